@@ -1,0 +1,1 @@
+"""One job queue for the GPUs and TPUs of several Kubernetes clusters."""

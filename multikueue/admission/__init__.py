@@ -1,0 +1,1 @@
+"""The admission engine: quota, flavors, queue order and preemption. Pure."""

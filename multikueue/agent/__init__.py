@@ -1,0 +1,1 @@
+"""The admission engine as a controller for one plain Kubernetes cluster."""

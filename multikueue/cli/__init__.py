@@ -1,0 +1,1 @@
+"""The `multikueue` command. Each subcommand imports what it needs when it runs."""

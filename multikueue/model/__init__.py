@@ -1,0 +1,1 @@
+"""The vocabulary: Kubernetes and Kueue objects, quantities, pods and job kinds. Pure."""

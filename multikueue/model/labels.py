@@ -1,0 +1,20 @@
+"""Labels, annotations and controller names that carry meaning: Kueue's, then ours."""
+
+QUEUE_NAME = "kueue.x-k8s.io/queue-name"
+PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
+PREBUILT_WORKLOAD = "kueue.x-k8s.io/prebuilt-workload-name"
+JOB_UID = "kueue.x-k8s.io/job-uid"
+MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
+MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
+MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
+
+# Set by users, as annotations on a job.
+CLUSTERS = "multikueue.dev/clusters"
+ACCELERATORS = "multikueue.dev/accelerators"
+
+# Set by the hub, as labels on a copy. They are how it knows its own objects on a worker.
+HUB_ID = "multikueue.dev/hub"
+ORIGIN_UID = "multikueue.dev/job-uid"
+ATTEMPT = "multikueue.dev/attempt"
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

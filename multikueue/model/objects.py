@@ -1,0 +1,59 @@
+"""Kubernetes objects as decoded JSON, and the parts that all of them share."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+Object = dict[str, Any]
+
+Key = tuple[str, str]
+"""Namespace and name. The namespace of a cluster-scoped object is empty."""
+
+
+def key_of(obj: Object) -> Key:
+    meta = obj["metadata"]
+    return meta.get("namespace", ""), meta["name"]
+
+
+def labels_of(obj: Object) -> dict[str, str]:
+    return dig(obj, "metadata", "labels") or {}
+
+
+def annotations_of(obj: Object) -> dict[str, str]:
+    return dig(obj, "metadata", "annotations") or {}
+
+
+def dig(obj: Any, *path: str) -> Any:
+    """The value at `path`, or None where a step is absent or null."""
+    for step in path:
+        if obj is None:
+            return None
+        obj = obj.get(step)
+    return obj
+
+
+def merge_patch(target: Any, patch: Any) -> Any:
+    """RFC 7386. Neither argument is changed; the result shares what the patch left alone."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged[name] = merge_patch(merged.get(name), value)
+    return merged
+
+
+def nest(path: tuple[str, ...], value: Any) -> Any:
+    """The merge patch that sets `path` to `value`."""
+    for step in reversed(path):
+        value = {step: value}
+    return value
+
+
+def format_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def parse_time(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()

@@ -1,0 +1,64 @@
+"""The API resources that this project reads, writes or serves."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+KUEUE_GROUP = "kueue.x-k8s.io"
+KUEUE_NAMESPACE = "kueue-system"
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    group: str
+    version: str
+    kind: str
+    plural: str
+    namespaced: bool = False
+    short_names: tuple[str, ...] = ()
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def name(self) -> str:
+        """As kubectl and RBAC errors spell it, such as `jobs.batch`."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.version}"
+        scope = ("namespaces", namespace) if namespace and self.namespaced else ()
+        steps = (*scope, self.plural, name, subresource)
+        return "/".join((root, *(quote(step, safe="") for step in steps if step)))
+
+
+def _kueue(kind: str, plural: str, *short_names: str, namespaced: bool = False) -> Resource:
+    return Resource(KUEUE_GROUP, "v1beta2", kind, plural, namespaced, short_names)
+
+
+NAMESPACE = Resource("", "v1", "Namespace", "namespaces", False, ("ns",))
+NODE = Resource("", "v1", "Node", "nodes", False, ("no",))
+POD = Resource("", "v1", "Pod", "pods", True, ("po",))
+EVENT = Resource("", "v1", "Event", "events", True, ("ev",))
+SECRET = Resource("", "v1", "Secret", "secrets", True)
+CONFIG_MAP = Resource("", "v1", "ConfigMap", "configmaps", True, ("cm",))
+LIMIT_RANGE = Resource("", "v1", "LimitRange", "limitranges", True)
+JOB = Resource("batch", "v1", "Job", "jobs", True)
+PRIORITY_CLASS = Resource(
+    "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", False, ("pc",)
+)
+RUNTIME_CLASS = Resource("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses")
+CRD = Resource(
+    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"
+)
+
+WORKLOAD = _kueue("Workload", "workloads", "kwl", "wl", namespaced=True)
+LOCAL_QUEUE = _kueue("LocalQueue", "localqueues", "queue", "queues", "lq", namespaced=True)
+CLUSTER_QUEUE = _kueue("ClusterQueue", "clusterqueues", "cq")
+COHORT = _kueue("Cohort", "cohorts")
+RESOURCE_FLAVOR = _kueue("ResourceFlavor", "resourceflavors", "flavor", "flavors", "rf")
+TOPOLOGY = _kueue("Topology", "topologies")
+WORKLOAD_PRIORITY_CLASS = _kueue("WorkloadPriorityClass", "workloadpriorityclasses")
+ADMISSION_CHECK = _kueue("AdmissionCheck", "admissionchecks")
+MULTIKUEUE_CONFIG = _kueue("MultiKueueConfig", "multikueueconfigs")
+MULTIKUEUE_CLUSTER = _kueue("MultiKueueCluster", "multikueueclusters")

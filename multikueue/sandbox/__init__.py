@@ -1,0 +1,1 @@
+"""Real control planes on loopback with simulated nodes, and the guarantee checker."""

@@ -1,0 +1,1 @@
+"""The hub's use of etcd: election, grouped commits and the stored format."""
