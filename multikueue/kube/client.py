@@ -1,0 +1,189 @@
+"""Requests to a Kubernetes API, on kubernetes_asyncio's connections.
+
+Bodies go through msgspec, not the library's generated models, which drop unknown fields.
+"""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, Self
+
+import aiohttp
+import msgspec
+from kubernetes_asyncio.client.rest import RESTClientObject
+
+from multikueue.kube.kubeconfig import Kubeconfig
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.objects import Object
+
+Query = Mapping[str, str]
+
+REQUEST_SECONDS = 30.0
+PAGE_SIZE = 500
+_TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
+
+
+class Unreachable(Problem):
+    """No answer came, so the request may or may not have taken effect."""
+
+
+class KubeClient:
+    """Use as `async with KubeClient(kubeconfig) as client`."""
+
+    def __init__(self, kubeconfig: Kubeconfig) -> None:
+        self.kubeconfig = kubeconfig
+        self._settings = kubeconfig.settings
+
+    async def __aenter__(self) -> Self:
+        await self.kubeconfig.load()
+        try:
+            # No cap on connections: watches would use it up. Callers bound their own requests.
+            self._http = RESTClientObject(self._settings, maxsize=0).pool_manager
+        except ssl.SSLError as error:
+            source = self.kubeconfig.source
+            raise Problem(f"kubeconfig {source} has a bad certificate or key: {error}") from error
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._http.close()
+
+    @property
+    def server(self) -> str:
+        return str(self._settings.host)
+
+    async def get(self, path: str, query: Query | None = None) -> Object:
+        return await self.request("GET", path, query=query)
+
+    async def find(self, path: str) -> Object | None:
+        try:
+            return await self.get(path)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            return None
+
+    async def pages(self, path: str, query: Query | None = None) -> AsyncIterator[Object]:
+        query = {**(query or {}), "limit": str(PAGE_SIZE)}
+        while True:
+            page = await self.get(path, query)
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            query = {**query, "continue": token}
+
+    async def items(self, path: str, query: Query | None = None) -> list[Object]:
+        return [item async for page in self.pages(path, query) for item in page["items"] or ()]
+
+    async def create(self, path: str, obj: Object, query: Query | None = None) -> Object:
+        return await self.request("POST", path, obj, query)
+
+    async def replace(self, path: str, obj: Object) -> Object:
+        return await self.request("PUT", path, obj)
+
+    async def patch(self, path: str, patch: Object) -> Object:
+        """A merge patch. A `metadata.uid` or `resourceVersion` in it is a precondition."""
+        headers = {"Content-Type": "application/merge-patch+json"}
+        return await self.request("PATCH", path, patch, headers=headers)
+
+    async def delete(
+        self, path: str, *, uid: str | None = None, version: str | None = None
+    ) -> None:
+        preconditions = {"uid": uid, "resourceVersion": version}
+        # A Job's default is to leave its pods behind.
+        options = {"propagationPolicy": "Background", "preconditions": preconditions}
+        await self.request("DELETE", path, options)
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        query: Query | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        seconds: float = REQUEST_SECONDS,
+    ) -> Object:
+        timeout = aiohttp.ClientTimeout(total=seconds)
+        async with self._open(method, path, body, query, headers, timeout) as response:
+            try:
+                return msgspec.json.decode(await response.read(), type=Object)
+            except msgspec.DecodeError:
+                raise Unreachable(f"{self.server} does not answer as Kubernetes does") from None
+
+    @asynccontextmanager
+    async def stream(
+        self, path: str, query: Query | None = None, *, idle_seconds: float | None = None
+    ) -> AsyncIterator[aiohttp.StreamReader]:
+        """The body of a GET that may last long, such as a watch or a log."""
+        timeout = aiohttp.ClientTimeout(connect=REQUEST_SECONDS, sock_read=idle_seconds)
+        async with self._open("GET", path, None, query, None, timeout) as response:
+            yield response.content
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        body: Any,
+        query: Query | None,
+        headers: Mapping[str, str] | None,
+        timeout: aiohttp.ClientTimeout,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        data = None if body is None else msgspec.json.encode(body)
+        try:
+            for tried in range(1, _TRIES + 1):
+                async with self._http.request(
+                    method,
+                    self.server + path,
+                    params=query,
+                    data=data,
+                    headers=await self._headers(headers),
+                    timeout=timeout,
+                    proxy=self._settings.proxy,
+                    server_hostname=self._settings.tls_server_name,
+                    allow_redirects=False,
+                ) as response:
+                    if response.status < 300:
+                        yield response
+                        return
+                    failure = await _failure(response)
+                    wait = response.headers.get("Retry-After", "")
+                if failure.code == 401 and tried == 1:
+                    await self.kubeconfig.load()
+                elif failure.code == 429 and wait.isdecimal() and tried < _TRIES:
+                    await asyncio.sleep(min(int(wait), REQUEST_SECONDS))
+                else:
+                    raise failure
+        except (aiohttp.ClientError, TimeoutError) as error:
+            cause = getattr(error, "os_error", error)
+            reason = getattr(cause, "strerror", None) or str(cause) or "no answer in time"
+            raise Unreachable(f"cannot reach {self.server}: {reason}") from error
+
+    async def _headers(self, extra: Mapping[str, str] | None) -> dict[str, str]:
+        headers = {
+            "Accept": "application/json, */*",
+            "Content-Type": "application/json",
+            "User-Agent": "multikueue",
+            **(extra or {}),
+        }
+        if token := await self._settings.get_api_key_with_prefix("BearerToken"):
+            headers["Authorization"] = token
+        return headers
+
+
+class _Status(msgspec.Struct):
+    message: str
+    reason: str = ""
+    details: Object | None = None
+
+
+async def _failure(response: aiohttp.ClientResponse) -> ApiError:
+    body = await response.read()
+    try:
+        status = msgspec.json.decode(body, type=_Status)
+    except msgspec.DecodeError:  # from a proxy, or for a path that is not served
+        status = _Status(
+            f"{response.method} {response.url.path}: {response.status} {response.reason}"
+        )
+    return ApiError(response.status, status.reason, status.message, status.details)

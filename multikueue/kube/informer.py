@@ -1,0 +1,117 @@
+"""Follow a collection: list it, watch it, and list it again when the watch has expired."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+import msgspec
+
+from multikueue.kube.client import KubeClient, Query
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.objects import Key, Object, key_of
+from multikueue.model.resources import Resource
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Key, Object | None], None]
+"""Gets each object's new state, or None once it is gone. A replaced object is first gone."""
+
+_WATCH_SECONDS = 300
+_LONGEST_RETRY_SECONDS = 5.0
+
+
+class Informer:
+    def __init__(
+        self,
+        client: KubeClient,
+        resource: Resource,
+        handler: Handler,
+        *,
+        namespace: str = "",
+        query: Query | None = None,
+    ) -> None:
+        self.synced = asyncio.Event()
+        self._client = client
+        self._resource = resource
+        self._path = resource.path(namespace)
+        self._handler = handler
+        self._query = query or {}
+        self._uids: dict[Key, str] = {}
+        self._version: str | None = None
+
+    async def run_forever(self) -> None:
+        """Outlasts the server's failures, and reports each new one once."""
+        delay, reported = 0.0, ""
+        while True:
+            version = self._version
+            try:
+                await self.run()
+            except Problem as problem:
+                if self._version != version:
+                    delay, reported = 0.0, ""
+                if str(problem) != reported:
+                    reported = str(problem)
+                    log.warning("watching %s: %s", self._resource.name, problem)
+            delay = min(delay * 2 or 0.1, _LONGEST_RETRY_SECONDS)
+            await asyncio.sleep(delay)
+
+    async def run(self) -> None:
+        """Ends only by raising the `Problem` that broke the connection."""
+        while True:
+            try:
+                await self._watch(self._version or await self._list())
+            except ApiError as error:
+                # "Too large resource version", from a server restored to an older state, is a 504.
+                if error.code in (410, 504):
+                    self._version = None
+                if error.code != 410:
+                    raise
+
+    async def _list(self) -> str:
+        gone = set(self._uids)
+        async for page in self._client.pages(self._path, self._query):
+            version: str = page["metadata"]["resourceVersion"]
+            for item in page["items"] or ():
+                gone.discard(key_of(item))
+                # Items of built-in lists do not say what they are.
+                item["apiVersion"], item["kind"] = self._resource.api_version, self._resource.kind
+                self._changed(item)
+        for key in gone:
+            self._removed(key)
+        self._version = version
+        self.synced.set()
+        return version
+
+    async def _watch(self, version: str) -> None:
+        query = {
+            **self._query,
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(_WATCH_SECONDS),
+        }
+        async with self._client.stream(self._path, query, idle_seconds=_WATCH_SECONDS + 30) as body:
+            async for line in body:
+                if line.endswith(b"\n"):  # otherwise the stream was cut inside this event
+                    self._deliver(msgspec.json.decode(line))
+
+    def _deliver(self, event: Object) -> None:
+        kind, obj = event["type"], event["object"]
+        if kind == "ERROR":
+            raise ApiError(obj.get("code", 500), obj.get("reason", ""), obj.get("message", ""))
+        if kind == "DELETED":
+            self._removed(key_of(obj))
+        elif kind != "BOOKMARK":
+            self._changed(obj)
+        self._version = obj["metadata"]["resourceVersion"]
+
+    def _changed(self, obj: Object) -> None:
+        key, uid = key_of(obj), obj["metadata"]["uid"]
+        if self._uids.get(key, uid) != uid:
+            self._removed(key)
+        self._uids[key] = uid
+        self._handler(key, obj)
+
+    def _removed(self, key: Key) -> None:
+        if self._uids.pop(key, None) is not None:
+            self._handler(key, None)

@@ -1,0 +1,58 @@
+"""The batch/v1 Job kind."""
+
+from multikueue.model import labels
+from multikueue.model.conditions import conditions_of
+from multikueue.model.errors import FieldError
+from multikueue.model.kinds import JobKind, PodTemplate, Result
+from multikueue.model.objects import Object, annotations_of, dig
+from multikueue.model.resources import JOB
+
+_TEMPLATE = ("spec", "template")
+_GENERATED_LABELS = (
+    "controller-uid",
+    "job-name",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+)
+
+
+def _pod_templates(job: Object) -> list[PodTemplate]:
+    parallelism, completions = job["spec"].get("parallelism"), job["spec"].get("completions")
+    count = 1 if parallelism is None else parallelism
+    if completions is not None:
+        count = min(count, completions)
+    return [PodTemplate("main", _TEMPLATE, count, _min_count(job))]
+
+
+def _min_count(job: Object) -> int | None:
+    text = annotations_of(job).get(labels.MIN_PARALLELISM)
+    if text is None:
+        return None
+    if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
+        field = f"metadata.annotations[{labels.MIN_PARALLELISM}]"
+        raise FieldError(field, f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _result(job: Object) -> Result | None:
+    for found in conditions_of(job):
+        if found["type"] in ("Complete", "Failed") and found["status"] == "True":
+            return Result(found["type"] == "Complete", found.get("message", ""))
+    return None
+
+
+BATCH_JOB = JobKind(
+    resource=JOB,
+    suspend_path=("spec", "suspend"),
+    pod_templates=_pod_templates,
+    result=_result,
+    has_active_pods=lambda job: bool(dig(job, "status", "active")),
+    pod_owner_label="batch.kubernetes.io/controller-uid",
+    hub_only_paths=(
+        ("spec", "managedBy"),
+        ("spec", "selector"),
+        ("spec", "manualSelector"),
+        ("spec", "ttlSecondsAfterFinished"),  # the copy must outlive the hub's absence
+        *((*_TEMPLATE, "metadata", "labels", name) for name in _GENERATED_LABELS),
+    ),
+)

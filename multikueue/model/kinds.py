@@ -1,0 +1,49 @@
+"""Job kinds, described as data. The hub and the agent know a kind only through this."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from multikueue.model.objects import Object, dig
+from multikueue.model.resources import Resource
+
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PodTemplate:
+    """One of a job's pod sets, as the job spells it."""
+
+    name: str
+    path: Path
+    count: int
+    min_count: int | None = None
+
+
+class Result(NamedTuple):
+    succeeded: bool
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class JobKind:
+    resource: Resource
+    suspend_path: Path
+    pod_templates: Callable[[Object], list[PodTemplate]]
+    result: Callable[[Object], Result | None]
+    """None until the job has finished."""
+    has_active_pods: Callable[[Object], bool]
+    pod_owner_label: str
+    """The label on its pods that holds the job's UID."""
+    hub_only_paths: tuple[Path, ...]
+    """What a copy on a worker must not have."""
+
+    def is_suspended(self, job: Object) -> bool:
+        return bool(dig(job, *self.suspend_path))
+
+    def workload_name(self, name: str, uid: str) -> str:
+        """The name that Kueue gives a job's Workload."""
+        kind, group = self.resource.kind, self.resource.group
+        digest = hashlib.sha1("\n".join((kind, group, name, uid)).encode(), usedforsecurity=False)
+        return f"{kind.lower()}-{name}"[:247] + f"-{digest.hexdigest()[:5]}"
