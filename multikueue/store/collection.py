@@ -1,0 +1,91 @@
+"""The committed objects of one resource, with enough of their past for watches and paging."""
+
+import asyncio
+import heapq
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import takewhile
+
+import msgspec
+from sortedcontainers import SortedDict
+
+from multikueue.model.errors import ApiError
+from multikueue.model.objects import Key, Object
+
+_HISTORY_CHANGES = 20_000
+_HISTORY_BYTES = 32 * 2**20
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    """One version of an object. It stays encoded: that is small, and is how it is served."""
+
+    key: Key
+    version: int
+    labels: dict[str, str]
+    body: bytes
+    record: bytes
+
+    def object(self) -> Object:
+        """A fresh copy, which the caller may change."""
+        decoded: Object = msgspec.json.decode(self.body)
+        return decoded
+
+
+class Change(msgspec.Struct, frozen=True, gc=False):
+    version: int
+    key: Key
+    old: Entry | None
+    new: Entry | None
+
+    @property
+    def size(self) -> int:
+        """The bytes that only the history keeps alive."""
+        return len(self.old.body) if self.old else 0
+
+
+class Collection:
+    def __init__(self, version: int) -> None:
+        self.entries: SortedDict[Key, Entry] = SortedDict()
+        self._history: list[Change] = []
+        self._history_bytes = 0
+        self._horizon = version
+        self._changed = asyncio.Event()
+
+    def scan(self, version: int, namespace: str = "", after: Key | None = None) -> Iterator[Entry]:
+        """Entries as they stood at `version`, in key order. Do not `await` while iterating."""
+        start = max(after or ("", ""), (namespace, ""))
+        then = {change.key: change.old for change in reversed(self.changes(version))}
+        keys = self.entries.irange(start, inclusive=(False, True))
+        unchanged = (self.entries[key] for key in keys if key not in then)
+        changed = [old for key, old in sorted(then.items()) if old and key > start]
+        merged = heapq.merge(unchanged, changed, key=lambda entry: entry.key)
+        return takewhile(lambda entry: not namespace or entry.key[0] == namespace, merged)
+
+    def changes(self, after: int, limit: int = _HISTORY_CHANGES) -> list[Change]:
+        """Watchers keep only a position, so a slow one costs no memory and ends with a 410."""
+        if after < self._horizon:
+            message = f"too old resource version: {after} ({self._horizon})"
+            raise ApiError(410, "Expired", message)
+        first = bisect_right(self._history, after, key=lambda change: change.version)
+        return self._history[first : first + limit]
+
+    async def next_change(self) -> None:
+        await self._changed.wait()
+
+    def apply(self, change: Change) -> None:
+        if change.new:
+            self.entries[change.key] = change.new
+        else:
+            del self.entries[change.key]
+        self._history.append(change)
+        self._history_bytes += change.size
+        if len(self._history) > _HISTORY_CHANGES or self._history_bytes > _HISTORY_BYTES:
+            self._forget_oldest_quarter()
+        self._changed.set()
+        self._changed.clear()
+
+    def _forget_oldest_quarter(self) -> None:
+        forgotten = self._history[: len(self._history) // 4 + 1]
+        del self._history[: len(forgotten)]
+        self._history_bytes -= sum(change.size for change in forgotten)
+        self._horizon = forgotten[-1].version
