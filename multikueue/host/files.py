@@ -1,0 +1,50 @@
+"""Files and folders that belong to one user, or to one process."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from multikueue.model.errors import Problem
+
+
+def private_folder(path: Path) -> Path:
+    """Make it, or close an existing one to other users. Returns its absolute path."""
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.chmod(0o700)
+    except OSError as error:
+        raise Problem(f"cannot use the folder {path}: {error.strerror}") from error
+    return path.absolute()
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Readers see the old content or all of the new, and other users never see either."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            draft = Path(folder, path.name)
+            draft.touch(mode=0o600)
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise Problem(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def sole_use_of(folder: Path) -> Iterator[None]:
+    """Refuse a folder that another live process is using."""
+    lock = FileLock(folder / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Problem(f"{folder} is in use by another multikueue process") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,70 @@
+"""The real `multikueue agent` and `multikueue hub` commands, as child processes."""
+
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from multikueue.host.files import private_folder
+from multikueue.host.ports import LOOPBACK, reserve_port
+from multikueue.host.processes import Child
+from multikueue.kube.client import KubeClient
+from multikueue.kube.kubeconfig import from_file
+from multikueue.model import resources
+from multikueue.sandbox.control_plane import ControlPlane, answers_ready
+
+_MULTIKUEUE = (sys.executable, "-m", "multikueue")
+_AGENT_RESOURCES = (
+    resources.WORKLOAD,
+    resources.LOCAL_QUEUE,
+    resources.CLUSTER_QUEUE,
+    resources.COHORT,
+    resources.RESOURCE_FLAVOR,
+    resources.WORKLOAD_PRIORITY_CLASS,
+    resources.ADMISSION_CHECK,
+)
+
+
+@dataclass(frozen=True)
+class Hub:
+    data_dir: Path
+    kubeconfig: Path
+    client: KubeClient
+    process: Child
+    """After `kill()`, `start()` brings it back on the same port, and returns once it leads."""
+
+
+def agent(plane: ControlPlane, *flags: str) -> Child:
+    """Use as `async with agent(plane) as process`. It is ready once its CRDs are served."""
+
+    async def serves_crds() -> bool:
+        found = await plane.client.get(f"/apis/{resources.WORKLOAD.api_version}")
+        served = {resource["name"] for resource in found["resources"]}
+        return all(resource.plural in served for resource in _AGENT_RESOURCES)
+
+    argv = [*_MULTIKUEUE, "agent", "--kubeconfig", str(plane.kubeconfig), "--install-crds", *flags]
+    return Child(f"{plane.name}'s agent", argv, log=plane.folder / "agent.log", ready=serves_crds)
+
+
+@asynccontextmanager
+async def hub(
+    data_dir: Path, workers: Mapping[str, Path] | None = None, flags: Sequence[str] = ()
+) -> AsyncIterator[Hub]:
+    """`workers` gives each worker's kubeconfig. It runs its own etcd unless `flags` names one."""
+    data_dir = private_folder(data_dir)
+    kubeconfig = data_dir / "admin.kubeconfig"
+
+    async def leads() -> bool:
+        async with KubeClient(from_file(kubeconfig)) as client:
+            return await answers_ready(client)
+
+    argv = [*_MULTIKUEUE, "hub", "--data-dir", str(data_dir)]
+    argv += ["--listen", f"{LOOPBACK}:{reserve_port()}", *flags]
+    for name, path in (workers or {}).items():
+        argv += ["--worker", f"{name}={path}"]
+    async with (
+        Child("the hub", argv, log=data_dir / "hub.log", ready=leads) as process,
+        KubeClient(from_file(kubeconfig)) as client,
+    ):
+        yield Hub(data_dir, kubeconfig, client, process)

@@ -1,0 +1,22 @@
+"""Real servers. Each starts on first use and is shared, so use `tests.support.names`."""
+
+import pytest
+
+from multikueue.host.etcd import embedded_etcd
+from multikueue.sandbox.control_plane import control_plane
+
+pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture(scope="session")
+async def etcd(tmp_path_factory):
+    """An `EtcdEndpoint`, with mutual TLS."""
+    async with embedded_etcd(tmp_path_factory.mktemp("etcd")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+async def bare_plane(tmp_path_factory):
+    """A `ControlPlane` of etcd and kube-apiserver alone: Jobs get no pods, and no one collects."""
+    async with control_plane(tmp_path_factory.mktemp("bare"), "bare") as plane:
+        yield plane

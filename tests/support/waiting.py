@@ -1,0 +1,26 @@
+import asyncio
+import inspect
+import time
+
+from multikueue.model.errors import Problem
+
+
+async def until(check, seconds=90):
+    """The first truthy result of `check`, which may be async.
+
+    A `Problem` (a 404, say) or a failed assertion in it means not yet.
+    """
+    deadline = time.monotonic() + seconds
+    while True:
+        cause = None
+        try:
+            result = check()
+            if inspect.isawaitable(result):
+                result = await result
+            if result:
+                return result
+        except (Problem, AssertionError) as error:
+            result = cause = error
+        if time.monotonic() > deadline:
+            raise AssertionError(f"not within {seconds} s; last saw {result!r}") from cause
+        await asyncio.sleep(0.05)
