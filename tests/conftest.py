@@ -4,6 +4,7 @@ import pytest
 
 from multikueue.host.etcd import embedded_etcd
 from multikueue.sandbox.control_plane import control_plane
+from multikueue.sandbox.fleet import running_fleet, sandbox_spec
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -20,3 +21,10 @@ async def bare_plane(tmp_path_factory):
     """A `ControlPlane` of etcd and kube-apiserver alone: Jobs get no pods, and no one collects."""
     async with control_plane(tmp_path_factory.mktemp("bare"), "bare") as plane:
         yield plane
+
+
+@pytest.fixture(scope="session")
+async def fleet(tmp_path_factory):
+    """The sandbox's `Fleet`. A test leaves it with every process up and no job running."""
+    async with running_fleet(tmp_path_factory.mktemp("fleet"), sandbox_spec()) as fleet:
+        yield fleet

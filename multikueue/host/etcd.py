@@ -45,7 +45,7 @@ async def etcd_process(folder: Path, *flags: str) -> tuple[Child, EtcdEndpoint]:
     authority = Authority(folder / "pki")  # of its own, so that it trusts no one else's client
     server, client = authority.issue_server("etcd", [LOOPBACK]), authority.issue_client("client")
     url = f"https://{LOOPBACK}:{reserve_port()}"
-    argv = [
+    argv: list[str | Path] = [
         await binary("etcd"),
         "--data-dir=data",
         f"--listen-client-urls={url}",

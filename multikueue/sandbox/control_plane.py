@@ -1,7 +1,7 @@
 """A real Kubernetes control plane on loopback."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +39,7 @@ class ControlPlane:
     etcd: Child
     apiserver: Child
     """After `kill()`, `start()` brings it back on the same port."""
+    processes: Sequence[Child]
 
 
 @asynccontextmanager
@@ -53,13 +54,14 @@ async def control_plane(
     server = f"https://{LOOPBACK}:{port}"
     write_kubeconfig(kubeconfig, name=name, server=server, ca=authority.pem, token=token)
 
+    processes: list[Child] = []
     async with AsyncExitStack() as stack:
 
-        async def run(child: Child) -> Child:
+        async def run(child: Child) -> None:
             # Killed, since a graceful kube-apiserver waits up to a minute for its watches.
             stack.push_async_callback(child.kill)
+            processes.append(child)
             await child.start()
-            return child
 
         client = await stack.enter_async_context(KubeClient(from_file(kubeconfig)))
         etcd, endpoint = await etcd_process(folder / "etcd", "--unsafe-no-fsync")
@@ -71,7 +73,9 @@ async def control_plane(
             ready=partial(_is_usable, client),
         )
         await run(apiserver)
-        plane = ControlPlane(name, folder, kubeconfig, client, authority, etcd, apiserver)
+        plane = ControlPlane(
+            name, folder, kubeconfig, client, authority, etcd, apiserver, processes
+        )
         if controllers:
             flags = f"--controllers={_CONTROLLERS}", "--concurrent-job-syncs=20"
             await run(await _component(plane, "kube-controller-manager", *flags))
@@ -88,8 +92,9 @@ async def answers_ready(client: KubeClient) -> bool:
 
 async def _is_usable(client: KubeClient) -> bool:
     # The built-in namespaces are made in the background.
-    namespaces = (client.get(NAMESPACE.path(name=name)) for name in ("default", "kube-system"))
-    return await answers_ready(client) and all([await found for found in namespaces])
+    for name in ("default", "kube-system"):
+        await client.get(NAMESPACE.path(name=name))
+    return await answers_ready(client)
 
 
 def _apiserver_flags(
@@ -130,5 +135,6 @@ def _apiserver_flags(
 async def _component(
     plane: ControlPlane, program: Literal["kube-controller-manager", "kube-scheduler"], *flags: str
 ) -> Child:
-    argv = [await binary(program), f"--kubeconfig={plane.kubeconfig}", *_COMPONENT_FLAGS, *flags]
+    argv = [str(await binary(program)), f"--kubeconfig={plane.kubeconfig}"]
+    argv += [*_COMPONENT_FLAGS, *flags]
     return Child(f"{plane.name}'s {program}", argv, log=plane.folder / f"{program}.log")

@@ -1,0 +1,101 @@
+# The quotas add up to the accelerators in nodes.yaml.
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: general}
+spec: {}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: a3-high}
+spec:
+  nodeLabels:
+    cloud.google.com/gke-accelerator: nvidia-h100-80gb
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: trillium-2x4}
+spec:
+  nodeLabels:
+    cloud.google.com/gke-tpu-accelerator: tpu-v6e-slice
+    cloud.google.com/gke-tpu-topology: 2x4
+  tolerations:
+    - {key: google.com/tpu, operator: Exists, effect: NoSchedule}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: Cohort
+metadata: {name: research}
+spec: {}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: default}
+spec:
+  cohortName: research
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu, memory]
+      flavors:
+        - name: general
+          resources: [{name: cpu, nominalQuota: 32}, {name: memory, nominalQuota: 256Gi}]
+    - coveredResources: [nvidia.com/gpu]
+      flavors:
+        - {name: a3-high, resources: [{name: nvidia.com/gpu, nominalQuota: 0}]}
+    - coveredResources: [google.com/tpu]
+      flavors:
+        - {name: trillium-2x4, resources: [{name: google.com/tpu, nominalQuota: 0}]}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: vision}
+spec:
+  cohortName: research
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu, memory]
+      flavors:
+        - name: general
+          resources: [{name: cpu, nominalQuota: 32}, {name: memory, nominalQuota: 256Gi}]
+    - coveredResources: [nvidia.com/gpu]
+      flavors:
+        - {name: a3-high, resources: [{name: nvidia.com/gpu, nominalQuota: 0}]}
+    - coveredResources: [google.com/tpu]
+      flavors:
+        - {name: trillium-2x4, resources: [{name: google.com/tpu, nominalQuota: 0}]}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: language}
+spec:
+  cohortName: research
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu, memory]
+      flavors:
+        - name: general
+          resources: [{name: cpu, nominalQuota: 32}, {name: memory, nominalQuota: 256Gi}]
+    - coveredResources: [nvidia.com/gpu]
+      flavors:
+        - {name: a3-high, resources: [{name: nvidia.com/gpu, nominalQuota: 16}]}
+    - coveredResources: [google.com/tpu]
+      flavors:
+        - {name: trillium-2x4, resources: [{name: google.com/tpu, nominalQuota: 8}]}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: speech}
+spec:
+  cohortName: research
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu, memory]
+      flavors:
+        - name: general
+          resources: [{name: cpu, nominalQuota: 32}, {name: memory, nominalQuota: 256Gi}]
+    - coveredResources: [nvidia.com/gpu]
+      flavors:
+        - {name: a3-high, resources: [{name: nvidia.com/gpu, nominalQuota: 0}]}
+    - coveredResources: [google.com/tpu]
+      flavors:
+        - {name: trillium-2x4, resources: [{name: google.com/tpu, nominalQuota: 0}]}

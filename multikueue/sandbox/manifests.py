@@ -1,0 +1,46 @@
+"""The YAML under `configs/`, and putting its objects on a server."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+import multikueue
+from multikueue.kube.client import KubeClient
+from multikueue.model import resources
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.objects import Object, key_of
+from multikueue.model.resources import Resource
+
+_PACKAGE = Path(multikueue.__file__).parent
+# Inside the package in a wheel, and beside it in a checkout.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+_BY_KIND = {r.kind: r for r in vars(resources).values() if isinstance(r, Resource)}
+
+
+def read_documents(*paths: Path) -> list[Object]:
+    documents: list[Object] = []
+    for path in paths:
+        try:
+            documents += filter(None, yaml.safe_load_all(path.read_bytes()))
+        except (OSError, yaml.YAMLError) as error:
+            raise Problem(f"cannot read {path}: {' '.join(str(error).split())}") from error
+    return documents
+
+
+async def create_missing(client: KubeClient, objects: Iterable[Object]) -> None:
+    """In order. What exists is left as it is, so edits outlast a restart."""
+    for obj in objects:
+        await create_if_absent(client, _BY_KIND[obj["kind"]], obj)
+
+
+async def create_if_absent(client: KubeClient, resource: Resource, obj: Object) -> bool:
+    namespace, _ = key_of(obj)
+    try:
+        await client.create(resource.path(namespace), obj, {"fieldValidation": "Strict"})
+    except ApiError as error:
+        if error.reason != "AlreadyExists":
+            raise
+        return False
+    return True

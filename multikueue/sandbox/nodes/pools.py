@@ -1,0 +1,52 @@
+"""Node objects for a pool of identical simulated machines."""
+
+import msgspec
+
+from multikueue.host.ports import LOOPBACK
+from multikueue.model.conditions import condition
+from multikueue.model.objects import Object, format_time
+
+SIMULATED = "multikueue.dev/simulated"
+
+
+class NodePool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    allocatable: dict[str, str | int]
+    count: int = 1
+    labels: dict[str, str] = {}
+    taints: list[Object] = []
+
+    def nodes(self, *, kubelet_port: int, now: float) -> list[Object]:
+        return [self._node(f"{self.name}-{i}", kubelet_port, now) for i in range(self.count)]
+
+    def _node(self, name: str, kubelet_port: int, now: float) -> Object:
+        resources = {"pods": "110", "ephemeral-storage": "1Ti", **self.allocatable}
+        ready = condition("Ready", True, "KubeletReady", "a simulated kubelet is running", now)
+        labels = {
+            "kubernetes.io/hostname": name,
+            "kubernetes.io/os": "linux",
+            "kubernetes.io/arch": "amd64",
+            SIMULATED: "true",
+            **self.labels,
+        }
+        return {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": name, "labels": labels},
+            "spec": {"taints": self.taints},
+            "status": {
+                "capacity": resources,
+                "allocatable": resources,
+                "conditions": [ready | {"lastHeartbeatTime": format_time(now)}],
+                "addresses": [
+                    {"type": "InternalIP", "address": LOOPBACK},
+                    {"type": "Hostname", "address": name},
+                ],
+                "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
+                "nodeInfo": {
+                    "kubeletVersion": "simulated",
+                    "operatingSystem": "linux",
+                    "architecture": "amd64",
+                },
+            },
+        }

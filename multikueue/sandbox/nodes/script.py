@@ -1,0 +1,47 @@
+"""What a simulated pod does, read from its annotations."""
+
+import re
+from dataclasses import dataclass
+
+from multikueue.model.errors import FieldError
+from multikueue.model.objects import Object, annotations_of
+
+RUN_SECONDS = "multikueue.dev/simulated-seconds"
+EXIT_CODE = "multikueue.dev/simulated-exit-code"
+STOP_SECONDS = "multikueue.dev/simulated-stop-seconds"
+
+_DEFAULT_SECONDS = 2.0
+_SECONDS = r"[0-9]+(?:\.[0-9]+)?|infinity"
+_EXIT_CODE = r"25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9]"
+_SLEEP = re.compile(rf"(?:(?:\S*/)?(?:ba)?sh -c )?(?:\S*/)?sleep ({_SECONDS})s?")
+
+
+@dataclass(frozen=True)
+class Script:
+    seconds: float
+    exit_code: int
+    stop_seconds: float
+    """How long it takes to obey SIGTERM."""
+
+
+def script_of(pod: Object) -> Script:
+    def annotation(name: str, pattern: str, expected: str, default: float) -> float:
+        text = annotations_of(pod).get(name)
+        if text is not None and not re.fullmatch(pattern, text):
+            raise FieldError(f"metadata.annotations[{name}]", f"{text!r} is not {expected}")
+        return default if text is None else float(text)
+
+    return Script(
+        seconds=annotation(RUN_SECONDS, _SECONDS, "a number of seconds", _longest_sleep(pod)),
+        exit_code=int(annotation(EXIT_CODE, _EXIT_CODE, "an exit code from 0 to 255", 0)),
+        stop_seconds=annotation(STOP_SECONDS, _SECONDS, "a number of seconds", 0),
+    )
+
+
+def _longest_sleep(pod: Object) -> float:
+    commands = (
+        " ".join([*container.get("command", ()), *container.get("args", ())]).strip()
+        for container in pod["spec"]["containers"]
+    )
+    sleeps = filter(None, map(_SLEEP.fullmatch, commands))
+    return max((float(sleep[1]) for sleep in sleeps), default=_DEFAULT_SECONDS)
