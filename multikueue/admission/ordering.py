@@ -1,0 +1,68 @@
+"""The order in which the heads of different queues get their turn."""
+
+import heapq
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from multikueue.admission.lines import Group, Waiting
+from multikueue.admission.nomination import Nomination
+from multikueue.admission.queues import Queue
+from multikueue.admission.tree import Node, Trial
+
+
+class Head(NamedTuple):
+    group: Group
+    waiting: Waiting
+    queue: Queue
+    nomination: Nomination
+
+
+def by_borrowing(heads: list[Head]) -> list[Head]:
+    """Those that borrow least go first."""
+    return sorted(heads, key=lambda head: (head.nomination.assignment.height, _seniority(head)))
+
+
+def by_tournament(heads: list[Head]) -> Iterator[Head]:
+    """In each cohort, the child that would end with the lowest share goes first.
+
+    The caller charges each winner before it asks for the next, who is judged on the new usage.
+    """
+    entrants: dict[Node | None, dict[Node, None]] = {}
+    for head in heads:
+        for node in head.queue.path():
+            entrants.setdefault(node.parent, {})[node] = None
+    by_queue: dict[Node, Head] = {head.queue: head for head in heads}
+
+    def winners(node: Node | None) -> Iterator[Head]:
+        if node in by_queue:
+            yield by_queue[node]
+            return
+        # A win changes usage only on the winner's path, so the other children keep their ranks.
+        heap: list[tuple[tuple[object, ...], Head, Node, Iterator[Head]]] = []
+
+        def enter(child: Node, nominees: Iterator[Head]) -> None:
+            if (nominee := next(nominees, None)) is not None:
+                heapq.heappush(heap, (_standing(child, nominee), nominee, child, nominees))
+
+        for child in entrants.get(node, ()):
+            enter(child, winners(child))
+        while heap:
+            _, nominee, child, nominees = heapq.heappop(heap)
+            yield nominee
+            enter(child, nominees)
+
+    return winners(None)
+
+
+def _standing(child: Node, head: Head) -> tuple[object, ...]:
+    if child.parent is None:  # separate trees share no quota
+        return _seniority(head)
+    usage = head.nomination.assignment.usage
+    with Trial() as trial:
+        trial.charge(head.queue, usage)
+        borrows = any(amount and child.is_over_quota(pair) for pair, amount in usage.items())
+        return borrows, child.share(), _seniority(head)
+
+
+def _seniority(head: Head) -> tuple[int, float, int]:
+    return -head.waiting.shape.priority, head.waiting.queued_at, head.waiting.arrival

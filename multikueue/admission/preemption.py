@@ -1,0 +1,45 @@
+"""Choosing victims. Evicting them is the caller's business."""
+
+import math
+from collections.abc import Sequence
+
+from multikueue.admission.assignment import Assignment, Fit, Shape
+from multikueue.admission.classic_preemption import classic_victims
+from multikueue.admission.fair_preemption import fair_victims
+from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.reasons import Barred
+from multikueue.admission.search import AlsoFits, Contender, Eligible, Search, Victim
+from multikueue.admission.tree import Pair, Usage
+
+
+def find_victims(
+    graph: QuotaGraph,
+    shape: Shape,
+    assignment: Assignment,
+    *,
+    queued_at: float = math.inf,
+    eligible: Eligible | None = None,
+    also_fits: AlsoFits | None = None,
+) -> tuple[Victim, ...]:
+    """The holders that must go for an assignment to fit: none if none must, or none would do.
+
+    If quota suffices and only `also_fits` fails, all of the assignment's pairs are contested.
+    """
+    queue = graph.route(shape.local_queue)
+    if isinstance(queue, Barred) or assignment.fit is Fit.IMPOSSIBLE:
+        return ()
+    contender = Contender(graph, queue, shape.priority, queued_at, eligible)
+    return search_victims(contender, assignment.usage, assignment.contested, also_fits)
+
+
+def search_victims(
+    contender: Contender, usage: Usage, contested: Sequence[Pair], also_fits: AlsoFits | None = None
+) -> tuple[Victim, ...]:
+    policy = contender.queue.spec.preemption
+    if policy.within_cluster_queue == policy.reclaim_within_cohort == "Never":
+        return ()
+    usage = {pair: amount for pair, amount in usage.items() if amount}
+    search = Search(contender, usage, contested or tuple(usage), also_fits)
+    if search.fits():
+        return ()
+    return fair_victims(search) if contender.graph.fair_sharing else classic_victims(search)

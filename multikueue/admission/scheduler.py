@@ -1,0 +1,220 @@
+"""The scheduling cycle: nominate the head of each queue, then let them take quota in turn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from multikueue.admission.assignment import Fit, impossible
+from multikueue.admission.backlog import Backlog
+from multikueue.admission.decisions import Decision, Failed, Preempting, Reserved
+from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.holders import Holder, WorkloadId
+from multikueue.admission.lines import Group, Verdict, Waiting
+from multikueue.admission.nomination import Nomination, nominate
+from multikueue.admission.ordering import Head, by_borrowing, by_tournament
+from multikueue.admission.queues import Queue
+from multikueue.admission.reasons import AwaitingVictims, Barred, Reason, Remark, Yielded
+from multikueue.admission.search import Victim
+from multikueue.admission.tree import Node, Pair, Trial
+from multikueue.model.objects import Key
+from multikueue.model.resources import LOCAL_QUEUE
+
+Nominator = Callable[[Waiting], Nomination]
+"""Called for each head that can reach an active queue. It must change nothing."""
+Confirm = Callable[[Waiting, Nomination], bool]
+"""Called just before quota is reserved. If it refuses, the head is nominated again."""
+
+_ROOM_TAKEN = Remark("the room that it was to have has just been taken")
+
+
+@dataclass
+class _Round:
+    """What has happened in one tree during a cycle."""
+
+    moved: bool = False
+    victims: dict[WorkloadId, Victim] = field(default_factory=dict)
+    claims: list[Head] = field(default_factory=list)  # those that took quota, or keep some back
+    skipped: list[Head] = field(default_factory=list)
+    refused: bool = False
+
+
+class Scheduler:
+    """Add workloads to `backlog`, and call `cycle` for as long as `has_work` says so."""
+
+    def __init__(
+        self,
+        graph: QuotaGraph,
+        *,
+        nominator: Nominator | None = None,
+        confirm: Confirm | None = None,
+    ):
+        self.graph = graph
+        self.backlog = Backlog(graph)
+        self._nominate = nominator or (lambda w: nominate(graph, w.shape, queued_at=w.queued_at))
+        self._confirm = confirm
+        self._standing_aside: dict[Node, list[Group]] = {}
+        self._decisions: list[Decision] = []
+
+    def has_work(self) -> bool:
+        return self.backlog.has_work()
+
+    def cycle(self, now: float) -> list[Decision]:
+        """Try one workload from each queue of each tree in which something has changed."""
+        self.backlog.catch_up()
+        for group in self.backlog.take_barred():
+            assert isinstance(group.route, Barred)
+            nomination = Nomination(impossible([group.route], never=True))
+            self._report(group, group.members[0], nomination, (group.route,))
+        trees = self.backlog.take_heads()
+        heads = [self._head(*first) for firsts in trees.values() for first in firsts]
+        rounds = {root: _Round() for root in trees}
+        with Trial() as kept_back:
+            for head in by_tournament(heads) if self.graph.fair_sharing else by_borrowing(heads):
+                self._take_turn(head, rounds[head.queue.root], kept_back, now)
+            for root, round_ in rounds.items():
+                self._settle_skipped(root, round_, now)
+        decisions, self._decisions = self._decisions, []
+        any_reserved = any(isinstance(decision, Reserved) for decision in decisions)
+        for root, round_ in rounds.items():
+            # A refusal is worth another try only if somebody did take room, in whichever tree.
+            if round_.moved or (round_.refused and any_reserved):
+                self.backlog.stir(root)
+            else:
+                for group in self._standing_aside.pop(root, ()):
+                    self.backlog.readmit(group)
+        return decisions
+
+    def sample_usage(self, now: float) -> None:
+        """With a usage policy, call this once in each of its sampling intervals."""
+        for key in self.graph.catalog.local_queues:
+            queue = self.graph.follow(key)
+            if isinstance(queue, Queue):
+                self._sample(key, queue, None, now)
+
+    def _head(self, group: Group, waiting: Waiting) -> Head:
+        assert isinstance(group.route, Queue)
+        return Head(group, waiting, group.route, self._nominate(waiting))
+
+    def _take_turn(self, head: Head, round_: _Round, kept_back: Trial, now: float) -> None:
+        nomination = head.nomination
+        if nomination.hopeless or not nomination.succeeds:
+            self._fail(head, round_, kept_back)
+        elif not _still_fits(head, round_):
+            round_.skipped.append(head)
+        elif nomination.victims:
+            self._preempt(head, round_, kept_back)
+        else:
+            self._reserve(head, round_, now)
+
+    def _fail(self, head: Head, round_: _Round, kept_back: Trial) -> None:
+        group, waiting, queue, nomination = head
+        assignment = nomination.assignment
+        self._report(group, waiting, nomination, assignment.reasons)
+        if nomination.hopeless or not queue.is_strict:
+            group.line.park(group, hopeless=nomination.hopeless or assignment.never)
+            round_.moved = True
+        can_take_it_back = queue.spec.preemption.reclaim_within_cohort == "Any"
+        if assignment.fit is Fit.NEEDS_PREEMPTION and not (can_take_it_back or nomination.hopeless):
+            kept_back.charge(queue, _to_keep_back(head))
+            round_.claims.append(head)
+
+    def _preempt(self, head: Head, round_: _Round, kept_back: Trial) -> None:
+        group, waiting, queue, nomination = head
+        kept_back.charge(queue, nomination.assignment.usage)
+        round_.claims.append(head)
+        round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
+        reasons = (AwaitingVictims(len(nomination.victims)), *nomination.assignment.reasons)
+        group.verdict = Verdict(waiting, reasons, nomination)
+        if not queue.is_strict:
+            group.line.sticky = group, waiting
+        if evict := tuple(victim for victim in nomination.victims if not victim.holder.evicted):
+            for victim in evict:
+                self.graph.mark_evicted(victim.holder.key)
+            self._decisions.append(Preempting(waiting, nomination, evict))
+            round_.moved = True
+
+    def _reserve(self, head: Head, round_: _Round, now: float) -> None:
+        group, waiting, queue, nomination = head
+        if self._confirm is not None and not self._confirm(waiting, nomination):
+            group.verdict = Verdict(waiting, (_ROOM_TAKEN,), nomination)
+            round_.refused = True
+            return
+        shape, usage = waiting.shape, nomination.assignment.usage
+        holder = Holder(
+            waiting.key,
+            queue.name,
+            shape.local_queue,
+            usage,
+            shape.priority,
+            waiting.queued_at,
+            now,
+        )
+        group.verdict = None
+        self.backlog.remove(waiting.key)
+        self.graph.hold(holder)
+        self._sample(shape.local_queue, queue, holder, now)
+        self._decisions.append(Reserved(waiting, nomination, holder))
+        round_.moved = True
+
+    def _settle_skipped(self, root: Node, round_: _Round, now: float) -> None:
+        """If nothing moved, the next cycle would skip the same heads, so find them another way."""
+        if round_.moved:
+            return
+        for head in round_.skipped:
+            group, waiting, queue, nomination = head
+            again = self._head(group, waiting)  # it now sees what is kept back
+            if again.nomination.assignment.fits and not again.nomination.victims:
+                self._reserve(again, round_, now)
+                continue
+            self._report(group, waiting, nomination, (_yielded(head, round_),))
+            if not (queue.is_strict or round_.victims):
+                # That can last, so let those behind it try, until the tree comes to rest.
+                group.line.park(group, hopeless=False)
+                self._standing_aside.setdefault(root, []).append(group)
+                round_.moved = True
+
+    def _report(
+        self, group: Group, waiting: Waiting, nomination: Nomination, reasons: tuple[Reason, ...]
+    ) -> None:
+        last, group.verdict = group.verdict, Verdict(waiting, reasons, nomination)
+        if last is None or last.waiting is not waiting or last.reasons != reasons:
+            self._decisions.append(Failed(waiting, nomination, reasons))
+
+    def _sample(self, key: Key, queue: Queue, reserved: Holder | None, now: float) -> None:
+        consumption = self.graph.consumption
+        if consumption is None or not queue.orders_by_usage:
+            return
+        tally = self.graph.local_tallies.get(key)
+        consumption.sample(key, tally.admitted_usage if tally else {}, now)
+        if reserved is not None:
+            consumption.penalize(key, reserved.usage)
+        self.graph.stale_statuses[LOCAL_QUEUE, key] = None
+        self.backlog.rescore(key)
+
+
+def _still_fits(head: Head, round_: _Round) -> bool:
+    """After the heads before it, with its own victims and theirs counted as gone."""
+    victims = head.nomination.victims
+    if any(victim.holder.key in round_.victims for victim in victims):
+        return False
+    with Trial() as trial:
+        for victim in (*round_.victims.values(), *victims):
+            trial.charge(victim.queue, victim.holder.usage, -1)
+        return head.queue.has_room(head.nomination.assignment.usage)
+
+
+def _to_keep_back(head: Head) -> dict[Pair, int]:
+    """The quota that a blocked head waits for, which later heads must not borrow meanwhile."""
+    assignment, kept = head.nomination.assignment, {}
+    for pair, amount in assignment.usage.items():
+        account = head.queue.account(pair)
+        borrowable = account.borrowing_limit if assignment.height else 0
+        if borrowable is not None:
+            amount = max(0, min(amount, account.nominal + borrowable - account.used))
+        kept[pair] = amount
+    return kept
+
+
+def _yielded(head: Head, round_: _Round) -> Yielded:
+    wanted = head.nomination.assignment.usage.keys()
+    rivals = [c for c in round_.claims if wanted & c.nomination.assignment.usage.keys()]
+    return Yielded(tuple(rival.queue.name for rival in (rivals or round_.claims)[:3]))

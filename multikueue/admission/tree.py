@@ -1,0 +1,210 @@
+"""Quota arithmetic. Queues and cohorts are nodes, and each keeps an account for every pair."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+Pair = tuple[str, str]
+"""A flavor and a resource."""
+
+Usage = Mapping[Pair, int]
+
+
+class Quota(NamedTuple):
+    nominal: int
+    borrowing_limit: int | None = None
+    lending_limit: int | None = None
+
+
+class Share(NamedTuple):
+    """How much a node borrows for its weight. One that borrows with no weight ranks highest."""
+
+    weightless: bool
+    value: float
+
+
+NO_SHARE = Share(False, 0.0)
+
+
+class Account:
+    """One node's quota and usage of one pair."""
+
+    __slots__ = ("borrowing_limit", "node", "nominal", "parent", "private", "subtree", "used")
+
+    def __init__(self, node: Node, parent: Account | None):
+        self.node = node
+        self.parent = parent
+        self.nominal = 0
+        self.borrowing_limit: int | None = None
+        self.subtree = 0  # the nominal quota, and all that the children lend
+        self.private = 0  # the part of that which is never lent
+        self.used = 0  # in a cohort, what the children use beyond their private quota
+
+    def charge(self, amount: int) -> None:
+        account: Account | None = self
+        while account is not None and amount:
+            before, after = account.used, account.used + amount
+            account.used = after
+            if (before > account.subtree) != (after > account.subtree):
+                account.node.count_overdrawn(1 if amount > 0 else -1)
+            if private := account.private:
+                amount = max(after, private) - max(before, private)
+            account = account.parent
+
+    def private_free(self) -> int:
+        return max(0, self.private - self.used)
+
+    def available(self) -> int:
+        """What could be taken now. It is negative after quota was lowered below usage."""
+        if self.parent is None:
+            return self.subtree - self.used
+        free = self.private_free() + self.parent.available()
+        if self.borrowing_limit is None:
+            return free
+        return min(free, self.subtree + self.borrowing_limit - self.used)
+
+    def potential(self) -> int:
+        """What could be taken if the whole tree were idle."""
+        if self.parent is None:
+            return self.subtree
+        most = self.private + self.parent.potential()
+        if self.borrowing_limit is None:
+            return most
+        return min(most, self.subtree + self.borrowing_limit)
+
+    def binding(self, *, idle: bool) -> Account:
+        """The account whose borrowing limit stops this one from having more, or else the root's."""
+        account = self
+        while account.parent is not None:
+            if account.borrowing_limit is not None:
+                ceiling = account.subtree + account.borrowing_limit
+                if ceiling == (account.potential() if idle else account.available() + account.used):
+                    break
+            account = account.parent
+        return account
+
+    def covering(self, amount: int) -> Account | None:
+        """The nearest account, from this one up, that has room for `amount` without borrowing."""
+        account: Account | None = self
+        while account is not None and account.used + amount > account.subtree:
+            amount -= account.private_free()
+            account = account.parent
+        return account
+
+    def borrowing_height(self, amount: int) -> int:
+        covering = self.covering(amount)
+        return (self.node.root if covering is None else covering.node).height
+
+
+class Node:
+    """A cohort, or the quota side of a queue."""
+
+    def __init__(self, name: str):
+        self.name = name
+        self.parent_name: str | None = None
+        self.quotas: dict[Pair, Quota] = {}
+        self.weight = 1.0
+        self.attach(None)
+
+    def attach(self, parent: Node | None) -> None:
+        """Start afresh under `parent`, with no children and empty books."""
+        self.parent = parent
+        self.root: Node = self if parent is None else parent.root
+        self.children: list[Node] = []
+        self.height = 0
+        self.accounts: dict[Pair, Account] = {}
+        self.overdrawn = 0  # the number of pairs in which it is over quota
+        self.borrowers: dict[Node, None] = {}  # the children that are, so a search skips the rest
+        self._lendable: Counter[str] | None = None
+        if parent is not None:
+            parent.children.append(self)
+
+    def open_books(self) -> None:
+        """Enter the quotas of this subtree, once all of it is attached."""
+        for child in self.children:
+            child.open_books()
+        for pair, quota in self.quotas.items():
+            account = self.account(pair)
+            account.nominal, account.borrowing_limit = quota.nominal, quota.borrowing_limit
+            account.subtree += quota.nominal
+            if quota.lending_limit is not None:
+                account.private = max(0, account.subtree - quota.lending_limit)
+        for account in self.accounts.values():
+            if account.parent is not None:
+                account.parent.subtree += account.subtree - account.private
+
+    def account(self, pair: Pair) -> Account:
+        account = self.accounts.get(pair)
+        if account is None:
+            above = None if self.parent is None else self.parent.account(pair)
+            account = self.accounts[pair] = Account(self, above)
+        return account
+
+    def charge(self, usage: Usage, sign: int = 1) -> None:
+        for pair, amount in usage.items():
+            self.account(pair).charge(sign * amount)
+
+    def has_room(self, usage: Usage) -> bool:
+        return all(not x or x <= self.account(pair).available() for pair, x in usage.items())
+
+    def is_over_quota(self, pair: Pair) -> bool:
+        account = self.accounts.get(pair)
+        return account is not None and account.used > account.subtree
+
+    def count_overdrawn(self, change: int) -> None:
+        self.overdrawn += change
+        if self.parent is None:
+            return
+        if self.overdrawn:
+            self.parent.borrowers[self] = None
+        else:
+            del self.parent.borrowers[self]
+
+    def path(self) -> Iterator[Node]:
+        """This node, then each of its ancestors."""
+        node: Node | None = self
+        while node is not None:
+            yield node
+            node = node.parent
+
+    def share(self) -> Share:
+        """Thousandths of the parent's quota borrowed, in the resource where that is most."""
+        if self.parent is None or not self.overdrawn:
+            return NO_SHARE
+        borrowed: dict[str, int] = {}
+        for (_, resource), account in self.accounts.items():
+            if account.used > account.subtree:
+                borrowed[resource] = borrowed.get(resource, 0) + account.used - account.subtree
+        lendable = self.parent.lendable()
+        ratios = (1000.0 * x / lendable[name] for name, x in borrowed.items() if lendable[name])
+        ratio = max(ratios, default=0.0)
+        return Share(False, ratio / self.weight) if self.weight else Share(ratio > 0, ratio)
+
+    def lendable(self) -> Counter[str]:
+        """The most that its children could have of each resource, over all flavors."""
+        if self._lendable is None:
+            self._lendable = Counter()
+            for pair in self.root.accounts:
+                self._lendable[pair[1]] += self.account(pair).potential()
+        return self._lendable
+
+
+class Trial:
+    """Charges that are undone when the `with` block ends."""
+
+    def __init__(self) -> None:
+        self._undo: list[tuple[Node, Usage, int]] = []
+
+    def __enter__(self) -> Trial:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._undo:
+            node, usage, sign = self._undo.pop()
+            node.charge(usage, -sign)
+
+    def charge(self, node: Node, usage: Usage, sign: int = 1) -> None:
+        node.charge(usage, sign)
+        self._undo.append((node, usage, sign))

@@ -1,0 +1,114 @@
+"""Between Kueue's Workload objects and the engine's shapes, holders and assignments."""
+
+from collections.abc import Mapping, Sequence
+
+from multikueue.admission.assignment import Assignment, Shape
+from multikueue.admission.holders import Holder, WorkloadId
+from multikueue.admission.tree import Pair
+from multikueue.model.conditions import find_condition, is_true
+from multikueue.model.objects import Key, Object, dig, parse_time
+from multikueue.model.pods import read_pod_set
+from multikueue.model.quantity import format_amount, to_amount
+
+
+def shape_of(
+    workload: Object,
+    *,
+    limit_ranges: Sequence[Object] = (),
+    overheads: Mapping[str, Object] | None = None,
+) -> Shape:
+    """What it asks for, less its reclaimable pods. Raises FieldError for a bad template."""
+    counts, pod_sets = _live_counts(workload), []
+    for index, pod_set in enumerate(workload["spec"]["podSets"]):
+        name, least = pod_set.get("name", "main"), pod_set.get("minCount")
+        pod_sets.append(
+            read_pod_set(
+                pod_set.get("template"),
+                f"spec.podSets[{index}].template",
+                name=name,
+                count=counts[name],
+                min_count=least if least and least < counts[name] else None,
+                group=dig(pod_set, "topologyRequest", "podSetGroupName"),
+                limit_ranges=limit_ranges,
+                overheads=overheads,
+            )
+        )
+    return Shape(_local_queue(workload), workload["spec"].get("priority", 0), tuple(pod_sets))
+
+
+def queue_time(workload: Object) -> float:
+    """Its creation, unless it went to the back of the line for failing to start."""
+    evicted = find_condition(workload, "Evicted") or {}
+    if evicted.get("status") == "True" and evicted["reason"] in _SENT_TO_THE_BACK:
+        return parse_time(evicted["lastTransitionTime"])
+    return parse_time(workload["metadata"]["creationTimestamp"])
+
+
+_SENT_TO_THE_BACK = ("AdmissionCheck", "PodsReadyTimeout")
+
+
+def holder_of(key: WorkloadId, workload: Object) -> Holder | None:
+    """What it is charged, or None unless it is active, unfinished and has quota reserved."""
+    admission, reserved = (
+        dig(workload, "status", "admission"),
+        find_condition(workload, "QuotaReserved"),
+    )
+    if not admission or reserved is None or reserved["status"] != "True":
+        return None
+    if is_true(workload, "Finished") or workload["spec"].get("active") is False:
+        return None
+    return Holder(
+        key,
+        admission["clusterQueue"],
+        _local_queue(workload),
+        _charge(workload, admission),
+        workload["spec"].get("priority", 0),
+        queue_time(workload),
+        parse_time(reserved["lastTransitionTime"]),
+        admitted=is_true(workload, "Admitted"),
+        evicted=is_true(workload, "Evicted"),
+    )
+
+
+def admission_of(queue: str, assignment: Assignment) -> Object:
+    """A Workload's `status.admission`."""
+    pod_sets = [
+        {
+            "name": each.name,
+            "count": each.count,
+            "flavors": each.flavors,
+            "resourceUsage": {name: format_amount(name, x) for name, x in each.usage.items()},
+        }
+        for each in assignment.pod_sets
+    ]
+    return {"clusterQueue": queue, "podSetAssignments": pod_sets}
+
+
+def _local_queue(workload: Object) -> Key:
+    return workload["metadata"]["namespace"], workload["spec"].get("queueName", "")
+
+
+def _spec_counts(workload: Object) -> dict[str, int]:
+    return {each.get("name", "main"): each.get("count", 1) for each in workload["spec"]["podSets"]}
+
+
+def _live_counts(workload: Object) -> dict[str, int]:
+    done = {
+        each["name"]: each["count"] for each in dig(workload, "status", "reclaimablePods") or ()
+    }
+    return {name: max(0, n - done.get(name, 0)) for name, n in _spec_counts(workload).items()}
+
+
+def _charge(workload: Object, admission: Object) -> dict[Pair, int]:
+    usage: dict[Pair, int] = {}
+    counts, live_counts = _spec_counts(workload), _live_counts(workload)
+    for assigned in admission.get("podSetAssignments") or ():
+        name, quantities = assigned.get("name", "main"), assigned.get("resourceUsage") or {}
+        admitted = assigned.get("count", counts.get(name, 0))
+        live = live_counts.get(name, admitted)
+        for resource, flavor in (assigned.get("flavors") or {}).items():
+            amount = to_amount(resource, quantities.get(resource, 0))
+            if live < admitted:
+                amount = amount * live // admitted
+            usage[flavor, resource] = usage.get((flavor, resource), 0) + amount
+    return usage
