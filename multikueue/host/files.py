@@ -12,10 +12,12 @@ from multikueue.model.errors import Problem
 
 
 def private_folder(path: Path) -> Path:
-    """Make it, or close an existing one to other users. Returns its absolute path."""
+    """Make it, closed to other users, and return its absolute path.
+
+    One that exists keeps its mode, since a user may have named one that others share.
+    """
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.chmod(0o700)
     except OSError as error:
         raise Problem(f"cannot use the folder {path}: {error.strerror}") from error
     return path.absolute()
@@ -44,6 +46,8 @@ def sole_use_of(folder: Path) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise Problem(f"{folder} is in use by another multikueue process") from None
+    except OSError as error:
+        raise Problem(f"cannot use the folder {folder}: {error.strerror}") from error
     try:
         yield
     finally:
