@@ -17,4 +17,8 @@ HUB_ID = "multikueue.dev/hub"
 ORIGIN_UID = "multikueue.dev/job-uid"
 ATTEMPT = "multikueue.dev/attempt"
 
+# Set by the hub, as annotations: on a pod that it shows, and on a job that it stored unsuspended.
+POD_CLUSTER = "multikueue.dev/cluster"
+CREATED_SUSPENDED = "multikueue.dev/created-suspended"
+
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
