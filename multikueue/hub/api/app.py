@@ -1,0 +1,138 @@
+"""The one way in: each request is authenticated, parsed into a `Call`, and served or refused."""
+
+import hmac
+import json
+import logging
+import traceback
+from collections.abc import Callable
+
+from aiohttp import web
+
+from multikueue.hub.api import bodies, discovery, statuses
+from multikueue.hub.api.calls import Call, is_set
+from multikueue.hub.api.routes import ROUTES, Route
+from multikueue.hub.leader import Leader
+from multikueue.model.errors import ApiError, FieldError
+from multikueue.store.etcd import EtcdError
+
+log = logging.getLogger(__name__)
+
+_ON_ONE = {"GET": "get", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_ON_MANY = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
+_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+_NOT_LEADING = "this hub is not leading, or cannot reach etcd"
+
+
+def build_app(leader: Callable[[], Leader | None], admin_token: str) -> web.Application:
+    """`leader` gives None while this process does not lead.
+
+    Serve it with `handler_cancellation`, or a quiet watch outlives its client.
+    """
+    app = web.Application(client_max_size=bodies.MOST_BODY_BYTES)
+    app.router.add_route("*", r"/{path:[\s\S]*}", _Api(leader, admin_token).handle)
+    return app
+
+
+class _Api:
+    def __init__(self, leader: Callable[[], Leader | None], admin_token: str) -> None:
+        self._leader = leader
+        self._token = admin_token.encode()
+        self._documents = discovery.documents()
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        try:
+            return await self._answer(request)
+        except ApiError as error:
+            return _refusal(error)
+        except EtcdError as error:
+            return _refusal(statuses.unavailable(str(error)))
+        except ConnectionError:
+            return web.Response(status=400)  # nobody is left to read it
+        except Exception as error:
+            # Its message is left out, since it may quote a Secret.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("%s in %s %r\n%s", type(error).__name__, request.method, request.path, frames)
+            if request.writer.output_size and request.transport:
+                request.transport.abort()
+            return _refusal(ApiError(500, "InternalError", "a fault in the hub; its log has more"))
+
+    async def _answer(self, request: web.Request) -> web.StreamResponse:
+        path = request.path.removesuffix("/")
+        if path in ("/healthz", "/livez"):
+            return web.Response(text="ok")
+        if path == "/readyz":
+            self._leading()
+            return web.Response(text="ok")
+        self._authenticate(request)
+        leader = self._leading()
+        if request.method == "GET" and path in self._documents:
+            return web.Response(body=self._documents[path], content_type="application/json")
+        if request.method == "GET" and path == "/openapi/v2":
+            return web.Response(body=discovery.OPENAPI_V2, content_type="application/octet-stream")
+        return await _serve(*_parse(request, leader))
+
+    def _leading(self) -> Leader:
+        if (leader := self._leader()) is None:
+            raise statuses.unavailable(_NOT_LEADING, retry=True)
+        return leader
+
+    def _authenticate(self, request: web.Request) -> None:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        known = token.isascii() and hmac.compare_digest(token.encode(), self._token)
+        if scheme.lower() != "bearer" or not known:
+            raise ApiError(401, "Unauthorized", "Unauthorized")
+
+
+async def _serve(route: Route, call: Call) -> web.StreamResponse:
+    """Every call on a resource passes here."""
+    if call.subresource:
+        handler = route.subresources.get(call.subresource) if call.verb == "get" else None
+    else:
+        handler = route.verbs.get(call.verb)
+    if handler is None:
+        what = "/".join(filter(None, (call.resource.name, call.subresource)))
+        way_round = route.way_round or "`kubectl api-resources -o wide` lists what it serves"
+        raise statuses.not_allowed(f"the hub does not {call.verb} {what}: {way_round}")
+    if call.resource.namespaced and not call.namespace and call.verb not in ("list", "watch"):
+        raise statuses.not_allowed(
+            f"to {call.verb} {call.resource.name}, name a namespace in the URL"
+        )
+    try:
+        return await handler(call)
+    except FieldError as error:
+        raise statuses.invalid(call.resource, call.name, error) from None
+
+
+def _parse(request: web.Request, leader: Leader) -> tuple[Route, Call]:
+    match [step for step in request.rel_url.parts[1:] if step]:
+        case ["api", api_version, *steps]:
+            pass
+        case ["apis", group, version, *steps]:
+            api_version = f"{group}/{version}"
+        case _:
+            raise _unknown(request)
+    namespace = ""
+    if len(steps) > 2 and steps[0] == "namespaces" and steps[2] not in _NAMESPACE_SUBRESOURCES:
+        _, namespace, *steps = steps
+    plural, name, subresource, *_ = *steps, "", "", ""
+    route = ROUTES.get((api_version, plural))
+    if route is None or len(steps) > 3 or (namespace and not route.view.resource.namespaced):
+        raise _unknown(request)
+    verb = (_ON_ONE if name else _ON_MANY).get(request.method, request.method.lower())
+    if verb in ("get", "list") and not subresource and is_set(request, "watch"):
+        verb = "watch"
+    return route, Call(request, leader, verb, route.view, namespace, name, subresource)
+
+
+def _unknown(request: web.Request) -> ApiError:
+    way_round = "`kubectl api-resources` lists what it does; the rest belongs on the workers"
+    return ApiError(
+        404, "NotFound", f"the hub does not serve {request.rel_url.raw_path}: {way_round}"
+    )
+
+
+def _refusal(error: ApiError) -> web.Response:
+    seconds = error.details.get("retryAfterSeconds")
+    headers = {"Retry-After": str(seconds)} if seconds else None
+    # Unlike msgspec, `json` can quote a request's bytes that were not UTF-8.
+    return web.json_response(text=json.dumps(error.status()), status=error.code, headers=headers)

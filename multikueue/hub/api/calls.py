@@ -1,0 +1,50 @@
+"""A request for a resource, in the terms that roles and handlers use."""
+
+import reprlib
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from multikueue.hub.api import statuses
+from multikueue.hub.api.views import View
+from multikueue.hub.leader import Leader
+from multikueue.model.resources import Resource
+
+
+@dataclass(slots=True)
+class Call:
+    request: web.Request
+    leader: Leader
+    verb: str
+    view: View
+    namespace: str
+    name: str
+    """Empty for a collection, until a create has read its body."""
+    subresource: str
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def resource(self) -> Resource:
+        return self.view.resource
+
+    def number(self, parameter: str) -> int:
+        """A whole number from the query, or 0."""
+        text = self.request.query.get(parameter) or "0"
+        if not (text.isascii() and text.isdecimal() and len(text) < 20):
+            raise statuses.bad_request(f"{parameter}: {reprlib.repr(text)} is not a whole number")
+        return int(text)
+
+    def respond(self, body: bytes, status: int = 200) -> web.Response:
+        return web.Response(body=body, status=status, headers=self.headers())
+
+    def headers(self, content_type: str = "application/json") -> list[tuple[str, str]]:
+        warnings = (("Warning", f'299 - "{_quotable(text)}"') for text in self.warnings)
+        return [("Content-Type", content_type), *warnings]
+
+
+def is_set(request: web.Request, flag: str) -> bool:
+    return request.query.get(flag, "false").lower() not in ("false", "0")
+
+
+def _quotable(text: str) -> str:
+    return "".join(c if " " <= c <= "~" and c not in '"\\' else "'" for c in text[:256])

@@ -1,0 +1,128 @@
+"""Finding jobs' pods on the workers, and showing them as pods of the hub's jobs."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import takewhile
+
+import msgspec
+
+from multikueue.hub.api import statuses
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.rules.jobs import NAME_LABELS, UID_LABELS
+from multikueue.hub.api.views import Row, derived
+from multikueue.hub.leader import Remote
+from multikueue.kube.client import Unreachable
+from multikueue.model import labels
+from multikueue.model.errors import ApiError
+from multikueue.model.objects import Object, labels_of
+from multikueue.model.resources import JOB, POD
+from multikueue.model.selectors import matches, parse_selector
+from multikueue.store.collection import Entry
+
+WORKER_SECONDS = 10
+# A pod is named JOB-xxxxx or JOB-INDEX-xxxxx, with JOB cut short to fit 63 characters.
+_LONGEST_POD_NAME = 63
+_INDEX = re.compile(r"-\d+-\Z")
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A job and its copy on a worker."""
+
+    job: Entry
+    remote: Remote
+
+    def owns(self, pod: Object) -> bool:
+        return matches(parse_selector(self.remote.pod_selector), labels_of(pod))
+
+    def row(self, pod: Object) -> Row:
+        """The pod, with the UID of the hub's job in place of the copy's."""
+        metadata, uid = pod["metadata"], self.job.object()["metadata"]["uid"]
+        metadata.pop("managedFields", None)
+        metadata["labels"] |= {name: uid for name in UID_LABELS if name in metadata["labels"]}
+        metadata.setdefault("annotations", {})[labels.POD_CLUSTER] = self.remote.cluster
+        for owner in metadata.get("ownerReferences", ()):
+            if (owner["kind"], owner["name"]) == (JOB.kind, self.job.key[1]):
+                owner["uid"] = uid
+        shown = derived(self.job, {"apiVersion": POD.api_version, "kind": POD.kind} | pod)
+        return Row(
+            self.job, msgspec.structs.replace(shown, version=int(metadata["resourceVersion"]))
+        )
+
+
+@contextmanager
+def asking(cluster: str) -> Iterator[None]:
+    """A worker's failure is not the caller's: its 401 says nothing of the user's token."""
+    try:
+        yield
+    except (Unreachable, TimeoutError) as error:
+        why = str(error) or "no answer in time"
+        raise statuses.unavailable(f"cluster {cluster} is away: {why}") from None
+    except ApiError as error:
+        if error.code in (400, 404, 410, 422):
+            raise
+        raise statuses.unavailable(f"cluster {cluster} refused the hub: {error}") from None
+
+
+async def pods_of(copies: list[Copy]) -> tuple[list[Row], str]:
+    """The pods of copies in one namespace of one worker, and that list's version."""
+    remote, by_name = copies[0].remote, {copy.job.key[1]: copy for copy in copies}
+    query = {"labelSelector": remote.pod_selector if len(copies) == 1 else NAME_LABELS[0]}
+    rows, version = [], ""
+    with asking(remote.cluster):
+        async with asyncio.timeout(WORKER_SECONDS):
+            async for page in remote.client.pages(POD.path(copies[0].job.key[0]), query):
+                version = page["metadata"]["resourceVersion"]
+                for pod in page["items"] or ():
+                    copy = by_name.get(labels_of(pod).get(NAME_LABELS[0], ""))
+                    if copy and copy.owns(pod):
+                        rows.append(copy.row(pod))
+    return rows, version
+
+
+async def find_pod(call: Call, name: str) -> tuple[Copy, Object]:
+    """Asks only the workers that hold a job of a fitting name, and takes the first answer."""
+    by_cluster: dict[str, list[Copy]] = defaultdict(list)
+    failure = statuses.not_found(POD, name)
+    for job in _possible_owners(call, name):
+        try:
+            if remote := call.leader.remote(job):
+                by_cluster[remote.cluster].append(Copy(job, remote))
+        except ApiError as error:
+            failure = error
+    lookups = [asyncio.create_task(_look_up(copies, name)) for copies in by_cluster.values()]
+    try:
+        for lookup in asyncio.as_completed(lookups):
+            if isinstance(found := await lookup, tuple):
+                return found
+            failure = found or failure
+    finally:
+        for task in lookups:
+            task.cancel()
+    raise failure
+
+
+async def _look_up(copies: list[Copy], name: str) -> tuple[Copy, Object] | ApiError | None:
+    remote = copies[0].remote
+    try:
+        with asking(remote.cluster):
+            async with asyncio.timeout(WORKER_SECONDS):
+                pod = await remote.client.find(POD.path(copies[0].job.key[0], name))
+    except ApiError as error:
+        return error
+    return next(((copy, pod) for copy in copies if pod and copy.owns(pod)), None)
+
+
+def _possible_owners(call: Call, pod: str) -> list[Entry]:
+    jobs, namespace, base = call.leader.catalog.committed[JOB].entries, call.namespace, pod[:-5]
+    stems = {base.removesuffix("-"), _INDEX.sub("", base)}
+    keys = {(namespace, stem) for stem in stems}
+    if len(pod) == _LONGEST_POD_NAME:
+        stem = min(stems, key=len)
+        later = jobs.irange((namespace, stem))
+        keys.update(takewhile(lambda key: key[0] == namespace and key[1].startswith(stem), later))
+    return [jobs[key] for key in keys if key in jobs]

@@ -1,0 +1,170 @@
+"""Pods and their logs, read through from the workers. The hub stores neither."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+
+import aiohttp
+import msgspec
+from aiohttp import web
+
+from multikueue.hub.api import statuses
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.copies import WORKER_SECONDS, Copy, asking, find_pod, pods_of
+from multikueue.hub.api.formats import Format, format_for
+from multikueue.hub.api.reads import send_list
+from multikueue.hub.api.rules.jobs import NAME_LABELS
+from multikueue.hub.api.selection import Selection, named, scan
+from multikueue.hub.api.streams import Stream
+from multikueue.hub.api.views import Row
+from multikueue.hub.api.watches import event_line
+from multikueue.model.errors import ApiError
+from multikueue.model.resources import JOB, POD
+from multikueue.store.collection import Entry
+
+_LOG_OPTIONS = (
+    *("container", "follow", "previous", "timestamps"),
+    *("sinceSeconds", "sinceTime", "tailLines", "limitBytes"),
+)
+_WATCH_OPTIONS = (
+    *("resourceVersion", "resourceVersionMatch", "sendInitialEvents"),
+    *("allowWatchBookmarks", "fieldSelector"),
+)
+
+
+async def get(call: Call) -> web.Response:
+    copy, pod = await find_pod(call, call.name)
+    return call.respond(format_for(call).single(copy.row(pod)))
+
+
+async def list_pods(call: Call) -> web.StreamResponse:
+    """Whole, whatever the limit. If only some workers answer, the others give a warning."""
+    selection = Selection(call)
+    groups: dict[tuple[str, str], list[Copy]] = defaultdict(list)
+    failures: dict[str, ApiError] = {}
+    async for job in _jobs(call, selection):
+        try:
+            if remote := call.leader.remote(job):
+                groups[remote.cluster, job.key[0]].append(Copy(job, remote))
+        except ApiError as error:
+            failures[error.message] = error
+    rows: list[Row] = []
+    versions = []
+    for answer in await asyncio.gather(*map(pods_of, groups.values()), return_exceptions=True):
+        if isinstance(answer, ApiError):
+            failures[answer.message] = answer
+        elif isinstance(answer, BaseException):
+            raise answer
+        else:
+            rows += answer[0]
+            versions.append(answer[1])
+    if failures and not versions:
+        raise next(iter(failures.values()))
+    call.warnings += [f"some pods are missing: {message}" for message in list(failures)[:10]]
+    rows.sort(key=lambda row: row.shown.key)
+    metadata = {"resourceVersion": versions[0] if len(versions) == 1 else "0"}
+    chosen = ([row] if selection.admits(row.shown) else [] for row in rows)
+    return await send_list(call, format_for(call), metadata, chosen)
+
+
+async def watch(call: Call) -> web.StreamResponse:
+    """One job's pods, as its worker reports them."""
+    selection, seconds = Selection(call), call.number("timeoutSeconds")
+    copy = await _watched_copy(call, selection)
+    query = _passed_on(call, _WATCH_OPTIONS) | {
+        "watch": "true",
+        "labelSelector": copy.remote.pod_selector,
+    }
+    async with AsyncExitStack() as stack:
+        source = await _open(stack, copy, POD.path(call.namespace), query)
+        stream = Stream(call)
+        await stream.flush()
+        await stream.follow(
+            _relay_events(source, stream, copy, selection, format_for(call)), seconds
+        )
+    return stream.response
+
+
+async def log(call: Call) -> web.StreamResponse:
+    copy, _ = await find_pod(call, call.name)
+    path = POD.path(call.namespace, call.name, "log")
+    async with AsyncExitStack() as stack:
+        source = await _open(stack, copy, path, _passed_on(call, _LOG_OPTIONS))
+        stream = Stream(call, "text/plain")
+        await stream.flush()
+        if not await stream.follow(_relay_log(source, stream)):
+            stream.abort()
+    return stream.response
+
+
+async def _jobs(call: Call, selection: Selection) -> AsyncIterator[Entry]:
+    leader = call.leader
+    if (name := _job_name(selection)) is not None:
+        for job in named(leader, JOB, selection.namespace, name):
+            yield job
+    else:
+        async for job in scan(leader, JOB, leader.catalog.version, selection.namespace):
+            yield job
+
+
+def _job_name(selection: Selection) -> str | None:
+    for key, operator, values in selection.labels:
+        if key in NAME_LABELS and operator == "In" and len(values) == 1:
+            return values[0]
+    return None
+
+
+async def _watched_copy(call: Call, selection: Selection) -> Copy:
+    name, pod = _job_name(selection), selection.fields.get("metadata.name")
+    if not call.namespace or not (name or pod):
+        raise statuses.not_allowed("the hub watches one job's pods at a time: add -l job-name=NAME")
+    if not name:
+        return (await find_pod(call, str(pod)))[0]
+    for job in named(call.leader, JOB, call.namespace, name):
+        if remote := call.leader.remote(job):
+            return Copy(job, remote)
+        # `kubectl logs job/NAME` gets here when it finds no pod, and would wait in silence.
+        summary = call.leader.summary(job)
+        why = f": {summary.reason}" if summary.reason else ""
+        raise statuses.bad_request(f'job "{name}" is {summary.state} and has no pods{why}')
+    raise statuses.not_found(JOB, name)
+
+
+def _passed_on(call: Call, names: tuple[str, ...]) -> dict[str, str]:
+    return {name: call.request.query[name] for name in names if name in call.request.query}
+
+
+async def _open(
+    stack: AsyncExitStack, copy: Copy, path: str, query: dict[str, str]
+) -> aiohttp.StreamReader:
+    with asking(copy.remote.cluster):
+        async with asyncio.timeout(WORKER_SECONDS):
+            return await stack.enter_async_context(copy.remote.client.stream(path, query))
+
+
+async def _relay_log(source: aiohttp.StreamReader, stream: Stream) -> None:
+    try:
+        async for chunk in source.iter_any():
+            await stream.add(chunk)
+            await stream.flush()
+    except aiohttp.ClientError:
+        stream.abort()
+
+
+async def _relay_events(
+    source: aiohttp.StreamReader, stream: Stream, copy: Copy, selection: Selection, form: Format
+) -> None:
+    try:
+        async for line in source:
+            event = msgspec.json.decode(line)
+            kind = event["type"]
+            if kind == "BOOKMARK":
+                await stream.add(event_line(kind, form.bookmark(event["object"]["metadata"])))
+            elif kind == "ERROR":
+                await stream.add(line)
+            elif selection.admits((row := copy.row(event["object"])).shown):
+                await stream.add(event_line(kind, form.single(row)))
+            await stream.flush()
+    except (aiohttp.ClientError, msgspec.DecodeError):
+        stream.abort()

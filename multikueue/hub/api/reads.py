@@ -1,0 +1,101 @@
+"""Get and list. Both see committed state only."""
+
+import base64
+from collections.abc import Awaitable, Callable, Iterable
+
+import msgspec
+from aiohttp import web
+
+from multikueue.hub.api import statuses
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.formats import Format, format_for
+from multikueue.hub.api.selection import Selection
+from multikueue.hub.api.streams import Stream
+from multikueue.hub.api.views import Row
+from multikueue.hub.leader import Leader
+from multikueue.model.errors import ApiError
+from multikueue.model.objects import Key, Object
+from multikueue.store.collection import Entry
+
+MOST_IN_A_PAGE = 10_000
+
+
+async def get(call: Call) -> web.Response:
+    row = call.view.find(call.leader, (call.namespace, call.name))
+    return call.respond(format_for(call).single(row))
+
+
+def report(make: Callable[[Leader, Entry], object]) -> Callable[[Call], Awaitable[web.Response]]:
+    async def handler(call: Call) -> web.Response:
+        job = call.view.find(call.leader, (call.namespace, call.name)).source
+        return call.respond(msgspec.json.encode(make(call.leader, job)))
+
+    return handler
+
+
+async def list_objects(call: Call) -> web.StreamResponse:
+    selection, form = Selection(call), format_for(call)
+    version, after = _start(call)
+    metadata = {"resourceVersion": str(version)}
+    groups: Iterable[list[Row]]
+    if limit := min(call.number("limit"), MOST_IN_A_PAGE):
+        rows, more = await _page(selection, version, after, limit)
+        if more:
+            metadata["continue"] = _token(version, rows[-1].source.key)
+        groups = ([row] for row in rows)
+    else:
+        # Holding on to the entries is cheap, and the version cannot expire under a slow client.
+        groups = map(selection.rows, [each async for each in selection.sources(version, after)])
+    return await send_list(call, form, metadata, groups)
+
+
+async def send_list(
+    call: Call, form: Format, metadata: Object, groups: Iterable[list[Row]]
+) -> web.StreamResponse:
+    stream, comma = Stream(call), b""
+    await stream.add(form.opening(metadata))
+    for rows in groups:
+        await stream.add(*([comma, b",".join(map(form.item, rows))] if rows else ()))
+        comma = b"," if rows else comma
+    await stream.add(b"]}")
+    await stream.flush()
+    return stream.response
+
+
+def asked_version(call: Call) -> int:
+    """The `resourceVersion` parameter, or 0 for any."""
+    asked, current = call.number("resourceVersion"), call.leader.catalog.version
+    if asked > current:
+        raise statuses.version_too_large(asked, current)
+    return asked
+
+
+async def _page(
+    selection: Selection, version: int, after: Key | None, limit: int
+) -> tuple[list[Row], bool]:
+    """The rows, and whether more may follow. One job's events are never split."""
+    rows: list[Row] = []
+    async for source in selection.sources(version, after):
+        if len(rows) >= limit:
+            return rows, True
+        rows += selection.rows(source)
+    return rows, False
+
+
+def _start(call: Call) -> tuple[int, Key | None]:
+    query, current = call.request.query, call.leader.catalog.version
+    if not query.get("continue"):
+        asked = asked_version(call)
+        return (asked if asked and query.get("resourceVersionMatch") == "Exact" else current), None
+    try:
+        token = base64.urlsafe_b64decode(query["continue"])
+        version, after = msgspec.json.decode(token, type=tuple[int, Key])
+    except ValueError:
+        raise statuses.bad_request("the continue token is not one that the hub gave") from None
+    if version > current:
+        raise ApiError(410, "Expired", "the continue token is from another store: list again")
+    return version, after
+
+
+def _token(version: int, after: Key) -> str:
+    return base64.urlsafe_b64encode(msgspec.json.encode((version, after))).decode()

@@ -1,0 +1,37 @@
+"""From the object that a user sent to the one that is stored, by its kind's rules."""
+
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.rules import core, jobs, shapes
+from multikueue.model import resources
+from multikueue.model.kueue.schema import with_defaults
+from multikueue.model.kueue.validation import validate, validate_update
+from multikueue.model.objects import Object
+
+_KUBECTL_APPLY = "kubectl-client-side-apply"
+_CORE = {
+    resources.NAMESPACE: core.settle_namespace,
+    resources.SECRET: core.settle_secret,
+    resources.CONFIG_MAP: core.settle_config_map,
+    resources.PRIORITY_CLASS: core.settle_priority_class,
+}
+
+
+def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> Object:
+    """Raises FieldError. `metadata` has been checked, and the status stays the hub's."""
+    resource = call.view.source
+    obj = {"apiVersion": resource.api_version, "kind": resource.kind} | call.view.to_stored(sent)
+    obj["metadata"] = metadata
+    obj.pop("status", None)
+    if resource is resources.JOB:
+        jobs.settle(obj, old, applied=call.request.query.get("fieldManager") == _KUBECTL_APPLY)
+    elif resource in _CORE:
+        shapes.check(obj, resource.kind, strictly=True)
+        _CORE[resource](obj, old)
+    else:
+        validate(resource, obj)
+        obj = with_defaults(resource, obj)
+        if old is not None:
+            validate_update(resource, old, obj)
+    if old is not None and "status" in old:
+        obj["status"] = old["status"]
+    return obj

@@ -1,0 +1,56 @@
+"""What Kubernetes would refuse outright in a job's pod template, once its fields' types hold."""
+
+from multikueue.hub.api.rules.metadata import check_marks, check_name
+from multikueue.model.errors import FieldError
+from multikueue.model.objects import Object
+from multikueue.model.pods import read_pod_set
+from multikueue.model.quantity import NANOS_PER_UNIT, to_nanos
+
+
+def check_template(template: Object, path: str) -> None:
+    read_pod_set(template, path)
+    check_marks(template.get("metadata", {}), f"{path}.metadata")
+    pod, path = template["spec"], f"{path}.spec"
+    if pod.get("restartPolicy") not in ("Never", "OnFailure"):
+        raise FieldError(f"{path}.restartPolicy", "must be Never or OnFailure")
+    names: set[str] = set()
+    for group in ("initContainers", "containers"):
+        for index, container in enumerate(pod.get(group, ())):
+            where = f"{path}.{group}[{index}]"
+            _check_container(container, where)
+            if container["name"] in names:
+                raise FieldError(f"{where}.name", "is the name of another container")
+            names.add(container["name"])
+    _check_resources(pod.get("resources", {}), f"{path}.resources")
+
+
+def _check_container(container: Object, path: str) -> None:
+    check_name(container["name"], f"{path}.name", 63, dots=False)
+    if not container.get("image", "").strip():
+        raise FieldError(f"{path}.image", "is required")
+    for index, variable in enumerate(container.get("env", ())):
+        name = variable["name"]
+        if not (name and name.isascii() and name.isprintable()) or "=" in name:
+            raise FieldError(f"{path}.env[{index}].name", "must be printable ASCII without '='")
+        if variable.get("value") and "valueFrom" in variable:
+            raise FieldError(f"{path}.env[{index}].valueFrom", "cannot be set together with value")
+    _check_resources(container.get("resources", {}), f"{path}.resources")
+
+
+def _check_resources(resources: Object, path: str) -> None:
+    requests, limits = resources.get("requests", {}), resources.get("limits", {})
+    for name, quantity in (limits | requests).items():
+        field = f"{path}.{'requests' if name in requests else 'limits'}[{name}]"
+        nanos, limit = to_nanos(quantity), to_nanos(limits[name]) if name in limits else None
+        extended = "/" in name and "kubernetes.io/" not in name
+        if limit is not None and nanos > limit:
+            raise FieldError(field, f"must not be above its limit, {limits[name]}")
+        if extended and nanos % NANOS_PER_UNIT:
+            raise FieldError(field, "must be a whole number")
+        if extended or name.startswith("hugepages-"):
+            if nanos != limit:
+                raise FieldError(field, "cannot be overcommitted: set an equal limit")
+        elif "/" not in name and name not in ("cpu", "memory", "ephemeral-storage"):
+            raise FieldError(
+                field, "is not a standard resource, and has no prefix as nvidia.com/gpu has"
+            )

@@ -1,0 +1,117 @@
+"""Which objects a list, a watch or a delete by selector is about."""
+
+import asyncio
+import reprlib
+from collections.abc import AsyncIterator, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from multikueue.hub.api import statuses
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.streams import Pacer
+from multikueue.hub.api.views import Row
+from multikueue.hub.leader import Leader
+from multikueue.model.errors import FieldError
+from multikueue.model.objects import Key, Object, dig
+from multikueue.model.resources import NAMESPACE, Resource
+from multikueue.model.selectors import matches, parse_selector
+from multikueue.store.collection import Entry
+
+_FIRST_SLICE, _LARGEST_SLICE = 512, 8192
+# Kubernetes names this one differently from the field that it reads.
+_ALIASES = {"status.successful": "status.succeeded"}
+
+
+class _FieldTest(NamedTuple):
+    field: str
+    equal: bool
+    value: str
+
+    def passes(self, obj: Object) -> bool:
+        absent = "0" if self.field in _ALIASES else ""
+        found = dig(obj, *_ALIASES.get(self.field, self.field).split("."))
+        return (str(found or absent) == self.value) == self.equal
+
+
+class Selection:
+    def __init__(self, call: Call) -> None:
+        query = call.request.query
+        try:
+            self.labels = parse_selector(query.get("labelSelector", ""))
+        except FieldError as error:
+            raise statuses.bad_request(str(error)) from None
+        self._tests = list(_parse_fields(query.get("fieldSelector", ""), call.view.fields))
+        if call.name:
+            self._tests.append(_FieldTest("metadata.name", True, call.name))
+        self._needs_body = any(not test.field.startswith("metadata.") for test in self._tests)
+        self._call = call
+        self.fields = {test.field: test.value for test in self._tests if test.equal}
+        """The fields that must have one value."""
+        self.namespace = call.namespace or self.fields.get("metadata.namespace", "")
+        self._source_name = call.view.source_name(self.fields)
+
+    def admits(self, shown: Entry) -> bool:
+        if self.labels and not matches(self.labels, shown.labels):
+            return False
+        if not self._tests:
+            return True
+        namespace, name = shown.key
+        named = {"metadata": {"namespace": namespace, "name": name}}
+        obj = shown.object() if self._needs_body else named
+        return all(test.passes(obj) for test in self._tests)
+
+    def rows(self, source: Entry | None) -> list[Row]:
+        if source is None or not self._covers(source.key):
+            return []
+        shown = self._call.view.show(self._call.leader, source)
+        return [Row(source, each) for each in shown if self.admits(each)]
+
+    async def sources(self, version: int, after: Key | None = None) -> AsyncIterator[Entry]:
+        """The entries that may give rows, as they stood at `version`, in key order."""
+        leader, resource = self._call.leader, self._call.view.source
+        if self._source_name is not None and version == leader.catalog.version and not after:
+            for entry in named(leader, resource, self.namespace, self._source_name):
+                yield entry
+        else:
+            async for entry in scan(leader, resource, version, self.namespace, after):
+                yield entry
+
+    def _covers(self, key: Key) -> bool:
+        return self.namespace in ("", key[0]) and self._source_name in (None, key[1])
+
+
+def named(leader: Leader, resource: Resource, namespace: str, name: str) -> list[Entry]:
+    """The entries of that name, in one namespace or in all."""
+    committed = leader.catalog.committed
+    everywhere = resource.namespaced and not namespace
+    spaces = [key[1] for key in committed[NAMESPACE].entries] if everywhere else [namespace]
+    return [entry for space in spaces if (entry := committed[resource].entries.get((space, name)))]
+
+
+async def scan(
+    leader: Leader, resource: Resource, version: int, namespace: str, after: Key | None = None
+) -> AsyncIterator[Entry]:
+    """`Collection.scan` in slices, so that the hub carries on while the caller works."""
+    collection, size, pacer = leader.catalog.committed[resource], _FIRST_SLICE, Pacer()
+    while True:
+        entries = list(islice(collection.scan(version, namespace, after), size))
+        for entry in entries:
+            yield entry
+            if pacer.is_due():
+                await asyncio.sleep(0)
+        if len(entries) < size:
+            return
+        after, size = entries[-1].key, min(2 * size, _LARGEST_SLICE)
+
+
+def _parse_fields(text: str, known: tuple[str, ...]) -> Iterator[_FieldTest]:
+    for term in filter(None, text.split(",")):
+        left, sign, value = term.partition("=")
+        field = left.removesuffix("!")
+        if not sign:
+            problem = f"cannot read {reprlib.repr(term)}: write field=value or field!=value"
+            raise statuses.bad_request(f"fieldSelector: {problem}")
+        if field not in known:
+            problem = f"field label not supported: {field}; use {', '.join(known)}"
+            raise statuses.bad_request(problem)
+        yield _FieldTest(field, field == left, value.removeprefix("="))

@@ -1,0 +1,79 @@
+"""Long answers, written piece by piece without holding up the rest of the hub."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from typing import Any
+
+from aiohttp import web
+
+from multikueue.hub.api.calls import Call
+
+_TURN_SECONDS = 0.005
+_CHUNK_BYTES = 2**16
+_STALLED_SECONDS = 60
+
+
+class Pacer:
+    """Tells a long loop when to let other tasks run."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _TURN_SECONDS
+
+    def is_due(self) -> bool:
+        now = time.monotonic()
+        if now < self._due:
+            return False
+        self._due = now + _TURN_SECONDS
+        return True
+
+
+class Stream:
+    """Its status is 200, so make it only after all that can refuse the call."""
+
+    def __init__(self, call: Call, content_type: str = "application/json") -> None:
+        self.response = web.StreamResponse(headers=call.headers(content_type))
+        self._call = call
+        self._buffer = bytearray()
+        self._pacer = Pacer()
+
+    async def add(self, *pieces: bytes) -> None:
+        """Call it even with nothing to add: it is where other tasks get their turn."""
+        for piece in pieces:
+            self._buffer += piece
+        if len(self._buffer) >= _CHUNK_BYTES:
+            await self.flush()
+        if self._pacer.is_due():
+            await asyncio.sleep(0)
+
+    async def flush(self) -> None:
+        """Raises ConnectionError if the client has left, or has stopped reading."""
+        if not self.response.prepared:
+            await self.response.prepare(self._call.request)
+        if not self._buffer:
+            return
+        data, self._buffer = self._buffer, bytearray()
+        try:
+            async with asyncio.timeout(_STALLED_SECONDS):
+                await self.response.write(data)
+        except TimeoutError:
+            self.abort()
+            raise ConnectionResetError from None
+
+    def abort(self) -> None:
+        """Ends the answer so that the client cannot take it for a whole one."""
+        if transport := self._call.request.transport:
+            transport.abort()
+
+    async def follow(self, writer: Coroutine[Any, Any, None], seconds: float = 0) -> bool:
+        """Runs `writer` until the hub stops leading or `seconds` are up. True if it ended first."""
+        writing = asyncio.create_task(writer)
+        tasks = [writing, asyncio.create_task(self._call.leader.ended.wait())]
+        try:
+            await asyncio.wait(tasks, timeout=seconds or None, return_when=asyncio.FIRST_COMPLETED)
+            if writing.done():
+                writing.result()
+            return writing.done()
+        finally:
+            for task in tasks:
+                task.cancel()

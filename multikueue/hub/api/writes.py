@@ -1,0 +1,126 @@
+"""Create, update and patch.
+
+Each reads the latest state and stages its change with no `await` between, and answers, even with
+a refusal, only once all that it saw is committed.
+"""
+
+import random
+import time
+import uuid
+from collections.abc import Callable
+
+import msgspec
+from aiohttp import web
+
+from multikueue.hub.api import bodies, patches, statuses
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.rules import kinds, metadata, workloads
+from multikueue.hub.api.views import Row
+from multikueue.model.objects import Object, format_time, key_of
+from multikueue.model.resources import NAMESPACE, WORKLOAD
+
+_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as Kubernetes: they spell no words
+_RANDOM_LETTERS = 5
+_LONGEST_PREFIX = 63 - _RANDOM_LETTERS
+_MODIFIED = (
+    "the object has been modified; please apply your changes to the latest version and try again"
+)
+
+
+async def create(call: Call) -> web.Response:
+    obj = await bodies.read_object(call)
+    try:
+        return call.respond(_create(call, obj), 201)
+    finally:
+        await call.leader.catalog.commits.barrier()
+
+
+async def update(call: Call) -> web.Response:
+    obj = await bodies.read_object(call)
+    return await _change(call, lambda _: obj)
+
+
+async def patch(call: Call) -> web.Response:
+    apply = patches.patcher(call.request.content_type)
+    change = bodies.parse_json(await bodies.read_bytes(call.request))
+    return await _change(
+        call, lambda obj: bodies.as_object(bodies.without_nulls(apply(obj, change)))
+    )
+
+
+def is_dry_run(call: Call, asked: list[str] | None = None) -> bool:
+    values = {*call.request.query.getall("dryRun", ()), *(asked or ())}
+    if values - {"All"}:
+        raise statuses.bad_request("the only value of dryRun is All")
+    return bool(values)
+
+
+def check_preconditions(call: Call, stored: Object, uid: str | None, version: str | None) -> None:
+    if uid and uid != stored["metadata"]["uid"]:
+        why = f"Precondition failed: its UID is {stored['metadata']['uid']}"
+        raise statuses.conflict(call.resource, call.name, why)
+    if version and version != stored["metadata"]["resourceVersion"]:
+        raise statuses.conflict(call.resource, call.name, _MODIFIED)
+
+
+def _create(call: Call, obj: Object) -> bytes:
+    catalog, resource = call.leader.catalog, call.view.source
+    given = metadata.read(call, obj)
+    call.name = given.name or (given.generate_name and _free_name(call, given.generate_name))
+    if resource.namespaced and not catalog.latest(NAMESPACE, ("", call.namespace)):
+        raise statuses.not_found(NAMESPACE, call.namespace)
+    owned = {"uid": str(uuid.uuid4()), "creationTimestamp": format_time(time.time())}
+    obj = kinds.to_store(call, obj, metadata.build(call, given) | owned | {"generation": 1}, None)
+    if catalog.latest(resource, key_of(obj)):
+        raise statuses.already_exists(call.resource, call.name)
+    return _store(call, None, obj)
+
+
+def _free_name(call: Call, prefix: str) -> str:
+    while True:
+        name = prefix[:_LONGEST_PREFIX] + "".join(random.choices(_NAME_LETTERS, k=_RANDOM_LETTERS))
+        if not call.leader.catalog.latest(call.view.source, (call.namespace, name)):
+            return name
+
+
+async def _change(call: Call, edit: Callable[[Object], Object]) -> web.Response:
+    try:
+        row = call.view.find(call.leader, (call.namespace, call.name), staged=True)
+        return call.respond(_update(call, row, edit(row.shown.object())))
+    finally:
+        await call.leader.catalog.commits.barrier()
+
+
+def _update(call: Call, row: Row, obj: Object) -> bytes:
+    given = metadata.read(call, obj)
+    if given.name != call.name:
+        raise statuses.bad_request(f"the object's name is not the one in the URL, {call.name}")
+    check_preconditions(call, row.shown.object(), given.uid, given.resource_version)
+    if call.resource.kind == WORKLOAD.kind:
+        return _steer(call, row, obj)
+    old = row.source.object()
+    owned = {name: value for name, value in old["metadata"].items() if name in metadata.HUB_OWNED}
+    new = kinds.to_store(call, obj, metadata.build(call, given) | owned, old)
+    if new == old:
+        return row.shown.body
+    if new | {"metadata": None} != old | {"metadata": None}:
+        new["metadata"]["generation"] = owned.get("generation", 0) + 1
+    return _store(call, old, new)
+
+
+def _store(call: Call, old: Object | None, new: Object) -> bytes:
+    bodies.check_size(new)
+    call.leader.check(call.view.source, old, new)
+    if is_dry_run(call):
+        return msgspec.json.encode(call.view.from_stored(new))
+    return call.view.show(call.leader, call.leader.put(call.view.source, new))[0].body
+
+
+def _steer(call: Call, row: Row, obj: Object) -> bytes:
+    workload = row.shown.object()
+    was, wanted = workloads.steering(workload), workloads.read_change(workload, obj)
+    if is_dry_run(call) or wanted == was:
+        workload["spec"] |= wanted._asdict()
+        return msgspec.json.encode(workload)
+    job = call.leader.steer(row.source.key, active=wanted.active, priority=wanted.priority)
+    return call.view.show(call.leader, job)[0].body
