@@ -41,6 +41,33 @@ def _result(job: Object) -> Result | None:
     return None
 
 
+def _resize(job: Object, _: str, count: int) -> Object:
+    together = annotations_of(job).get(labels.COMPLETIONS_EQUAL_PARALLELISM, "").lower() == "true"
+    return {"spec": {"parallelism": count} | ({"completions": count} if together else {})}
+
+
+def _pods_ready(job: Object) -> bool:
+    status = job.get("status") or {}
+    uncounted = dig(status, "uncountedTerminatedPods", "succeeded") or ()
+    ready: int = status.get("ready", 0) + status.get("succeeded", 0) + len(uncounted)
+    return ready >= _pod_templates(job)[0].count
+
+
+def _reclaimable_pods(job: Object) -> dict[str, int]:
+    status, parallelism = job.get("status") or {}, job["spec"].get("parallelism", 1)
+    done = status.get("succeeded", 0) + _count_indexes(status.get("failedIndexes", ""))
+    if not done or parallelism == 1:
+        return {}
+    left = max(0, job["spec"].get("completions", parallelism) - done)
+    return {"main": _pod_templates(job)[0].count - left} if left < parallelism else {}
+
+
+def _count_indexes(text: str) -> int:
+    """`text` is such as `1,3-5`."""
+    spans = (span.split("-") for span in text.split(",") if span)
+    return sum(int(ends[-1]) - int(ends[0]) + 1 for ends in spans)
+
+
 BATCH_JOB = JobKind(
     resource=JOB,
     suspend_path=("spec", "suspend"),
@@ -55,4 +82,9 @@ BATCH_JOB = JobKind(
         ("spec", "ttlSecondsAfterFinished"),  # the copy must outlive the hub's absence
         *((*_TEMPLATE, "metadata", "labels", name) for name in _GENERATED_LABELS),
     ),
+    generated_pod_labels=_GENERATED_LABELS,
+    start_time_path=("status", "startTime"),
+    resize=_resize,
+    pods_ready=_pods_ready,
+    reclaimable_pods=_reclaimable_pods,
 )

@@ -38,6 +38,15 @@ class JobKind:
     """The label on its pods that holds the job's UID."""
     hub_only_paths: tuple[Path, ...]
     """What a copy on a worker must not have."""
+    generated_pod_labels: tuple[str, ...]
+    """What the API server adds to its pod templates, and a Workload leaves out."""
+    start_time_path: Path | None
+    """A field of its status that freezes its pod templates while it is set."""
+    resize: Callable[[Object, str, int], Object]
+    """The merge patch that gives the named pod set this many pods."""
+    pods_ready: Callable[[Object], bool]
+    reclaimable_pods: Callable[[Object], dict[str, int]]
+    """By pod set: how many of its pods will not be needed again."""
 
     def is_suspended(self, job: Object) -> bool:
         return bool(dig(job, *self.suspend_path))

@@ -6,6 +6,13 @@ PREBUILT_WORKLOAD = "kueue.x-k8s.io/prebuilt-workload-name"
 JOB_UID = "kueue.x-k8s.io/job-uid"
 MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
+COMPLETIONS_EQUAL_PARALLELISM = "kueue.x-k8s.io/job-completions-equal-parallelism"
+ADMISSION_GATED_BY = "kueue.x-k8s.io/admission-gated-by"
+POD_SET = "kueue.x-k8s.io/podset"
+LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
+CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
+WORKLOAD_NAME = "kueue.x-k8s.io/workload"
+IN_USE_FINALIZER = "kueue.x-k8s.io/resource-in-use"
 MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
 
 # Set by users, as annotations on a job.
@@ -20,5 +27,8 @@ ATTEMPT = "multikueue.dev/attempt"
 # Set by the hub, as annotations: on a pod that it shows, and on a job that it stored unsuspended.
 POD_CLUSTER = "multikueue.dev/cluster"
 CREATED_SUSPENDED = "multikueue.dev/created-suspended"
+
+# Set by the agent, as an annotation on the CRDs that it installs.
+CRD_DIGEST = "multikueue.dev/crd-digest"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -48,6 +48,13 @@ PRIORITY_CLASS = Resource(
     "scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", False, ("pc",)
 )
 RUNTIME_CLASS = Resource("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses")
+LEASE = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
+MUTATING_WEBHOOKS = Resource(
+    "admissionregistration.k8s.io",
+    "v1",
+    "MutatingWebhookConfiguration",
+    "mutatingwebhookconfigurations",
+)
 CRD = Resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"
 )
