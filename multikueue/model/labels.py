@@ -30,5 +30,7 @@ CREATED_SUSPENDED = "multikueue.dev/created-suspended"
 
 # Set by the agent, as an annotation on the CRDs that it installs.
 CRD_DIGEST = "multikueue.dev/crd-digest"
+# Set by the agent, as an annotation, to outdate a write of its own that was never answered.
+FENCE = "multikueue.dev/fence"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
