@@ -1,5 +1,6 @@
 """The quota graph: one cluster's configuration, or the fleet's, and who holds quota in it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from multikueue.admission.catalog import Catalog
 from multikueue.admission.consumption import Consumption, Record, UsagePolicy
+from multikueue.admission.feuds import Feuds
 from multikueue.admission.hierarchy import Hierarchy
 from multikueue.admission.holders import Holder, Tally, WorkloadId
 from multikueue.admission.priorities import Priorities
@@ -58,6 +60,7 @@ class QuotaGraph:
         self.priorities = Priorities()
         self.holders: dict[WorkloadId, Holder] = {}
         self.local_tallies: dict[Key, Tally] = {}
+        self.feuds: defaultdict[Node, Feuds] = defaultdict(Feuds)  # by root
         self.revision = 0
         """Counts the changes of configuration."""
         self.stale_statuses: dict[tuple[Resource, Key], None] = {}
@@ -140,7 +143,10 @@ class QuotaGraph:
         holder = self.holders.pop(key, None)
         if holder is not None:
             self._count(holder, -1)
-            self._wakes.setdefault(self._hierarchy.queue(holder.queue), False)
+            queue = self._hierarchy.queue(holder.queue)
+            self._wakes.setdefault(queue, False)
+            if not holder.evicted:
+                self.feuds.pop(queue.root, None)
         return holder
 
     def resize(self, key: WorkloadId, usage: Usage) -> None:
@@ -230,6 +236,7 @@ class QuotaGraph:
         if self._compiled:
             return
         self._compiled = True
+        self.feuds.clear()
         self._note_shares()
         self._hierarchy.link()
         self._note_shares()

@@ -29,13 +29,20 @@ class Verdict(NamedTuple):
     nomination: Nomination
 
 
+class Preemption(NamedTuple):
+    """One that is under way, with everyone who was evicted for it."""
+
+    preemptor: Waiting
+    victims: set[WorkloadId]
+
+
 _Rank = tuple[float, int, float, int]
 
 
 class Group:
     """The workloads of one shape. Only the first is ever tried, and its verdict is everyone's."""
 
-    __slots__ = ("line", "members", "rank", "route", "score", "shape", "verdict")
+    __slots__ = ("line", "members", "preemption", "rank", "route", "score", "shape", "verdict")
 
     def __init__(self, shape: Shape, line: "Line", route: Queue | Barred):
         self.shape = shape
@@ -45,6 +52,7 @@ class Group:
         self.score = 0.0  # its LocalQueue's recent usage
         self.rank: _Rank | None = None  # set while it is in contention
         self.verdict: Verdict | None = None
+        self.preemption: Preemption | None = None
 
 
 class Line:

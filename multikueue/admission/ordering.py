@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.lines import Group, Waiting
 from multikueue.admission.nomination import Nomination
 from multikueue.admission.queues import Queue
@@ -17,16 +18,28 @@ class Head(NamedTuple):
     nomination: Nomination
 
 
-def by_borrowing(heads: list[Head]) -> list[Head]:
-    """Those that borrow least go first."""
+def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
+    """The caller charges each head before it asks for the next."""
+    owed = [head for head in heads if _has_made_room(graph, head)]
+    others = [head for head in heads if not _has_made_room(graph, head)]
+    # These go first, or a victim could take back the room that it left, and be evicted anew.
+    yield from _by_borrowing(owed)
+    yield from _by_tournament(others) if graph.fair_sharing else _by_borrowing(others)
+
+
+def _has_made_room(graph: QuotaGraph, head: Head) -> bool:
+    preemption = head.group.preemption
+    if preemption is None or preemption.preemptor is not head.waiting:
+        return False
+    return any(key not in graph.holders for key in preemption.victims)
+
+
+def _by_borrowing(heads: list[Head]) -> list[Head]:
     return sorted(heads, key=lambda head: (head.nomination.assignment.height, _seniority(head)))
 
 
-def by_tournament(heads: list[Head]) -> Iterator[Head]:
-    """In each cohort, the child that would end with the lowest share goes first.
-
-    The caller charges each winner before it asks for the next, who is judged on the new usage.
-    """
+def _by_tournament(heads: list[Head]) -> Iterator[Head]:
+    """In each cohort, the child that would end with the lowest share goes first."""
     entrants: dict[Node | None, dict[Node, None]] = {}
     for head in heads:
         for node in head.queue.path():

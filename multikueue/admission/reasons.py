@@ -112,6 +112,11 @@ class AwaitingVictims(Reason, frozen=True):
         return f"waiting for {self.count} preempted {noun} to stop"
 
 
+class Truce(Reason, frozen=True):
+    def __str__(self) -> str:
+        return "it keeps preempting the same workload, so it now waits for something to finish"
+
+
 class Behind(Reason, frozen=True):
     queue: str
     ahead: int

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from multikueue.admission.assignment import Fit, impossible
 from multikueue.admission.backlog import Backlog
 from multikueue.admission.decisions import Decision, Failed, Preempting, Reserved
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.holders import Holder, WorkloadId
-from multikueue.admission.lines import Group, Verdict, Waiting
+from multikueue.admission.lines import Group, Preemption, Verdict, Waiting
 from multikueue.admission.nomination import Nomination, nominate
-from multikueue.admission.ordering import Head, by_borrowing, by_tournament
+from multikueue.admission.ordering import Head, in_turn
 from multikueue.admission.queues import Queue
-from multikueue.admission.reasons import AwaitingVictims, Barred, Reason, Remark, Yielded
+from multikueue.admission.reasons import AwaitingVictims, Barred, Reason, Remark, Truce, Yielded
 from multikueue.admission.search import Victim
 from multikueue.admission.tree import Node, Pair, Trial
 from multikueue.model.objects import Key
@@ -68,7 +70,7 @@ class Scheduler:
         heads = [self._head(*first) for firsts in trees.values() for first in firsts]
         rounds = {root: _Round() for root in trees}
         with Trial() as kept_back:
-            for head in by_tournament(heads) if self.graph.fair_sharing else by_borrowing(heads):
+            for head in in_turn(self.graph, heads):
                 self._take_turn(head, rounds[head.queue.root], kept_back, now)
             for root, round_ in rounds.items():
                 self._settle_skipped(root, round_, now)
@@ -92,7 +94,14 @@ class Scheduler:
 
     def _head(self, group: Group, waiting: Waiting) -> Head:
         assert isinstance(group.route, Queue)
-        return Head(group, waiting, group.route, self._nominate(waiting))
+        nomination = self._nominate(waiting)
+        feuds = self.graph.feuds[group.route.root]
+        holders = (victim.holder for victim in nomination.victims)
+        if any(feuds.forbids(waiting.key, each.key) for each in holders if not each.evicted):
+            reasons = (Truce(), *nomination.assignment.reasons)
+            blocked = replace(nomination.assignment, fit=Fit.NEEDS_PREEMPTION, reasons=reasons)
+            nomination = replace(nomination, assignment=blocked, victims=())
+        return Head(group, waiting, group.route, nomination)
 
     def _take_turn(self, head: Head, round_: _Round, kept_back: Trial, now: float) -> None:
         nomination = head.nomination
@@ -107,7 +116,7 @@ class Scheduler:
 
     def _fail(self, head: Head, round_: _Round, kept_back: Trial) -> None:
         group, waiting, queue, nomination = head
-        assignment = nomination.assignment
+        assignment, group.preemption = nomination.assignment, None
         self._report(group, waiting, nomination, assignment.reasons)
         if nomination.hopeless or not queue.is_strict:
             group.line.park(group, hopeless=nomination.hopeless or assignment.never)
@@ -126,9 +135,13 @@ class Scheduler:
         group.verdict = Verdict(waiting, reasons, nomination)
         if not queue.is_strict:
             group.line.sticky = group, waiting
+        if group.preemption is None or group.preemption.preemptor is not waiting:
+            group.preemption = Preemption(waiting, set())
+        group.preemption.victims.update(victim.holder.key for victim in nomination.victims)
         if evict := tuple(victim for victim in nomination.victims if not victim.holder.evicted):
             for victim in evict:
                 self.graph.mark_evicted(victim.holder.key)
+                self.graph.feuds[queue.root].note_eviction(waiting.key, victim.holder.key)
             self._decisions.append(Preempting(waiting, nomination, evict))
             round_.moved = True
 
@@ -148,9 +161,10 @@ class Scheduler:
             waiting.queued_at,
             now,
         )
-        group.verdict = None
+        group.verdict = group.preemption = None
         self.backlog.remove(waiting.key)
         self.graph.hold(holder)
+        self.graph.feuds[queue.root].note_reservation(waiting.key)
         self._sample(shape.local_queue, queue, holder, now)
         self._decisions.append(Reserved(waiting, nomination, holder))
         round_.moved = True
