@@ -77,11 +77,16 @@ async def control_plane(
             name, folder, kubeconfig, client, authority, etcd, apiserver, processes
         )
         if controllers:
-            flags = f"--controllers={_CONTROLLERS}", "--concurrent-job-syncs=20"
-            await run(await _component(plane, "kube-controller-manager", *flags))
+            await run(await controller_manager(plane))
         if scheduler:
             await run(await _component(plane, "kube-scheduler"))
         yield plane
+
+
+async def controller_manager(plane: ControlPlane) -> Child:
+    """Yet to be started. Its garbage collector takes up to 30 s to notice a later CRD."""
+    flags = f"--controllers={_CONTROLLERS}", "--concurrent-job-syncs=20"
+    return await _component(plane, "kube-controller-manager", *flags)
 
 
 async def answers_ready(client: KubeClient) -> bool:

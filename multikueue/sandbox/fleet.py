@@ -15,7 +15,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.model.objects import Object
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
 from multikueue.sandbox import launchers
-from multikueue.sandbox.control_plane import ControlPlane, control_plane
+from multikueue.sandbox.control_plane import ControlPlane, control_plane, controller_manager
 from multikueue.sandbox.launchers import Hub
 from multikueue.sandbox.manifests import CONFIGS, create_missing, read_documents
 from multikueue.sandbox.nodes.kubelet import simulated_nodes
@@ -45,6 +45,7 @@ class FleetSpec:
 class Worker:
     plane: ControlPlane
     agent: Child
+    controllers: Child
 
     @property
     def client(self) -> KubeClient:
@@ -62,8 +63,10 @@ class Fleet:
 
     @property
     def processes(self) -> list[Child]:
-        on_workers = (p for w in self.workers.values() for p in (*w.plane.processes, w.agent))
-        return [self.hub.process, *on_workers]
+        processes = [self.hub.process]
+        for worker in self.workers.values():
+            processes += (*worker.plane.processes, worker.agent, worker.controllers)
+        return processes
 
 
 def sandbox_spec(clusters: Sequence[str] = SANDBOX_CLUSTERS) -> FleetSpec:
@@ -99,14 +102,15 @@ async def running_fleet(folder: Path, spec: FleetSpec) -> AsyncIterator[Fleet]:
 @asynccontextmanager
 async def running_worker(folder: Path, spec: ClusterSpec) -> AsyncIterator[Worker]:
     async with (
-        control_plane(folder, spec.name, controllers=True, scheduler=True) as plane,
+        control_plane(folder, spec.name, scheduler=True) as plane,
         simulated_nodes(plane, spec.pools),
         launchers.agent(plane, *spec.agent_flags) as agent,
+        await controller_manager(plane) as controllers,  # after the agent's CRDs
     ):
         await create_missing(plane.client, spec.objects)
         queues = [o["metadata"]["name"] for o in spec.objects if o["kind"] == CLUSTER_QUEUE.kind]
         await until_all(plane.client, CLUSTER_QUEUE, queues, "Active")
-        yield Worker(plane, agent)
+        yield Worker(plane, agent, controllers)
 
 
 async def _start_workers(

@@ -11,19 +11,16 @@ from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
 from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import from_file
-from multikueue.model import resources
+from multikueue.model.labels import QUEUE_NAME
+from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.control_plane import ControlPlane, answers_ready
 
 _MULTIKUEUE = (sys.executable, "-m", "multikueue")
-_AGENT_RESOURCES = (
-    resources.WORKLOAD,
-    resources.LOCAL_QUEUE,
-    resources.CLUSTER_QUEUE,
-    resources.COHORT,
-    resources.RESOURCE_FLAVOR,
-    resources.WORKLOAD_PRIORITY_CLASS,
-    resources.ADMISSION_CHECK,
-)
+_PROBE_POD = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "none"}]}
+_PROBE_JOB = {
+    "metadata": {"generateName": "probe-", "labels": {QUEUE_NAME: "probe"}},
+    "spec": {"template": {"spec": _PROBE_POD}},
+}
 
 
 @dataclass(frozen=True)
@@ -36,15 +33,16 @@ class Hub:
 
 
 def agent(plane: ControlPlane, *flags: str) -> Child:
-    """Use as `async with agent(plane) as process`. It is ready once its CRDs are served."""
+    """Use as `async with agent(plane) as process`."""
 
-    async def serves_crds() -> bool:
-        found = await plane.client.get(f"/apis/{resources.WORKLOAD.api_version}")
-        served = {resource["name"] for resource in found["resources"]}
-        return all(resource.plural in served for resource in _AGENT_RESOURCES)
+    async def takes_jobs() -> bool:
+        await plane.client.get(WORKLOAD.path(), {"limit": "1"})  # the CRD that it installs last
+        # After a restart, this fails until the new process has registered its webhook.
+        await plane.client.create(JOB.path("default"), _PROBE_JOB, {"dryRun": "All"})
+        return True
 
     argv = [*_MULTIKUEUE, "agent", "--kubeconfig", str(plane.kubeconfig), "--install-crds", *flags]
-    return Child(f"{plane.name}'s agent", argv, log=plane.folder / "agent.log", ready=serves_crds)
+    return Child(f"{plane.name}'s agent", argv, log=plane.folder / "agent.log", ready=takes_jobs)
 
 
 @asynccontextmanager

@@ -1,0 +1,24 @@
+"""`multikueue sandbox`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def sandbox(
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--dir",
+            file_okay=False,
+            help="Keep state and logs here, and carry on from them. Default: a temporary folder.",
+        ),
+    ] = None,
+) -> None:
+    """Run a hub and three real control planes with simulated nodes, until Ctrl-C."""
+    from rich.console import Console
+
+    from multikueue.sandbox.foreground import run_interruptibly, serve
+
+    run_interruptibly(serve(folder, Console(highlight=False)))
