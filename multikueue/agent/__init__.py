@@ -1,1 +1,1 @@
-"""The admission engine as a controller for one plain Kubernetes cluster."""
+"""One cluster's admission controller. `core` decides; the modules here do its I/O."""

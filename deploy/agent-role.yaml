@@ -1,0 +1,120 @@
+# An account for `multikueue agent`, with the least that it needs.
+#
+# RBAC cannot limit `create` to one name. So the agent's Lease, Secret and webhook configuration
+# are made here, empty, and the agent may only fill them in.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: multikueue-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: multikueue-agent, namespace: multikueue-system}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: multikueue-agent, namespace: multikueue-system}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: multikueue-agent, namespace: multikueue-system}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: multikueue-agent
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: multikueue-agent, namespace: multikueue-system}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [multikueue-agent]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [multikueue-agent]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: multikueue-agent, namespace: multikueue-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: multikueue-agent}
+subjects:
+  - {kind: ServiceAccount, name: multikueue-agent, namespace: multikueue-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: multikueue-agent
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues, cohorts]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads/status, clusterqueues/status, localqueues/status, cohorts/status]
+    verbs: [update]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors, topologies, workloadpriorityclasses, admissionchecks]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [namespaces, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [multikueue-system]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # Listing them is how it finds out that Kueue is installed.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [multikueue-agent]
+    verbs: [get, patch]
+  # The last two rules are only for --install-crds.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [create]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - admissionchecks.kueue.x-k8s.io
+      - clusterqueues.kueue.x-k8s.io
+      - cohorts.kueue.x-k8s.io
+      - localqueues.kueue.x-k8s.io
+      - resourceflavors.kueue.x-k8s.io
+      - topologies.kueue.x-k8s.io
+      - workloadpriorityclasses.kueue.x-k8s.io
+      - workloads.kueue.x-k8s.io
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: multikueue-agent
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: multikueue-agent}
+subjects:
+  - {kind: ServiceAccount, name: multikueue-agent, namespace: multikueue-system}

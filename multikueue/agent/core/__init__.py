@@ -1,0 +1,1 @@
+"""The agent's decisions: objects and answers in, requests out. Pure."""

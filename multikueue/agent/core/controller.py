@@ -1,0 +1,224 @@
+"""The agent as a state machine. Give it objects, answers and the time; it returns requests."""
+
+from functools import partial
+
+from multikueue.admission.status import take_changed
+from multikueue.agent.core import requests
+from multikueue.agent.core.agenda import Agenda, Subject
+from multikueue.agent.core.cache import Cache, uid_of, version_of
+from multikueue.agent.core.cases import Cases
+from multikueue.agent.core.configuration import FOLLOWED, Configuration
+from multikueue.agent.core.policy import Policy
+from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
+from multikueue.agent.core.requests import Request
+from multikueue.dispatch.timers import Timers
+from multikueue.model import resources
+from multikueue.model.conditions import find_condition
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import Key, Object, dig
+from multikueue.model.resources import EVENT, WORKLOAD, Resource
+
+WATCHED = (*FOLLOWED, WORKLOAD, *KINDS)
+
+_STEPS_PER_POLL = 200  # so that a large change does not keep the caller from its sockets
+_COALESCING_SECONDS = 1.0  # for counts and messages, on which no job waits
+_LONGEST_REST_SECONDS = {"unanswered": 2.0, "refused": 30.0}
+
+
+class Controller:
+    """Give it all that exists of `WATCHED` before the first `poll`, or it will over-admit."""
+
+    def __init__(self, policy: Policy, most_requests: int) -> None:
+        self.timers = Timers()
+        self._policy = policy
+        self._most_requests = most_requests
+        self._caches = {resource: Cache() for resource in WATCHED}
+        self._agenda = Agenda(self.timers)
+        self._configuration = Configuration(policy)
+        flavors = self._caches[resources.RESOURCE_FLAVOR].objects
+        self._cases = Cases(policy, self._configuration, flavors, self._agenda, self.timers)
+        self._scheduler = self._cases.ledger.scheduler
+        self._keeper = QueueKeeper(self._configuration, self._scheduler.backlog)
+        self._under_way: dict[Request, Subject] = {}
+        self._follow_ups: dict[Subject, Request] = {}
+        self._edited: dict[Resource, set[Key]] = {}
+        self._sampled_at = 0.0
+
+    def observe(self, resource: Resource, key: Key, obj: Object | None) -> None:
+        """An event of a watch."""
+        cache = self._caches[resource]
+        old = cache.objects.get(key)
+        if cache.watched(key, obj):
+            self._changed(resource, key, old)
+
+    @property
+    def awaits_answers(self) -> bool:
+        return bool(self._under_way)
+
+    def has_work(self) -> bool:
+        """Whether to `poll` again at once."""
+        has_room = len(self._under_way) < self._most_requests
+        return bool(
+            self._cases.unbooked or self._scheduler.has_work() or (self._agenda and has_room)
+        )
+
+    def poll(self, now: float) -> list[Request]:
+        """Each request must be given `answered` or `failed`."""
+        self.timers.fire(now)
+        reconfigured = self._follow_edits()
+        for _ in range(_STEPS_PER_POLL):
+            if not self._cases.unbooked:
+                break
+            self._cases.book()
+        if self._cases.unbooked:
+            return []  # nothing is decided on half of the news
+        self._schedule(now)
+        for subject in take_changed(self._scheduler.backlog):
+            self._agenda.mark_by(subject, now + _COALESCING_SECONDS)
+            if reconfigured:
+                self._agenda.mark(subject)
+        return self._take_requests(now)
+
+    def answered(self, request: Request, obj: Object) -> None:
+        subject = self._end(request)
+        if request.method == "DELETE" and not dig(obj, "metadata", "finalizers"):
+            self._learn_gone(request)
+        elif request.resource is not EVENT:
+            self._learn(request, obj)
+        if request.method == "GET" and request.resource in KINDS:
+            self._cases.owner_read(subject[1], obj)
+        self._look_again(subject)
+
+    def failed(self, request: Request, problem: Problem, now: float) -> bool:
+        """Returns whether this is worth reporting, as a lost race is not."""
+        subject, code = self._end(request), getattr(problem, "code", 500)
+        # Without a name, a 404 says that the resource is not served, as while a server starts.
+        if code == 404 and isinstance(problem, ApiError) and _is_about(problem, request):
+            self._learn_gone(request)
+            if request.method == "GET" and request.resource in KINDS:
+                self._cases.owner_read(subject[1], None)
+        elif code == 409 and request.resource is not EVENT:
+            self._follow_ups[subject] = requests.read(request.resource, request.key, request.target)
+        elif request.resource is not EVENT:
+            self._rest(subject, request, problem, now)
+            return True
+        self._look_again(subject)
+        return code not in (404, 409)
+
+    def _rest(self, subject: Subject, request: Request, problem: Problem, now: float) -> None:
+        refused = isinstance(problem, ApiError) and problem.code < 500 and problem.code != 408
+        longest = _LONGEST_REST_SECONDS["refused" if refused else "unanswered"]
+        self._agenda.rest(subject, now, longest, partial(self._look_again, subject))
+        if subject[0] is not WORKLOAD or self._follow_ups.get(subject) is request:
+            return
+        if isinstance(problem, ApiError) and refused:
+            self._cases.refused(subject[1], request, problem)
+        elif request.method in ("PUT", "PATCH"):
+            # It may yet land, so its quota stays taken and nothing else is decided until it cannot.
+            self._follow_ups[subject] = requests.fence(request)
+
+    def _end(self, request: Request) -> Subject:
+        subject = self._under_way.pop(request)
+        self._agenda.busy.remove(subject)
+        return subject
+
+    def _look_again(self, subject: Subject) -> None:
+        self._agenda.rouse(subject)
+        if subject[0] is WORKLOAD:
+            self._cases.rebook([subject[1]])
+        else:
+            self._agenda.mark(subject)
+
+    def _learn(self, request: Request, obj: Object) -> None:
+        cache = self._caches[request.resource]
+        old = cache.objects.get(request.key)
+        if cache.put(request.key, obj):
+            self._changed(request.resource, request.key, old)
+
+    def _learn_gone(self, request: Request) -> None:
+        cache = self._caches[request.resource]
+        old = cache.objects.get(request.key)
+        if request.target and cache.remove(request.key, uid_of(request.target)):
+            self._changed(request.resource, request.key, old)
+
+    def _changed(self, resource: Resource, key: Key, old: Object | None) -> None:
+        new = self._caches[resource].objects.get(key)
+        if resource is WORKLOAD:
+            self._cases.workload_changed(key, new)
+        elif resource in KINDS:
+            self._cases.job_changed(KINDS[resource], old, new)
+        elif self._configuration.apply(resource, key, new):
+            self._edited.setdefault(resource, set()).add(key)
+        if resource in KEPT:
+            self._agenda.mark((resource, key))
+
+    def _follow_edits(self) -> bool:
+        edited, self._edited = self._edited, {}
+        if not edited:
+            return False
+        self._cases.queues_changed()
+        if resources.WORKLOAD_PRIORITY_CLASS in edited or resources.PRIORITY_CLASS in edited:
+            classes = edited.get(resources.WORKLOAD_PRIORITY_CLASS, ())
+            self._cases.classes_changed({name for _, name in classes})
+        if resources.RUNTIME_CLASS in edited:
+            self._cases.rebook(self._cases.all)
+        elif namespaces := {namespace for namespace, _ in edited.get(resources.LIMIT_RANGE, ())}:
+            self._cases.rebook(key for key in self._cases.all if key[0] in namespaces)
+        return True
+
+    def _schedule(self, now: float) -> None:
+        usage = self._policy.admission_fair_sharing
+        if usage and now >= self._sampled_at + usage.usage_sampling_seconds:
+            self._sampled_at = now
+            self._scheduler.sample_usage(now)
+            self.timers.set("sample", now + usage.usage_sampling_seconds, lambda: None)
+        for _ in range(_STEPS_PER_POLL):
+            if not self._scheduler.has_work():
+                break
+            for key, urgent in self._cases.ledger.cycle(now):
+                workload = self._caches[WORKLOAD].objects[key]
+                if urgent or find_condition(workload, "QuotaReserved") is None:
+                    self._agenda.mark((WORKLOAD, key), urgent=urgent)
+                else:
+                    self._agenda.mark_by((WORKLOAD, key), now + _COALESCING_SECONDS)
+
+    def _take_requests(self, now: float) -> list[Request]:
+        taken = []
+        for _ in range(_STEPS_PER_POLL):
+            if len(self._under_way) >= self._most_requests:
+                break
+            # Until the scheduler is at rest, a waiting Workload may only not have had its turn.
+            if (subject := self._agenda.take(only_urgent=self._scheduler.has_work())) is None:
+                break
+            if request := self._follow_up(subject) or self._next_request(subject, now):
+                self._under_way[request] = subject
+                self._agenda.busy.add(subject)
+                taken.append(request)
+            else:
+                self._agenda.settled(subject)
+        return taken
+
+    def _follow_up(self, subject: Subject) -> Request | None:
+        """The read after a conflict or the fence after a silence, unless the object moved on."""
+        if (request := self._follow_ups.get(subject)) is None:
+            return None
+        known = self._caches[request.resource].objects.get(request.key)
+        if (known and version_of(known)) != (request.target and version_of(request.target)):
+            del self._follow_ups[subject]
+            return None
+        if request.method == "GET":
+            del self._follow_ups[subject]
+        return request
+
+    def _next_request(self, subject: Subject, now: float) -> Request | None:
+        resource, key = subject
+        if resource is WORKLOAD:
+            return self._cases.next_request(key, now)
+        return self._keeper.next_request(
+            resource, key, self._caches[resource].objects.get(key), now
+        )
+
+
+def _is_about(error: ApiError, request: Request) -> bool:
+    return request.method != "POST" and error.details.get("name") == request.key[1]

@@ -1,0 +1,170 @@
+"""A job's Workload: its name, what it holds, and whether it still describes the job."""
+
+from typing import Any, NamedTuple
+
+from multikueue.admission.priorities import Priorities
+from multikueue.admission.reasons import Barred
+from multikueue.agent.core.cache import uid_of
+from multikueue.model import labels
+from multikueue.model.conditions import is_true
+from multikueue.model.errors import FieldError, Problem
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import (
+    Key,
+    Object,
+    annotations_of,
+    dig,
+    key_of,
+    labels_of,
+    merge_patch,
+)
+from multikueue.model.quantity import to_nanos
+from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
+
+ADMISSION_LABELS = (labels.POD_SET, labels.LOCAL_QUEUE_NAME, labels.CLUSTER_QUEUE_NAME)
+
+
+class Job(NamedTuple):
+    kind: JobKind
+    obj: Object
+
+    @property
+    def prebuilt(self) -> str | None:
+        name = labels.PREBUILT_WORKLOAD
+        return annotations_of(self.obj).get(name) or labels_of(self.obj).get(name)
+
+    @property
+    def workload_key(self) -> Key:
+        namespace, name = key_of(self.obj)
+        return namespace, self.prebuilt or self.kind.workload_name(name, uid_of(self.obj))
+
+    @property
+    def was_started(self) -> bool:
+        """Whether its pod templates carry an admission."""
+        return any(
+            labels.POD_SET in labels_of(dig(self.obj, *template.path))
+            for template in self.kind.pod_templates(self.obj)
+        )
+
+
+def build(job: Job, priorities: Priorities) -> Object:
+    """Raises a `Problem` for a job that cannot have a Workload as things stand."""
+    namespace, name = job.workload_key
+    spec = {"queueName": labels_of(job.obj)[labels.QUEUE_NAME]}
+    spec |= shape(job) | priority(job, priorities)
+    metadata = {"namespace": namespace, "name": name} | ownership(job, [])
+    if gate := annotations_of(job.obj).get(labels.ADMISSION_GATED_BY):
+        metadata["annotations"] = {labels.ADMISSION_GATED_BY: gate}
+    return {"metadata": metadata, "spec": merge_patch({}, spec)}
+
+
+def ownership(job: Job, owners: list[Object]) -> Object:
+    """The metadata that makes a Workload, with these other owners, the job's."""
+    uid = uid_of(job.obj)
+    owner = {
+        "apiVersion": job.kind.resource.api_version,
+        "kind": job.kind.resource.kind,
+        "name": job.obj["metadata"]["name"],
+        "uid": uid,
+        "controller": True,
+    }
+    others = [each for each in owners if each["uid"] != uid]
+    return {"ownerReferences": [*others, owner], "labels": {labels.JOB_UID: uid}}
+
+
+def controller_of(obj: Object) -> Object | None:
+    owners = obj["metadata"].get("ownerReferences") or ()
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def shape(job: Job) -> Object:
+    """The part of a Workload's spec that `describes` compares, as a merge patch."""
+    not_its_own = {
+        "labels": dict.fromkeys((*job.kind.generated_pod_labels, *ADMISSION_LABELS)),
+        "annotations": {labels.WORKLOAD_NAME: None},
+    }
+    pod_sets = []
+    for each in job.kind.pod_templates(job.obj):
+        template = merge_patch(dig(job.obj, *each.path), {"metadata": not_its_own})
+        template["metadata"] = {name: v for name, v in template["metadata"].items() if v}
+        pod_set = {"name": each.name, "count": each.count, "template": template}
+        if each.min_count and each.min_count < each.count:
+            pod_set["minCount"] = each.min_count
+        pod_sets.append(pod_set)
+    return {"podSets": pod_sets, "maximumExecutionTimeSeconds": _time_limit(job.obj)}
+
+
+def priority(job: Job, priorities: Priorities) -> Object:
+    """A merge patch for a Workload's spec."""
+    found = priorities.of_job(*job)
+    if isinstance(found, Barred):
+        raise Problem(found.message)
+    return {"priority": found.value, "priorityClassRef": found.reference}
+
+
+def class_named_by(workload: Object) -> str | None:
+    """Its WorkloadPriorityClass."""
+    reference = workload["spec"].get("priorityClassRef") or {}
+    return reference["name"] if reference.get("kind") == WORKLOAD_PRIORITY_CLASS.kind else None
+
+
+def admitted_counts(workload: Object) -> dict[str, int]:
+    counts = {pod_set["name"]: pod_set["count"] for pod_set in workload["spec"]["podSets"]}
+    for part in dig(workload, "status", "admission", "podSetAssignments") or ():
+        counts[part["name"]] = part.get("count", counts.get(part["name"], 0))
+    return counts
+
+
+def describes(workload: Object, job: Job) -> bool:
+    templates, pod_sets = job.kind.pod_templates(job.obj), workload["spec"]["podSets"]
+    if [each.name for each in templates] != [pod_set["name"] for pod_set in pod_sets]:
+        return False
+    started = job.was_started
+    fields = ["containers", "initContainers"]
+    if not started and not job.prebuilt:
+        fields += ["tolerations", "nodeSelector", "affinity"]
+    elif not started and not is_true(workload, "Admitted"):
+        fields += ["tolerations"]
+    admitted = admitted_counts(workload)
+    for each, pod_set in zip(templates, pod_sets, strict=True):
+        least = min(pod_set.get("minCount") or pod_set["count"], pod_set["count"])
+        ours, theirs = dig(job.obj, *each.path, "spec"), pod_set["template"].get("spec")
+        if not (
+            each.count == (admitted[each.name] if started else pod_set["count"])
+            and min(each.min_count or pod_set["count"], pod_set["count"]) == least
+            and isinstance(theirs, dict)
+            and all(_are_alike(ours.get(field), theirs.get(field)) for field in fields)
+        ):
+            return False
+    return bool(workload["spec"].get("maximumExecutionTimeSeconds") == _time_limit(job.obj))
+
+
+def _time_limit(job: Object) -> int | None:
+    text = labels_of(job).get(labels.MAX_EXEC_TIME)
+    if text is None:
+        return None
+    if not (text.isdecimal() and 0 < int(text) < 2**31):
+        field = f"metadata.labels[{labels.MAX_EXEC_TIME}]"
+        raise FieldError(field, f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _are_alike(ours: Any, theirs: Any) -> bool:
+    try:
+        return bool(ours == theirs or _canonical(ours) == _canonical(theirs))
+    except FieldError:  # a Workload's template is not validated, and may hold anything
+        return False
+
+
+def _canonical(value: Any, field: str = "") -> Any:
+    """One spelling for quantities, for repeated variables, and for what is empty."""
+    if isinstance(value, dict):
+        if field in ("requests", "limits"):
+            return {name: to_nanos(quantity) for name, quantity in value.items()} or None
+        members = ((name, _canonical(inner, name)) for name, inner in value.items())
+        return {name: inner for name, inner in members if inner is not None} or None
+    if isinstance(value, list):
+        if field == "env" and all(isinstance(each, dict) for each in value):
+            value = list({str(each.get("name")): each for each in value}.values())
+        return [_canonical(each) for each in value] or None
+    return None if value == "" else value

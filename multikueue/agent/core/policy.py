@@ -1,0 +1,48 @@
+"""The settings that bear on decisions."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from multikueue.admission.graph import BOTH_STRATEGIES, Strategy
+
+_YEAR = 365 * 24 * 3600
+Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
+PositiveSeconds = Annotated[float, Meta(gt=0, le=_YEAR)]
+
+
+class Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class FairSharing(Section, frozen=True):
+    preemption_strategies: tuple[Strategy, ...] = BOTH_STRATEGIES
+
+    def __post_init__(self) -> None:
+        both = BOTH_STRATEGIES
+        if self.preemption_strategies not in (both, both[:1], both[1:]):
+            raise ValueError(f"preemptionStrategies must be {' or '.join(both)}, or both in order")
+
+
+class AdmissionFairSharing(Section, frozen=True):
+    usage_half_life_seconds: PositiveSeconds
+    usage_sampling_seconds: PositiveSeconds = 300
+    resource_weights: dict[str, Annotated[float, Meta(ge=0)]] = {}
+
+
+class WaitForPodsReady(Section, frozen=True):
+    timeout_seconds: PositiveSeconds = 1800
+    recovery_timeout_seconds: Seconds | None = None
+    block_admission: bool = False
+    requeue_timestamp: Literal["Eviction", "Creation"] = "Eviction"
+    backoff_limit_count: Annotated[int, Meta(ge=0)] | None = None
+    backoff_base_seconds: Seconds = 60
+    backoff_max_seconds: Seconds = 3600
+
+
+class Policy(Section, frozen=True):
+    fair_sharing: FairSharing | None = None
+    admission_fair_sharing: AdmissionFairSharing | None = None
+    wait_for_pods_ready: WaitForPodsReady | None = WaitForPodsReady()
+    ignored_namespaces: tuple[str, ...] = ("kube-system",)

@@ -1,0 +1,99 @@
+"""Runs the controller against an API server, for one term of leadership."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+
+from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.requests import Request
+from multikueue.agent.settings import NAME, Settings
+from multikueue.kube.client import KubeClient
+from multikueue.kube.informer import Informer
+from multikueue.model import labels
+from multikueue.model.errors import Problem
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import Key, Object
+from multikueue.model.resources import Resource
+
+log = logging.getLogger(__name__)
+
+_QUEUED = {"labelSelector": labels.QUEUE_NAME}
+_AS_THE_AGENT = {"fieldManager": NAME}
+_MERGE = {"Content-Type": "application/merge-patch+json"}
+
+
+class Runner:
+    def __init__(
+        self, client: KubeClient, settings: Settings, check_leadership: Callable[[], None]
+    ) -> None:
+        self._client = client
+        self._check_leadership = check_leadership
+        self._controller = Controller(settings, settings.concurrent_writes)
+        self._news = asyncio.Event()
+        self._reported = ""
+        self._stopping = False
+        self._silent = asyncio.Event()
+        self._silent.set()
+
+    async def drain(self) -> None:
+        """Sends nothing more, and returns once all that was sent has been answered."""
+        self._stopping = True
+        await self._silent.wait()
+
+    async def run(self) -> None:
+        """Until cancelled, or `check_leadership` raises."""
+        async with asyncio.TaskGroup() as tasks:
+            informers = [self._informer(resource) for resource in WATCHED]
+            for informer in informers:
+                tasks.create_task(informer.run_forever())
+            for informer in informers:
+                await informer.synced.wait()
+            log.info("admitting workloads on %s", self._client.server)
+            while not self._stopping:
+                for request in self._controller.poll(time.time()):
+                    self._silent.clear()
+                    tasks.create_task(self._send(request))
+                await self._until_needed()
+
+    async def _until_needed(self) -> None:
+        if self._controller.has_work():
+            await asyncio.sleep(0)
+            return
+        self._news.clear()
+        due, loop = self._controller.timers.next_due(), asyncio.get_running_loop()
+        alarm = None if due is None else loop.call_later(due - time.time(), self._news.set)
+        await self._news.wait()
+        if alarm:
+            alarm.cancel()
+
+    def _informer(self, resource: Resource) -> Informer:
+        query = _QUEUED if resource in KINDS else None
+        return Informer(self._client, resource, partial(self._observe, resource), query=query)
+
+    def _observe(self, resource: Resource, key: Key, obj: Object | None) -> None:
+        self._controller.observe(resource, key, obj)
+        self._news.set()
+
+    async def _send(self, request: Request) -> None:
+        self._check_leadership()
+        query = None if request.method in ("GET", "DELETE") else _AS_THE_AGENT
+        headers = _MERGE if request.method == "PATCH" else None
+        try:
+            answer = await self._client.request(
+                request.method, request.path, request.body, query, headers=headers
+            )
+        except Problem as problem:
+            if self._controller.failed(request, problem, time.time()):
+                self._report(request, problem)
+        else:
+            self._controller.answered(request, answer)
+        if not self._controller.awaits_answers:
+            self._silent.set()
+        self._news.set()
+
+    def _report(self, request: Request, problem: Problem) -> None:
+        if str(problem) != self._reported:  # an outage fails every request in the same way
+            self._reported = str(problem)
+            log.warning("%s: %s", request, problem)

@@ -1,0 +1,113 @@
+"""The agent process: its webhook, and one term of leadership after another."""
+
+import asyncio
+import logging
+import os
+import secrets
+import signal
+import socket
+from contextlib import nullcontext, suppress
+
+from multikueue.agent import install
+from multikueue.agent.crds import SERVED
+from multikueue.agent.lease import Deposed, Lease
+from multikueue.agent.runner import Runner
+from multikueue.agent.settings import Settings
+from multikueue.agent.webhook.address import choose_address
+from multikueue.agent.webhook.server import Webhook, unregister
+from multikueue.kube.client import KubeClient, Unreachable
+from multikueue.kube.kubeconfig import from_file
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.resources import WORKLOAD
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1
+_DRAIN_SECONDS = 5
+
+
+async def run_agent(settings: Settings) -> None:
+    """Until SIGTERM or SIGINT, or a `Problem` that trying again cannot mend."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    agent = _Agent(settings)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(agent.run())
+            await stopping.wait()
+            await agent.drain()
+            running.cancel()
+    except* Problem as problems:
+        raise _first(problems) from None
+
+
+class _Agent:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._client = KubeClient(from_file(settings.kubeconfig))
+        self._runner: Runner | None = None
+        self._has_led = False
+
+    async def run(self) -> None:
+        settings = self._settings
+        async with self._client as client:
+            webhook = self._webhook()
+            await install.refuse_kueue(client)
+            if not settings.install_crds:
+                await install.require_crds(client)
+            await install.ensure_namespace(client, settings.namespace)
+            identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+            lease = Lease(client, settings.namespace, identity, settings.lease_seconds)
+            async with webhook.serving() if webhook else nullcontext():
+                try:
+                    await self._lead_when_elected(lease, webhook)
+                finally:
+                    await lease.release()
+
+    async def drain(self) -> None:
+        """So that the next leader, which starts at once, finds every write of this one."""
+        if self._runner:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._runner.drain(), _DRAIN_SECONDS)
+
+    def _webhook(self) -> Webhook | None:
+        if not self._settings.webhook.enabled:
+            return None
+        own_cluster = os.environ.get("KUBERNETES_SERVICE_HOST")
+        address = choose_address(self._settings, self._client.server, own_cluster)
+        return Webhook(self._client, self._settings, address)
+
+    async def _lead_when_elected(self, lease: Lease, webhook: Webhook | None) -> None:
+        reported = ""
+        while True:
+            try:
+                await lease.acquire()
+                reported = ""
+                await self._lead(lease, webhook)
+            except* (Deposed, Unreachable, ApiError) as problems:
+                problem = _first(problems)
+                # An API server that is starting also refuses, until it has loaded its roles.
+                if isinstance(problem, ApiError) and problem.code < 500 and not self._has_led:
+                    raise
+                if str(problem) != reported:
+                    log.warning("%s", reported := str(problem))
+            self._runner = None
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _lead(self, lease: Lease, webhook: Webhook | None) -> None:
+        """Ends only by raising. Nothing that one term knows is kept for the next."""
+        client, crds = self._client, SERVED if self._settings.install_crds else ()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(lease.keep())
+            await install.install_crds(client, [each for each in crds if each is not WORKLOAD])
+            await (webhook.register(tasks, lease.check) if webhook else unregister(client))
+            # Last, so that whoever sees Workloads served can use all the rest.
+            await install.install_crds(client, [each for each in crds if each is WORKLOAD])
+            self._has_led = True
+            self._runner = Runner(client, self._settings, lease.check)
+            await self._runner.run()
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,48 @@
+"""How an agent is set up: a YAML file, with flags over it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import yaml
+from msgspec import Meta
+
+from multikueue.agent.core.policy import Policy, Section
+from multikueue.model.decoding import decode
+from multikueue.model.errors import FieldError, Problem
+from multikueue.model.kueue.common import ShortName
+from multikueue.model.objects import Object, merge_patch
+
+NAME = "multikueue-agent"
+"""Of its Lease, Secret, Service and webhook configuration, and the manager of its writes."""
+
+
+class Webhook(Section, frozen=True):
+    enabled: bool = True
+    host: Annotated[str, Meta(min_length=1)] | None = None
+    """The name or address by which the API server reaches this process."""
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+
+
+class Settings(Policy, frozen=True):
+    kubeconfig: str | None = None
+    install_crds: bool = False
+    namespace: ShortName = "multikueue-system"
+    lease_seconds: Annotated[int, Meta(ge=2, le=3600)] = 10
+    concurrent_writes: Annotated[int, Meta(ge=1, le=1000)] = 16
+    webhook: Webhook = Webhook()
+
+
+def load_settings(file: Path | None, flags: Object) -> Settings:
+    """`flags` is a merge patch over the file."""
+    try:
+        document = yaml.safe_load(file.read_bytes()) if file else None
+    except OSError as error:
+        raise Problem(f"cannot read {file}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        raise Problem(f"{file} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(document, dict | None):
+        raise Problem(f"{file} must hold a map of settings")
+    try:
+        return decode(merge_patch(document, flags), Settings)
+    except FieldError as error:
+        raise Problem(f"{file}: {error if error.field else error.message}") from error

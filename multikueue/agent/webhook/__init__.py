@@ -1,0 +1,1 @@
+"""The admission webhook, which keeps a queued job suspended until the agent starts it."""

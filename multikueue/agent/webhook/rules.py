@@ -1,0 +1,106 @@
+"""Which requests the API server sends to the webhook, and what they are answered.
+
+The API server filters them, so a job that needs no change costs no call and is not held up when
+the agent is down. The answer depends on the request alone, so any replica can give it.
+"""
+
+import base64
+import json
+from collections.abc import Collection
+
+import jsonpatch
+
+from multikueue.agent.settings import NAME
+from multikueue.model import labels
+from multikueue.model.kinds import JobKind
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import Object, labels_of, merge_patch, nest
+
+DEFAULT_QUEUE = "default"
+
+_QUEUED = [{"key": labels.QUEUE_NAME, "operator": "Exists"}]
+# One that names a Workload, as the hub's held copies do, is not looking for a queue.
+_UNQUEUED = [
+    {"key": name, "operator": "DoesNotExist"}
+    for name in (labels.QUEUE_NAME, labels.PREBUILT_WORKLOAD)
+]
+_KINDS = {(resource.group, resource.kind): kind for resource, kind in KINDS.items()}
+
+
+def hooks(
+    client_config: Object, agent: str, ignored: Collection[str], defaulting: Collection[str]
+) -> list[Object]:
+    """`agent` is the agent's user. `defaulting` are the namespaces that have a default queue."""
+    common = {
+        "clientConfig": client_config,
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": "Fail",
+        "namespaceSelector": _namespaces("NotIn", ignored) if ignored else {},
+    }
+    found = []
+    for kind in KINDS.values():
+        unsuspended = f"!{_suspended(kind, 'object')}"
+        found.append(common | _hook(kind, "suspend", "CREATE", _QUEUED, unsuspended))
+        guarded = f"{unsuspended} && ({_is_meddling(kind, agent)})"
+        found.append(common | _hook(kind, "guard", "UPDATE", _QUEUED, guarded))
+        if namespaces := set(defaulting) - set(ignored):
+            where = {"namespaceSelector": _namespaces("In", namespaces)}
+            found.append(common | _hook(kind, "default-queue", "CREATE", _UNQUEUED, "true") | where)
+    return found
+
+
+def review(request: Object) -> Object:
+    """The `response` to an AdmissionReview that one of `hooks` has let through."""
+    kind = _KINDS[request["kind"]["group"], request["kind"]["kind"]]
+    job, old = request["object"], request.get("oldObject")
+    response = {"uid": request["uid"], "allowed": True}
+    change = nest(kind.suspend_path, True)
+    if old and not kind.is_suspended(old):
+        message = f"the label {labels.QUEUE_NAME} cannot change unless the job is suspended"
+        return response | {"allowed": False, "status": {"code": 422, "message": message}}
+    if old:
+        response["warnings"] = ["a queued job stays suspended until its Workload is admitted"]
+    elif not labels_of(job).get(labels.QUEUE_NAME):
+        change = merge_patch(change, nest(("metadata", "labels", labels.QUEUE_NAME), DEFAULT_QUEUE))
+    patch = jsonpatch.make_patch(job, merge_patch(job, change)).to_string()
+    return response | {"patchType": "JSONPatch", "patch": base64.b64encode(patch.encode()).decode()}
+
+
+def _hook(kind: JobKind, name: str, verb: str, selector: list[Object], when: str) -> Object:
+    resource = kind.resource
+    rule = {
+        "apiGroups": [resource.group],
+        "apiVersions": [resource.version],
+        "resources": [resource.plural],
+        "operations": [verb],
+    }
+    return {
+        "name": f"{name}.{resource.name}.multikueue.dev",
+        "rules": [rule],
+        "objectSelector": {"matchExpressions": selector},
+        "matchConditions": [{"name": "needs-a-change", "expression": when}],
+    }
+
+
+def _is_meddling(kind: JobKind, agent: str) -> str:
+    """In CEL: someone else resumes a queued job, or moves a running one between queues."""
+    queue, was = (
+        f"{obj}.metadata.?labels[?'{labels.QUEUE_NAME}'].orValue('')"
+        for obj in ("object", "oldObject")
+    )
+    # The manager's name tells the agent from a person who shares its kubeconfig.
+    is_agent = (
+        f"request.userInfo.username == {json.dumps(agent, ensure_ascii=False)}"
+        f" && request.options.?fieldManager.orValue('') == '{NAME}'"
+    )
+    return f"{_suspended(kind, 'oldObject')} ? {queue} != '' && !({is_agent}) : {queue} != {was}"
+
+
+def _suspended(kind: JobKind, obj: str) -> str:
+    return f"{'.?'.join((obj, *kind.suspend_path))}.orValue(false)"
+
+
+def _namespaces(operator: str, names: Collection[str]) -> Object:
+    by_name = {"key": "kubernetes.io/metadata.name", "operator": operator, "values": sorted(names)}
+    return {"matchExpressions": [by_name]}
