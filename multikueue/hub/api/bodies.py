@@ -23,6 +23,8 @@ async def read_object(call: Call) -> Object:
     if request.content_type != "application/json" and "Content-Type" in request.headers:
         raise statuses.unsupported_media("send the object as application/json")
     obj = as_object(parse_json(data))
+    if len(data) > MOST_OBJECT_BYTES:
+        check_size(obj)  # before any work that grows with it
     return without_nulls(obj) if b"null" in data else obj
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 import msgspec
 
@@ -69,18 +69,26 @@ def asking(cluster: str) -> Iterator[None]:
 
 
 async def pods_of(copies: list[Copy]) -> tuple[list[Row], str]:
-    """The pods of copies in one namespace of one worker, and that list's version."""
+    """The pods of copies on one worker, given in key order, and the version of the last list."""
+    rows, version = [], ""
+    with asking(copies[0].remote.cluster):
+        async with asyncio.timeout(WORKER_SECONDS):
+            for _, together in groupby(copies, lambda copy: copy.job.key[0]):
+                found, version = await _pods_in_namespace(list(together))
+                rows += found
+    return rows, version
+
+
+async def _pods_in_namespace(copies: list[Copy]) -> tuple[list[Row], str]:
     remote, by_name = copies[0].remote, {copy.job.key[1]: copy for copy in copies}
     query = {"labelSelector": remote.pod_selector if len(copies) == 1 else NAME_LABELS[0]}
     rows, version = [], ""
-    with asking(remote.cluster):
-        async with asyncio.timeout(WORKER_SECONDS):
-            async for page in remote.client.pages(POD.path(copies[0].job.key[0]), query):
-                version = page["metadata"]["resourceVersion"]
-                for pod in page["items"] or ():
-                    copy = by_name.get(labels_of(pod).get(NAME_LABELS[0], ""))
-                    if copy and copy.owns(pod):
-                        rows.append(copy.row(pod))
+    async for page in remote.client.pages(POD.path(copies[0].job.key[0]), query):
+        version = page["metadata"]["resourceVersion"]
+        for pod in page["items"] or ():
+            copy = by_name.get(labels_of(pod).get(NAME_LABELS[0], ""))
+            if copy and copy.owns(pod):
+                rows.append(copy.row(pod))
     return rows, version
 
 

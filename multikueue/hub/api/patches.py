@@ -90,7 +90,7 @@ def strategic_patch(target: Any, patch: Any) -> Any:
     replaces = patch.get("$patch") == "replace" or not isinstance(target, dict)
     merged = {} if replaces else dict(target)
     if isinstance(kept := patch.get("$retainKeys"), list):
-        merged = {name: value for name, value in merged.items() if name in kept}
+        merged = {name: merged[name] for name in kept if isinstance(name, str) and name in merged}
     for name, value in patch.items():
         if name in _MERGE_KEYS and isinstance(value, list):
             merged[name] = _merge_items(merged.get(name), value, name)

@@ -41,12 +41,12 @@ async def get(call: Call) -> web.Response:
 async def list_pods(call: Call) -> web.StreamResponse:
     """Whole, whatever the limit. If only some workers answer, the others give a warning."""
     selection = Selection(call)
-    groups: dict[tuple[str, str], list[Copy]] = defaultdict(list)
+    groups: dict[str, list[Copy]] = defaultdict(list)
     failures: dict[str, ApiError] = {}
     async for job in _jobs(call, selection):
         try:
             if remote := call.leader.remote(job):
-                groups[remote.cluster, job.key[0]].append(Copy(job, remote))
+                groups[remote.cluster].append(Copy(job, remote))
         except ApiError as error:
             failures[error.message] = error
     rows: list[Row] = []

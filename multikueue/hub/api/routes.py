@@ -10,7 +10,7 @@ from multikueue.hub.api import deletes, pods, reads, watches, writes
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.v1beta1 import V1beta1
 from multikueue.hub.api.views import Events, View, Workloads
-from multikueue.hub.leader import KEPT
+from multikueue.hub.leader import KEPT, Leader
 from multikueue.model import resources
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.resources import Resource
@@ -35,32 +35,10 @@ _ALL: dict[str, Handler] = _OWN | {"deletecollection": deletes.delete_selected}
 _STATUS = {"status": reads.get}
 _HUBS_STATUS = "the hub writes the status, so change the object itself"
 
-
-def _refused(group: str, kind: str, short_name: str, way_round: str) -> Route:
-    """It is in discovery with no verbs, or kubectl would blame a missing CRD and never ask."""
-    resource = Resource(group, "v1", kind, f"{kind.lower()}s", True, (short_name,))
-    return Route(View(resource), {}, way_round=way_round)
-
-
-def _reports() -> Route:
-    view = View(JOB_REPORTS)
-    view.source = resources.JOB
-    reports = {
-        "explain": reads.report(lambda leader, job: leader.explain(job)),
-        "trace": reads.report(lambda leader, job: leader.trace(job)),
-    }
-    return Route(view, {}, reports, "read a job's explain or trace; the job itself is in batch/v1")
-
-
+_CONFIGURATION = [resource for resource in KEPT if resource.group == resources.KUEUE_GROUP]
 _KUEUE = [
-    *(
-        Route(View(r), _ALL, _STATUS, _HUBS_STATUS)
-        for r in KEPT
-        if r.group == resources.KUEUE_GROUP
-    ),
-    Route(
-        Workloads(BATCH_JOB), _EDIT, _STATUS, "a Workload is a view of a job: create or delete that"
-    ),
+    *(Route(View(resource), _ALL, _STATUS, _HUBS_STATUS) for resource in _CONFIGURATION),
+    Route(Workloads(BATCH_JOB), _EDIT, _STATUS, "it is a view of a job, so act on the job"),
 ]
 _TABLE = [
     Route(
@@ -78,13 +56,21 @@ _TABLE = [
         "submit a Job to run a pod; to reach or change one, use your own context for its CLUSTER",
     ),
     Route(View(resources.JOB, fields=("status.successful",)), _ALL, _STATUS, _HUBS_STATUS),
-    _refused(
-        "batch", "CronJob", "cj", "run it on a cluster, with a pod that submits a Job to the hub"
+    # In discovery with no verbs, or kubectl would blame a missing CRD and never ask.
+    Route(
+        View(Resource("batch", "v1", "CronJob", "cronjobs", True, ("cj",))),
+        {},
+        way_round="run it on a cluster, with a pod that submits a Job to the hub",
     ),
     Route(View(resources.PRIORITY_CLASS), _ALL),
     *_KUEUE,  # the first version of a group is the preferred one
     *(Route(V1beta1(r.view), r.verbs, r.subresources, r.way_round) for r in _KUEUE),
-    _reports(),
+    Route(
+        View(JOB_REPORTS, resources.JOB),
+        {},
+        {"explain": reads.report(Leader.explain), "trace": reads.report(Leader.trace)},
+        "read a job's explain or trace; the job itself is in batch/v1",
+    ),
 ]
 
 ROUTES = {(r.view.resource.api_version, r.view.resource.plural): r for r in _TABLE}

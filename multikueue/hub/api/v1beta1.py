@@ -18,8 +18,7 @@ _STOP_WORDS = {"whenCanBorrow": "Borrow", "whenCanPreempt": "Preempt"}
 
 class V1beta1(View):
     def __init__(self, current: View) -> None:
-        super().__init__(dataclasses.replace(current.resource, version="v1beta1"))
-        self.source = current.source
+        super().__init__(dataclasses.replace(current.resource, version="v1beta1"), current.source)
         self._current = current
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:

@@ -21,9 +21,11 @@ class Row(NamedTuple):
 class View:
     """Shows each entry of `source` as it is stored."""
 
-    def __init__(self, resource: Resource, *, fields: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, resource: Resource, source: Resource | None = None, *, fields: tuple[str, ...] = ()
+    ) -> None:
         self.resource = resource
-        self.source = resource
+        self.source = source or resource
         self.fields = ("metadata.name", "metadata.namespace", *fields)
         """What a field selector may name."""
 
@@ -59,8 +61,7 @@ class View:
 
 class Workloads(View):
     def __init__(self, kind: JobKind) -> None:
-        super().__init__(WORKLOAD)
-        self.source = kind.resource
+        super().__init__(WORKLOAD, kind.resource)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         return (derived(source, leader.workload(source)),)
@@ -74,8 +75,7 @@ class Events(View):
     def __init__(self, kind: JobKind) -> None:
         involved = ("apiVersion", "kind", "namespace", "name", "uid", "fieldPath")
         fields = ("type", "reason", *(f"involvedObject.{name}" for name in involved))
-        super().__init__(EVENT, fields=fields)
-        self.source = kind.resource
+        super().__init__(EVENT, kind.resource, fields=fields)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         return [derived(source, event) for event in leader.events(source)]

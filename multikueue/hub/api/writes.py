@@ -92,6 +92,7 @@ async def _change(call: Call, edit: Callable[[Object], Object]) -> web.Response:
 
 
 def _update(call: Call, row: Row, obj: Object) -> bytes:
+    bodies.check_size(obj)  # before any work that grows with it
     given = metadata.read(call, obj)
     if given.name != call.name:
         raise statuses.bad_request(f"the object's name is not the one in the URL, {call.name}")

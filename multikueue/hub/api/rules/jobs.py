@@ -45,17 +45,15 @@ def settle(job: Object, old: Object | None, *, applied: bool) -> None:
     _check_kueue_marks(job)
     check_template(spec["template"], "spec.template")
     _generate_selector(job)
+    if spec["suspend"] and (old is None or _repeats_suspend(job, old, from_manifest)):
+        # Kueue's users write `suspend: true` and expect the job to run. Here it would hold it.
+        spec["suspend"] = old is not None and BATCH_JOB.is_suspended(old)
+        if not _said_suspend(job):
+            job["metadata"].setdefault("annotations", {})[labels.CREATED_SUSPENDED] = "true"
     if old is None:
-        _let_run(job)
         job["status"] = {}
-        return
-    if (
-        spec["suspend"]
-        and (from_manifest or _manifest(job) != _manifest(old))
-        and _said_suspend(old)
-    ):
-        spec["suspend"] = BATCH_JOB.is_suspended(old)
-    _keep_immutable(spec, old["spec"])
+    else:
+        _keep_immutable(spec, old["spec"])
 
 
 def _fill_defaults(spec: Object) -> None:
@@ -113,11 +111,8 @@ def _generate_selector(job: Object) -> None:
         metadata["labels"] = {k: v for k, v in metadata["labels"].items() if k not in generated}
 
 
-def _let_run(job: Object) -> None:
-    """Kueue's users write `suspend: true` and expect the job to run. Here it would hold it."""
-    if job["spec"]["suspend"] and not _said_suspend(job):
-        job["metadata"].setdefault("annotations", {})[labels.CREATED_SUSPENDED] = "true"
-    job["spec"]["suspend"] = False
+def _repeats_suspend(job: Object, old: Object, from_manifest: bool) -> bool:
+    return (from_manifest or _manifest(job) != _manifest(old)) and _said_suspend(old)
 
 
 def _manifest(job: Object) -> str | None:
