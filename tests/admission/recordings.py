@@ -5,6 +5,7 @@ deletes a Workload, or submits one and gives what Kueue did once it had gone qui
 deleted together, and so is a Workload that was not admitted.
 """
 
+import gzip
 import json
 
 from multikueue.admission.decisions import Preempting, Reserved
@@ -12,9 +13,9 @@ from multikueue.admission.workloads import shape_of
 from tests.admission.builders import World
 
 
-def scenarios_in(folder):
-    for path in sorted(folder.glob("*.jsonl")):
-        yield from map(json.loads, path.read_text().splitlines())
+def read_recording(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
+        return [json.loads(line) for line in lines]
 
 
 def replay(scenario):
