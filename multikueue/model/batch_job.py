@@ -1,6 +1,6 @@
 """The batch/v1 Job kind."""
 
-from multikueue.model import labels
+from multikueue.model import batch_job_status, labels
 from multikueue.model.conditions import conditions_of
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind, PodTemplate, Result
@@ -87,4 +87,5 @@ BATCH_JOB = JobKind(
     resize=_resize,
     pods_ready=_pods_ready,
     reclaimable_pods=_reclaimable_pods,
+    status=batch_job_status,
 )

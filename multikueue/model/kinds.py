@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from multikueue.model.objects import Object, dig
 from multikueue.model.resources import Resource
@@ -24,6 +24,17 @@ class PodTemplate:
 class Result(NamedTuple):
     succeeded: bool
     message: str
+
+
+class StatusRules(Protocol):
+    """How the hub keeps one valid status for a job over all of its copies."""
+
+    def mirrored(
+        self, status: Object, copy: Object | None, earlier_failures: int, now: float
+    ) -> Object: ...
+    def failed(self, status: Object, reason: str, message: str, now: float) -> Object: ...
+    def suspended(self, status: Object, holds: bool, now: float) -> Object: ...
+    def is_at_rest(self, copy: Object) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +58,7 @@ class JobKind:
     pods_ready: Callable[[Object], bool]
     reclaimable_pods: Callable[[Object], dict[str, int]]
     """By pod set: how many of its pods will not be needed again."""
+    status: StatusRules
 
     def is_suspended(self, job: Object) -> bool:
         return bool(dig(job, *self.suspend_path))

@@ -18,6 +18,7 @@ MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
 # Set by users, as annotations on a job.
 CLUSTERS = "multikueue.dev/clusters"
 ACCELERATORS = "multikueue.dev/accelerators"
+ON_CLUSTER_LOST = "multikueue.dev/on-cluster-lost"
 
 # Set by the hub, as labels on a copy. They are how it knows its own objects on a worker.
 HUB_ID = "multikueue.dev/hub"

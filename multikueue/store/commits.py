@@ -47,13 +47,14 @@ class Commits:
         group.size += size
         self.sequence = group.sequence = self.sequence + 1
 
-    async def barrier(self) -> None:
-        """Returns once all that is staged is committed, and this hub has led since the call."""
-        if self._closed:
-            raise _interrupted()
+    def barrier(self) -> asyncio.Future[None]:
+        """Done once all that is staged is committed, and this hub has led since the call."""
         waiter = asyncio.get_running_loop().create_future()
-        self._open_group().waiters.append(waiter)
-        await waiter
+        if self._closed:
+            _interrupt(waiter)
+        else:
+            self._open_group().waiters.append(waiter)
+        return waiter
 
     async def run(self) -> None:
         """Ends only by raising."""
@@ -68,7 +69,7 @@ class Commits:
         finally:
             self._closed = True
             for waiter in (w for g in (group, *self._queued) for w in g.waiters if not w.done()):
-                waiter.set_exception(_interrupted())
+                _interrupt(waiter)
 
     async def _commit(self, group: _Group) -> None:
         head = Head(FORMAT_VERSION, self._hub_id, group.sequence)
@@ -87,5 +88,7 @@ class Commits:
         return self._queued[-1]
 
 
-def _interrupted() -> EtcdError:
-    return EtcdError("the hub lost etcd or its lease, and the change may or may not be stored")
+def _interrupt(waiter: asyncio.Future[None]) -> None:
+    message = "the hub lost etcd or its lease, and the change may or may not be stored"
+    waiter.set_exception(EtcdError(message))
+    waiter.exception()  # its owner may be cancelled before it looks, which is no fault to log

@@ -60,7 +60,7 @@ def _channel(url: str, ca: Path | None, cert: Path | None, key: Path | None) -> 
     if parts.scheme == "http":
         return grpc.aio.insecure_channel(parts.netloc, options)
     try:
-        roots, chain, secret = (path and path.read_bytes() for path in (ca, cert, key))
+        roots, chain, secret = (p.read_bytes() if p else None for p in (ca, cert, key))
     except OSError as error:
         raise Problem(f"cannot read etcd's TLS files: {error}") from error
     credentials = grpc.ssl_channel_credentials(roots, secret, chain)

@@ -1,0 +1,3 @@
+from multikueue.cli.main import main
+
+main()

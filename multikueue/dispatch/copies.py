@@ -1,0 +1,115 @@
+"""The copy of a job that a worker gets: held at first, and started by one patch."""
+
+from dataclasses import dataclass
+
+from multikueue.model import labels
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch, nest
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """Node labels that leave a worker no flavor but the one that the hub chose."""
+
+    wanted: dict[str, str]
+    unwanted: set[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class CopyPlan:
+    hub_id: str
+    cluster: str
+    attempt: int
+    pins: dict[str, Pin]
+    counts: dict[str, int]
+    """By pod set, as are the pins. Partial admission makes one smaller than the job says."""
+
+
+def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
+    """Suspended, in no queue, and naming a Workload that does not exist: nothing can start it."""
+    meta = job["metadata"]
+    copy = {name: value for name, value in job.items() if name != "status"}
+    copy["metadata"] = {
+        "name": meta["name"],
+        "namespace": meta["namespace"],
+        "labels": labels_of(job) | _own_labels(meta["uid"], plan),
+        "annotations": dict(annotations_of(job)),
+    }
+    for path in (*kind.hub_only_paths, *_HUB_ONLY_METADATA):
+        if dig(copy, *path) is not None:
+            copy = merge_patch(copy, nest(path, None))
+    for template in kind.pod_templates(job):
+        pod = _pod_patch(dig(job, *template.path, "spec"), template.name, plan)
+        copy = merge_patch(copy, nest((*template.path, "spec"), pod))
+        if (count := plan.counts[template.name]) < template.count:
+            copy = merge_patch(copy, kind.resize(job, template.name, count))
+            if count == template.min_count:  # Kueue refuses a minimum that is not below the size
+                del copy["metadata"]["annotations"][labels.MIN_PARALLELISM]
+    held: Object = merge_patch(copy, nest(kind.suspend_path, True))
+    return held
+
+
+def start_patch(uid: str, queue: str) -> Object:
+    """The UID makes it fail on any later copy of that name, however late it arrives."""
+    changed = {labels.QUEUE_NAME: queue, labels.PREBUILT_WORKLOAD: None}
+    return {"metadata": {"uid": uid, "labels": changed}}
+
+
+def is_held(copy: Object) -> bool:
+    return labels.PREBUILT_WORKLOAD in labels_of(copy)
+
+
+def pod_selector(kind: JobKind, copy_uid: str) -> str:
+    return f"{kind.pod_owner_label}={copy_uid}"
+
+
+def is_live(pod: Object) -> bool:
+    """An ended pod counts until its controller has recorded how it ended, and let go of it."""
+    ended = dig(pod, "status", "phase") in ("Succeeded", "Failed")
+    return not ended or _TRACKING in (pod["metadata"].get("finalizers") or ())
+
+
+_TRACKING = "batch.kubernetes.io/job-tracking"
+_HUB_ONLY_METADATA = (
+    ("metadata", "labels", labels.QUEUE_NAME),
+    ("metadata", "annotations", labels.LAST_APPLIED),
+    ("metadata", "annotations", labels.PREBUILT_WORKLOAD),
+    ("metadata", "annotations", labels.CREATED_SUSPENDED),
+)
+_REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+
+
+def _own_labels(job_uid: str, plan: CopyPlan) -> dict[str, str]:
+    return {
+        labels.HUB_ID: plan.hub_id,
+        labels.ORIGIN_UID: job_uid,
+        labels.ATTEMPT: str(plan.attempt),
+        labels.PREBUILT_WORKLOAD: f"held-{job_uid}",
+    }
+
+
+def _pod_patch(pod: Object, pod_set: str, plan: CopyPlan) -> Object:
+    fence = {"MULTIKUEUE_ATTEMPT": str(plan.attempt), "MULTIKUEUE_CLUSTER": plan.cluster}
+    patch: Object = {
+        field: [_with_env(container, fence) for container in pod[field]]
+        for field in ("containers", "initContainers")
+        if pod.get(field)
+    }
+    pin = plan.pins.get(pod_set)
+    if pin and pin.wanted:
+        patch["nodeSelector"] = pin.wanted
+    if pin and pin.unwanted:
+        ours = [{"key": k, "operator": "NotIn", "values": [v]} for k, v in sorted(pin.unwanted)]
+        terms = [
+            term | {"matchExpressions": [*(term.get("matchExpressions") or ()), *ours]}
+            for term in dig(pod, *_REQUIRED, "nodeSelectorTerms") or [{}]
+        ]
+        patch |= nest(_REQUIRED, {"nodeSelectorTerms": terms})
+    return patch
+
+
+def _with_env(container: Object, values: dict[str, str]) -> Object:
+    """Ours go first, so that the user's can refer to them as `$(NAME)`."""
+    ours = [{"name": name, "value": value} for name, value in values.items()]
+    theirs = [each for each in container.get("env") or () if each.get("name") not in values]
+    return container | {"env": ours + theirs}

@@ -1,0 +1,178 @@
+"""Why a job is where it is, in words. Reasons are worked out when asked for, and never stored."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from multikueue.admission.backlog import Backlog
+from multikueue.admission.nomination import nominate
+from multikueue.admission.queues import Queue
+from multikueue.admission.reasons import Barred, Shortage, describe
+from multikueue.dispatch import prediction
+from multikueue.dispatch.jobs import DEFAULT_QUEUE, Job
+from multikueue.dispatch.prediction import Offer, OnCluster
+from multikueue.dispatch.records import Attempt, JobRecord, State
+from multikueue.dispatch.reports import AttemptReport, ClusterVerdict, Explanation, Summary
+from multikueue.dispatch.stuck import why_declined
+from multikueue.dispatch.survey import survey
+from multikueue.dispatch.world import World
+from multikueue.model import labels
+from multikueue.model.conditions import find_condition
+from multikueue.model.objects import dig
+from multikueue.model.quantity import format_amount
+
+_REASONS_IN_A_LINE = 8
+_HOLDERS_NAMED = 5
+_STATES = {State.SENT: "Starting", State.RUNNING: "Running", State.STOPPING: "Stopping"}
+
+
+class Explainer:
+    """Its `job` is made from the committed manifest and record, so it is not the live one."""
+
+    def __init__(self, world: World, backlog: Backlog) -> None:
+        self._world = world
+        self._backlog = backlog
+
+    def summary(self, job: Job) -> Summary:
+        state, reason = self._state(job)
+        shown = job.record.last if job.record.finished_at else job.record.open
+        flavors = (name for c in (shown.charges if shown else ()) for name in c.flavors.values())
+        return Summary(
+            state=state,
+            queue=job.ask.local_queue[1],
+            cluster=shown.cluster if shown else "",
+            flavors=tuple(dict.fromkeys(flavors)),
+            reason=reason,
+        )
+
+    def priority(self, job: Job) -> int:
+        wishes = job.ask.wishes
+        found = self._world.graph.priorities.resolve(wishes.workload_class, wishes.pod_classes)
+        if job.record.priority is not None:
+            return job.record.priority
+        return 0 if isinstance(found, Barred) else found.value
+
+    def is_inadmissible(self, job: Job) -> bool:
+        return isinstance(self._world.graph.route(job.ask.local_queue), Barred)
+
+    def explain(self, job: Job) -> Explanation:
+        live, graph = self._world.jobs.get(job.uid), self._world.graph
+        queue, local = graph.route(job.ask.local_queue), graph.catalog.local_queues
+        requests: Counter[str] = Counter()
+        for pod_set in job.ask.pod_sets:
+            requests.update({name: each * pod_set.count for name, each in pod_set.requests})
+        in_line = live if live and live in self._backlog else None
+        routed = in_line and isinstance(queue, Queue) and (in_line, queue)
+        return Explanation(
+            summary=self.summary(job),
+            cluster_queue=getattr(local.get(job.ask.local_queue), "cluster_queue", ""),
+            priority=self.priority(job),
+            requests={name: format_amount(name, amount) for name, amount in requests.items()},
+            place=self._backlog.place(in_line) if in_line else None,
+            limits=tuple(self._limits(*routed)) if routed else (),
+            clusters=tuple(self._verdicts(*routed)) if routed else (),
+            attempts=tuple(map(_report, job.record.attempts)),
+        )
+
+    def _state(self, job: Job) -> tuple[str, str]:
+        if result := job.kind.result({"status": job.status}):
+            return "Complete" if result.succeeded else "Failed", result.message
+        if attempt := job.record.open:
+            return _STATES[attempt.state], self._about_attempt(job, attempt)
+        if job.ask.suspended:
+            return "Suspended", "spec.suspend is true; set it to false to queue the job again"
+        if not job.record.active:
+            return "Suspended", _why_inactive(job.record)
+        return "Waiting", self._why_waiting(job)
+
+    def _about_attempt(self, job: Job, attempt: Attempt) -> str:
+        worker, live = self._world.federation.with_id(attempt.cluster_id), self._live(job)
+        if worker is None or worker.live is None:
+            trouble = worker.trouble if worker else "it is not one of the hub's workers"
+            return (
+                f"cluster {attempt.cluster}: {trouble}; the job may be running there, so it waits"
+            )
+        if live and live.run and live.run.trouble:
+            return f"cluster {attempt.cluster}: {live.run.trouble}"
+        if attempt.state is not State.SENT:
+            return attempt.message
+        workload = worker.live.workload_of(attempt.copy_uid)
+        checks = dig(workload, "status", "admissionChecks") or ()
+        pending = [check["name"] for check in checks if check["state"] != "Ready"]
+        if workload is None:
+            why = "its queueing controller has not made a Workload for the job yet"
+        elif pending and find_condition(workload, "QuotaReserved"):
+            why = why_declined(workload) or f"waiting for admission checks {', '.join(pending)}"
+        else:
+            why = why_declined(workload) or "waiting to be admitted"
+        return f"cluster {attempt.cluster}: {why}"
+
+    def _why_waiting(self, job: Job) -> str:
+        live, wishes = self._live(job), job.ask.wishes
+        if job.ask.gated_by:
+            return f"held by {job.ask.gated_by}, in the annotation {labels.ADMISSION_GATED_BY}"
+        if live and live.shape is None:
+            return str(
+                self._world.graph.priorities.resolve(wishes.workload_class, wishes.pod_classes)
+            )
+        if live is None or live not in self._backlog:
+            return "being placed"
+        reasons = list(dict.fromkeys(map(str, self._backlog.why_waiting(live))))
+        if len(reasons) > _REASONS_IN_A_LINE:
+            reasons[_REASONS_IN_A_LINE:] = [f"and {len(reasons) - _REASONS_IN_A_LINE} more"]
+        queue = job.ask.local_queue
+        if queue[1] == DEFAULT_QUEUE and queue not in self._world.graph.catalog.local_queues:
+            reasons.append(f"name a queue in the label {labels.QUEUE_NAME}")
+        return describe(reasons) or "next in line"
+
+    def _limits(self, job: Job, queue: Queue) -> Iterator[str]:
+        assert job.shape
+        for reason in nominate(self._world.graph, job.shape, preempt=False).assignment.reasons:
+            busy = isinstance(reason, Shortage) and not reason.even_if_idle
+            holders = self._holders(queue, reason) if busy and isinstance(reason, Shortage) else ""
+            yield f"{reason}; held by {holders}" if holders else str(reason)
+
+    def _holders(self, queue: Queue, shortage: Shortage) -> str:
+        pair = shortage.flavor, shortage.resource
+        limiting = queue.account(pair).binding(idle=False).node
+        under = (q for q in self._world.graph.queues.values() if limiting in q.path())
+        held = Counter({q.name: q.tally.reserved_usage.get(pair, 0) for q in under})
+        most = (+held).most_common(_HOLDERS_NAMED)
+        return ", ".join(f"{name} ({format_amount(pair[1], amount)})" for name, amount in most)
+
+    def _verdicts(self, job: Job, queue: Queue) -> Iterator[ClusterVerdict]:
+        assert job.shape
+        found = survey(self._world, queue, job.shape)
+        chargeable = prediction.any_flavor_of(self._world.graph, queue)
+        for mirror in found.usable:
+            answer = prediction.predict(mirror, job.shape, chargeable, preempt=True)
+            if isinstance(answer, Offer):
+                yield ClusterVerdict(cluster=mirror.name, verdict="Fits", message=_how(answer))
+            else:
+                detail = OnCluster(mirror.name, answer).detail
+                yield ClusterVerdict(cluster=mirror.name, verdict="Full", message=detail)
+        for verdict, clusters in (("Unavailable", found.unavailable), ("Never", found.never)):
+            for each in clusters:
+                yield ClusterVerdict(cluster=each.cluster, verdict=verdict, message=each.detail)
+
+    def _live(self, job: Job) -> Job | None:
+        return self._world.jobs.get(job.uid)
+
+
+def _how(offer: Offer) -> str:
+    flavors = ", ".join(dict.fromkeys(flavor for flavor, _ in offer.assignment.usage))
+    if offer.victims:
+        return f"in {flavors}, by preempting {offer.victims}"
+    return f"in {flavors}, by borrowing" if offer.assignment.height else f"in {flavors or 'any'}"
+
+
+def _why_inactive(record: JobRecord) -> str:
+    how = "set spec.active on its Workload to queue it again"
+    return f"{record.last.message}; {how}" if record.last else f"it is deactivated; {how}"
+
+
+def _report(attempt: Attempt) -> AttemptReport:
+    ended = attempt.state is State.ENDED
+    state = str(attempt.cause) if ended else _STATES[attempt.state]
+    return AttemptReport(
+        number=attempt.number, cluster=attempt.cluster, state=state, message=attempt.message
+    )

@@ -1,0 +1,149 @@
+"""A job as the dispatcher knows it. The manifest stays outside, so a waiting job is small."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from multikueue.admission.assignment import Shape
+from multikueue.dispatch.records import Attempt, JobRecord, Milestone
+from multikueue.model import labels
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
+from multikueue.model.pods import PodSet, read_pod_set
+
+DEFAULT_QUEUE = "default"
+
+
+class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
+    """What decides where a job may go, beside its pods. It is the `extra` of the job's shape."""
+
+    clusters: tuple[str, ...]
+    accelerators: tuple[str, ...]
+    workload_class: str | None
+    pod_classes: tuple[str, ...]
+    avoided: tuple[tuple[str, str], ...] = ()
+    """The clusters that have lately refused it, each with what it said."""
+
+
+class Ask(msgspec.Struct, frozen=True, cache_hash=True):
+    """All that the dispatcher reads of a manifest. The jobs of a sweep share one."""
+
+    local_queue: Key
+    pod_sets: tuple[PodSet, ...]
+    wishes: Wishes
+    suspended: bool
+    gated_by: str | None
+    ttl: int | None
+    has_volumes: bool
+    may_move: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    message: str
+    invalid: bool
+    times: int
+    until: float
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """What is known of an attempt beyond its record. A new leader finds it all out again."""
+
+    cluster_id: str
+    times: dict[Milestone, float] = field(default_factory=dict)
+    """Milestones that wait for the next save, since none is worth a commit of its own."""
+    copy: Object | None = None
+    gone: bool = False
+    busy: bool = False
+    """A request is out, or a retry is timed."""
+    outdated: bool = False
+    """The worker has contradicted what we know of the copy, so look before acting."""
+    failures: int = 0
+    trouble: str = ""
+    podless_generation: int | None = None
+    """The copy's generation, if it had no live pod when that generation was inspected."""
+    deactivated_version: str | None = None
+
+    def see(self, copy: Object) -> None:
+        """Replies and watch events race, so keep whichever is newer."""
+        if self.copy is None or _version(copy) > _version(self.copy):
+            self.copy = copy
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    kind: JobKind
+    key: Key
+    uid: str
+    ask: Ask
+    record: JobRecord
+    status: Object
+    shape: Shape | None = None
+    """None if its priority is unknown."""
+    run: Run | None = None
+    """Set from placement to the end of the attempt."""
+    refusals: dict[str, Refusal] | None = None
+
+    @property
+    def wants_to_run(self) -> bool:
+        return self.record.active and not self.ask.suspended and self.record.finished_at is None
+
+    def with_attempt(self, attempt: Attempt) -> JobRecord:
+        """Its record with this in place of the last attempt, and the milestones since passed."""
+        times = self.run.times | attempt.times if self.run else attempt.times
+        attempts = (*self.record.attempts[:-1], replace(attempt, times=times))
+        return replace(self.record, attempts=attempts)
+
+
+def read_ask(kind: JobKind, job: Object) -> Ask:
+    marks, notes, templates = labels_of(job), annotations_of(job), kind.pod_templates(job)
+    pods = [dig(job, *template.path, "spec") for template in templates]
+    pod_sets = tuple(
+        read_pod_set(
+            dig(job, *t.path),
+            ".".join(t.path),
+            name=t.name,
+            count=t.count,
+            min_count=t.min_count if t.min_count and t.min_count < t.count else None,
+        )
+        for t in templates
+    )
+    wishes = Wishes(
+        names_in(notes.get(labels.CLUSTERS, "")),
+        names_in(notes.get(labels.ACCELERATORS, "").lower()),
+        marks.get(labels.PRIORITY_CLASS) or None,
+        tuple(pod["priorityClassName"] for pod in pods if pod.get("priorityClassName")),
+    )
+    volumes = (volume for pod in pods for volume in pod.get("volumes") or ())
+    ask = Ask(
+        local_queue=(job["metadata"]["namespace"], marks.get(labels.QUEUE_NAME) or DEFAULT_QUEUE),
+        pod_sets=pod_sets,
+        wishes=wishes,
+        suspended=kind.is_suspended(job),
+        gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,
+        ttl=dig(job, "spec", "ttlSecondsAfterFinished"),
+        has_volumes=any(isinstance(v, dict) and "persistentVolumeClaim" in v for v in volumes),
+        may_move=notes.get(labels.ON_CLUSTER_LOST) == "Move",
+    )
+    return _shared(ask)
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def wishes_of(shape: Shape) -> Wishes:
+    assert isinstance(shape.extra, Wishes)
+    return shape.extra
+
+
+@lru_cache(maxsize=4096)
+def _shared(ask: Ask) -> Ask:
+    return ask
+
+
+def _version(obj: Object) -> int:
+    return int(obj["metadata"]["resourceVersion"])

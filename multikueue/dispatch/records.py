@@ -1,0 +1,113 @@
+"""What the hub stores about a job beside its manifest. `docs/architecture.md` has the states."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import msgspec
+
+from multikueue.admission.tree import Pair, Usage
+
+
+class State(StrEnum):
+    SENT = "Sent"
+    RUNNING = "Running"
+    STOPPING = "Stopping"
+    ENDED = "Ended"
+
+
+class Cause(StrEnum):
+    """Why an attempt is stopping, or has ended."""
+
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    WITHDRAWN = "Withdrawn"
+    REFUSED = "Refused"
+    SUSPENDED = "Suspended"
+    PREEMPTED = "Preempted"
+    DELETED = "Deleted"
+
+
+class Milestone(StrEnum):
+    """In order. Each names the stage that it ends."""
+
+    PLACED = "queue"
+    PREPARED = "prepare"
+    COMMITTED = "commit"
+    STARTED = "start"
+    ADMITTED = "admit"
+    READY = "pods"
+    ENDED = "run"
+
+
+class _Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    pass
+
+
+class Charge(_Stored, frozen=True, kw_only=True):
+    """What one pod set takes from the global quota. The maps are by resource."""
+
+    pod_set: str
+    pods: int
+    flavors: dict[str, str]
+    amounts: dict[str, int]
+    worker_flavors: dict[str, str]
+
+
+def usage_of(charges: Iterable[Charge], *, on_worker: bool = False) -> Usage:
+    usage: dict[Pair, int] = {}
+    for charge in charges:
+        for resource, flavor in (charge.worker_flavors if on_worker else charge.flavors).items():
+            pair = flavor, resource
+            amount = charge.pods if resource == "pods" else charge.amounts.get(resource, 0)
+            usage[pair] = usage.get(pair, 0) + amount
+    return usage
+
+
+class Attempt(_Stored, frozen=True, kw_only=True):
+    """One copy of a job on one worker. It exists from the commit that allows it to start."""
+
+    number: int
+    cluster: str
+    cluster_id: str
+    """The UID of the worker's `kube-system`: only that cluster's word counts as evidence."""
+    copy_uid: str
+    held_generation: int
+    """Unsuspending changes the spec, so a copy still at this generation has never run."""
+    worker_queue: str
+    cluster_queue: str
+    charges: tuple[Charge, ...]
+    queued_at: float
+    times: dict[Milestone, float]
+    state: State = State.SENT
+    cause: Cause | None = None
+    message: str = ""
+
+
+class JobRecord(_Stored, frozen=True, kw_only=True):
+    received_at: float
+    attempts: tuple[Attempt, ...] = ()
+    """The most recent ones, oldest first."""
+    active: bool = True
+    priority: int | None = None
+    """Set on its Workload, over what its priority class says."""
+    failed_pods: int = 0
+    """In ended attempts. A new copy counts from zero, and a Job's count may not fall."""
+    deletions: int = 0
+    """How often someone deleted its copy on a worker."""
+    finished_at: float | None = None
+
+    @property
+    def last(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def open(self) -> Attempt | None:
+        """The attempt that holds the job's charge, and that may be running."""
+        last = self.last
+        return last if last and last.state is not State.ENDED else None
+
+
+class ClusterRecord(_Stored, frozen=True, kw_only=True):
+    """Stored beside a MultiKueueCluster."""
+
+    cluster_id: str

@@ -1,0 +1,122 @@
+"""The next request that an open attempt needs. One is out at a time, and each may be repeated."""
+
+from collections.abc import Callable
+from functools import partial
+
+from multikueue.dispatch.actions import Deactivate, Delete, Inspect, Reply, Request, Start
+from multikueue.dispatch.copies import is_held
+from multikueue.dispatch.jobs import Job, Run
+from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.records import Attempt, Cause, Milestone, State
+from multikueue.dispatch.timers import backoff
+from multikueue.dispatch.world import World
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.objects import Object, dig
+
+
+class Steps:
+    def __init__(
+        self,
+        world: World,
+        *,
+        advance: Callable[[Job], None],
+        refused: Callable[[Job, str, Problem], None],
+        end: Callable[[Job, Cause, str], None],
+    ) -> None:
+        self._world = world
+        self._advance = advance
+        self._refused = refused
+        self._end = end
+
+    def take_next(self, job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> None:
+        if not run.busy and (request := _next_request(job, run, attempt, mirror)):
+            run.busy = True
+            generation = dig(run.copy, "metadata", "generation")
+            self._world.send(request, partial(self._replied, job, run, request, generation))
+
+    def forget(self, job: Job) -> None:
+        self._world.timers.cancel(job)
+
+    def _replied(
+        self, job: Job, run: Run, request: Request, generation: int | None, reply: Reply
+    ) -> None:
+        if job.run is not run:
+            return
+        run.busy, run.trouble = False, str(reply.error or "")
+        if reply.copy:
+            run.see(reply.copy)
+        if reply.error:
+            self._failed(job, run, request, reply.error)
+        elif isinstance(request, Inspect):
+            self._inspected(job, run, generation, reply)
+        elif isinstance(request, Delete):
+            self._ended(job)
+        else:
+            if isinstance(request, Start):
+                run.times[Milestone.COMMITTED] = reply.sent_at
+                run.times[Milestone.STARTED] = self._world.now()
+            self._advance(job)
+
+    def _failed(self, job: Job, run: Run, request: Request, error: Problem) -> None:
+        code = error.code if isinstance(error, ApiError) else None
+        run.outdated = code in (404, 409, 422)
+        run.deactivated_version = None
+        self._pause(job, run)
+        if isinstance(request, Start) and code in (400, 403, 422):
+            self._refused(job, request.cluster, error)
+
+    def _inspected(self, job: Job, run: Run, generation: int | None, reply: Reply) -> None:
+        run.outdated, run.gone = False, reply.copy is None
+        if run.gone and not reply.live_pods:
+            self._ended(job)
+            return
+        if reply.live_pods:
+            self._pause(job, run)  # pods are not watched, so look again
+        elif dig(reply.copy, "metadata", "generation") == generation:
+            run.podless_generation = generation
+        self._advance(job)
+
+    def _ended(self, job: Job) -> None:
+        attempt = job.record.open
+        assert attempt
+        if attempt.cause:
+            self._end(job, attempt.cause, attempt.message)
+        else:
+            self._end(job, Cause.DELETED, "someone deleted it on the worker")
+
+    def _pause(self, job: Job, run: Run) -> None:
+        def resume() -> None:
+            run.busy = False
+            self._advance(job)
+
+        run.busy, run.failures = True, run.failures + 1
+        at = self._world.now() + backoff(run.failures, first=0.05, longest=2)
+        self._world.timers.set(job, at, resume)
+
+
+def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Request | None:
+    about, uid, copy = (mirror.name, job.kind, job.key), attempt.copy_uid, run.copy
+    if copy is None or run.gone or run.outdated:
+        return Inspect(*about, uid)
+    if attempt.state is not State.STOPPING:
+        return Start(*about, uid, attempt.worker_queue) if is_held(copy) else None
+    if not job.kind.is_suspended(copy):
+        return _deactivation(job, run, mirror, mirror.workload_of(uid))
+    # The version fails the delete if the copy has changed at all, so also if it has started.
+    delete = Delete(*about, uid, copy["metadata"]["resourceVersion"])
+    generation = copy["metadata"]["generation"]
+    if generation == attempt.held_generation:
+        return delete
+    if not job.kind.status.is_at_rest(copy):
+        return None
+    return delete if generation == run.podless_generation else Inspect(*about, uid)
+
+
+def _deactivation(job: Job, run: Run, mirror: Mirror, workload: Object | None) -> Request | None:
+    if workload is None or workload["spec"].get("active") is False:
+        return None
+    meta = workload["metadata"]
+    if meta["resourceVersion"] == run.deactivated_version:
+        return None
+    run.deactivated_version = meta["resourceVersion"]
+    return Deactivate(mirror.name, job.kind, job.key, meta["name"], meta["uid"])

@@ -1,0 +1,172 @@
+"""One term of leadership: the catalog, the dispatcher over it, and the workers' connections.
+
+The API writes through it, so that the catalog and the dispatcher never disagree.
+"""
+
+import asyncio
+import time
+import uuid
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from multikueue.dispatch import copies, views
+from multikueue.dispatch.explain import Explainer
+from multikueue.dispatch.jobs import Job, read_ask
+from multikueue.dispatch.records import ClusterRecord, JobRecord
+from multikueue.dispatch.reports import Explanation, Summary, Trace
+from multikueue.dispatch.rules import check_write
+from multikueue.dispatch.stages import trace_of
+from multikueue.hub.fleet import cluster_for_flag
+from multikueue.hub.runtime import Runtime, record_of
+from multikueue.hub.settings import HubSettings
+from multikueue.hub.telemetry import SpanSink
+from multikueue.kube.client import KubeClient
+from multikueue.model import resources
+from multikueue.model.errors import ApiError
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.kueue.schema import TYPES
+from multikueue.model.objects import Key, Object, format_time, key_of
+from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Entry
+
+KEPT = (
+    NAMESPACE,
+    SECRET,
+    resources.CONFIG_MAP,
+    resources.PRIORITY_CLASS,
+    *(resource for resource in TYPES if resource is not resources.WORKLOAD),
+    *KINDS,  # last, so that jobs are loaded into a complete graph
+)
+
+_LOADED_BETWEEN_PAUSES = 500
+
+
+@dataclass(frozen=True)
+class Remote:
+    """Where a job's pods are."""
+
+    cluster: str
+    client: KubeClient
+    pod_selector: str
+
+
+class Leader:
+    def __init__(self, catalog: Catalog, settings: HubSettings, spans: SpanSink | None) -> None:
+        self.catalog = catalog
+        self.ended = asyncio.Event()
+        self._settings = settings
+        self._runtime = Runtime(catalog, settings, spans)
+        self.dispatcher = self._runtime.dispatcher
+        self._explainer = Explainer(self.dispatcher.world, self.dispatcher.backlog)
+
+    async def recover(self) -> None:
+        for resource in KEPT:
+            for count, entry in enumerate(self.catalog.all_latest(resource), 1):
+                self._tell(resource, entry.object(), entry)
+                if count % _LOADED_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)  # the lease needs renewing meanwhile
+        for name in ("default", resources.KUEUE_NAMESPACE):
+            self._ensure(NAMESPACE, _namespace(name))
+        for name, path in self._settings.workers.items():
+            self._ensure(MULTIKUEUE_CLUSTER, cluster_for_flag(name, path))
+        self._runtime.write_statuses()
+        await self.catalog.commits.barrier()
+
+    async def run(self) -> None:
+        try:
+            await self._runtime.run()
+        finally:
+            self.ended.set()
+
+    def check(self, resource: Resource, old: Object | None, new: Object | None) -> None:
+        check_write(self.dispatcher, resource, old, new)
+
+    def put(self, resource: Resource, obj: Object) -> Entry:
+        is_new_job = resource in KINDS and not self.catalog.latest(resource, key_of(obj))
+        record = msgspec.json.encode(JobRecord(received_at=time.time())) if is_new_job else None
+        entry = self.catalog.put(resource, obj, record)
+        self._tell(resource, obj, entry)
+        return entry
+
+    def delete(self, resource: Resource, key: Key) -> None:
+        if (entry := self.catalog.latest(resource, key)) is None:
+            return
+        self.catalog.delete(resource, key)
+        if resource in KINDS:
+            self._runtime.events().job_deleted(entry.object()["metadata"]["uid"])
+        else:
+            self._runtime.configure(resource, key, None)
+
+    def steer(self, key: Key, *, active: bool, priority: int) -> Entry:
+        entry = self.catalog.latest(JOB, key)
+        assert entry
+        job, obj = self._job(entry)
+        record = replace(job.record, active=active)
+        if priority != self._explainer.priority(job):
+            record = replace(record, priority=priority)
+        if record != job.record:
+            entry = self.catalog.put(JOB, obj, msgspec.json.encode(record))
+            self._tell(JOB, obj, entry)
+        return entry
+
+    def workload(self, entry: Entry) -> Object:
+        return views.workload_view(*self._job(entry), self._explainer)
+
+    def events(self, entry: Entry) -> list[Object]:
+        return views.event_views(*self._job(entry), self._explainer)
+
+    def summary(self, entry: Entry) -> Summary:
+        return self._explainer.summary(self._job(entry)[0])
+
+    def explain(self, entry: Entry) -> Explanation:
+        return self._explainer.explain(self._job(entry)[0])
+
+    def trace(self, entry: Entry) -> Trace:
+        return trace_of(entry.object()["metadata"]["uid"], record_of(entry))
+
+    def remote(self, entry: Entry) -> Remote | None:
+        record = record_of(entry)
+        attempt = record.last if record.finished_at else record.open
+        if attempt is None:
+            return None
+        worker = self.dispatcher.world.federation.with_id(attempt.cluster_id)
+        link = self._runtime.fleet.links.get(worker.name) if worker else None
+        if link is None or link.client is None:
+            why = worker.trouble if worker else "it is no longer one of the hub's workers"
+            raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")
+        selector = copies.pod_selector(KINDS[JOB], attempt.copy_uid)
+        return Remote(attempt.cluster, link.client, selector)
+
+    def _job(self, entry: Entry) -> tuple[Job, Object]:
+        obj, kind = entry.object(), KINDS[JOB]
+        uid, status = obj["metadata"]["uid"], obj.get("status") or {}
+        return Job(kind, entry.key, uid, read_ask(kind, obj), record_of(entry), status), obj
+
+    def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
+        if resource in KINDS:
+            self._runtime.events().job_changed(KINDS[resource], obj, record_of(entry))
+        else:
+            known = msgspec.json.decode(entry.record, type=ClusterRecord | None)
+            self._runtime.configure(resource, entry.key, obj, known and known.cluster_id)
+
+    def _ensure(self, resource: Resource, wanted: Object) -> None:
+        if (entry := self.catalog.latest(resource, key_of(wanted))) is None:
+            made = {"uid": str(uuid.uuid4()), "creationTimestamp": format_time(time.time())}
+            wanted["metadata"] |= made | {"generation": 1}
+            self.put(resource, wanted)
+        elif resource is not NAMESPACE and (obj := entry.object())["spec"] != wanted["spec"]:
+            obj["metadata"]["generation"] += 1
+            self.put(resource, obj | {"spec": wanted["spec"]})
+
+
+def _namespace(name: str) -> Object:
+    return {
+        "apiVersion": NAMESPACE.api_version,
+        "kind": NAMESPACE.kind,
+        "metadata": {"name": name, "labels": {"kubernetes.io/metadata.name": name}},
+        "spec": {},
+        "status": {"phase": "Active"},
+    }

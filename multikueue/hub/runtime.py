@@ -1,0 +1,121 @@
+"""Runs the dispatcher: gives it the clock, and carries out what it emits."""
+
+import asyncio
+import time
+from functools import partial
+
+import msgspec
+
+from multikueue.dispatch.actions import Action, Expire, Identified, Prepare, Request, Save
+from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.records import ClusterRecord, JobRecord
+from multikueue.hub.fleet import Fleet
+from multikueue.hub.settings import HubSettings
+from multikueue.hub.telemetry import SpanSink
+from multikueue.model.objects import Key, Object
+from multikueue.model.resources import MULTIKUEUE_CLUSTER, SECRET, Resource
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Entry
+
+# Every job changes its queues' counts, so those are written together, off the job's path.
+_STATUS_PAUSE_SECONDS = 0.25
+
+_record_decoder = msgspec.json.Decoder(JobRecord)
+
+
+def record_of(entry: Entry) -> JobRecord:
+    return _record_decoder.decode(entry.record)
+
+
+class Runtime:
+    def __init__(self, catalog: Catalog, settings: HubSettings, spans: SpanSink | None) -> None:
+        self._catalog = catalog
+        self._spans = spans
+        self._stirred = asyncio.Event()
+        self._statuses_stale = asyncio.Event()
+        self.dispatcher = Dispatcher(
+            catalog.hub_id,
+            settings.policy,
+            now=time.time,
+            emit=self._carry_out,
+            preferred=list(settings.workers),
+        )
+        self.fleet = Fleet(catalog, settings, self.events)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.fleet.run())
+            tasks.create_task(self._settle_forever())
+            tasks.create_task(self._write_statuses_forever())
+
+    def events(self) -> Dispatcher:
+        """The dispatcher, to be told of something. It settles once this burst of events is in."""
+        self._stirred.set()
+        return self.dispatcher
+
+    def configure(
+        self, resource: Resource, key: Key, obj: Object | None, cluster_id: str | None = None
+    ) -> None:
+        self.events().configure(resource, key, obj, cluster_id)
+        if resource in (MULTIKUEUE_CLUSTER, SECRET):
+            self.fleet.refresh()
+
+    def write_statuses(self) -> None:
+        setup = self.dispatcher.setup
+        for resource, key in setup.take_stale_statuses():
+            if entry := self._catalog.latest(resource, key):
+                obj = entry.object()
+                if (status := setup.status_of(resource, obj)) != obj.get("status", {}):
+                    self._catalog.put(resource, obj | {"status": status})
+
+    async def _settle_forever(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            self._stirred.clear()
+            due = self.dispatcher.settle()
+            if self.dispatcher.setup.has_stale_statuses:
+                self._statuses_stale.set()
+            alarm = None if due is None else loop.call_later(due - time.time(), self._stirred.set)
+            await self._stirred.wait()
+            if alarm:
+                alarm.cancel()
+
+    async def _write_statuses_forever(self) -> None:
+        while True:
+            await self._statuses_stale.wait()
+            self._statuses_stale.clear()
+            self.write_statuses()
+            await asyncio.sleep(_STATUS_PAUSE_SECONDS)
+
+    def _carry_out(self, action: Action) -> None:
+        match action:
+            case Save():
+                self._save(action)
+            case Request():
+                self._send(action)
+            case Expire(kind, key):
+                self._catalog.delete(kind.resource, key)
+            case Identified(cluster, cluster_id):
+                record = msgspec.json.encode(ClusterRecord(cluster_id=cluster_id))
+                obj = self._latest(MULTIKUEUE_CLUSTER, ("", cluster)).object()
+                self._catalog.put(MULTIKUEUE_CLUSTER, obj, record)
+
+    def _save(self, save: Save) -> None:
+        old = self._latest(save.kind.resource, save.key)
+        job = old.object() | {"status": save.status}
+        self._catalog.put(save.kind.resource, job, msgspec.json.encode(save.record))
+        if self._spans:
+            write = partial(self._spans, job, record_of(old), save.record)
+            self._catalog.commits.barrier().add_done_callback(lambda c: c.exception() or write())
+
+    def _send(self, request: Request) -> None:
+        link = self.fleet.links[request.cluster]
+        if isinstance(request, Prepare):
+            link.send(request, self._latest(request.kind.resource, request.key).object(), None)
+        else:
+            link.send(request, None, self._catalog.commits.barrier())
+
+    def _latest(self, resource: Resource, key: Key) -> Entry:
+        entry = self._catalog.latest(resource, key)
+        assert entry
+        return entry
