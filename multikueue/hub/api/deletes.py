@@ -12,8 +12,9 @@ from multikueue.hub.api.writes import check_preconditions, is_dry_run
 from multikueue.hub.leader import KEPT, Leader
 from multikueue.model.decoding import decode
 from multikueue.model.errors import ApiError, FieldError
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
-from multikueue.model.resources import JOB, KUEUE_NAMESPACE, NAMESPACE, Resource
+from multikueue.model.resources import KUEUE_NAMESPACE, NAMESPACE, Resource
 from multikueue.store.collection import Entry
 
 _PERMANENT_NAMESPACES = ("default", KUEUE_NAMESPACE)
@@ -67,7 +68,7 @@ async def _read_options(call: Call) -> _Options:
     options = decode(await bodies.read_object(call) if request.body_exists else {}, _Options)
     policy = options.propagation_policy or request.query.get("propagationPolicy")
     orphans = policy == "Orphan" or options.orphan_dependents or is_set(request, "orphanDependents")
-    if orphans and call.resource is JOB:
+    if orphans and call.resource in KINDS:
         raise FieldError("propagationPolicy", "a job's pods always go with it: leave Orphan out")
     return options
 

@@ -9,8 +9,9 @@ from importlib.metadata import version
 import msgspec
 
 from multikueue.hub.api.routes import ROUTES, Route
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
-from multikueue.model.resources import JOB, POD
+from multikueue.model.resources import POD
 
 _MAJOR, _MINOR = "1", "34"
 
@@ -76,7 +77,7 @@ def _api_resources(route: Route) -> Iterator[Object]:
             "name": resource.plural,
             "singularName": resource.kind.lower(),
             "shortNames": resource.short_names,
-            "categories": ["all"] if resource in (JOB, POD) else [],
+            "categories": ["all"] if resource in (POD, *KINDS) else [],
             "verbs": sorted(route.verbs),
         }
     for name in route.subresources:

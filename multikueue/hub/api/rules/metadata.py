@@ -10,8 +10,9 @@ from multikueue.hub.api.calls import Call
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
-from multikueue.model.resources import JOB, NAMESPACE
+from multikueue.model.resources import NAMESPACE
 from multikueue.model.selectors import check_label, is_qualified_name
 
 HUB_OWNED = ("uid", "resourceVersion", "creationTimestamp", "generation")
@@ -35,6 +36,8 @@ class Given(msgspec.Struct, rename="camel"):
     resource_version: str = ""
     labels: Object = msgspec.field(default_factory=dict)
     annotations: Object = msgspec.field(default_factory=dict)
+    finalizers: object = None
+    owner_references: object = None
 
 
 def read(call: Call, obj: Object) -> Given:
@@ -51,7 +54,6 @@ def read(call: Call, obj: Object) -> Given:
     if unknown := fields.keys() - _KNOWN:
         problem = f"unknown field; the fields to set here are {', '.join(_CHOSEN)}"
         raise FieldError(f"metadata.{min(unknown)}", problem)
-    call.warnings += [f"the hub ignores metadata.{name}" for name in _IGNORED if fields.get(name)]
     return given
 
 
@@ -60,11 +62,13 @@ def build(call: Call, given: Given) -> Object:
     if not call.name:
         raise FieldError("metadata.name", "name or generateName is required")
     # A job's name becomes the value of a label on its pods.
-    longest = 63 if call.resource in (NAMESPACE, JOB) else 253
+    longest = 63 if call.resource in (NAMESPACE, *KINDS) else 253
     check_name(call.name, "metadata.name", longest, dots=call.resource is not NAMESPACE)
     values = (call.name, given.generate_name, call.namespace, given.labels, given.annotations)
     built = {name: value for name, value in zip(_CHOSEN, values, strict=True) if value}
     check_marks(built, "metadata")
+    if given.finalizers or given.owner_references:
+        call.warnings.append("the hub ignores metadata.finalizers and metadata.ownerReferences")
     return built
 
 
