@@ -62,7 +62,8 @@ async def test_a_managers_setup_applies_prints_and_deletes(kubectl, client, ns, 
     cluster = await client.get(MULTIKUEUE_CLUSTER.path("", name))
     assert cluster["spec"]["clusterSource"]["kubeConfig"]["location"] == name
 
-    assert (await kubectl("get", "-f-", "-owide", stdin=objects)).count(f"/{name} ") == 9
+    table = await kubectl("get", "-f-", "-owide", "--no-headers", stdin=objects)
+    assert [row.split()[0].partition("/")[2] for row in table.splitlines() if row] == [name] * 9
     assert "Nominal Quota" in await kubectl("describe", "clusterqueue", name)
     assert (await kubectl("delete", "-f-", stdin=objects)).count("deleted") == 9
 

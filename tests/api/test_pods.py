@@ -1,12 +1,14 @@
 """Pods and logs of jobs that run on the sandbox's simulated nodes."""
 
 import asyncio
+import signal
 
 import pytest
 
 from multikueue.model import labels
 from multikueue.model.objects import key_of
-from multikueue.model.resources import JOB, POD
+from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, POD
+from multikueue.sandbox.watching import until_all
 from tests.api.builders import manifest, names
 from tests.support.kubectl import Kubectl
 from tests.support.sandbox_jobs import simulated_job, submit
@@ -98,3 +100,28 @@ async def test_a_pod_that_only_looks_like_ours_is_never_served(fleet, kubectl, r
             assert "NotFound" in await kubectl.fails("get", "--raw", path)
     finally:
         await worker.delete(POD.path("default", f"{name}-aaaaa"))
+
+
+async def test_a_silent_worker_hides_only_its_own_pods(fleet, kubectl, run):
+    def on(cluster):
+        job = simulated_job()
+        job["metadata"]["annotations"] = {labels.CLUSTERS: cluster}
+        return run(job)
+
+    (_, hidden), (job, shown) = await asyncio.gather(on("aks"), on("gke"))
+    silent = fleet.workers["aks"].plane.apiserver
+    silent.send_signal(signal.SIGSTOP)
+    try:
+        (code, listed, warning), refusal, log = await asyncio.gather(
+            kubectl.run("get", "pods", "-oname"),
+            kubectl.fails("logs", hidden["metadata"]["name"]),
+            kubectl("logs", f"job/{job['metadata']['name']}"),
+        )
+    finally:
+        silent.send_signal(signal.SIGCONT)
+        await until_all(fleet.hub.client, MULTIKUEUE_CLUSTER, ["aks"], "Active")
+    assert (code, bool(log)) == (0, True)
+    assert shown["metadata"]["name"] in listed
+    assert hidden["metadata"]["name"] not in listed
+    assert "some pods are missing: cluster aks" in warning
+    assert "cluster aks" in refusal

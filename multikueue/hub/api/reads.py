@@ -55,8 +55,11 @@ async def send_list(
     stream, comma = Stream(call), b""
     await stream.add(form.opening(metadata))
     for rows in groups:
-        await stream.add(*([comma, b",".join(map(form.item, rows))] if rows else ()))
-        comma = b"," if rows else comma
+        pieces: list[bytes] = []
+        for row in rows:
+            pieces += comma, form.item(row)
+            comma = b","
+        await stream.add(*pieces)
     await stream.add(b"]}")
     await stream.flush()
     return stream.response

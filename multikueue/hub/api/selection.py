@@ -1,6 +1,5 @@
 """Which objects a list, a watch or a delete by selector is about."""
 
-import asyncio
 import reprlib
 from collections.abc import AsyncIterator, Iterator
 from itertools import islice
@@ -98,7 +97,7 @@ async def scan(
         for entry in entries:
             yield entry
             if pacer.is_due():
-                await asyncio.sleep(0)
+                await pacer.pause()
         if len(entries) < size:
             return
         after, size = entries[-1].key, min(2 * size, _LARGEST_SLICE)

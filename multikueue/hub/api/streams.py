@@ -21,11 +21,12 @@ class Pacer:
         self._due = time.monotonic() + _TURN_SECONDS
 
     def is_due(self) -> bool:
-        now = time.monotonic()
-        if now < self._due:
-            return False
-        self._due = now + _TURN_SECONDS
-        return True
+        return time.monotonic() >= self._due
+
+    async def pause(self) -> None:
+        await asyncio.sleep(0)
+        # Counted from its return, or on a busy hub the loop would take one step to a turn.
+        self._due = time.monotonic() + _TURN_SECONDS
 
 
 class Stream:
@@ -44,7 +45,7 @@ class Stream:
         if len(self._buffer) >= _CHUNK_BYTES:
             await self.flush()
         if self._pacer.is_due():
-            await asyncio.sleep(0)
+            await self._pacer.pause()
 
     async def flush(self) -> None:
         """Raises ConnectionError if the client has left, or has stopped reading."""
