@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
-from multikueue.hub.api import deletes, pods, reads, watches, writes
+from multikueue.hub.api import deletes, overview, pods, reads, watches, writes
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.v1beta1 import V1beta1
 from multikueue.hub.api.views import Events, View, Workloads
@@ -71,6 +72,7 @@ _TABLE = [
         {"explain": reads.report(Leader.explain), "trace": reads.report(Leader.trace)},
         "read a job's explain or trace; the job itself is in batch/v1",
     ),
+    Route(View(FLEET_REPORTS), {}, overview.REPORTS, "read fleets/default/tree or top"),
 ]
 
 ROUTES = {(r.view.resource.api_version, r.view.resource.plural): r for r in _TABLE}

@@ -1,0 +1,82 @@
+"""What the hub tells people about the whole fleet: the bodies of its `tree` and `top`.
+
+Amounts are in base units: devices, cores and bytes.
+"""
+
+import msgspec
+
+from multikueue.model.resources import Resource
+
+FLEET_REPORTS = Resource("multikueue.dev", "v1alpha1", "Fleet", "fleets")
+FLEET_NAME = "default"
+"""A hub has one fleet."""
+
+
+class _Report(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    pass
+
+
+class QuotaUse(_Report, frozen=True, kw_only=True):
+    flavor: str
+    resource: str
+    nominal: float
+    """What it declares itself."""
+    quota: float
+    """That, and what is declared below it."""
+    borrowing_limit: float | None
+    lending_limit: float | None
+    used: float
+    """By its own jobs, or by those of the queues below it."""
+    borrowed: float
+    available: float
+    """What it could take now without preempting."""
+    most: float
+    """What it could use if all others were idle."""
+
+
+class Tenant(_Report, frozen=True, kw_only=True):
+    kind: str
+    """Cohort or ClusterQueue."""
+    name: str
+    parent: str | None
+    """A Cohort."""
+    trouble: str | None
+    """Why it admits nothing."""
+    weight: float
+    share: float | None
+    """Thousandths of its parent's quota that it borrows, over its weight. None is infinite."""
+    running: int
+    """Jobs that hold quota, including those that are starting or stopping."""
+    waiting: int
+    quotas: tuple[QuotaUse, ...]
+
+
+class Tree(_Report, frozen=True, kw_only=True):
+    fair_sharing: bool
+    tenants: tuple[Tenant, ...]
+    """Depth first, so each comes after its parent."""
+
+
+class Capacity(_Report, frozen=True, kw_only=True):
+    flavor: str
+    """The worker's own name for it."""
+    accelerator: str | None
+    resource: str
+    capacity: float
+    """The nominal quota of the worker's queues and cohorts."""
+    used: float
+    """By the hub's jobs and the worker's own."""
+    free: float
+
+
+class ClusterUse(_Report, frozen=True, kw_only=True):
+    name: str
+    trouble: str | None
+    """Why it gets no work. Its capacity is then unknown."""
+    jobs: int
+    """The hub's, that it holds."""
+    resources: tuple[Capacity, ...]
+
+
+class Top(_Report, frozen=True, kw_only=True):
+    clusters: tuple[ClusterUse, ...]
