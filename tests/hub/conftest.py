@@ -1,0 +1,62 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+pytest.register_assert_rewrite("tests.hub.rig")
+
+from tests.hub.relay import Relay  # noqa: E402
+from tests.hub.rig import Worker, checked_rig, running_hub  # noqa: E402
+from tests.support.names import unique  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def workers(fleet):
+    """onprem, gke and aks. The tests reach workers in no other way, so they suit Kueue too."""
+    return {name: Worker(w.plane.kubeconfig, w.client) for name, w in fleet.workers.items()}
+
+
+@pytest.fixture(scope="package")
+async def shared_hub(workers, tmp_path_factory):
+    async with running_hub(tmp_path_factory.mktemp("hub"), workers) as hub:
+        yield hub
+
+
+@pytest.fixture
+async def rig(shared_hub, workers):
+    """On a hub that tests share. It remembers slow workers, so do not count on the listed order."""
+    if not shared_hub.process.running:
+        await shared_hub.process.start()
+    async with checked_rig(shared_hub, workers) as rig:
+        yield rig
+
+
+@pytest.fixture
+async def stack():
+    async with AsyncExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def own_rig(stack, workers, tmp_path):
+    """`await own_rig(*flags)` is a rig on a hub of the test's own."""
+
+    async def start(*flags, kubeconfigs=None):
+        hub = running_hub(tmp_path / unique("hub"), workers, flags, kubeconfigs)
+        return await stack.enter_async_context(
+            checked_rig(await stack.enter_async_context(hub), workers)
+        )
+
+    return start
+
+
+@pytest.fixture
+def relayed_rig(own_rig, stack, workers, tmp_path):
+    """`await relayed_rig("gke")` is an own rig, and the relay by which its hub reaches gke."""
+
+    async def start(cluster, *flags):
+        relay = await stack.enter_async_context(Relay(workers[cluster].client.server))
+        kubeconfigs = {name: worker.kubeconfig for name, worker in workers.items()}
+        kubeconfigs[cluster] = relay.rewrite(kubeconfigs[cluster], tmp_path / unique(cluster))
+        return await own_rig(*flags, kubeconfigs=kubeconfigs), relay
+
+    return start

@@ -1,0 +1,287 @@
+"""A real hub over real workers, driven as its users would, with the checker looking on."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from multikueue.dispatch.reports import JOB_REPORTS
+from multikueue.kube.client import KubeClient
+from multikueue.model import labels, resources
+from multikueue.model.conditions import find_condition, is_true
+from multikueue.model.errors import ApiError
+from multikueue.model.objects import dig, key_of
+from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, POD, WORKLOAD
+from multikueue.sandbox import launchers
+from multikueue.sandbox.fleet import sandbox_spec
+from multikueue.sandbox.guarantees.checker import checking
+from multikueue.sandbox.manifests import create_missing
+from tests.hub.builders import PRIORITIES, job, manifest, queue
+from tests.support.kubectl import Kubectl
+from tests.support.names import new_namespace, unique
+from tests.support.waiting import until
+
+HUB = "hub"
+_UNCOVERED = "example.invalid/probe"
+
+
+@dataclass(frozen=True)
+class Worker:
+    """A cluster with the nodes and flavors that `configs/sandbox` gives its name."""
+
+    kubeconfig: Path
+    client: KubeClient
+
+
+@asynccontextmanager
+async def running_hub(folder, workers, flags=(), kubeconfigs=None):
+    """With the sandbox's global flavors. `kubeconfigs`, if given, replaces the workers' own."""
+    classes = [
+        manifest(resources.WORKLOAD_PRIORITY_CLASS, name, value=value)
+        for name, value in PRIORITIES.items()
+    ]
+    for worker in workers.values():
+        await create_missing(worker.client, classes)
+    if kubeconfigs is None:
+        kubeconfigs = {name: worker.kubeconfig for name, worker in workers.items()}
+    flavors = [obj for obj in sandbox_spec().hub_objects if obj["kind"] == "ResourceFlavor"]
+    async with launchers.hub(folder, kubeconfigs, ["--keep-remote", "0s", *flags]) as hub:
+        await create_missing(hub.client, [*flavors, *classes])
+        yield hub
+
+
+@asynccontextmanager
+async def checked_rig(hub, workers):
+    """On leaving, with every server up: the guarantees held and the hub logged no traceback."""
+    logged = hub.process.log.stat().st_size
+    async with checking(hub.client, {name: w.client for name, w in workers.items()}) as checker:
+        rig = Rig(hub, workers, checker)
+        try:
+            yield rig
+            log = hub.process.log.read_bytes()[logged:].decode()
+            assert "Traceback" not in log, log
+            assert list(map(str, (await checker.verdict()).violations)) == []
+        finally:
+            await rig.clear()
+
+
+class Rig:
+    def __init__(self, hub, workers, checker):
+        self.hub = hub
+        self.workers = workers
+        self.checker = checker
+        self.kubectl = Kubectl(hub.kubeconfig)
+        self.clients = {HUB: hub.client} | {name: w.client for name, w in workers.items()}
+        self._teams = []
+        self._made = []
+
+    async def create(self, server, resource, name, spec=None, *, namespace="", **top):
+        """On `HUB` or on a worker. It is deleted after the test."""
+        obj = manifest(resource, name, spec, namespace=namespace, **top)
+        made = await self.clients[server].create(resource.path(namespace), obj)
+        self._made.append((self.clients[server], resource.path(namespace, name)))
+        return made
+
+    async def team(self, hub=100, *, sharing=None, wait=True, **on_workers):
+        """A fresh namespace with the LocalQueue `main`, on the hub and on the workers named.
+
+        Each quota is a number of CPUs or a `queue(...)`. With `sharing`, it uses that team's
+        ClusterQueues on the workers. With `wait`, the hub has seen them when this returns.
+        """
+        name = await new_namespace(*self.clients.values())
+        team = Team(self, name, dict(sharing.queues) if sharing else {})
+        self._teams.append(team)
+        for server, quota in ({HUB: hub} | on_workers).items():
+            spec = quota if isinstance(quota, dict) else queue(quota)
+            await self.create(server, CLUSTER_QUEUE, name, spec)
+            team.queues[server] = name
+        for server, target in team.queues.items():
+            await self.create(server, LOCAL_QUEUE, "main", {"clusterQueue": target}, namespace=name)
+        if wait:
+            await team.until_ready()
+        return team
+
+    async def health(self, cluster):
+        """The `Active` condition of its MultiKueueCluster."""
+        found = await self.hub.client.get(resources.MULTIKUEUE_CLUSTER.path(name=cluster))
+        return find_condition(found, "Active") or {"status": "Unknown", "message": ""}
+
+    async def until_health(self, cluster, active, saying=""):
+        async def reached():
+            health = await self.health(cluster)
+            assert health["status"] == str(active) and saying in health["message"], health
+            return health["message"]
+
+        return await until(reached)
+
+    async def clear(self):
+        background = {"propagationPolicy": "Background"}
+        for server, client in self.clients.items():
+            if server != HUB or self.hub.process.running:
+                for team in self._teams:
+                    await client.request("DELETE", JOB.path(team.name), background)
+        for client, path in reversed(self._made):
+            if client is not self.hub.client or self.hub.process.running:
+                with suppress(ApiError):  # the test may have deleted it
+                    await client.delete(path)
+
+
+@dataclass
+class Team:
+    rig: Rig
+    name: str
+    """Of its namespace, and of its ClusterQueue on the hub."""
+    queues: dict[str, str]
+
+    async def submit(self, name=None, *args, **wishes):
+        """Takes what `builders.job` takes."""
+        return await self.create(job(name or unique("job"), *args, **wishes))
+
+    async def create(self, obj):
+        made = await self.rig.hub.client.create(JOB.path(self.name), obj)
+        self.rig.checker.acknowledged(made)
+        if "ttlSecondsAfterFinished" in made["spec"]:
+            self.rig.checker.deleted(made)
+        return Submitted(self.rig, made)
+
+    async def submit_locally(self, cluster, name, *args, **wishes):
+        """Straight to a worker, as one of its own tenants would."""
+        obj = job(name, *args, **{"suspend": True} | wishes)
+        return await self.rig.clients[cluster].create(JOB.path(self.name), obj)
+
+    async def edit_queue(self, server, spec):
+        """A merge patch of its ClusterQueue's spec, or a new number of CPUs."""
+        if not isinstance(spec, dict):
+            spec = {"resourceGroups": queue(spec)["resourceGroups"]}
+        path = CLUSTER_QUEUE.path(name=self.queues[server])
+        await self.rig.clients[server].patch(path, {"spec": spec})
+
+    async def held(self, *kinds):
+        """What the workers hold in its namespace, as `(cluster, kind, name)`."""
+        return [
+            (cluster, kind.kind, key_of(obj)[1])
+            for cluster, worker in self.rig.workers.items()
+            for kind in kinds or (JOB, WORKLOAD, POD)
+            for obj in await worker.client.items(kind.path(self.name))
+        ]
+
+    async def until_nothing_is_held(self):
+        async def empty():
+            assert await self.held() == []
+            return True
+
+        await until(empty)
+
+    async def until_ready(self):
+        """The hub shows what it has mirrored only in a verdict, so ask about an impossible job."""
+        obj = job(unique("probe"), 0)
+        obj["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][_UNCOVERED] = 1
+        probe = Submitted(self.rig, await self.rig.hub.client.create(JOB.path(self.name), obj))
+
+        async def seen():
+            verdicts = await probe.verdicts()
+            for cluster in self.queues.keys() - {HUB}:
+                assert _UNCOVERED in verdicts.get(cluster, ("", ""))[1], verdicts
+                local = await self.rig.clients[cluster].get(LOCAL_QUEUE.path(self.name, "main"))
+                assert is_true(local, "Active"), local
+            return True
+
+        await until(seen)
+        await probe.delete()
+
+
+class Submitted:
+    """A job on the hub."""
+
+    def __init__(self, rig, made):
+        self._rig = rig
+        self._made = made
+        self.namespace, self.name = key_of(made)
+        self.uid = made["metadata"]["uid"]
+        self.path = JOB.path(self.namespace, self.name)
+
+    async def read(self):
+        return await self._rig.hub.client.get(self.path)
+
+    async def workload(self):
+        query = {"labelSelector": f"{labels.JOB_UID}={self.uid}"}
+        [found] = await self._rig.hub.client.items(WORKLOAD.path(self.namespace), query)
+        return found
+
+    async def explain(self):
+        return await self._report("explain")
+
+    async def trace(self):
+        return await self._report("trace")
+
+    async def summary(self):
+        return (await self.explain())["summary"]
+
+    async def verdicts(self):
+        """By cluster: Fits, Full, Never or Unavailable, and why."""
+        clusters = (await self.explain())["clusters"]
+        return {each["cluster"]: (each["verdict"], each["message"]) for each in clusters}
+
+    async def attempts(self):
+        """Each as `(cluster, state)`, where the state of one that has ended is its cause."""
+        return [(each["cluster"], each["state"]) for each in (await self.explain())["attempts"]]
+
+    async def until(self, state, *, on=None, saying=""):
+        """Returns its summary."""
+
+        async def reached():
+            summary = await self.summary()
+            assert summary["state"] == state and on in (None, summary["cluster"]), summary
+            assert saying in summary["reason"], summary
+            return summary
+
+        return await until(reached)
+
+    async def copies(self):
+        """By cluster."""
+        query = {"labelSelector": f"{labels.ORIGIN_UID}={self.uid}"}
+        return {
+            cluster: copy
+            for cluster, worker in self._rig.workers.items()
+            for copy in await worker.client.items(JOB.path(self.namespace), query)
+        }
+
+    async def running_pods(self, count=1):
+        """Waits for that many, and returns their cluster too. It does not need the hub."""
+
+        async def found():
+            for cluster, copy in (await self.copies()).items():
+                query = {
+                    "labelSelector": f"controller-uid={copy['metadata']['uid']}",
+                    "fieldSelector": "status.phase=Running",
+                }
+                pods = await self._rig.clients[cluster].items(POD.path(self.namespace), query)
+                pods = [pod for pod in pods if not dig(pod, "metadata", "deletionTimestamp")]
+                if len(pods) >= count:
+                    return cluster, pods
+            return None
+
+        return await until(found)
+
+    async def end_pods(self, count=1, *, succeed=True):
+        """As their kubelet would report it."""
+        cluster, pods = await self.running_pods(count)
+        status = {"status": {"phase": "Succeeded" if succeed else "Failed"}}
+        for pod in pods[:count]:
+            await self._rig.clients[cluster].patch(POD.path(*key_of(pod), "status"), status)
+
+    async def finish(self, pods=1, *, succeed=True):
+        """Once it runs. Returns its summary when the hub shows the result."""
+        await self.end_pods(pods, succeed=succeed)
+        return await self.until("Complete" if succeed else "Failed")
+
+    async def delete(self):
+        self._rig.checker.deleted(self._made)
+        await self._rig.hub.client.delete(self.path)
+
+    async def _report(self, name):
+        return await self._rig.hub.client.get(JOB_REPORTS.path(self.namespace, self.name, name))
+
+
+async def states(*jobs):
+    return [summary["state"] for summary in await asyncio.gather(*(j.summary() for j in jobs))]
