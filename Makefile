@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install
+.PHONY: demo test simulate-long lint install
 
 demo: install
 	$(BIN)/multikueue demo
 
 test: install
 	$(BIN)/pytest
+
+simulate-long: install
+	$(BIN)/python -m multikueue.sim run 10000
 
 lint: install
 	$(BIN)/ruff check .
