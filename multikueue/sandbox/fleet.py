@@ -12,12 +12,13 @@ from multikueue.host.binaries import binary
 from multikueue.host.files import private_folder, sole_use_of
 from multikueue.host.processes import Child
 from multikueue.kube.client import KubeClient
+from multikueue.kube.manifests import read_documents
 from multikueue.model.objects import Object
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
 from multikueue.sandbox import launchers
 from multikueue.sandbox.control_plane import ControlPlane, control_plane, controller_manager
 from multikueue.sandbox.launchers import Hub
-from multikueue.sandbox.manifests import CONFIGS, create_missing, read_documents
+from multikueue.sandbox.manifests import CONFIGS, create_missing
 from multikueue.sandbox.nodes.kubelet import simulated_nodes
 from multikueue.sandbox.nodes.pools import NodePool
 from multikueue.sandbox.watching import until_all

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import yaml
-
 import multikueue
 from multikueue.kube.client import KubeClient
 from multikueue.model import resources
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object, key_of
 from multikueue.model.resources import Resource
 
@@ -17,16 +15,6 @@ _PACKAGE = Path(multikueue.__file__).parent
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 _BY_KIND = {r.kind: r for r in vars(resources).values() if isinstance(r, Resource)}
-
-
-def read_documents(*paths: Path) -> list[Object]:
-    documents: list[Object] = []
-    for path in paths:
-        try:
-            documents += filter(None, yaml.safe_load_all(path.read_bytes()))
-        except (OSError, yaml.YAMLError) as error:
-            raise Problem(f"cannot read {path}: {' '.join(str(error).split())}") from error
-    return documents
 
 
 async def create_missing(client: KubeClient, objects: Iterable[Object]) -> None:

@@ -11,6 +11,7 @@ from rich.live import Live
 
 from multikueue.dispatch.reports import JOB_REPORTS, Trace
 from multikueue.kube.client import KubeClient
+from multikueue.kube.manifests import read_documents
 from multikueue.model.objects import Object, key_of
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.demo.board import Board
@@ -18,7 +19,7 @@ from multikueue.sandbox.demo.latency import latency_lines
 from multikueue.sandbox.fleet import Fleet
 from multikueue.sandbox.guarantees.checker import checking
 from multikueue.sandbox.guarantees.verdict import Breach, Verdict
-from multikueue.sandbox.manifests import CONFIGS, read_documents
+from multikueue.sandbox.manifests import CONFIGS
 from multikueue.sandbox.watching import watching
 
 _SUBMIT_EVERY_SECONDS = 0.25  # slow enough to watch
