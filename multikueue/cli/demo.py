@@ -9,13 +9,17 @@ def demo() -> None:
     """Run several teams' GPU and TPU jobs in the sandbox, and check the guarantees."""
     from rich.console import Console
 
+    from multikueue.cli.running import run_service
     from multikueue.sandbox.demo.run import demo_jobs, run_demo
-    from multikueue.sandbox.foreground import run_interruptibly, sandbox
+    from multikueue.sandbox.foreground import sandbox
 
-    async def main() -> int:
+    code = _INTERRUPTED
+
+    async def main() -> None:
+        nonlocal code
         console = Console(highlight=False)
         async with sandbox(None, console) as fleet:
-            return 0 if await run_demo(fleet, demo_jobs(), console) else 1
+            code = 0 if await run_demo(fleet, demo_jobs(), console) else 1
 
-    code = run_interruptibly(main())
-    raise typer.Exit(_INTERRUPTED if code is None else code)
+    run_service(main)
+    raise typer.Exit(code)

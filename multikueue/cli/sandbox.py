@@ -19,6 +19,7 @@ def sandbox(
     """Run a hub and three real control planes with simulated nodes, until Ctrl-C."""
     from rich.console import Console
 
-    from multikueue.sandbox.foreground import run_interruptibly, serve
+    from multikueue.cli.running import run_service
+    from multikueue.sandbox.foreground import serve
 
-    run_interruptibly(serve(folder, Console(highlight=False)))
+    run_service(lambda: serve(folder, Console(highlight=False)))

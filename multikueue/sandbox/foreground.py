@@ -1,35 +1,18 @@
-"""The sandbox as a command in a terminal: its folder, its signals and what it prints."""
+"""The sandbox as a command in a terminal: its folder and what it prints."""
 
 import asyncio
 import shlex
 import shutil
-import signal
 import tempfile
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
 
 from rich.console import Console
 
 from multikueue.host.binaries import binary
 from multikueue.sandbox.fleet import Fleet, running_fleet, sandbox_spec
 from multikueue.sandbox.manifests import CONFIGS
-
-T = TypeVar("T")
-
-
-def run_interruptibly(main: Coroutine[Any, Any, T]) -> T | None:
-    """None if Ctrl-C or SIGTERM ended it, once it has cleaned up."""
-
-    async def guarded() -> T | None:
-        task = asyncio.create_task(main)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        await asyncio.wait([task])
-        return None if task.cancelled() else task.result()
-
-    return asyncio.run(guarded())
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ import pytest
 
 from multikueue.host.processes import Child
 from multikueue.model.errors import Problem
-from tests.support.processes import descendants, is_alive
+from tests.support.processes import descendants, is_alive, started_by
 from tests.support.waiting import until
 
 OWNER = """
@@ -36,7 +36,8 @@ async def family_once_sleeping(child):
 async def test_children_and_grandchildren_end_when_their_owner_is_killed(tmp_path):
     argv = [sys.executable, "-c", OWNER, tmp_path / "shell.log"]
     async with Child("owner", argv, log=tmp_path / "owner.log") as owner:
-        family = [p for p in await family_once_sleeping(owner) if "owner" not in p.cmdline()]
+        await family_once_sleeping(owner)
+        family = started_by(owner)
         owner.send_signal(signal.SIGKILL)
         await until(lambda: not any(map(is_alive, family)))
 

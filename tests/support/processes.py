@@ -11,3 +11,10 @@ def is_alive(process):
 
 def descendants(pid):
     return psutil.Process(pid).children(recursive=True)
+
+
+def started_by(child):
+    """A `Child`'s descendants, without the watcher that lasts as long as the test holds it."""
+    watcher = min(psutil.Process(child.pid).children(), key=psutil.Process.create_time)
+    assert child.name in watcher.cmdline()
+    return [process for process in descendants(child.pid) if process != watcher]

@@ -85,7 +85,7 @@ def _row(job: Object, workload: Object) -> _Row:
     if result := BATCH_JOB.result(job):
         state = "Complete" if result.succeeded else "Failed"
         detail = "" if result.succeeded else result.message
-    elif dig(job, "status", "active") or dig(job, "status", "succeeded"):
+    elif cluster and dig(job, "status", "startTime"):
         state = "Running"
     elif cluster or detail:
         state = "Starting"
