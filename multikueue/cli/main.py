@@ -1,29 +1,67 @@
 """The `multikueue` command and its table of subcommands."""
 
 import sys
+from typing import Annotated, NoReturn
 
 import typer
 
-from multikueue.cli import agent, demo, hub, sandbox
+from multikueue.cli import agent, demo, fleet_commands, hub, job_commands, sandbox
+from multikueue.cli.options import with_command_first
+from multikueue.cli.text import printable
 from multikueue.model.errors import Problem
 
-app = typer.Typer(
-    help="One job queue for the GPUs and TPUs of several Kubernetes clusters.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for command in (demo.demo, sandbox.sandbox):
-    app.command(rich_help_panel="Try it")(command)
-for service in (hub.hub, agent.agent):
-    app.command(rich_help_panel="Run it")(service)
+_USAGE_ERROR = 2
+
+app = typer.Typer(pretty_exceptions_enable=False)
+for panel, commands in {
+    "Jobs": job_commands.COMMANDS,
+    "The fleet": fleet_commands.COMMANDS,
+    "Try it": (demo.demo, sandbox.sandbox),
+    "Run it": (hub.hub, agent.agent),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"multikueue {version('multikueue')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _root(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """One job queue for the GPUs and TPUs of several Kubernetes clusters."""
 
 
 def main() -> None:
+    arguments = with_command_first(sys.argv[1:]) or ["--help"]
     try:
-        app(prog_name="multikueue")
-    except* Problem as problems:
-        problem: BaseException = problems
-        while isinstance(problem, BaseExceptionGroup):
-            problem = problem.exceptions[0]
-        print(f"multikueue: {problem}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(app(arguments, prog_name="multikueue", standalone_mode=False))
+    except (Problem, ExceptionGroup) as error:
+        _fail(str(_first_problem(error)), 1)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "multikueue"
+        _fail(f"{error.format_message()} See `{command} --help`.", _USAGE_ERROR)
+
+
+def _first_problem(error: Exception) -> Exception:
+    """Anything else in a group is a fault, and keeps its traceback."""
+    if not isinstance(error, ExceptionGroup):
+        return error
+    if faults := error.split(Problem)[1]:
+        raise faults
+    return _first_problem(error.exceptions[0])
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"multikueue: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,1 @@
+"""The work of the commands that are clients of the hub's API."""

@@ -1,0 +1,77 @@
+"""Manifests, each with the place on the hub to which it goes."""
+
+from dataclasses import dataclass
+
+from multikueue.cli.client.connection import Hub, check_name
+from multikueue.kube.manifests import Manifest
+from multikueue.model.errors import Problem
+from multikueue.model.objects import Key, Object
+from multikueue.model.resources import JOB, NAMESPACE, Resource
+
+
+@dataclass(frozen=True)
+class Parcel:
+    place: str
+    resource: Resource
+    key: Key
+    """The name is empty if the hub is to generate it."""
+    obj: Object
+
+    @property
+    def is_job(self) -> bool:
+        return self.resource.name == JOB.name
+
+
+async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
+    """Namespaces first and jobs last, so that each finds what it needs. Otherwise in order."""
+    served = await _creatable(hub)
+    parcels = []
+    seen: dict[tuple[str, Key], str] = {}
+    for place, obj in manifests:
+        try:
+            resource = _resource_of(obj, served)
+            key = _namespace(hub, obj) if resource.namespaced else "", obj["metadata"].get("name")
+        except Problem as problem:
+            raise Problem(f"{place}: {problem}") from None
+        parcel = Parcel(place, resource, (key[0], key[1] or ""), obj)
+        if parcel.is_job and key[1] and (resource.name, key) in seen:
+            first = seen[resource.name, key]
+            raise Problem(f"{place}: job {key[1]} is also at {first}; rename one of them")
+        seen[resource.name, key] = place
+        parcels.append(parcel)
+    return sorted(parcels, key=lambda each: (each.resource.name != NAMESPACE.name, each.is_job))
+
+
+async def _creatable(hub: Hub) -> list[Resource]:
+    groups = (await hub.client.get("/apis"))["groups"]
+    roots = [f"/apis/{each['groupVersion']}" for group in groups for each in group["versions"]]
+    found = []
+    for root in ("/api/v1", *roots):
+        listed = await hub.client.get(root)
+        group, _, version = listed["groupVersion"].rpartition("/")
+        found += [
+            Resource(group, version, each["kind"], each["name"], each["namespaced"])
+            for each in listed["resources"]
+            if "create" in each["verbs"]
+        ]
+    return found
+
+
+def _resource_of(obj: Object, served: list[Resource]) -> Resource:
+    version, kind = obj["apiVersion"], obj["kind"]
+    alike = [each for each in served if each.kind.lower() == kind.lower()]
+    for resource in alike:
+        if (resource.api_version, resource.kind) == (version, kind):
+            return resource
+    if alike:
+        advice = f"write apiVersion: {alike[0].api_version} and kind: {alike[0].kind}"
+    else:
+        advice = "it takes " + ", ".join(sorted({each.kind for each in served}))
+    raise Problem(f"the hub does not take a {kind} of {version}; {advice}")
+
+
+def _namespace(hub: Hub, obj: Object) -> str:
+    own = obj["metadata"].get("namespace")
+    if own and hub.asked_namespace not in (None, "", own):
+        raise Problem(f"its namespace is {own}, not {hub.asked_namespace}: leave out -n")
+    return check_name(own or hub.namespace, "namespace")

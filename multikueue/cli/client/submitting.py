@@ -1,0 +1,147 @@
+"""`multikueue submit`"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from rich.progress import MofNCompleteColumn, Progress
+
+from multikueue.cli.client import terminal
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.outcomes import Receipt, Waiter
+from multikueue.cli.client.parcels import Parcel, address
+from multikueue.cli.client.watching import informers_for, running, will_pass
+from multikueue.cli.options import Format
+from multikueue.kube.client import KubeClient
+from multikueue.kube.manifests import Manifest, read_manifests
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.objects import Object, key_of
+
+# The hub lines jobs up as they arrive. Those at the front go singly, which keeps their order.
+_SENT_SINGLY = 32
+_SENT_AT_ONCE = 16
+_STRICT = {"fieldValidation": "Strict"}
+_MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
+
+
+def read(files: list[str]) -> list[Manifest]:
+    if not (manifests := read_manifests(files)):
+        raise Problem(f"there is nothing to submit in {', '.join(files)}")
+    return manifests
+
+
+async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format) -> bool:
+    parcels = await address(hub, manifests)
+    jobs = [parcel for parcel in parcels if parcel.is_job]
+    sender, waiter = _Sender(hub, output), Waiter(hub, output)
+    try:
+        for parcel in parcels[: len(parcels) - len(jobs)]:
+            await sender.send_setting(parcel)
+        # The watch comes first, or a job could end and be removed by its TTL unseen.
+        keys = [job.key for job in jobs] if wait else []
+        async with running(informers_for(hub.client, keys, waiter.hear)):
+            queued = await sender.send_jobs(jobs)
+            completed = not wait or await waiter.wait_for(queued)
+    finally:
+        if output is Format.JSON:
+            terminal.show_json({"items": sender.receipts})
+    return completed and len(queued) == len(jobs)
+
+
+class _Sender:
+    def __init__(self, hub: Hub, output: Format) -> None:
+        self.receipts: list[Receipt] = []
+        self._hub, self._output = hub, output
+
+    async def send_setting(self, parcel: Parcel) -> None:
+        """Anything but a job. The jobs may depend on it, so a refusal stops them all."""
+        client = self._hub.client
+        try:
+            if isinstance(answer := await _create(client, parcel), dict):
+                self._acknowledge(answer, "Created")
+            elif isinstance(answer, ApiError) and answer.reason == "AlreadyExists":
+                self._acknowledge(await _existing_twin(client, parcel), "Unchanged")
+            else:
+                raise answer
+        except Problem as problem:
+            raise Problem(f"{parcel.place}: {problem}; no job was sent") from None
+
+    async def send_jobs(self, jobs: list[Parcel]) -> list[Receipt]:
+        """Those that the hub took. It complains of the others."""
+        queued = []
+        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+        shown = terminal.console.is_terminal and len(jobs) > _SENT_SINGLY
+        with Progress(*columns, console=terminal.console, transient=True, disable=not shown) as bar:
+            task = bar.add_task("Submitting", total=len(jobs))
+            async with aclosing(_answers(self._hub.client, jobs)) as answers:
+                async for job, answer in answers:
+                    bar.advance(task)
+                    if isinstance(answer, dict):
+                        queued.append(self._acknowledge(answer, "Submitted"))
+                    else:
+                        terminal.complain(f"{job.place}: {_why_refused(answer)}")
+        if (unsent := len(jobs) - int(bar.tasks[0].completed)) > 0:
+            raise Problem(f"the last {unsent} of {len(jobs)} jobs were not sent; submit them again")
+        return queued
+
+    def _acknowledge(self, obj: Object, state: str) -> Receipt:
+        receipt = Receipt(obj["kind"], *key_of(obj), obj["metadata"]["uid"], state)
+        self.receipts.append(receipt)
+        if self._output is Format.TEXT:
+            terminal.show([terminal.line(f"{receipt.title(self._hub)} {state.lower()}")])
+        return receipt
+
+
+async def _answers(
+    client: KubeClient, jobs: list[Parcel]
+) -> AsyncGenerator[tuple[Parcel, Object | Problem], None]:
+    """In order. No job passes one that is a whole window ahead. It stops if the hub goes away."""
+    window: deque[tuple[Parcel, asyncio.Task[Object | Problem]]] = deque()
+    sent, hub_is_away = 0, False
+    try:
+        while window or (sent < len(jobs) and not hub_is_away):
+            room = 1 if sent <= _SENT_SINGLY else _SENT_AT_ONCE
+            if len(window) < room and sent < len(jobs) and not hub_is_away:
+                window.append((jobs[sent], asyncio.create_task(_create(client, jobs[sent]))))
+                sent += 1
+                continue
+            job, task = window.popleft()
+            answer = await task
+            hub_is_away |= isinstance(answer, Problem) and will_pass(answer)
+            yield job, answer
+    finally:
+        for _, task in window:
+            task.cancel()
+
+
+async def _create(client: KubeClient, parcel: Parcel) -> Object | Problem:
+    try:
+        return await client.create(parcel.resource.path(parcel.key[0]), parcel.obj, _STRICT)
+    except Problem as problem:
+        return problem
+
+
+async def _existing_twin(client: KubeClient, parcel: Parcel) -> Object:
+    """The stored object, if the manifest would change nothing in it. The hub knows the defaults."""
+    path, given = parcel.resource.path(*parcel.key), parcel.obj["metadata"]
+    marks = {name: given[name] for name in ("labels", "annotations") if given.get(name)}
+    patch, headers = parcel.obj | {"metadata": marks}, _MERGE_PATCH
+    stored = await client.get(path)
+    patched = await client.request("PATCH", path, patch, {"dryRun": "All"}, headers=headers)
+    if patched["metadata"]["generation"] != stored["metadata"]["generation"] or any(
+        patched["metadata"].get(name) != stored["metadata"].get(name) for name in marks
+    ):
+        what = f"{parcel.resource.kind} {parcel.key[1]}"
+        raise Problem(f"{what} exists and differs, so change it with `kubectl apply`")
+    return stored
+
+
+def _why_refused(problem: Problem) -> str:
+    if will_pass(problem):
+        return f"{problem}; `multikueue get` will show whether this job was stored"
+    if isinstance(problem, ApiError) and problem.reason == "AlreadyExists":
+        return f"{problem}; rename it, use metadata.generateName, or `kubectl delete` the old one"
+    if isinstance(problem, ApiError) and problem.reason == "NotFound":
+        return f"{problem}; `kubectl get namespaces` lists those that exist"
+    return str(problem)

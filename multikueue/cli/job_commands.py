@@ -1,0 +1,130 @@
+"""The commands on jobs. Each imports its work when it runs, so that `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Output
+from multikueue.model.errors import Problem
+
+_Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or job/NAME.")]
+_Names = Annotated[
+    list[str] | None, typer.Argument(metavar="[NAME]...", help="Jobs, as NAME or job/NAME.")
+]
+_Selector = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", metavar="LABELS", help="Such as team=vision,stage!=test."),
+]
+
+
+def submit(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="YAML or JSON files, folders, or - for stdin."),
+    ],
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Follow the jobs, and exit 1 unless all complete.")
+    ] = False,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Queue jobs, and create the other objects in their files."""
+    from multikueue.cli.client import submitting
+    from multikueue.cli.client.connection import run
+
+    manifests = submitting.read(files)
+    run(kubeconfig, context, namespace, lambda hub: submitting.submit(hub, manifests, wait, output))
+
+
+def get(
+    names: _Names = None,
+    selector: _Selector = None,
+    everywhere: Annotated[
+        bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")
+    ] = False,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change.")] = False,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """List jobs: where each runs, or why it waits."""
+    from multikueue.cli.client import listing
+    from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import Choice
+
+    choice = Choice.of(names, selector, everywhere)
+    show = listing.watch if watch else listing.show
+    run(kubeconfig, context, namespace, lambda hub: show(hub, choice, output))
+
+
+def logs(
+    name: _Name,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Wait for its pods, and go on until it ends.")
+    ] = False,
+    tail: Annotated[
+        int, typer.Option(metavar="N", min=-1, help="Start N lines from each log's end; -1: all.")
+    ] = -1,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Print the logs of all of a job's pods, from whichever cluster has them."""
+    from multikueue.cli.client import pod_logs
+    from multikueue.cli.client.connection import run
+
+    show = pod_logs.follow if follow else pod_logs.show
+    run(kubeconfig, context, namespace, lambda hub: show(hub, name, tail))
+
+
+def cancel(
+    names: _Names = None,
+    selector: _Selector = None,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Stop jobs and delete them. Finished jobs are left as they are."""
+    from multikueue.cli.client import cancelling
+    from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import Choice
+
+    choice = Choice.of(names, selector)
+    if not (choice.names or choice.selector):
+        raise Problem("name the jobs to cancel, or select them by label with -l")
+    run(kubeconfig, context, namespace, lambda hub: cancelling.cancel(hub, choice, output))
+
+
+def explain(
+    name: _Name,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Say why a job is where it is: its place in line, the limit, and each cluster's verdict."""
+    from multikueue.cli.client import explanation
+    from multikueue.cli.client.connection import run
+
+    run(kubeconfig, context, namespace, lambda hub: explanation.show(hub, name, output))
+
+
+def trace(
+    name: _Name,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Draw where a job's time went, from the queue to its end."""
+    from multikueue.cli.client import waterfall
+    from multikueue.cli.client.connection import run
+
+    run(kubeconfig, context, namespace, lambda hub: waterfall.show(hub, name, output))
+
+
+COMMANDS = (submit, get, logs, cancel, explain, trace)

@@ -1,0 +1,43 @@
+"""The options that the hub's clients share, spelled as kubectl spells them."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+_PANEL = "Connection"
+_CONNECTION_FLAGS = ("--kubeconfig", "--context", "--namespace", "-n")
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Kubeconfig = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="The hub's kubeconfig. Default: $KUBECONFIG, then ~/.kube/config.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Context = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Default: the current context.", rich_help_panel=_PANEL),
+]
+Namespace = Annotated[
+    str | None,
+    typer.Option(
+        "--namespace", "-n", metavar="NAME", help="Default: the context's.", rich_help_panel=_PANEL
+    ),
+]
+Output = Annotated[Format, typer.Option("--output", "-o", help="How to print it.")]
+
+
+def with_command_first(arguments: list[str]) -> list[str]:
+    """kubectl also takes these flags before the command, as in `-n vision get`."""
+    start = 0
+    while start < len(arguments) and arguments[start].partition("=")[0] in _CONNECTION_FLAGS:
+        start += 1 if "=" in arguments[start] else 2
+    return [*arguments[start : start + 1], *arguments[:start], *arguments[start + 1 :]]
