@@ -1,4 +1,4 @@
-"""From YAML or JSON text to the values that kubectl would send."""
+"""From the bytes of YAML or JSON to the values that kubectl would send."""
 
 import json
 import logging
@@ -34,8 +34,13 @@ class Unreadable(Problem):
         self.line = line
 
 
-def parse(source: str, text: str) -> list[Document]:
-    """The documents that are not empty. `source` names the text in errors."""
+def parse(source: str, data: bytes) -> list[Document]:
+    """The documents that are not empty. `source` names the data in errors."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Unreadable(source, line, "not valid text: save it as UTF-8") from None
     failures = []
     # As for kubectl, text that opens with a brace is JSON, unless it only parses as YAML.
     for read in (_json, _yaml) if text.lstrip().startswith("{") else (_yaml,):

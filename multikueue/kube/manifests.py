@@ -1,6 +1,5 @@
 """Manifests from files, folders and standard input, as `kubectl -f` finds them."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from multikueue.kube.documents import Document, Unreadable, parse
+from multikueue.kube.documents import Document, parse
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.objects import Object
@@ -67,13 +66,9 @@ def _files(source: str) -> list[str]:
 def _read(file: str) -> list[Document]:
     try:
         data = sys.stdin.buffer.read() if file == STDIN else Path(file).read_bytes()
-        text = data.decode(json.detect_encoding(data))
     except OSError as error:
         raise Problem(f"cannot read {_label(file)}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Unreadable(_label(file), line, "not valid text: save it as UTF-8") from None
-    return parse(_label(file), text)
+    return parse(_label(file), data)
 
 
 def _label(file: str) -> str:

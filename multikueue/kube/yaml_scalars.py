@@ -12,10 +12,14 @@ Scalar = str | int | float | bool | None
 
 _WORDS: dict[str, Scalar] = {
     spelling: value
-    for value, words in ((True, "y yes on true"), (False, "n no off false"), (None, "~ null"))
-    for word in words.split()
+    for value, words in (
+        (True, ("y", "yes", "on", "true")),
+        (False, ("n", "no", "off", "false")),
+        (None, ("", "~", "null")),
+    )
+    for word in words
     for spelling in (word, word.title(), word.upper())
-} | {"": None}
+}
 _INTEGER = re.compile(r"[-+]?(0x[0-9a-f]+|0o[0-7]+|0b[01]+|(?P<octal>0[0-7]*)|[1-9][0-9]*)", re.I)
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NUMBER_START = re.compile(r"[-+0-9]|\.[0-9]")
