@@ -20,6 +20,7 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import CLUSTER_QUEUE, NAMESPACE, Resource
+from multikueue.model.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +100,7 @@ class WorkerLink:
         self._failures += 1
         if reason != self._reported:
             self._reported = reason
-            log.warning("worker %s: %s", self._name, reason)
+            log.warning("worker %s: %s", self._name, printable(reason))
         self._events().worker_lost(self._name, reason)
 
     async def _send(

@@ -10,6 +10,7 @@ from multikueue.kube.client import KubeClient, Query
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import Resource
+from multikueue.model.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Informer:
                     delay, reported = 0.0, ""
                 if str(problem) != reported:
                     reported = str(problem)
-                    log.warning("watching %s: %s", self._resource.name, problem)
+                    log.warning("watching %s: %s", self._resource.name, printable(reported))
             delay = min(delay * 2 or 0.1, _LONGEST_RETRY_SECONDS)
             await asyncio.sleep(delay)
 
