@@ -150,7 +150,7 @@ class Leader:
             self._runtime.events().job_changed(KINDS[resource], obj, record_of(entry))
         else:
             known = msgspec.json.decode(entry.record, type=ClusterRecord | None)
-            self._runtime.configure(resource, entry.key, obj, known and known.cluster_id)
+            self._runtime.configure(resource, entry.key, obj, known.cluster_id if known else None)
 
     def _ensure(self, resource: Resource, wanted: Object) -> None:
         if (entry := self.catalog.latest(resource, key_of(wanted))) is None:
