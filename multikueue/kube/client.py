@@ -21,6 +21,9 @@ Query = Mapping[str, str]
 
 REQUEST_SECONDS = 30.0
 PAGE_SIZE = 500
+# A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
+# and the server may escape each of their bytes as six.
+_READ_BUFFER_BYTES = 5 * 2**20
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
 
 
@@ -143,6 +146,7 @@ class KubeClient:
                     proxy=self._settings.proxy,
                     server_hostname=self._settings.tls_server_name,
                     allow_redirects=False,
+                    read_bufsize=_READ_BUFFER_BYTES,
                 ) as response:
                     if response.status < 300:
                         yield response
@@ -159,6 +163,11 @@ class KubeClient:
             cause = getattr(error, "os_error", error)
             reason = getattr(cause, "strerror", None) or str(cause) or "no answer in time"
             raise Unreachable(f"cannot reach {self.server}: {reason}") from error
+        except (AssertionError, RuntimeError) as error:
+            # How aiohttp fails a request, or a read of its body, once the session is closing.
+            if not self._http.closed:
+                raise
+            raise Unreachable(f"cannot reach {self.server}: the connection closed") from error
 
     async def _headers(self, extra: Mapping[str, str] | None) -> dict[str, str]:
         headers = {

@@ -91,7 +91,7 @@ async def _apply(
         raise Problem(f"it has no {lack} (its contexts: {', '.join(merged['contexts']) or 'none'})")
     lists = {section: list(entries.values()) for section, entries in merged.items()}
     await KubeConfigLoader(lists, context, config_base_path=None).load_and_set(settings)
-    if not settings.host.startswith(("https://", "http://")):
+    if not str(settings.host).startswith(("https://", "http://")):
         raise Problem(f"the cluster of context {context} needs a server that starts with https://")
     if token := settings.api_key.get("BearerToken"):
         settings.api_key["BearerToken"] = token.strip()  # a token file ends in a newline

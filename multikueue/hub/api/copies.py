@@ -62,9 +62,6 @@ def asking(cluster: str) -> Iterator[None]:
     except (Unreachable, TimeoutError) as error:
         why = str(error) or "no answer in time"
         raise statuses.unavailable(f"cluster {cluster} is away: {why}") from None
-    except (AssertionError, RuntimeError):
-        # How aiohttp fails a request whose session closes, as when the hub gives a worker up.
-        raise statuses.unavailable(f"cluster {cluster} is away: the connection closed") from None
     except ApiError as error:
         if error.code in (400, 404, 410, 422):
             raise
