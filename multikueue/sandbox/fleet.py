@@ -1,8 +1,8 @@
 """A hub and its workers: each a real control plane with the agent and simulated nodes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,11 +101,15 @@ async def running_fleet(folder: Path, spec: FleetSpec) -> AsyncIterator[Fleet]:
 
 
 @asynccontextmanager
-async def running_worker(folder: Path, spec: ClusterSpec) -> AsyncIterator[Worker]:
+async def running_worker(
+    folder: Path,
+    spec: ClusterSpec,
+    admitter: Callable[..., AbstractAsyncContextManager[Child]] = launchers.agent,
+) -> AsyncIterator[Worker]:
     async with (
         control_plane(folder, spec.name, scheduler=True) as plane,
         simulated_nodes(plane, spec.pools),
-        launchers.agent(plane, *spec.agent_flags) as agent,
+        admitter(plane, *spec.agent_flags) as agent,
         await controller_manager(plane) as controllers,  # after the agent's CRDs
     ):
         await create_missing(plane.client, spec.objects)

@@ -5,14 +5,28 @@ import pytest
 pytest.register_assert_rewrite("tests.hub.rig")
 
 from tests.hub.relay import Relay  # noqa: E402
-from tests.hub.rig import Worker, checked_rig, running_hub  # noqa: E402
+from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub.workers import ON_KUEUE, running_workers, with_role  # noqa: E402
 from tests.support.names import unique  # noqa: E402
 
 
 @pytest.fixture(scope="session")
-def workers(fleet):
+async def workers_with_kueue(tmp_path_factory):
+    async with running_workers(tmp_path_factory.mktemp("workers")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def clusters(request):
+    if ON_KUEUE:
+        return request.getfixturevalue("workers_with_kueue")
+    return request.getfixturevalue("fleet").workers
+
+
+@pytest.fixture(scope="session")
+async def workers(clusters):
     """onprem, gke and aks. The tests reach workers in no other way, so they suit Kueue too."""
-    return {name: Worker(w.plane.kubeconfig, w.client) for name, w in fleet.workers.items()}
+    return {name: await with_role(cluster.plane) for name, cluster in clusters.items()}
 
 
 @pytest.fixture(scope="package")

@@ -1,12 +1,11 @@
 """A real hub over real workers, driven as its users would, with the checker looking on."""
 
 import asyncio
+import re
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from multikueue.dispatch.reports import JOB_REPORTS
-from multikueue.kube.client import KubeClient
 from multikueue.model import labels, resources
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import ApiError
@@ -23,14 +22,6 @@ from tests.support.waiting import until
 
 HUB = "hub"
 _UNCOVERED = "example.invalid/probe"
-
-
-@dataclass(frozen=True)
-class Worker:
-    """A cluster with the nodes and flavors that `configs/sandbox` gives its name."""
-
-    kubeconfig: Path
-    client: KubeClient
 
 
 @asynccontextmanager
@@ -52,14 +43,14 @@ async def running_hub(folder, workers, flags=(), kubeconfigs=None):
 
 @asynccontextmanager
 async def checked_rig(hub, workers):
-    """On leaving, with every server up: the guarantees held and the hub logged no traceback."""
+    """On leaving, with every server up: the guarantees held and the hub logged no error."""
     logged = hub.process.log.stat().st_size
     async with checking(hub.client, {name: w.client for name, w in workers.items()}) as checker:
         rig = Rig(hub, workers, checker)
         try:
             yield rig
             log = hub.process.log.read_bytes()[logged:].decode()
-            assert "Traceback" not in log, log
+            assert not re.search("Traceback| ERROR |forbidden", log), log
             assert list(map(str, (await checker.verdict()).violations)) == []
         finally:
             await rig.clear()
@@ -113,6 +104,10 @@ class Rig:
             return health["message"]
 
         return await until(reached)
+
+    def warnings(self):
+        lines = self.hub.process.log.read_text().splitlines()
+        return [line.partition(" WARNING ")[2] for line in lines if " WARNING " in line]
 
     async def clear(self):
         background = {"propagationPolicy": "Background"}

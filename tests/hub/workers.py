@@ -1,0 +1,61 @@
+"""The clusters under the hub's tests.
+
+`MULTIKUEUE_TEST_WORKERS` says what admits jobs on them: `agent` (the default), `kueue`, or `mixed`,
+which is Kueue on gke alone. `stock_kueue.py` says what Kueue needs.
+"""
+
+import os
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from multikueue.host.certificates import write_kubeconfig
+from multikueue.kube.client import KubeClient
+from multikueue.sandbox import launchers
+from multikueue.sandbox.fleet import SANDBOX_CLUSTERS, running_worker, sandbox_spec
+from tests.hub.stock_kueue import stock_kueue
+from tests.support.kubectl import Kubectl
+
+ROLE = Path(__file__).parents[2] / "deploy" / "worker-role.yaml"
+
+_CHOICES = {"agent": (), "kueue": SANDBOX_CLUSTERS, "mixed": ("gke",)}
+_CHOSEN = os.environ.get("MULTIKUEUE_TEST_WORKERS") or "agent"
+if _CHOSEN not in _CHOICES:
+    raise pytest.UsageError(f"MULTIKUEUE_TEST_WORKERS is {_CHOSEN!r}, not {' or '.join(_CHOICES)}")
+ON_KUEUE = _CHOICES[_CHOSEN]
+if ON_KUEUE and not (os.environ.get("KUEUE_BIN") and os.environ.get("KUEUE_MANIFESTS")):
+    raise pytest.UsageError(f"{_CHOSEN} workers need KUEUE_BIN and KUEUE_MANIFESTS")
+
+
+@dataclass(frozen=True)
+class Worker:
+    """A cluster with the nodes and flavors that `configs/sandbox` gives its name."""
+
+    kubeconfig: Path
+    """For the hub. It allows what `deploy/worker-role.yaml` does, and no more."""
+    client: KubeClient
+    """An administrator's, as is `kubectl`."""
+    kubectl: Kubectl
+
+
+async def with_role(plane):
+    kubectl, path = Kubectl(plane.kubeconfig), plane.folder / "hub.kubeconfig"
+    await kubectl("apply", "-f", ROLE)
+    account = ("multikueue-hub", "--namespace=multikueue-system", "--duration=2h")
+    token = (await kubectl("create", "token", *account)).strip()
+    server, ca = plane.client.server, plane.authority.pem
+    write_kubeconfig(path, name=plane.name, server=server, ca=ca, token=token)
+    return Worker(path, plane.client, kubectl)
+
+
+@asynccontextmanager
+async def running_workers(folder):
+    async with AsyncExitStack() as stack:
+        running = {}
+        for spec in sandbox_spec().clusters:
+            admitter = stock_kueue if spec.name in ON_KUEUE else launchers.agent
+            worker = running_worker(folder / spec.name, spec, admitter)
+            running[spec.name] = await stack.enter_async_context(worker)
+        yield running
