@@ -9,7 +9,7 @@ from multikueue.model.errors import Problem
 
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or job/NAME.")]
 _Names = Annotated[
-    list[str] | None, typer.Argument(metavar="[NAME]...", help="Jobs, as NAME or job/NAME.")
+    list[str] | None, typer.Argument(metavar="NAME", help="Jobs, as NAME or job/NAME.")
 ]
 _Selector = Annotated[
     str | None,
@@ -20,11 +20,13 @@ _Selector = Annotated[
 def submit(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="YAML or JSON files, folders, or - for stdin."),
+        typer.Argument(metavar="FILE", help="YAML or JSON files, folders, or - for stdin."),
     ],
     wait: Annotated[
         bool, typer.Option("--wait", help="Follow the jobs, and exit 1 unless all complete.")
     ] = False,
+    # Taken and ignored, so that kubectl's `-f FILE` works.
+    _: Annotated[bool, typer.Option("--filename", "-f", hidden=True)] = False,
     output: Output = Format.TEXT,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,

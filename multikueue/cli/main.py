@@ -7,8 +7,8 @@ import typer
 
 from multikueue.cli import agent, demo, fleet_commands, hub, job_commands, sandbox
 from multikueue.cli.options import with_command_first
-from multikueue.cli.text import printable
 from multikueue.model.errors import Problem
+from multikueue.model.text import printable
 
 _USAGE_ERROR = 2
 

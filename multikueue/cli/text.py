@@ -1,14 +1,6 @@
-"""Text that is safe for a terminal, and figures that are easy to read."""
+"""Counts, amounts and durations that are easy to read."""
 
 _BYTE_UNITS = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
-
-
-def printable(text: str) -> str:
-    """On one line, with each control character spelled out."""
-    if text.isprintable():
-        return text
-    spaced = " ".join(text.splitlines()).replace("\t", " ")
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in spaced)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 
 import aiohttp
 
-from multikueue.cli.text import printable
 from multikueue.kube.client import KubeClient
 from multikueue.model.objects import Key
 from multikueue.model.resources import POD
+from multikueue.model.text import printable
 
 _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\.\d{9}(Z|[-+]\d\d:\d\d) ")
 _COLOURS_AND_CURSOR_MOVES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")

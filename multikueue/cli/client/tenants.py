@@ -11,10 +11,11 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.fleet_commands import TreeFormat
-from multikueue.cli.text import amount, figure, printable
+from multikueue.cli.text import amount, figure
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS, QuotaUse, Tenant, Tree
 from multikueue.model.accelerators import wants_accelerator
 from multikueue.model.resources import COHORT
+from multikueue.model.text import printable
 
 _Shown = list[tuple[Tenant, list[QuotaUse]]]
 

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from multikueue.cli.text import printable
+from multikueue.model.text import printable
 
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
