@@ -12,7 +12,7 @@ from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.mirror import MIRRORED
 from multikueue.dispatch.timers import backoff
 from multikueue.hub.worker_calls import call
-from multikueue.kube.client import KubeClient
+from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model import labels
@@ -59,7 +59,7 @@ class WorkerLink:
             try:
                 await self._connect()
             except* Problem as problems:
-                self._lost(str(problems.exceptions[0]))
+                self._lost(problems.exceptions[0])
             await asyncio.sleep(backoff(self._failures, first=0.1, longest=2))
 
     def send(self, request: Request, job: Object | None, after: Awaitable[None] | None) -> None:
@@ -96,9 +96,12 @@ class WorkerLink:
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
         self._events().worker_changed(self._name, resource, key, obj)
 
-    def _lost(self, reason: str) -> None:
+    def _lost(self, problem: Exception) -> None:
         self._failures += 1
-        if reason != self._reported:
+        reason = str(problem)
+        # A connection that breaks says little. The next try at it finds the cause, if any.
+        is_first_break = self._failures == 1 and isinstance(problem, Unreachable)
+        if reason != self._reported and not is_first_break:
             self._reported = reason
             log.warning("worker %s: %s", self._name, printable(reason))
         self._events().worker_lost(self._name, reason)

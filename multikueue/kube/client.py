@@ -4,6 +4,7 @@ Bodies go through msgspec, not the library's generated models, which drop unknow
 """
 
 import asyncio
+import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -24,6 +25,7 @@ PAGE_SIZE = 500
 # A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
 # and the server may escape each of their bytes as six.
 _READ_BUFFER_BYTES = 5 * 2**20
+_CLOSED = "the connection closed"
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
 
 
@@ -160,14 +162,12 @@ class KubeClient:
                 else:
                     raise failure
         except (aiohttp.ClientError, TimeoutError) as error:
-            cause = getattr(error, "os_error", error)
-            reason = getattr(cause, "strerror", None) or str(cause) or "no answer in time"
-            raise Unreachable(f"cannot reach {self.server}: {reason}") from error
+            raise Unreachable(f"cannot reach {self.server}: {_in_words(error)}") from error
         except (AssertionError, RuntimeError) as error:
             # How aiohttp fails a request, or a read of its body, once the session is closing.
             if not self._http.closed:
                 raise
-            raise Unreachable(f"cannot reach {self.server}: the connection closed") from error
+            raise Unreachable(f"cannot reach {self.server}: {_CLOSED}") from error
 
     async def _headers(self, extra: Mapping[str, str] | None) -> dict[str, str]:
         headers = {
@@ -179,6 +179,15 @@ class KubeClient:
         if token := await self._settings.get_api_key_with_prefix("BearerToken"):
             headers["Authorization"] = token
         return headers
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
+        return _CLOSED
+    cause = getattr(error, "os_error", error)
+    if isinstance(cause, ConnectionError) and cause.errno:
+        return os.strerror(cause.errno)  # asyncio's own text is only "Connect call failed"
+    return getattr(cause, "strerror", None) or str(cause) or "no answer in time"
 
 
 class _Status(msgspec.Struct):

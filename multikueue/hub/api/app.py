@@ -64,12 +64,12 @@ class _Api:
             self._leading()
             return web.Response(text="ok")
         self._authenticate(request)
-        leader = self._leading()
+        # Discovery needs no leader: kubectl would hide the reason that it failed for.
         if request.method == "GET" and path in self._documents:
             return web.Response(body=self._documents[path], content_type="application/json")
         if request.method == "GET" and path == "/openapi/v2":
             return web.Response(body=discovery.OPENAPI_V2, content_type="application/octet-stream")
-        return await _serve(*_parse(request, leader))
+        return await _serve(*_parse(request, self._leading()))
 
     def _leading(self) -> Leader:
         if (leader := self._leader()) is None:
