@@ -20,6 +20,12 @@ _MOST_ALIASED = 2**26  # characters, so that aliases of aliases cannot fill the 
 _SPACE = re.compile(r"\s*")
 _TOO_DEEP = "it is nested too deeply"
 _LATER_COUNTS = "the later one counts, as for kubectl"
+_SLIPS = {
+    r"^ *\t.*\Z": "indent with spaces, not tabs",
+    r"^```": "remove the ``` lines of Markdown",
+    r"(^ *|:)\xa0": "replace the no-break spaces on or just above this line with plain ones",
+    r"^\s*//": "JSON and YAML have no // comments",
+}
 
 
 class Document(NamedTuple):
@@ -85,14 +91,20 @@ def _yaml(source: str, text: str) -> Iterator[Document]:
         assert error.problem_mark
         line, column = error.problem_mark.line + 1, error.problem_mark.column + 1
         message = f"not valid YAML at column {column}: {error.problem}"
-        if text[error.problem_mark.index :].startswith("\t"):
-            message += "; indent with spaces, not tabs"
+        if advice := _advice(text, line):
+            message += f"; {advice}"
         elif error.context_mark and error.context_mark.line + 1 != line:
             message += f", {error.context} that starts on line {error.context_mark.line + 1}"
         raise Unreadable(source, line, message) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise Unreadable(source, line, f"not valid YAML: {error.reason}") from None
+
+
+def _advice(text: str, line: int) -> str | None:
+    """The parser may notice a slip only a line or two after it."""
+    above = "\n".join(text.splitlines()[max(0, line - 3) : line])
+    return next((advice for slip, advice in _SLIPS.items() if re.search(slip, above, re.M)), None)
 
 
 class _Builder:
