@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import typer
 
+from multikueue.cli.client import terminal
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.kubeconfig import from_file
@@ -47,6 +48,7 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
 
     if namespace:
         check_name(namespace, "namespace")
+    terminal.show_warnings()
     code = 0
     try:
         code = 0 if asyncio.run(connected()) else 1

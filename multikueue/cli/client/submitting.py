@@ -26,6 +26,7 @@ _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 
 def read(files: list[str]) -> list[Manifest]:
+    terminal.show_warnings()
     if not (manifests := read_manifests(files)):
         raise Problem(f"there is nothing to submit in {', '.join(files)}")
     return manifests

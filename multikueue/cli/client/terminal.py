@@ -73,8 +73,9 @@ class _Warnings(logging.Handler):
         note(f"warning: {record.getMessage()}")
 
 
-# The manifest reader and the informer log what a user should know.
-logging.getLogger("multikueue.kube").addHandler(_Warnings())
+def show_warnings() -> None:
+    """The manifest reader and the informer log what a user should know."""
+    logging.basicConfig(handlers=[_Warnings()])
 
 
 class Columns:

@@ -1,0 +1,81 @@
+"""What needs no hub."""
+
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from multikueue.cli.client.container_log import for_terminal
+from multikueue.cli.client.waterfall import lines_of
+from multikueue.cli.main import app
+from multikueue.cli.text import amount, duration
+from multikueue.dispatch.reports import Stage, Trace
+from multikueue.model.text import printable
+
+
+async def test_version_and_help(offline):
+    assert await offline("--version") == f"multikueue {version('multikueue')}\n"
+    overview = await offline()
+    for command in app.registered_commands:
+        name = command.name or command.callback.__name__
+        assert f" {name} " in overview
+        assert f"Usage: multikueue {name}" in await offline(name, "-h")
+
+
+def test_no_heavy_library_is_imported_before_a_command_runs():
+    code = "import sys, multikueue.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"aiohttp", "grpc", "kubernetes_asyncio", "networkx", "rich"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "advice"),
+    [
+        ("get", 1, "give the hub's admin.kubeconfig"),
+        ("get -o yaml", 2, "See `multikueue get --help`"),
+        ("gte", 2, "'get'"),
+        ("cancel", 1, "name the jobs to cancel"),
+        ("get a -A", 1, "names do not go with -l or -A"),
+        ("get pod/a", 1, "write NAME or job/NAME"),
+        ("cancel ..", 1, "cannot be the name of a job"),
+        ("get -n A/B", 1, "cannot be the name of a namespace"),
+        ("submit absent.yaml", 1, "cannot read absent.yaml"),
+        ("submit -f absent.yaml", 1, "cannot read absent.yaml"),
+    ],
+)
+async def test_a_mistake_is_one_line_that_says_what_to_do(offline, args, code, advice):
+    assert advice in await offline.fails(*args.split(), code=code)
+
+
+def test_text_from_a_job_cannot_steer_the_terminal():
+    assert printable("a\x1b]0;title\x07\nb") == r"a\x1b]0;title\x07 b"
+    assert for_terminal(b"\x1b[32m10%\r\x1b[0m100%\r") == "100%"
+
+
+def test_figures_take_the_unit_that_suits_them():
+    times = "1.2 ms", "12 ms", "1.00 s", "1m 00s", "1h 02m"
+    assert tuple(map(duration, (0.00123, 0.0123, 0.9999, 59.999, 3725))) == times
+    assert (amount("memory", 1.5 * 2**30), amount("cpu", 100), amount("cpu", 0)) == (
+        "1.5Gi",
+        "100",
+        "0",
+    )
+
+
+def test_a_long_run_is_cut_so_that_dispatch_stays_visible():
+    spans = {
+        "prepare": (0, 0.02),
+        "commit": (0.02, 0.03),
+        "start": (0.03, 0.05),
+        "run": (0.05, None),
+    }
+    stages = [
+        Stage(name=name, attempt=1, cluster="gke", start=start, end=end)
+        for name, (start, end) in spans.items()
+    ]
+    lines = [line.plain for line in lines_of(Trace(trace_id="1", stages=stages), 3600, 100)]
+    prepare, commit, start = (line.count("█") for line in lines[1:4])
+    assert prepare == start > commit > 1
+    assert "1h 00m" in lines[4] and lines[4].endswith("▶")
+    assert "cut short" in lines[-2] and max(map(len, lines)) <= 100
