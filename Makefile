@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test simulate-long lint install
+.PHONY: demo test replay simulate-long lint install
 
 demo: install
 	$(BIN)/multikueue demo
 
 test: install
 	$(BIN)/pytest
+
+replay: install
+	$(if $(wildcard $(RECORDINGS)/*.jsonl),,$(error RECORDINGS must be a folder of *.jsonl files))
+	MULTIKUEUE_RECORDINGS=$(RECORDINGS) $(BIN)/pytest -rP --timeout=0 tests/agent/test_recordings.py
 
 simulate-long: install
 	$(BIN)/python -m multikueue.sim run 10000

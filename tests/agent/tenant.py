@@ -124,6 +124,9 @@ class Tenant:
 
         await self.amend_status(name, amend)
 
+    async def end_backoff(self, name):
+        await self.amend_status(name, lambda s: s["requeueState"].update(requeueAt=format_time(0)))
+
     async def shows(self, name, kind, holds=True, reason=None):
         """Waits for a Workload's condition, and returns it."""
 
