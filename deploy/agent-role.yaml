@@ -62,13 +62,13 @@ rules:
     resources: [clusterqueues]
     verbs: [get, list, watch, patch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, cohorts]
+    resources: [localqueues, cohorts, admissionchecks]
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads/status, clusterqueues/status, localqueues/status, cohorts/status]
     verbs: [update]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [resourceflavors, topologies, workloadpriorityclasses, admissionchecks]
+    resources: [resourceflavors, topologies, workloadpriorityclasses]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces, limitranges]
@@ -86,6 +86,19 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # The next four rules are only for provisioning checks.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [provisioningrequestconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks/status]
+    verbs: [update]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [get, list, watch, create, delete]
   # Listing them is how it finds out that Kueue is installed.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
@@ -105,6 +118,7 @@ rules:
       - clusterqueues.kueue.x-k8s.io
       - cohorts.kueue.x-k8s.io
       - localqueues.kueue.x-k8s.io
+      - provisioningrequestconfigs.kueue.x-k8s.io
       - resourceflavors.kueue.x-k8s.io
       - topologies.kueue.x-k8s.io
       - workloadpriorityclasses.kueue.x-k8s.io

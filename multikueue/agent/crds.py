@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions for Kueue's API, generated from the project's own types."""
+"""CustomResourceDefinitions, generated from the project's own types."""
 
 import hashlib
 from typing import Any
@@ -7,6 +7,7 @@ import msgspec
 from msgspec import inspect
 
 from multikueue.model import labels, resources
+from multikueue.model.kueue.provisioning import ProvisioningRequest, ProvisioningRequestConfig
 from multikueue.model.kueue.schema import TYPES
 from multikueue.model.objects import Object, merge_patch
 from multikueue.model.resources import Resource
@@ -16,11 +17,16 @@ SERVED = (
     resources.TOPOLOGY,
     resources.WORKLOAD_PRIORITY_CLASS,
     resources.ADMISSION_CHECK,
+    resources.PROVISIONING_CONFIG,
     resources.COHORT,
     resources.CLUSTER_QUEUE,
     resources.LOCAL_QUEUE,
     resources.WORKLOAD,
 )
+_TYPES = TYPES | {
+    resources.PROVISIONING_CONFIG: ProvisioningRequestConfig,
+    resources.PROVISIONING_REQUEST: ProvisioningRequest,  # only the sandbox installs it
+}
 
 
 def _holds(condition: str) -> str:
@@ -38,6 +44,9 @@ _COLUMNS: dict[Resource, tuple[tuple[str, str, str], ...]] = {
     resources.COHORT: (("Parent", "string", ".spec.parentName"),),
     resources.CLUSTER_QUEUE: (("Cohort", "string", ".spec.cohortName"), *_COUNTS),
     resources.LOCAL_QUEUE: (("ClusterQueue", "string", ".spec.clusterQueue"), *_COUNTS),
+    resources.PROVISIONING_REQUEST: tuple(
+        (name, "string", _holds(name)) for name in ("Provisioned", "Failed", "CapacityRevoked")
+    ),
     resources.WORKLOAD: (
         ("Queue", "string", ".spec.queueName"),
         ("Reserved in", "string", ".status.admission.clusterQueue"),
@@ -64,13 +73,13 @@ _RESPELLED: dict[Resource, dict[str, tuple[Object, str]]] = {
 
 def definition(resource: Resource) -> Object:
     """Its digest annotation marks it as ours, and tells whether an installed one is current."""
-    schema = _schema(inspect.type_info(TYPES[resource]))
+    schema = _schema(inspect.type_info(_TYPES[resource]))
     schema["properties"]["metadata"] = {"type": "object"}
     if field := _IMMUTABLE.get(resource):
         schema = _with_rule(schema, field, {}, "self == oldSelf", "cannot be changed")
     versions = [_version(resource, resource.version, schema)]
     # Each served version has its own watch cache, which would double the cost of a Workload.
-    if resource is not resources.WORKLOAD:
+    if resource.group == resources.KUEUE_GROUP and resource is not resources.WORKLOAD:
         versions.append(_older_version(resource, schema))
     names = {"kind": resource.kind, "plural": resource.plural, "shortNames": resource.short_names}
     spec = {

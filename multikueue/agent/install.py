@@ -86,11 +86,11 @@ async def _install(client: KubeClient, resource: Resource) -> None:
 
 
 async def _unserved(client: KubeClient, wanted: Sequence[Resource]) -> list[str]:
-    try:
-        found = (await client.get(f"/apis/{WORKLOAD.api_version}"))["resources"]
-    except ApiError as error:
-        if error.code not in (404, 503):  # 503 while the group is being registered
-            raise
-        found = []
-    served = {resource["name"] for resource in found}
+    served: set[str] = set()
+    for version in {resource.api_version for resource in wanted}:
+        try:
+            served |= {each["name"] for each in (await client.get(f"/apis/{version}"))["resources"]}
+        except ApiError as error:
+            if error.code not in (404, 503):  # 503 while the group is being registered
+                raise
     return [resource.plural for resource in wanted if resource.plural not in served]

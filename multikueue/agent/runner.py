@@ -3,23 +3,26 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING
 from multikueue.agent.core.requests import Request
 from multikueue.agent.settings import NAME, Settings
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.model import labels
-from multikueue.model.errors import Problem
+from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import Resource
+from multikueue.model.resources import ADMISSION_CHECK, Resource
 
 log = logging.getLogger(__name__)
 
-_QUEUED = {"labelSelector": labels.QUEUE_NAME}
+_SELECTORS = dict.fromkeys(KINDS, labels.QUEUE_NAME) | dict.fromkeys(MADE, f"{labels.MANAGED}=true")
+_PROBE_SECONDS = 5
 _AS_THE_AGENT = {"fieldManager": NAME}
 _MERGE = {"Content-Type": "application/merge-patch+json"}
 
@@ -32,6 +35,7 @@ class Runner:
         self._check_leadership = check_leadership
         self._controller = Controller(settings, settings.concurrent_writes)
         self._news = asyncio.Event()
+        self._provisioning_needed = asyncio.Event()
         self._reported = ""
         self._stopping = False
         self._silent = asyncio.Event()
@@ -45,11 +49,8 @@ class Runner:
     async def run(self) -> None:
         """Until cancelled, or `check_leadership` raises."""
         async with asyncio.TaskGroup() as tasks:
-            informers = [self._informer(resource) for resource in WATCHED]
-            for informer in informers:
-                tasks.create_task(informer.run_forever())
-            for informer in informers:
-                await informer.synced.wait()
+            await self._follow(tasks, WATCHED)
+            tasks.create_task(self._follow_provisioning(tasks))
             log.info("admitting workloads on %s", self._client.server)
             while not self._stopping:
                 for request in self._controller.poll(time.time()):
@@ -68,12 +69,48 @@ class Runner:
         if alarm:
             alarm.cancel()
 
+    async def _follow(self, tasks: asyncio.TaskGroup, resources: Iterable[Resource]) -> None:
+        """Returns once all that exists of them has been observed."""
+        informers = [self._informer(resource) for resource in resources]
+        for informer in informers:
+            tasks.create_task(informer.run_forever())
+        for informer in informers:
+            await informer.synced.wait()
+
+    async def _follow_provisioning(self, tasks: asyncio.TaskGroup) -> None:
+        """The autoscaler's CRD may come later than the agent, or never."""
+        await self._provisioning_needed.wait()
+        while True:
+            with suppress(Problem):  # an outage, which the watches report
+                if (obstacle := await self._why_unlisted(PROVISIONING)) is None:
+                    break
+                self._controller.provisioning_found(obstacle)
+                self._news.set()
+            await asyncio.sleep(_PROBE_SECONDS)
+        await self._follow(tasks, PROVISIONING)
+        self._controller.provisioning_found(None)
+        self._news.set()
+
+    async def _why_unlisted(self, resources: Iterable[Resource]) -> str | None:
+        for resource in resources:
+            try:
+                await self._client.get(resource.path(), {"limit": "1"})
+            except ApiError as error:
+                if error.code == 404:
+                    return f"the cluster does not serve {resource.api_version} {resource.kind}"
+                if error.code == 403:
+                    return error.message
+                raise
+        return None
+
     def _informer(self, resource: Resource) -> Informer:
-        query = _QUEUED if resource in KINDS else None
+        query = {"labelSelector": _SELECTORS[resource]} if resource in _SELECTORS else None
         return Informer(self._client, resource, partial(self._observe, resource), query=query)
 
     def _observe(self, resource: Resource, key: Key, obj: Object | None) -> None:
         self._controller.observe(resource, key, obj)
+        if resource is ADMISSION_CHECK and self._controller.needs_provisioning:
+            self._provisioning_needed.set()
         self._news.set()
 
     async def _send(self, request: Request) -> None:

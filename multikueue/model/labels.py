@@ -12,6 +12,7 @@ POD_SET = "kueue.x-k8s.io/podset"
 LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
 CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
 WORKLOAD_NAME = "kueue.x-k8s.io/workload"
+MANAGED = "kueue.x-k8s.io/managed"
 IN_USE_FINALIZER = "kueue.x-k8s.io/resource-in-use"
 MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
 
@@ -33,5 +34,7 @@ CREATED_SUSPENDED = "multikueue.dev/created-suspended"
 CRD_DIGEST = "multikueue.dev/crd-digest"
 # Set by the agent, as an annotation, to outdate a write of its own that was never answered.
 FENCE = "multikueue.dev/fence"
+# Set by the agent, as an annotation, to tie a ProvisioningRequest to one reservation of quota.
+RESERVATION = "multikueue.dev/reservation"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -39,6 +39,7 @@ def _kueue(kind: str, plural: str, *short_names: str, namespaced: bool = False) 
 NAMESPACE = Resource("", "v1", "Namespace", "namespaces", False, ("ns",))
 NODE = Resource("", "v1", "Node", "nodes", False, ("no",))
 POD = Resource("", "v1", "Pod", "pods", True, ("po",))
+POD_TEMPLATE = Resource("", "v1", "PodTemplate", "podtemplates", True)
 EVENT = Resource("", "v1", "Event", "events", True, ("ev",))
 SECRET = Resource("", "v1", "Secret", "secrets", True)
 CONFIG_MAP = Resource("", "v1", "ConfigMap", "configmaps", True, ("cm",))
@@ -58,6 +59,9 @@ MUTATING_WEBHOOKS = Resource(
 CRD = Resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"
 )
+PROVISIONING_REQUEST = Resource(
+    "autoscaling.x-k8s.io", "v1", "ProvisioningRequest", "provisioningrequests", True, ("provreq",)
+)
 
 WORKLOAD = _kueue("Workload", "workloads", "kwl", "wl", namespaced=True)
 LOCAL_QUEUE = _kueue("LocalQueue", "localqueues", "queue", "queues", "lq", namespaced=True)
@@ -67,5 +71,6 @@ RESOURCE_FLAVOR = _kueue("ResourceFlavor", "resourceflavors", "flavor", "flavors
 TOPOLOGY = _kueue("Topology", "topologies")
 WORKLOAD_PRIORITY_CLASS = _kueue("WorkloadPriorityClass", "workloadpriorityclasses")
 ADMISSION_CHECK = _kueue("AdmissionCheck", "admissionchecks")
+PROVISIONING_CONFIG = _kueue("ProvisioningRequestConfig", "provisioningrequestconfigs", "prc")
 MULTIKUEUE_CONFIG = _kueue("MultiKueueConfig", "multikueueconfigs")
 MULTIKUEUE_CLUSTER = _kueue("MultiKueueCluster", "multikueueclusters")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from multikueue.agent.core import case as rules
-from multikueue.agent.core import job_control, job_workload, lifecycle, requests
+from multikueue.agent.core import checks, job_control, job_workload, lifecycle, requests
 from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.cache import uid_of
 from multikueue.agent.core.case import Case
@@ -15,6 +15,7 @@ from multikueue.agent.core.job_workload import Job
 from multikueue.agent.core.ledger import Ledger
 from multikueue.agent.core.lifecycle import Cause, Facts
 from multikueue.agent.core.policy import Policy
+from multikueue.agent.core.provisioning.provisioner import Provisioner
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.routes import Routes, route_of
 from multikueue.dispatch.timers import Timers
@@ -34,6 +35,7 @@ class Cases:
         policy: Policy,
         configuration: Configuration,
         flavors: Mapping[Key, Object],
+        provisioner: Provisioner,
         agenda: Agenda,
         timers: Timers,
     ) -> None:
@@ -41,6 +43,7 @@ class Cases:
         self._configuration = configuration
         self._priorities = configuration.graph.priorities
         self._flavors = flavors
+        self._provisioner = provisioner
         self._agenda = agenda
         self._timers = timers
         self._routes = Routes(configuration)
@@ -86,6 +89,16 @@ class Cases:
         for key in self._routes.take_affected():
             self._agenda.mark((WORKLOAD, key))
 
+    def provisioning_changed(self, keys: Iterable[Key]) -> None:
+        """Also of a Workload that is gone, and has left a request behind."""
+        for key in keys:
+            self._changed(key)
+
+    def checks_changed(self) -> None:
+        for key, case in self.all.items():
+            if case.workload and checks.checks_of(case.workload):
+                self._agenda.mark((WORKLOAD, key))
+
     def rebook(self, keys: Iterable[Key]) -> None:
         self.unbooked.update(dict.fromkeys(keys))
 
@@ -124,7 +137,8 @@ class Cases:
         if warning := _warning(case, now):
             return warning
         try:
-            request = self._next_write(case, now)
+            live = case.workload if case.is_live else None
+            request = self._next_write(case, now) or self._provisioner.next_request(key, live)
         except CannotStart as conflict:
             self._fail(case, Cause("FailedToStart", str(conflict)))
             return None
@@ -169,6 +183,7 @@ class Cases:
         local_queue, holding = route_of(workload)
         facts = Facts(
             self._configuration.queues(local_queue, dig(admission, "clusterQueue") or holding),
+            partial(self._provisioner.answer, obstacle=case.complaint),
             job and rules.progress_of(job),
             case.ending,
             admission,

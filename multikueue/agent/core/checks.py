@@ -35,6 +35,17 @@ def list_checks(draft: Draft, queue: Queue) -> None:
     draft.put("admissionChecks", [known.get(n) or _pending(n, "", draft.now) for n in names])
 
 
+def update(draft: Draft, name: str, change: Object) -> None:
+    """Its transition time moves only when its state does."""
+
+    def changed(check: Object) -> Object:
+        moved = change.get("state", check["state"]) != check["state"]
+        return check | change | ({"lastTransitionTime": format_time(draft.now)} if moved else {})
+
+    listed = checks_of(draft.workload)
+    draft.put("admissionChecks", [changed(c) if c["name"] == name else c for c in listed])
+
+
 def reset(draft: Draft) -> None:
     def afresh(check: Object) -> Object:
         if check["state"] == "Pending":

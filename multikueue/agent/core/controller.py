@@ -9,6 +9,7 @@ from multikueue.agent.core.cache import Cache, uid_of, version_of
 from multikueue.agent.core.cases import Cases
 from multikueue.agent.core.configuration import FOLLOWED, Configuration
 from multikueue.agent.core.policy import Policy
+from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
 from multikueue.agent.core.requests import Request
 from multikueue.dispatch.timers import Timers
@@ -17,7 +18,7 @@ from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object, dig
-from multikueue.model.resources import EVENT, WORKLOAD, Resource
+from multikueue.model.resources import ADMISSION_CHECK, EVENT, WORKLOAD, Resource
 
 WATCHED = (*FOLLOWED, WORKLOAD, *KINDS)
 
@@ -33,11 +34,14 @@ class Controller:
         self.timers = Timers()
         self._policy = policy
         self._most_requests = most_requests
-        self._caches = {resource: Cache() for resource in WATCHED}
+        self._caches = {resource: Cache() for resource in (*WATCHED, *PROVISIONING)}
         self._agenda = Agenda(self.timers)
         self._configuration = Configuration(policy)
         flavors = self._caches[resources.RESOURCE_FLAVOR].objects
-        self._cases = Cases(policy, self._configuration, flavors, self._agenda, self.timers)
+        self._provisioner = Provisioner(self._caches)
+        self._cases = Cases(
+            policy, self._configuration, flavors, self._provisioner, self._agenda, self.timers
+        )
         self._scheduler = self._cases.ledger.scheduler
         self._keeper = QueueKeeper(self._configuration, self._scheduler.backlog)
         self._under_way: dict[Request, Subject] = {}
@@ -51,6 +55,17 @@ class Controller:
         old = cache.objects.get(key)
         if cache.watched(key, obj):
             self._changed(resource, key, old)
+
+    @property
+    def needs_provisioning(self) -> bool:
+        """Whether to watch `PROVISIONING` too, and then call `provisioning_found`."""
+        return bool(self._provisioner.keeper.keys)
+
+    def provisioning_found(self, obstacle: str | None) -> None:
+        """Either all that exists of `PROVISIONING` has been observed, or this is why not."""
+        keeper = self._provisioner.keeper
+        keeper.is_synced, keeper.obstacle = obstacle is None, obstacle
+        self._checks_changed()
 
     @property
     def awaits_answers(self) -> bool:
@@ -98,7 +113,7 @@ class Controller:
             self._learn_gone(request)
             if request.method == "GET" and request.resource in KINDS:
                 self._cases.owner_read(subject[1], None)
-        elif code == 409 and request.resource is not EVENT:
+        elif code == 409 and request.resource is not EVENT and not _is_name_taken(request):
             self._follow_ups[subject] = requests.read(request.resource, request.key, request.target)
         elif request.resource is not EVENT:
             self._rest(subject, request, problem, now)
@@ -148,10 +163,20 @@ class Controller:
             self._cases.workload_changed(key, new)
         elif resource in KINDS:
             self._cases.job_changed(KINDS[resource], old, new)
-        elif self._configuration.apply(resource, key, new):
+        elif resource in MADE:
+            self._cases.provisioning_changed(self._provisioner.made_changed(resource, key, old))
+        elif resource in FOLLOWED and self._configuration.apply(resource, key, new):
             self._edited.setdefault(resource, set()).add(key)
         if resource in KEPT:
             self._agenda.mark((resource, key))
+        elif resource in (ADMISSION_CHECK, resources.PROVISIONING_CONFIG):
+            self._checks_changed()
+
+    def _checks_changed(self) -> None:
+        if keys := self._provisioner.keeper.keys:
+            self._cases.checks_changed()
+        for key in keys:
+            self._agenda.mark((ADMISSION_CHECK, key))
 
     def _follow_edits(self) -> bool:
         edited, self._edited = self._edited, {}
@@ -215,9 +240,16 @@ class Controller:
         resource, key = subject
         if resource is WORKLOAD:
             return self._cases.next_request(key, now)
+        if resource is ADMISSION_CHECK:
+            return self._provisioner.keeper.next_request(key, now)
         return self._keeper.next_request(
             resource, key, self._caches[resource].objects.get(key), now
         )
+
+
+def _is_name_taken(conflict: Request) -> bool:
+    """By what may be another's object, of which no watch would tell. So it counts as refused."""
+    return conflict.method == "POST" and conflict.resource in MADE
 
 
 def _is_about(error: ApiError, request: Request) -> bool:

@@ -65,6 +65,14 @@ def start(job: Job, workload: Object, flavors: Mapping[Key, Object]) -> Request:
     return requests.patch(kind.resource, obj, change)
 
 
+def as_admitted(workload: Object, pod_set: Object, flavors: Mapping[Key, Object]) -> Object:
+    """The template of one of its pod sets, as a start would now make it."""
+    template = pod_set["template"]
+    decode(template, _Template, "the Workload's template")
+    additions = _additions(workload, pod_set["name"], flavors)
+    return dict(merge_patch(template, _merged(template, additions)))
+
+
 def _additions(workload: Object, pod_set: str, flavors: Mapping[Key, Object]) -> list[Object]:
     """In the form of an admission check's `podSetUpdates`."""
     admission = workload["status"]["admission"]

@@ -9,6 +9,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.kinds import JobKind
+from multikueue.model.kueue.provisioning import parameter_annotations
 from multikueue.model.objects import (
     Key,
     Object,
@@ -53,8 +54,11 @@ def build(job: Job, priorities: Priorities) -> Object:
     spec = {"queueName": labels_of(job.obj)[labels.QUEUE_NAME]}
     spec |= shape(job) | priority(job, priorities)
     metadata = {"namespace": namespace, "name": name} | ownership(job, [])
+    annotations = parameter_annotations(annotations_of(job.obj))
     if gate := annotations_of(job.obj).get(labels.ADMISSION_GATED_BY):
-        metadata["annotations"] = {labels.ADMISSION_GATED_BY: gate}
+        annotations[labels.ADMISSION_GATED_BY] = gate
+    if annotations:
+        metadata["annotations"] = annotations
     return {"metadata": metadata, "spec": merge_patch({}, spec)}
 
 
@@ -133,7 +137,7 @@ def describes(workload: Object, job: Job) -> bool:
             each.count == (admitted[each.name] if started else pod_set["count"])
             and min(each.min_count or pod_set["count"], pod_set["count"]) == least
             and isinstance(theirs, dict)
-            and all(_are_alike(ours.get(field), theirs.get(field)) for field in fields)
+            and all(are_alike(ours.get(field), theirs.get(field)) for field in fields)
         ):
             return False
     return bool(workload["spec"].get("maximumExecutionTimeSeconds") == _time_limit(job.obj))
@@ -149,7 +153,7 @@ def _time_limit(job: Object) -> int | None:
     return int(text)
 
 
-def _are_alike(ours: Any, theirs: Any) -> bool:
+def are_alike(ours: Any, theirs: Any) -> bool:
     try:
         return bool(ours == theirs or _canonical(ours) == _canonical(theirs))
     except FieldError:  # a Workload's template is not validated, and may hold anything

@@ -1,5 +1,6 @@
 """The rules that move a Workload along. All that apply at one time go out in one write."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,6 +54,8 @@ class Progress(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Facts:
     queues: Queues
+    answer_checks: Callable[[Draft], None]
+    """Brings up to date the checks that the agent itself answers."""
     job: Progress | None = None
     ending: Cause | None = None
     admission: Object | None = None
@@ -123,7 +126,10 @@ def _decide(draft: Draft, facts: Facts) -> None:
             draft.put("resourceRequests", facts.requests)
     if facts.queues.cluster:
         checks.list_checks(draft, facts.queues.cluster)
-    if not _is_undisturbed(draft) or draft.holds("Admitted"):
+    if not _is_undisturbed(draft):
+        return
+    facts.answer_checks(draft)
+    if draft.holds("Admitted"):
         return
     if closed := facts.queues.closure:
         transitions.release(draft, "Inadmissible", closed)

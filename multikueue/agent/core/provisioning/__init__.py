@@ -1,0 +1,1 @@
+"""The ProvisioningRequest admission check: a Workload with quota asks the autoscaler for nodes."""
