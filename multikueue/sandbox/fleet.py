@@ -16,6 +16,7 @@ from multikueue.kube.manifests import read_documents
 from multikueue.model.objects import Object
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
 from multikueue.sandbox import launchers
+from multikueue.sandbox.autoscaler.service import simulated_autoscaler
 from multikueue.sandbox.control_plane import ControlPlane, control_plane, controller_manager
 from multikueue.sandbox.launchers import Hub
 from multikueue.sandbox.manifests import CONFIGS, create_missing
@@ -108,7 +109,8 @@ async def running_worker(
 ) -> AsyncIterator[Worker]:
     async with (
         control_plane(folder, spec.name, scheduler=True) as plane,
-        simulated_nodes(plane, spec.pools),
+        simulated_nodes(plane, spec.pools) as kubelet,
+        simulated_autoscaler(plane.client, kubelet),
         admitter(plane, *spec.agent_flags) as agent,
         await controller_manager(plane) as controllers,  # after the agent's CRDs
     ):

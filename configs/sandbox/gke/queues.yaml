@@ -99,3 +99,32 @@ spec:
     - coveredResources: [google.com/tpu]
       flavors:
         - {name: trillium-2x4, resources: [{name: google.com/tpu, nominalQuota: 0}]}
+---
+# H100s that the simulated autoscaler brings up for each job. flex-start.yaml has a queue for them.
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: a3-high-flex-start}
+spec:
+  nodeLabels:
+    cloud.google.com/gke-accelerator: nvidia-h100-80gb
+    cloud.google.com/gke-flex-start: "true"
+  tolerations:
+    - {key: cloud.google.com/gke-queued, operator: Exists, effect: NoSchedule}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ProvisioningRequestConfig
+metadata: {name: flex-start}
+spec:
+  provisioningClassName: queued-provisioning.gke.io
+  managedResources: [nvidia.com/gpu]
+  podSetUpdates:
+    nodeSelector:
+      - key: autoscaling.gke.io/provisioning-request
+        valueFromProvisioningClassDetail: ResizeRequestName
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: AdmissionCheck
+metadata: {name: flex-start}
+spec:
+  controllerName: kueue.x-k8s.io/provisioning-request
+  parameters: {apiGroup: kueue.x-k8s.io, kind: ProvisioningRequestConfig, name: flex-start}

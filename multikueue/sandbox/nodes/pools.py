@@ -9,6 +9,11 @@ from multikueue.model.objects import Object, format_time
 SIMULATED = "multikueue.dev/simulated"
 
 
+def kubelet_address(port: int) -> Object:
+    """A part of a Node's status."""
+    return {"daemonEndpoints": {"kubeletEndpoint": {"Port": port}}}
+
+
 class NodePool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     allocatable: dict[str, str | int]
@@ -42,7 +47,7 @@ class NodePool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                     {"type": "InternalIP", "address": LOOPBACK},
                     {"type": "Hostname", "address": name},
                 ],
-                "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
+                **kubelet_address(kubelet_port),
                 "nodeInfo": {
                     "kubeletVersion": "simulated",
                     "operatingSystem": "linux",

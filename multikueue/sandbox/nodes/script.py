@@ -25,17 +25,23 @@ class Script:
 
 
 def script_of(pod: Object) -> Script:
-    def annotation(name: str, pattern: str, expected: str, default: float) -> float:
-        text = annotations_of(pod).get(name)
-        if text is not None and not re.fullmatch(pattern, text):
-            raise FieldError(f"metadata.annotations[{name}]", f"{text!r} is not {expected}")
-        return default if text is None else float(text)
-
+    notes = annotations_of(pod)
     return Script(
-        seconds=annotation(RUN_SECONDS, _SECONDS, "a number of seconds", _longest_sleep(pod)),
-        exit_code=int(annotation(EXIT_CODE, _EXIT_CODE, "an exit code from 0 to 255", 0)),
-        stop_seconds=annotation(STOP_SECONDS, _SECONDS, "a number of seconds", 0),
+        seconds=seconds_in(notes, RUN_SECONDS, _longest_sleep(pod)),
+        exit_code=int(annotated(notes, EXIT_CODE, _EXIT_CODE, "an exit code from 0 to 255") or 0),
+        stop_seconds=seconds_in(notes, STOP_SECONDS, 0),
     )
+
+
+def annotated(annotations: dict[str, str], name: str, pattern: str, expected: str) -> str | None:
+    text = annotations.get(name)
+    if text is not None and not re.fullmatch(pattern, text):
+        raise FieldError(f"metadata.annotations[{name}]", f"{text!r} is not {expected}")
+    return text
+
+
+def seconds_in(annotations: dict[str, str], name: str, default: float) -> float:
+    return float(annotated(annotations, name, _SECONDS, "a number of seconds") or default)
 
 
 def _longest_sleep(pod: Object) -> float:

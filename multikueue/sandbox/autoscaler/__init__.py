@@ -1,0 +1,1 @@
+"""A simulated cluster autoscaler, which answers ProvisioningRequests with simulated nodes."""
