@@ -7,7 +7,9 @@ committed and leadership is confirmed. `Prepare` alone need not wait, since its 
 from dataclasses import dataclass
 
 from multikueue.dispatch.copies import CopyPlan
+from multikueue.dispatch.pods import Holdup
 from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.tickets import TicketPlan
 from multikueue.model.errors import Problem
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object
@@ -37,32 +39,65 @@ class Identified:
     cluster_id: str
 
 
+@dataclass(frozen=True, slots=True)
+class Import:
+    """Store a job that a restored backup lacks, as one of its copies shows it."""
+
+    kind: JobKind
+    job: Object
+    record: JobRecord
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Request:
-    """A call to a worker about the copy at `key`.
+    """A call to a worker about the object at `key`.
 
     Each gets one `Reply`, unless the worker is lost first. Requests about one key on one
     worker go out in order, one at a time.
     """
 
     cluster: str
-    kind: JobKind
     key: Key
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Prepare(Request):
+class Creation(Request):
+    """It is made from the manifest of the hub's job at `key`."""
+
+    kind: JobKind
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prepare(Creation):
     plan: CopyPlan
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Start(Request):
-    uid: str
-    queue: str
+class Enter(Creation):
+    """Create a ticket for the job."""
+
+    plan: TicketPlan
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Deactivate(Request):
+class DeleteTicket(Request):
+    uid: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class AboutCopy(Request):
+    kind: JobKind
+    uid: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Start(AboutCopy):
+    queue: str
+    ticket: str | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Deactivate(AboutCopy):
     """Kueue undoes a plain suspend, so a running copy is stopped through its Workload."""
 
     workload: str
@@ -70,24 +105,27 @@ class Deactivate(Request):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Inspect(Request):
+class Inspect(AboutCopy):
     """Count the copy's live pods, and then read the copy."""
-
-    uid: str
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Delete(Request):
-    uid: str
+class Diagnose(AboutCopy):
+    """Find out why the copy's pods have not all started."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Delete(AboutCopy):
     version: str | None
 
 
-Action = Save | Expire | Identified | Request
+Action = Save | Expire | Identified | Import | Request
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     copy: Object | None = None
     live_pods: int = 0
+    holdup: Holdup | None = None
     error: Problem | None = None
     sent_at: float = 0.0

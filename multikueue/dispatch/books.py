@@ -1,16 +1,36 @@
 """What a job holds in the global graph and in a worker's mirror."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 
 from multikueue.admission.holders import Holder
-from multikueue.admission.queues import Queue
 from multikueue.admission.tree import Usage
 from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.mirror import Mirror
-from multikueue.dispatch.placement import Placement, claim_token
+from multikueue.dispatch.mirror import Mirror, in_play
+from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.records import Attempt, Cause, Milestone, State, usage_of
 from multikueue.dispatch.world import World
-from multikueue.model.conditions import is_true
+
+
+def claim_token(job: Job) -> Hashable:
+    """The key under which a mirror keeps room for a job that cannot take it just yet."""
+    return job, "claim"
+
+
+def ticket_token(job: Job) -> Hashable:
+    """The key under which a mirror is charged for a ticket that is yet to hold quota."""
+    return job, "ticket"
+
+
+def holders_on(mirror: Mirror, jobs: Sequence[Job], *, leaving: bool = True) -> Iterator[Holder]:
+    """What these jobs hold there, and what jobs that have ended still do."""
+    holders = mirror.graph.holders
+    for job in jobs:
+        attempt = job.record.open
+        reserved = mirror.holder_for(attempt) if attempt else None
+        if holder := reserved or holders.get(job) or holders.get(ticket_token(job)):
+            yield holder
+    if leaving:
+        yield from (holders[key] for key in sorted(mirror.leaving))
 
 
 class Books:
@@ -18,21 +38,32 @@ class Books:
         self._world = world
         self._claims: dict[Job, Mirror] = {}
 
-    def has_room(self, job: Job, placement: Placement) -> bool:
-        """Whether the worker still has what was predicted, after others in the same cycle."""
-        offer = placement.offer
-        queue = offer.mirror.graph.route(offer.shape.local_queue)
-        if offer.mirror.is_busy or not isinstance(queue, Queue):
+    def has_room(self, job: Job, placements: Sequence[Placement]) -> bool:
+        """Whether what was predicted is still there, after others in the same cycle."""
+        first, world = placements[0], self._world
+        if first.mirror.promptness.is_busy:
             return False
         self.drop_claim(job)
-        return offer.victims > 0 or queue.has_room(offer.assignment.usage)
+        if first.starts_at_once:
+            offer = first.offer
+            return offer.victims > 0 or offer.outlook.queue.has_room(offer.assignment.usage)
+        requests = sum(each.offer.is_provisioned for each in placements)
+        return requests <= max(0, world.tickets_left()) and (
+            requests == len(placements) or world.may_queue_among_tenants(job, first.queue)
+        )
 
-    def take(self, job: Job, placement: Placement) -> None:
+    def take_quota(self, job: Job, placement: Placement) -> None:
+        usage, now = usage_of(placement.charges), self._world.now()
+        self._world.graph.hold(_holder(job, job, placement.queue, usage, now))
+
+    def release_quota(self, job: Job) -> None:
+        if not job.is_placed:
+            self._world.graph.release(job)
+
+    def take_room(self, job: Job, placement: Placement) -> None:
         """Before anything is prepared, so that a burst does not stampede one worker."""
-        now, offer = self._world.now(), placement.offer
-        self._world.graph.hold(_holder(job, job, placement.queue, usage_of(placement.charges), now))
-        self._hold_room(job, job, offer.mirror, offer.assignment.usage)
-        offer.mirror.began_starting(job, now)
+        self.hold_room(job, job, placement.mirror, placement.offer.assignment.usage)
+        placement.mirror.promptness.began(job, self._world.now())
 
     def charge(self, job: Job, attempt: Attempt) -> None:
         holder = _holder(
@@ -42,39 +73,30 @@ class Books:
             usage_of(attempt.charges),
             attempt.times[Milestone.PLACED],
             admitted=attempt.state is State.RUNNING,
-            evicted=attempt.cause not in (None, Cause.WITHDRAWN),
+            evicted=attempt.cause not in (None, Cause.WITHDRAWN, Cause.RECYCLED),
         )
         self._world.graph.hold(holder)
 
     def keep_room(self, job: Job, attempt: Attempt, mirror: Mirror) -> None:
         """A copy is charged to the mirror for as long as its Workload is yet to hold quota."""
-        reserved, workload = (
-            mirror.holder_for(attempt.copy_uid),
-            mirror.workload_of(attempt.copy_uid),
-        )
+        reserved, workload = mirror.holder_for(attempt), mirror.workload_of(attempt)
         if reserved or attempt.state is State.RUNNING:
             mirror.ceased_starting(job, self._world.now(), admitted=True)
-        out_of_line = workload and (
-            is_true(workload, "Finished") or workload["spec"].get("active") is False
-        )
-        if reserved or out_of_line:
+        if reserved or (workload and not in_play(workload)):
             mirror.release(job, replaced_by=reserved)
         elif job not in mirror.graph.holders:
-            self._hold_room(job, job, mirror, usage_of(attempt.charges, on_worker=True))
+            self.hold_room(job, job, mirror, usage_of(attempt.charges, on_worker=True))
 
-    def release(self, job: Job, mirror: Mirror | None) -> None:
-        self._world.graph.release(job)
-        if mirror:
-            mirror.release(job)
-            mirror.ceased_starting(job, self._world.now())
+    def release_room(self, job: Job, mirror: Mirror) -> None:
+        mirror.release(job)
+        mirror.ceased_starting(job, self._world.now())
 
     def claim(self, job: Job, placement: Placement) -> None:
         """Keeps other jobs out of the room that this one is about to get."""
-        offer = placement.offer
-        if self._claims.get(job) is not offer.mirror:
+        if self._claims.get(job) is not placement.mirror:
             self.drop_claim(job)
-        self._claims[job] = offer.mirror
-        self._hold_room(claim_token(job), job, offer.mirror, offer.assignment.usage)
+        self._claims[job] = placement.mirror
+        self.hold_room(claim_token(job), job, placement.mirror, placement.offer.assignment.usage)
 
     def drop_claim(self, job: Job) -> None:
         if mirror := self._claims.pop(job, None):
@@ -84,8 +106,8 @@ class Books:
     def claimants(self) -> list[Job]:
         return list(self._claims)
 
-    def _hold_room(self, token: Hashable, job: Job, mirror: Mirror, usage: Usage) -> None:
-        if local := mirror.graph.catalog.local_queues.get(job.ask.local_queue):
+    def hold_room(self, token: Hashable, job: Job, mirror: Mirror, usage: Usage) -> None:
+        if local := mirror.graph.catalog.local_queues.get(mirror.queue_for(job.ask.local_queue)):
             mirror.graph.hold(_holder(token, job, local.cluster_queue, usage, self._world.now()))
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Assignment
-from multikueue.admission.graph import QuotaGraph
-from multikueue.admission.queues import Flavor
-from multikueue.dispatch.flavors import corresponds
+from multikueue.admission.queues import Queue
+from multikueue.dispatch.flavors import counterparts, hardware_of
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.records import Attempt, Charge
+from multikueue.dispatch.world import World
 from multikueue.model.objects import Object, dig
 from multikueue.model.pods import PodSet
 
@@ -24,11 +24,20 @@ def charges_for(
     )
 
 
+def guessed_charges(pod_sets: Sequence[PodSet], queue: Queue | None) -> tuple[Charge, ...]:
+    """For a copy that no record describes: the first flavors, until its admission is seen."""
+    first = {resource: names[0] for resource, names in queue.flavors_for.items()} if queue else {}
+    return tuple(
+        _charge(each, each.count, {r: first[r] for r, _ in each.requests if r in first}, {})
+        for each in pod_sets
+    )
+
+
 def as_admitted(
-    graph: QuotaGraph, mirror: Mirror, job: Job, attempt: Attempt, copy: Object
+    world: World, mirror: Mirror, job: Job, attempt: Attempt, copy: Object
 ) -> tuple[Charge, ...]:
     """In the flavors and at the size that the worker chose, less pods that are done for good."""
-    admitted = dig(mirror.workload_of(attempt.copy_uid), "status", "admission", "podSetAssignments")
+    admitted = dig(mirror.workload_of(attempt), "status", "admission", "podSetAssignments")
     by_name = {each.get("name", "main"): each for each in admitted or ()}
     done, charges = job.kind.reclaimable_pods(copy), []
     for pod_set, charge in zip(job.ask.pod_sets, attempt.charges, strict=True):
@@ -37,7 +46,7 @@ def as_admitted(
             flavors = there.get("flavors") or {}
             if (pods, flavors) != (charge.pods, charge.worker_flavors):
                 charge = _charge(pod_set, pods, charge.flavors, flavors)
-                charge = replace(charge, flavors=_counterparts(graph, mirror, attempt, charge))
+                charge = replace(charge, flavors=_what_ran(world, mirror, attempt, charge))
         charges.append(charge)
     return tuple(charges)
 
@@ -49,21 +58,19 @@ def _charge(pod_set: PodSet, pods: int, ours: dict[str, str], theirs: dict[str, 
     )
 
 
-def _counterparts(
-    graph: QuotaGraph, mirror: Mirror, attempt: Attempt, charge: Charge
-) -> dict[str, str]:
+def _what_ran(world: World, mirror: Mirror, attempt: Attempt, charge: Charge) -> dict[str, str]:
     """For each global flavor charged: itself if it is what ran, or else the first that is."""
-    queue, counterparts = graph.queues[attempt.cluster_queue], {}
-
-    def is_what_ran(ours: Flavor | None, resources: list[str]) -> bool:
-        amounts = {resource: charge.amounts.get(resource, 0) for resource in resources}
-        names = (charge.worker_flavors.get(resource, "") for resource in resources)
-        ran = filter(None, map(mirror.graph.catalog.flavors.get, names))
-        return ours is not None and all(corresponds(ours, theirs, amounts) for theirs in ran)
-
+    queue, known = world.graph.queues.get(attempt.cluster_queue), world.graph.catalog.flavors
+    chosen = {}
     for name in dict.fromkeys(charge.flavors.values()):
-        resources = [resource for resource, flavor in charge.flavors.items() if flavor == name]
-        candidates = (name, *queue.flavors_for.get(resources[0], ()))
-        fitting = (c for c in candidates if is_what_ran(graph.catalog.flavors.get(c), resources))
-        counterparts[name] = next(fitting, name)
-    return {resource: counterparts[name] for resource, name in charge.flavors.items()}
+        amounts = {r: charge.amounts.get(r, 0) for r, f in charge.flavors.items() if f == name}
+        group = queue.flavors_for.get(next(iter(amounts)), ()) if queue else ()
+        ours = [known[each] for each in dict.fromkeys((name, *group)) if each in known]
+        fitting = [flavor.name for flavor in ours]
+        for resource in amounts:
+            if ran := mirror.graph.catalog.flavors.get(charge.worker_flavors.get(resource, "")):
+                theirs = hardware_of(ran, mirror.settings, world.policy)
+                alike = counterparts(ours, theirs, amounts, world.policy)
+                fitting = [each for each in fitting if each in alike]
+        chosen[name] = next(iter(fitting), name)
+    return {resource: chosen[name] for resource, name in charge.flavors.items()}

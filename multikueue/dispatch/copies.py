@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from multikueue.model import labels
+from multikueue.model.job_workloads import admission_marks
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch, nest
+from multikueue.model.strategic_patch import patch_pod_template
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,10 @@ class CopyPlan:
     pins: dict[str, Pin]
     counts: dict[str, int]
     """By pod set, as are the pins. Partial admission makes one smaller than the job says."""
+    patches: dict[str, list[Object]]
+    """By pod set: the admin's, for the flavors that it gets."""
+    class_names: dict[str, str]
+    """The worker's own names for priority classes."""
 
 
 def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
@@ -35,11 +41,18 @@ def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
         "labels": labels_of(job) | _own_labels(meta["uid"], plan),
         "annotations": dict(annotations_of(job)),
     }
+    if renamed := plan.class_names.get(labels_of(job).get(labels.PRIORITY_CLASS, "")):
+        copy["metadata"]["labels"][labels.PRIORITY_CLASS] = renamed
     for path in (*kind.hub_only_paths, *_HUB_ONLY_METADATA):
         if dig(copy, *path) is not None:
             copy = merge_patch(copy, nest(path, None))
     for template in kind.pod_templates(job):
-        pod = _pod_patch(dig(job, *template.path, "spec"), template.name, plan)
+        for patch in plan.patches[template.name]:
+            patched = patch_pod_template(dig(copy, *template.path), patch)
+            copy = merge_patch(
+                merge_patch(copy, nest(template.path, None)), nest(template.path, patched)
+            )
+        pod = _pod_patch(dig(copy, *template.path, "spec"), template.name, plan)
         copy = merge_patch(copy, nest((*template.path, "spec"), pod))
         if (count := plan.counts[template.name]) < template.count:
             copy = merge_patch(copy, kind.resize(job, template.name, count))
@@ -49,27 +62,39 @@ def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
     return held
 
 
-def start_patch(uid: str, queue: str) -> Object:
+def start_patch(uid: str, queue: str, ticket: str | None) -> Object:
     """The UID makes it fail on any later copy of that name, however late it arrives."""
-    changed = {labels.QUEUE_NAME: queue, labels.PREBUILT_WORKLOAD: None}
+    changed = {labels.QUEUE_NAME: queue, labels.PREBUILT_WORKLOAD: ticket}
     return {"metadata": {"uid": uid, "labels": changed}}
 
 
 def is_held(copy: Object) -> bool:
-    return labels.PREBUILT_WORKLOAD in labels_of(copy)
+    return (
+        labels_of(copy).get(labels.PREBUILT_WORKLOAD) == _HELD + labels_of(copy)[labels.ORIGIN_UID]
+    )
 
 
-def pod_selector(kind: JobKind, copy_uid: str) -> str:
-    return f"{kind.pod_owner_label}={copy_uid}"
+def original_of(kind: JobKind, copy: Object, queue: str) -> Object:
+    """The hub's job, as near as a copy shows it. It stays pinned to the nodes that it was given."""
+    meta = copy["metadata"]
+    marks = {key: value for key, value in labels_of(copy).items() if key not in _OWN_LABELS}
+    job = {"apiVersion": kind.resource.api_version, "kind": kind.resource.kind, "status": {}}
+    job |= {
+        "metadata": {name: meta[name] for name in ("name", "namespace", "creationTimestamp")}
+        | {"uid": labels_of(copy)[labels.ORIGIN_UID], "generation": 1}
+        | {"labels": marks | {labels.QUEUE_NAME: queue}, "annotations": annotations_of(copy)},
+        "spec": copy["spec"],
+    }
+    for template in kind.pod_templates(copy):
+        job = merge_patch(job, nest(template.path, admission_marks(kind)))
+    for path in kind.hub_only_paths:
+        job = merge_patch(job, nest(path, None))
+    original: Object = merge_patch(job, nest(kind.suspend_path, False))
+    return original
 
 
-def is_live(pod: Object) -> bool:
-    """An ended pod counts until its controller has recorded how it ended, and let go of it."""
-    ended = dig(pod, "status", "phase") in ("Succeeded", "Failed")
-    return not ended or _TRACKING in (pod["metadata"].get("finalizers") or ())
-
-
-_TRACKING = "batch.kubernetes.io/job-tracking"
+_HELD = "held-"
+_OWN_LABELS = (labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT, labels.PREBUILT_WORKLOAD)
 _HUB_ONLY_METADATA = (
     ("metadata", "labels", labels.QUEUE_NAME),
     ("metadata", "annotations", labels.LAST_APPLIED),
@@ -84,7 +109,7 @@ def _own_labels(job_uid: str, plan: CopyPlan) -> dict[str, str]:
         labels.HUB_ID: plan.hub_id,
         labels.ORIGIN_UID: job_uid,
         labels.ATTEMPT: str(plan.attempt),
-        labels.PREBUILT_WORKLOAD: f"held-{job_uid}",
+        labels.PREBUILT_WORKLOAD: _HELD + job_uid,
     }
 
 
@@ -95,6 +120,8 @@ def _pod_patch(pod: Object, pod_set: str, plan: CopyPlan) -> Object:
         for field in ("containers", "initContainers")
         if pod.get(field)
     }
+    if renamed := plan.class_names.get(pod.get("priorityClassName", "")):
+        patch["priorityClassName"] = renamed
     pin = plan.pins.get(pod_set)
     if pin and pin.wanted:
         patch["nodeSelector"] = pin.wanted

@@ -2,22 +2,31 @@
 
 from collections.abc import Callable, Sequence
 
-from multikueue.admission.decisions import Failed, Preempting
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
-from multikueue.admission.lines import Waiting
-from multikueue.admission.nomination import Nomination
 from multikueue.admission.scheduler import Scheduler
 from multikueue.dispatch.actions import Action, Reply, Request
 from multikueue.dispatch.attempts import Attempts
 from multikueue.dispatch.books import Books
 from multikueue.dispatch.collector import Collector
+from multikueue.dispatch.departures import Departures
 from multikueue.dispatch.endings import Endings
+from multikueue.dispatch.evacuation import rehearse
+from multikueue.dispatch.explain import Explainer
 from multikueue.dispatch.federation import Federation
+from multikueue.dispatch.fleet_reports import FLEET_REPORTS, Evacuation
 from multikueue.dispatch.jobs import Job, read_ask
+from multikueue.dispatch.launcher import Launcher
+from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.moves import Moves
 from multikueue.dispatch.placement import Placer
-from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.records import Cause, JobRecord
+from multikueue.dispatch.policy import Mode, Policy
+from multikueue.dispatch.records import Attempt, Cause, JobRecord
+from multikueue.dispatch.recycling import Recycling
+from multikueue.dispatch.reservations import Reservations
+from multikueue.dispatch.restoration import Restoration
 from multikueue.dispatch.setup import Setup
+from multikueue.dispatch.survey import Surveys
+from multikueue.dispatch.turns import Turns
 from multikueue.dispatch.waiting import WaitingRoom
 from multikueue.dispatch.world import World
 from multikueue.model import resources
@@ -43,17 +52,31 @@ class Dispatcher:
     ) -> None:
         graph = QuotaGraph(fair_sharing=policy.fair_sharing)
         self.world = world = World(hub_id, policy, now, emit, graph, Federation(preferred))
-        self._scheduler = Scheduler(graph, nominator=self._nominate, confirm=self._confirm)
-        self.backlog = self._scheduler.backlog
-        self.setup = Setup(world, self.backlog)
-        self._placer = Placer(world)
-        self._books = Books(world)
-        self._collector = Collector(world)
-        self._waiting = WaitingRoom(world, self.backlog)
-        self._endings = Endings(world, self._waiting, self.job_deleted)
-        self._attempts = Attempts(
-            world, self._placer, self._books, self._waiting, self._collector, self._endings
+        books, surveys, self._collector = Books(world), Surveys(world), Collector(world)
+        scheduler = Scheduler(
+            graph,
+            nominator=lambda waiting: self._turns.nominate(waiting),
+            confirm=lambda waiting, nomination: self._turns.confirm(waiting, nomination),
         )
+        self.backlog = backlog = scheduler.backlog
+        reservations = Reservations(world, backlog, surveys)
+        self.setup = Setup(world, backlog, surveys, reservations)
+        self._placer = placer = Placer(world, surveys, reservations)
+        self._waiting = waiting = WaitingRoom(world, backlog, surveys, reservations)
+        self._endings = endings = Endings(world, waiting, self.job_deleted)
+        self._attempts = attempts = Attempts(
+            world, books, self._collector, followed=self._followed, ended=self._ended
+        )
+        self._launcher = launcher = Launcher(
+            world, books, waiting, self._collector, attempts, endings, called_off=self._called_off
+        )
+        self._moves = moves = Moves(world, placer, books, waiting, attempts, launcher, endings)
+        self._recycling = Recycling(world, placer, launcher, moves)
+        self._departures = Departures(world, attempts, launcher, moves, endings)
+        self._turns: Turns = Turns(world, scheduler, placer, books, launcher, reservations)
+        self.restoration = Restoration(world, attempts, waiting, self.job_changed)
+        self.explainer = Explainer(world, backlog, surveys, launcher.races)
+        waiting.follow_workers()
 
     # From the hub's own API.
 
@@ -61,14 +84,25 @@ class Dispatcher:
         self, resource: Resource, key: Key, obj: Object | None, cluster_id: str | None = None
     ) -> None:
         """For every object but a job. A MultiKueueCluster comes with its id, if that is known."""
-        if resource is resources.MULTIKUEUE_CLUSTER and obj is None:
+        is_cluster, was_restored = resource is resources.MULTIKUEUE_CLUSTER, self.world.restored
+        if is_cluster and obj is None:
             self.worker_lost(key[1], "it was removed")
+        moving_queues = set(self.world.moving_queues)
         if not self.setup.apply(resource, key, obj, cluster_id):
             return
-        self._attempts.patience.has_news = True
-        if resource in _PRIORITY_CLASSES:
+        if is_cluster or resource is FLEET_REPORTS:
+            self._close_doors()
+        if was_restored and not self.world.restored:
+            self.restoration.close()
+        if (
+            resource in _PRIORITY_CLASSES
+            or (is_cluster and self._waiting.follow_workers())
+            or (was_restored, moving_queues) != (self.world.restored, self.world.moving_queues)
+        ):
             for job in list(self.world.jobs.values()):
                 self._reconsider(job)
+        for mirror in self.world.federation.mirrors if is_cluster or was_restored else ():
+            self._collector.review_all(mirror)
 
     def job_changed(self, kind: JobKind, obj: Object, record: JobRecord) -> None:
         """It is new, loaded or edited. Only a user's part of the record may have changed."""
@@ -80,23 +114,28 @@ class Dispatcher:
             if record.open:
                 self._waiting.reshape(job)
                 self._attempts.recover(job, record.open)
-        elif job.run and not job.record.open and ask != job.ask:
-            self._attempts.abandon(job)  # its copy was made from the old manifest
+        elif not job.record.open and ask != job.ask:
+            self._launcher.call_off(job)  # its copy or tickets were made from the old manifest
+        elif ask != job.ask:
+            self.world.stir()
         job.ask, job.record = ask, record
         self._reconsider(job)
 
     def job_deleted(self, uid: str) -> None:
         job = self.world.jobs.pop(uid)
-        self._attempts.abandon(job)
+        self._launcher.call_off(job)
         self._waiting.leave(job)
         self._endings.cancel(job)
         last = job.record.last
         if last and (mirror := self.world.federation.mirror_of(last.cluster_id)):
             self._collector.review(mirror, job.kind, job.key)
 
-    def jobs_on(self, cluster: str) -> int:
+    def jobs_on(self, cluster: str) -> Sequence[Job]:
         worker = self.world.federation.workers.get(cluster)
-        return len(self._attempts.by_cluster.get(worker.cluster_id or "", ())) if worker else 0
+        return list(self._attempts.by_cluster.get(worker.cluster_id or "", ())) if worker else ()
+
+    def rehearse_loss_of(self, cluster: str) -> Evacuation:
+        return rehearse(self.world, self._placer, cluster, self.jobs_on(cluster))
 
     # From a worker's connection, in this order.
 
@@ -112,12 +151,12 @@ class Dispatcher:
             return
         if resource in CONFIGURATION:
             if mirror.graph.apply(resource, key, obj) and worker.live:
-                self._fleet_changed(name)
+                self.setup.worker_changed(name)
         elif resource is resources.WORKLOAD:
-            if copy_uid := mirror.apply_workload(key, obj):
-                self._attempts.workload_changed(copy_uid)
+            self._workload_changed(mirror, key, obj)
         elif (copy := mirror.apply_copy(KINDS[resource], key, obj)) and worker.live:
             self._attempts.copy_changed(copy, gone=obj is None)
+            self._take_late_result(copy)
             self._collector.review(mirror, KINDS[resource], key)
 
     def worker_synced(self, name: str) -> None:
@@ -125,80 +164,83 @@ class Dispatcher:
         if worker is None or (mirror := worker.mirror) is None:
             return
         worker.trouble = None
+        self.setup.worker_changed(name)
+        if self.world.restored:
+            self.restoration.compare(mirror)
         self._attempts.worker_synced(mirror)
-        for kind, key in list(mirror.copies):
-            self._collector.review(mirror, kind, key)
-        self._fleet_changed(name)
+        for copy in list(mirror.copies.values()):
+            self._take_late_result(copy)
+        self._collector.review_all(mirror)
 
     def replied(self, request: Request, reply: Reply) -> None:
         self.world.deliver(request, reply)
 
-    def worker_lost(self, name: str, trouble: str) -> None:
-        worker = self.world.federation.workers.get(name)
-        if worker is None or (worker.mirror is None and worker.trouble == trouble):
+    def worker_lost(self, name: str, trouble: str, *, silent: bool = False) -> None:
+        """`silent` is for a worker that gave no answer, and not for one that refused the hub."""
+        if (worker := self.world.federation.workers.get(name)) is None:
             return
-        worker.mirror, worker.trouble = None, trouble
+        self._departures.note_silence(worker, silent)
+        if worker.mirror is None and worker.trouble == trouble:
+            return
+        mirror, worker.mirror, worker.trouble = worker.mirror, None, trouble
         self.world.forget_requests(name)
+        self.setup.worker_changed(name)
         if worker.cluster_id:
-            self._attempts.worker_lost(worker.cluster_id)
-        self._fleet_changed(name)
+            self._launcher.worker_lost(worker.cluster_id, mirror)
 
     # From the clock.
 
     def settle(self) -> float | None:
         """Does a bounded amount of work. Returns when to call again, even if nothing happens."""
-        now = self.world.now()
-        self.world.timers.fire(now)
-        self._notice_room()
-        if self._attempts.patience.has_news:
-            self._attempts.move_stuck()
-        for _ in range(_CYCLES_AT_A_TIME):
-            if not self._scheduler.has_work():
-                return self.world.timers.next_due()
-            self._cycle(now)
-            self._notice_room()
-        return now
+        world, now = self.world, self.world.now()
+        world.timers.fire(now)
+        self._turns.notice_room()
+        if world.has_news:
+            world.has_news = False
+            self._departures.review()
+            self._moves.to_free_room()
+        is_done = self._turns.take(_CYCLES_AT_A_TIME, now)
+        return world.timers.next_due() if is_done and not world.has_news else now
 
-    def _cycle(self, now: float) -> None:
-        for decision in self._scheduler.cycle(now):
-            job: Job = decision.waiting.key
-            if isinstance(decision, Failed):
-                self._books.drop_claim(job)
-            elif isinstance(decision, Preempting):
-                self._books.claim(job, decision.nomination.payload)
-                for victim in decision.evict:
-                    why = f"preempted by {'/'.join(job.key)} ({victim.reason})"
-                    self._attempts.stop(victim.holder.key, Cause.PREEMPTED, why)
+    def _workload_changed(self, mirror: Mirror, key: Key, workload: Object | None) -> None:
+        ticket = mirror.tickets.get(key)
+        copy_uid = mirror.apply_workload(key, workload)
+        if ticket := mirror.tickets.get(key, ticket):
+            if job := self._collector.job_of(ticket):
+                self._launcher.races.ticket_changed(job, mirror, key)
+                self._attempts.advance(job)
+            self._collector.review_ticket(mirror, key)
+        elif copy_uid:
+            self._attempts.workload_changed(copy_uid)
 
-    def _nominate(self, waiting: Waiting) -> Nomination:
-        return self._placer.nominate(waiting.key, waiting.shape)
+    def _take_late_result(self, copy: Object) -> None:
+        if job := self._collector.job_of(copy):
+            self._departures.take_late_result(job, copy)
 
-    def _confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
-        if has_room := self._books.has_room(waiting.key, nomination.payload):
-            self._attempts.begin(waiting.key, nomination.payload)
-        return has_room
-
-    def _notice_room(self) -> None:
-        for job in self._books.claimants:
-            if job.run is None and job not in self.backlog:
-                self._books.drop_claim(job)
+    def _close_doors(self) -> None:
+        """Takes back what was about to start where no new work may."""
         for worker in self.world.federation.workers.values():
-            if (mirror := worker.live) and mirror.has_more_room:
-                mirror.has_more_room = False
-                self._attempts.patience.has_news = True
-                for queue in self._placer.awaiting_room.pop(worker.name, ()):
-                    self.backlog.wake_queue(queue, hopeless=False)
-
-    def _fleet_changed(self, name: str) -> None:
-        self.setup.worker_changed(name)
-        self._attempts.patience.has_news = True
+            if worker.live and (self.world.paused or worker.mode is not Mode.OPEN):
+                self._launcher.take_back_from(worker.live)
 
     def _reconsider(self, job: Job) -> None:
         if job.record.finished_at is not None:
             self._endings.finished(job)
             return
         self._waiting.enter(job)
-        if job.run and not job.wants_to_run:
-            self._attempts.stop(job, Cause.SUSPENDED, "it was suspended on the hub")
+        if job.is_placed and not job.wants_to_run:
+            self._launcher.stop(job, Cause.SUSPENDED, "it was suspended on the hub")
         else:
             self._attempts.advance(job)
+
+    def _followed(self, job: Job, attempt: Attempt) -> None:
+        self._moves.followed(job, attempt)
+        self._recycling.follow(job, attempt)
+
+    def _ended(self, job: Job, attempt: Attempt) -> None:
+        self._recycling.forget(job)
+        self._moves.after(job, attempt)
+
+    def _called_off(self, job: Job) -> None:
+        self._recycling.forget(job)
+        self._moves.cancel(job)

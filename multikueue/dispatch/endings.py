@@ -28,8 +28,9 @@ class Endings:
         assert job.record.finished_at is not None
         self._waiting.leave(job)
         self.cancel(job)
-        if job.ask.ttl is not None:
-            at = job.record.finished_at + job.ask.ttl
+        if not self._world.restored:
+            ttl = self._world.policy.keep_finished if job.ask.ttl is None else job.ask.ttl
+            at = job.record.finished_at + ttl
             self._world.timers.set((job, Expire), at, partial(self._expire, job))
 
     def cancel(self, job: Job) -> None:

@@ -7,16 +7,18 @@ from multikueue.admission.backlog import Backlog
 from multikueue.admission.nomination import nominate
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred, Shortage, describe
-from multikueue.dispatch import prediction
 from multikueue.dispatch.jobs import DEFAULT_QUEUE, Job
-from multikueue.dispatch.prediction import Offer, OnCluster
+from multikueue.dispatch.outlook import Offer, Terms
+from multikueue.dispatch.races import Races
 from multikueue.dispatch.records import Attempt, JobRecord, State
 from multikueue.dispatch.reports import AttemptReport, ClusterVerdict, Explanation, Summary
+from multikueue.dispatch.starts import PODS_STARTED
 from multikueue.dispatch.stuck import why_declined
-from multikueue.dispatch.survey import survey
+from multikueue.dispatch.survey import OnCluster, Surveys
 from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.conditions import find_condition
+from multikueue.model.durations import format_duration
 from multikueue.model.objects import dig
 from multikueue.model.quantity import format_amount
 
@@ -28,9 +30,11 @@ _STATES = {State.SENT: "Starting", State.RUNNING: "Running", State.STOPPING: "St
 class Explainer:
     """Its `job` is made from the committed manifest and record, so it is not the live one."""
 
-    def __init__(self, world: World, backlog: Backlog) -> None:
+    def __init__(self, world: World, backlog: Backlog, surveys: Surveys, races: Races) -> None:
         self._world = world
         self._backlog = backlog
+        self._surveys = surveys
+        self._races = races
 
     def summary(self, job: Job) -> Summary:
         state, reason = self._state(job)
@@ -88,14 +92,15 @@ class Explainer:
         worker, live = self._world.federation.with_id(attempt.cluster_id), self._live(job)
         if worker is None or worker.live is None:
             trouble = worker.trouble if worker else "it is not one of the hub's workers"
-            return (
-                f"cluster {attempt.cluster}: {trouble}; the job may be running there, so it waits"
-            )
+            return f"cluster {attempt.cluster}: {trouble}; {self._outlook_while_away(job)}"
         if live and live.run and live.run.trouble:
             return f"cluster {attempt.cluster}: {live.run.trouble}"
+        if holdup := find_condition({"status": job.status}, PODS_STARTED):
+            said = ": ".join(filter(None, (holdup["reason"], holdup["message"])))
+            return f"cluster {attempt.cluster}: its pods have not started: {said}"
         if attempt.state is not State.SENT:
             return attempt.message
-        workload = worker.live.workload_of(attempt.copy_uid)
+        workload = worker.live.workload_of(attempt)
         checks = dig(workload, "status", "admissionChecks") or ()
         pending = [check["name"] for check in checks if check["state"] != "Ready"]
         if workload is None:
@@ -106,6 +111,12 @@ class Explainer:
             why = why_declined(workload) or "waiting to be admitted"
         return f"cluster {attempt.cluster}: {why}"
 
+    def _outlook_while_away(self, job: Job) -> str:
+        if not self._world.may_move(job):
+            return "the job may be running there, so it waits for its return or `declare-dead`"
+        timeout = format_duration(self._world.policy.worker_lost_timeout)
+        return f"the job moves once that has been silent for {timeout}, and another has room"
+
     def _why_waiting(self, job: Job) -> str:
         live, wishes = self._live(job), job.ask.wishes
         if job.ask.gated_by:
@@ -114,6 +125,8 @@ class Explainer:
             return str(
                 self._world.graph.priorities.resolve(wishes.workload_class, wishes.pod_classes)
             )
+        if live in self._races.of:
+            return f"racing for a place; {'; '.join(self._races.describe(live))}"
         if live is None or live not in self._backlog:
             return "being placed"
         reasons = list(dict.fromkeys(map(str, self._backlog.why_waiting(live))))
@@ -141,10 +154,12 @@ class Explainer:
 
     def _verdicts(self, job: Job, queue: Queue) -> Iterator[ClusterVerdict]:
         assert job.shape
-        found = survey(self._world, queue, job.shape)
-        chargeable = prediction.any_flavor_of(self._world.graph, queue)
-        for mirror in found.usable:
-            answer = prediction.predict(mirror, job.shape, chargeable, preempt=True)
+        found = self._surveys.of(queue, job.shape)
+        for outlook in found.usable:
+            mirror, answer = (
+                outlook.mirror,
+                outlook.predict(Terms(None, found.waited), preempt=True),
+            )
             if isinstance(answer, Offer):
                 yield ClusterVerdict(cluster=mirror.name, verdict="Fits", message=_how(answer))
             else:
@@ -160,6 +175,8 @@ class Explainer:
 
 def _how(offer: Offer) -> str:
     flavors = ", ".join(dict.fromkeys(flavor for flavor, _ in offer.assignment.usage))
+    if offer.is_provisioned:
+        return f"in {flavors}, once nodes are provisioned"
     if offer.victims:
         return f"in {flavors}, by preempting {offer.victims}"
     return f"in {flavors}, by borrowing" if offer.assignment.height else f"in {flavors or 'any'}"

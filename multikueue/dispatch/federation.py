@@ -1,11 +1,12 @@
 """Which workers there are, whether each can be used, and which of them a queue may use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.policy import ClusterSettings, Mode
 from multikueue.model import labels
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig
@@ -19,6 +20,10 @@ class Worker:
     mirror: Mirror | None = None
     trouble: str | None = "the hub is connecting to it"
     """None once its mirror is complete."""
+    silent_since: float | None = None
+    """Set while it gives no answer at all, as opposed to a refusal."""
+    mode: Mode = Mode.OPEN
+    settings: ClusterSettings = field(default_factory=ClusterSettings)
 
     @property
     def live(self) -> Mirror | None:
@@ -34,15 +39,18 @@ class Federation:
         self._preferred = {name: place for place, name in enumerate(preferred)}
         self._by_id: dict[str, Worker] = {}
 
-    def add(self, name: str, cluster_id: str | None) -> None:
+    def add(self, name: str, cluster_id: str | None, mode: Mode, settings: ClusterSettings) -> None:
         worker = self.workers.setdefault(name, Worker(name, cluster_id))
+        worker.mode, worker.settings = mode, settings
+        if worker.mirror:
+            worker.mirror.settings = settings
         if worker.cluster_id:
             self._by_id[worker.cluster_id] = worker
 
     def remove(self, name: str) -> None:
         self._by_id.pop(self.workers.pop(name).cluster_id or "", None)
 
-    def identify(self, name: str, cluster_id: str) -> None:
+    def identify(self, name: str, cluster_id: str, hub_id: str) -> None:
         """Raises a Problem for a cluster that is not the one known by that name."""
         worker = self.workers[name]
         if (twin := self._by_id.get(cluster_id, worker)) is not worker:
@@ -52,8 +60,14 @@ class Federation:
                 "its kubeconfig now leads to a different cluster; to use that one, delete"
                 f" MultiKueueCluster {name} and add it again"
             )
-        worker.cluster_id, worker.mirror = cluster_id, Mirror(name, cluster_id)
+        worker.cluster_id, worker.silent_since = cluster_id, None
+        worker.mirror = Mirror(name, cluster_id, hub_id, worker.settings)
         self._by_id[cluster_id] = worker
+
+    @property
+    def mirrors(self) -> list[Mirror]:
+        """Of the workers that are connected."""
+        return [worker.live for worker in self.workers.values() if worker.live]
 
     def with_id(self, cluster_id: str) -> Worker | None:
         return self._by_id.get(cluster_id)

@@ -1,61 +1,121 @@
-"""Which of a worker's flavors is the same hardware as a global one, or as a job asks for."""
+"""What hardware a flavor stands for, and which global flavors and jobs that suits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.queues import Flavor
 from multikueue.dispatch.copies import Pin
+from multikueue.dispatch.jobs import Wishes
+from multikueue.dispatch.policy import ClusterSettings, FlavorSettings, Policy
+from multikueue.model import capacity
 from multikueue.model.accelerators import (
     MODEL_LABELS,
-    PORTABLE_LABEL,
     accelerator_of,
     named_by,
     satisfies,
     wants_accelerator,
 )
+from multikueue.model.capacity import Capacity, capacity_of
+from multikueue.model.durations import format_duration
 from multikueue.model.pods import PodSet
 from multikueue.model.selectors import Requirement, Selector
 
 _TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
+_COMPARED_BY_MEANING = {*MODEL_LABELS, *capacity.CAPACITY_LABELS}
 # A node has labels under these only where that provider, or that operator, made it.
-_PROVIDERS = (
-    "cloud.google.com",
-    "kubernetes.azure.com",
-    "eks.amazonaws.com",
-    "karpenter.k8s.aws",
-    "nvidia.com",
-)
+_PROVIDERS = {*capacity.CLOUDS, "nvidia.com"}
 
 
-def corresponds(ours: Flavor, theirs: Flavor, amounts: Mapping[str, int]) -> bool:
-    """Whether these `amounts`, run on their flavor, may be charged to ours."""
-    if ours.labels.items() <= theirs.labels.items():
-        return True
-    our_model, their_model = accelerator_of(ours.labels), accelerator_of(theirs.labels)
-    differing = {
-        key for key, value in ours.labels.items() if theirs.labels.get(key, value) != value
-    }
-    if our_model and their_model:
-        same_slice = ours.labels.get(_TPU_TOPOLOGY) in (None, theirs.labels.get(_TPU_TOPOLOGY))
-        return satisfies(their_model, our_model) and same_slice and differing <= set(MODEL_LABELS)
-    if differing:
-        return False
-    # A worker may keep CPU and memory in a group of their own, beside its accelerators.
-    return ours.name == theirs.name or (
-        not wants_accelerator(amounts) and (our_model is not None or not theirs.labels)
+class Hardware(NamedTuple):
+    """One of a worker's flavors, by its labels and the admin's settings."""
+
+    flavor: Flavor
+    settings: FlavorSettings
+    model: str | None
+    capacity: Capacity
+    cost: tuple[int, float] | None
+    """Its kind's place in the order, and its price. None if that kind is not to be used."""
+    delay: float
+    """How long a job waits for something cheaper before it may have this."""
+    longest_run: float | None
+
+
+def hardware_of(flavor: Flavor, cluster: ClusterSettings, policy: Policy) -> Hardware:
+    own, labels = cluster.flavors.get(flavor.name, FlavorSettings()), flavor.labels
+    kind = own.capacity or capacity_of(labels) or cluster.capacity
+    kind = kind or capacity.usual_capacity(labels)
+    place, rule = next(((i, r) for i, r in enumerate(policy.capacity) if r.kind == kind), (0, None))
+    price = next(p for p in (own.price, cluster.price, rule.price if rule else 0) if p is not None)
+    longest: float | None = capacity.FLEX_START_SECONDS if kind == "flex-start" else None
+    if (stated := labels.get(capacity.MAX_RUN_LABEL, "")).isdecimal():
+        longest = int(stated)
+    return Hardware(
+        flavor,
+        own,
+        accelerator_of(labels, policy.accelerators),
+        kind,
+        (place, price) if rule or not policy.capacity else None,
+        max(cluster.spill_over_delay, rule.after if rule else 0),
+        own.longest_run or longest,
     )
 
 
+def counterparts(
+    group: Sequence[Flavor], theirs: Hardware, amounts: Mapping[str, int], policy: Policy
+) -> list[str]:
+    """The global flavors of one group that these amounts, run on `theirs`, may be charged to."""
+    if mapped := theirs.settings.global_flavor:
+        return [ours.name for ours in group if ours.name == mapped]
+    scores = {ours.name: _likeness(ours, theirs, amounts, policy) for ours in group if ours.labels}
+    # So that with both `h100` and `h100-spot`, spot nodes are charged to the second alone.
+    best = max(filter(None, scores.values()), default=(0,))
+    return [ours.name for ours in group if scores.get(ours.name, best) == best]
+
+
+def _likeness(
+    ours: Flavor, theirs: Hardware, amounts: Mapping[str, int], policy: Policy
+) -> tuple[int, ...] | None:
+    mine, labels = ours.labels, theirs.flavor.labels
+    model, kind = accelerator_of(mine, policy.accelerators), capacity_of(mine)
+    differing = {key for key, value in mine.items() if labels.get(key, value) != value}
+    equal = len(mine.items() & labels.items())
+    if model and theirs.model:
+        alike = (
+            satisfies(theirs.model, model)
+            and kind in (None, theirs.capacity)
+            and mine.get(_TPU_TOPOLOGY) in (None, labels.get(_TPU_TOPOLOGY))
+            and differing <= _COMPARED_BY_MEANING
+        )
+        return (1, model == theirs.model, kind is not None, equal) if alike else None
+    # A worker may keep CPU and memory in a group of their own, beside its accelerators.
+    incidental = not wants_accelerator(amounts) and (model is not None or not labels)
+    same_kind = kind == theirs.capacity and mine.keys() <= _COMPARED_BY_MEANING and not model
+    named_alike = ours.name == theirs.flavor.name
+    alike = equal == len(mine) or same_kind or (not differing and (named_alike or incidental))
+    return (0,) if alike else None
+
+
 def why_unwanted(
-    wanted: tuple[str, ...], pod_set: PodSet, amounts: Mapping[str, int], flavor: Flavor
+    wishes: Wishes, pod_set: PodSet, amounts: Mapping[str, int], theirs: Hardware
 ) -> str | None:
-    """Kueue ignores a selector's keys that a flavor lacks, so compare the hardware that they name."""
-    model = accelerator_of(flavor.labels)
+    model, wanted = theirs.model, wishes.accelerators
+    if theirs.cost is None:
+        return f"{theirs.capacity} is not among the hub's kinds of capacity"
     if wanted and wants_accelerator(amounts) and not any(satisfies(model, w) for w in wanted):
         return f"it is {model or 'no known accelerator'}, and the job asks for {', '.join(wanted)}"
+    if theirs.longest_run and wishes.declared_run > theirs.longest_run:
+        declared, longest = map(format_duration, (wishes.declared_run, theirs.longest_run))
+        return f"its nodes last {longest}, and the job declares {declared}"
+    return _why_unselected(pod_set, theirs)
+
+
+def _why_unselected(pod_set: PodSet, theirs: Hardware) -> str | None:
+    """Kueue ignores a selector's keys that a flavor lacks, so compare what the labels mean."""
+    model = theirs.model
     for need in _required(pod_set.node_selector):
-        selected = {named_by(need.key, v) for v in need.values if need.key in MODEL_LABELS}
-        names = [name for name in selected if name]
+        selected = (named_by(need.key, v) for v in need.values if need.key in MODEL_LABELS)
+        names = sorted(filter(None, selected))
         if model and names and not any(satisfies(model, n) or satisfies(n, model) for n in names):
             return f"it is {model}, and the job selects {', '.join(names)}"
     return None
@@ -63,15 +123,13 @@ def why_unwanted(
 
 def why_no_node(pod_set: PodSet, worker: QuotaGraph) -> str | None:
     """Whether it selects by one provider's labels, on a worker whose flavors show another's."""
-    keys = (key for flavor in worker.catalog.flavors.values() for key in flavor.labels)
-    shown = {key.partition("/")[0] for key in keys}.intersection(_PROVIDERS)
+    keys = {key for flavor in worker.catalog.flavors.values() for key in flavor.labels}
+    shown = {key.partition("/")[0] for key in keys} & _PROVIDERS
+    absent = {"multikueue.dev", *(_PROVIDERS - shown if shown else ())}
 
     def foreign(selector: Selector) -> str | None:
-        for need in _required(selector):
-            provider = need.key.partition("/")[0]
-            if need.key == PORTABLE_LABEL or (shown and provider in {*_PROVIDERS} - shown):
-                return need.key
-        return None
+        required = (need.key for need in _required(selector) if need.key not in keys)
+        return next((key for key in required if key.partition("/")[0] in absent), None)
 
     by_term = [foreign(term) for term in pod_set.affinity]
     key = foreign(pod_set.node_selector) or (by_term[0] if by_term and all(by_term) else None)

@@ -1,4 +1,4 @@
-"""What the hub tells people about the whole fleet: the bodies of its `tree` and `top`.
+"""What the hub tells people about the whole fleet: the bodies of the `Fleet`'s subresources.
 
 Amounts are in base units: devices, cores and bytes.
 """
@@ -73,10 +73,51 @@ class ClusterUse(_Report, frozen=True, kw_only=True):
     name: str
     trouble: str | None
     """Why it gets no work. Its capacity is then unknown."""
+    mode: str
+    """Open, Cordoned, Draining, Removing or Dead."""
     jobs: int
     """The hub's, that it holds."""
+    objects: int | None
+    """The hub's copies and tickets there, finished ones too. None while it is away."""
     resources: tuple[Capacity, ...]
 
 
 class Top(_Report, frozen=True, kw_only=True):
+    paused: bool
     clusters: tuple[ClusterUse, ...]
+
+
+class Evacuee(_Report, frozen=True, kw_only=True):
+    namespace: str
+    name: str
+    policy: str
+    """Wait or Move."""
+    is_tied_down: bool
+    """It has volumes or completed work there, so a drain leaves it to finish."""
+    destination: str | None
+    """Where it could start at once, after those before it have moved."""
+    reason: str
+    """Why it has no destination."""
+
+
+class Evacuation(_Report, frozen=True, kw_only=True):
+    cluster: str
+    jobs: tuple[Evacuee, ...]
+
+
+class Difference(_Report, frozen=True, kw_only=True):
+    namespace: str
+    name: str
+    cluster: str
+    message: str
+
+
+class Differences(_Report, frozen=True, kw_only=True):
+    """Between a restored backup and what the workers hold."""
+
+    restored: bool
+    unseen: tuple[str, ...]
+    """The workers that are not connected, and so not compared."""
+    waiting: int
+    """Jobs that will be queued. One that ran after the backup and left no copy would run again."""
+    jobs: tuple[Difference, ...]

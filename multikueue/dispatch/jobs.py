@@ -1,5 +1,6 @@
 """A job as the dispatcher knows it. The manifest stays outside, so a waiting job is small."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -9,6 +10,8 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.dispatch.records import Attempt, JobRecord, Milestone
 from multikueue.model import labels
+from multikueue.model.durations import parse_duration
+from multikueue.model.job_workloads import positive, time_limit
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
 from multikueue.model.pods import PodSet, read_pod_set
@@ -23,8 +26,22 @@ class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
     accelerators: tuple[str, ...]
     workload_class: str | None
     pod_classes: tuple[str, ...]
+    run_limit: float | None
+    """The seconds after which it is stopped, by its own declaration."""
+    node_lifetime: float | None
+    """The seconds for which it asks that provisioned nodes last."""
+    direct_only: bool
+    """A ticket could not stand for it, since its topology request is made by the worker."""
     avoided: tuple[tuple[str, str], ...] = ()
     """The clusters that have lately refused it, each with what it said."""
+    unprovisioned: tuple[tuple[str, str], ...] = ()
+    """Likewise, those that have lately failed to provision nodes for it."""
+    waited: float = 0
+    """The longest of the spill-over delays that it is past."""
+
+    @property
+    def declared_run(self) -> float:
+        return max(self.run_limit or 0, self.node_lifetime or 0)
 
 
 class Ask(msgspec.Struct, frozen=True, cache_hash=True):
@@ -37,13 +54,15 @@ class Ask(msgspec.Struct, frozen=True, cache_hash=True):
     gated_by: str | None
     ttl: int | None
     has_volumes: bool
-    may_move: bool
+    on_cluster_lost: str | None
+    recycle_lead_time: float | None
 
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
     message: str
     invalid: bool
+    only_provisioning: bool
     times: int
     until: float
 
@@ -55,6 +74,7 @@ class Run:
     cluster_id: str
     times: dict[Milestone, float] = field(default_factory=dict)
     """Milestones that wait for the next save, since none is worth a commit of its own."""
+    ticket: Key | None = None
     copy: Object | None = None
     gone: bool = False
     busy: bool = False
@@ -85,7 +105,17 @@ class Job:
     """None if its priority is unknown."""
     run: Run | None = None
     """Set from placement to the end of the attempt."""
+    tickets: tuple[Key, ...] = ()
+    """Those that it needs: its race's, and its attempt's."""
     refusals: dict[str, Refusal] | None = None
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether it has its global charge."""
+        return self.run is not None or bool(self.tickets)
+
+    def drop_ticket(self, key: Key | None) -> None:
+        self.tickets = tuple(each for each in self.tickets if each != key)
 
     @property
     def wants_to_run(self) -> bool:
@@ -99,6 +129,7 @@ class Job:
 
 
 def read_ask(kind: JobKind, job: Object) -> Ask:
+    """Raises FieldError."""
     marks, notes, templates = labels_of(job), annotations_of(job), kind.pod_templates(job)
     pods = [dig(job, *template.path, "spec") for template in templates]
     pod_sets = tuple(
@@ -111,11 +142,16 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         )
         for t in templates
     )
+    limits = time_limit(job), dig(job, "spec", "activeDeadlineSeconds")
+    pod_notes = (key for t in templates for key in annotations_of(dig(job, *t.path)))
     wishes = Wishes(
-        names_in(notes.get(labels.CLUSTERS, "")),
-        names_in(notes.get(labels.ACCELERATORS, "").lower()),
-        marks.get(labels.PRIORITY_CLASS) or None,
-        tuple(pod["priorityClassName"] for pod in pods if pod.get("priorityClassName")),
+        clusters=names_in(notes.get(labels.CLUSTERS, "")),
+        accelerators=names_in(notes.get(labels.ACCELERATORS, "").lower()),
+        workload_class=marks.get(labels.PRIORITY_CLASS) or None,
+        pod_classes=tuple(filter(None, (pod.get("priorityClassName") for pod in pods))),
+        run_limit=min(filter(None, limits), default=None),
+        node_lifetime=_annotation(notes, labels.NODE_LIFETIME, positive),
+        direct_only=any(key.startswith(labels.POD_SET_PREFIX) for key in pod_notes),
     )
     volumes = (volume for pod in pods for volume in pod.get("volumes") or ())
     ask = Ask(
@@ -126,9 +162,19 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,
         ttl=dig(job, "spec", "ttlSecondsAfterFinished"),
         has_volumes=any(isinstance(v, dict) and "persistentVolumeClaim" in v for v in volumes),
-        may_move=notes.get(labels.ON_CLUSTER_LOST) == "Move",
+        on_cluster_lost=notes.get(labels.ON_CLUSTER_LOST),
+        recycle_lead_time=_annotation(notes, labels.RECYCLE_LEAD_TIME, parse_duration),
     )
     return _shared(ask)
+
+
+def _annotation(notes: dict[str, str], key: str, read: Callable[[str, str], float]) -> float | None:
+    return read(notes[key], f"metadata.annotations[{key}]") if key in notes else None
+
+
+def in_order(jobs: Iterable[Job]) -> list[Job]:
+    """By priority, and then by age."""
+    return sorted(jobs, key=lambda j: (-j.shape.priority if j.shape else 0, j.record.received_at))
 
 
 def names_in(text: str) -> tuple[str, ...]:

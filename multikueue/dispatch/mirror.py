@@ -1,13 +1,16 @@
 """What one connection to a worker has shown, and what the hub has sent there since."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
-from multikueue.admission.assignment import Shape
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
 from multikueue.admission.holders import Holder
-from multikueue.admission.reasons import Reason
+from multikueue.admission.queues import Queue
 from multikueue.admission.workloads import holder_of
+from multikueue.dispatch.policy import ClusterSettings
+from multikueue.dispatch.promptness import Promptness
+from multikueue.dispatch.records import Attempt
 from multikueue.model import labels
+from multikueue.model.conditions import is_true
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, key_of, labels_of
@@ -15,43 +18,48 @@ from multikueue.model.resources import WORKLOAD
 
 MIRRORED = (*CONFIGURATION, WORKLOAD)
 
-# More would only lengthen a line on the worker that jobs could leave for another worker here.
-_STARTING_AT_ONCE = 32
-_DELAY_HALF_LIFE_SECONDS = 60
-_NEWEST_DELAY_WEIGHT = 0.3
-
 
 class Mirror:
-    def __init__(self, name: str, cluster_id: str) -> None:
+    def __init__(self, name: str, cluster_id: str, hub_id: str, settings: ClusterSettings) -> None:
         self.name = name
         self.cluster_id = cluster_id
+        self.settings = settings
         self.graph = QuotaGraph()
         """Its Workloads hold quota by their key, and what is on its way by the sender's token."""
+        self.promptness = Promptness()
         self.copies: dict[tuple[JobKind, Key], Object] = {}
+        self.tickets: dict[Key, Object] = {}
+        self.requests: set[Key] = set()
+        """The tickets, sent or seen, for which it may be provisioning nodes."""
         self.deleting: set[str] = set()
-        """The UIDs of copies that are being collected."""
+        """The UIDs of the copies and tickets that are being collected."""
         self.leaving: set[Key] = set()
         """Workloads that still hold quota for a copy that has ended."""
-        self.has_more_room = False
-        self.last_admission = 0.0
-        self.never: dict[Shape, tuple[Reason, ...]] = {}
-        """Why it could never run a shape. Kept until configuration changes, here or at the hub."""
+        self.has_news = False
+        """Whether a job that it had no place for might now have one."""
+        self._hub_id = hub_id
+        self._copy_uids: set[str] = set()
         self._workloads: dict[str, Object] = {}  # by their job's UID
         self._owners: dict[Key, str] = {}
-        self._starting: dict[Hashable, float] = {}
-        self._delay = self._delay_at = 0.0
+        self._pending: dict[Key, dict[Key, int]] = {}  # priorities, by LocalQueue and Workload
+        self._lines: dict[Key, Key] = {}
+
+    def queue_for(self, local_queue: Key) -> Key:
+        namespace, name = local_queue
+        return namespace, self.settings.queue_names.get(name, name)
+
+    def class_for(self, priority_class: str) -> str:
+        return self.settings.priority_class_names.get(priority_class, priority_class)
 
     def apply_copy(self, kind: JobKind, key: Key, copy: Object | None) -> Object | None:
         """Returns the copy, or the last that was seen of one that is gone."""
         if copy is not None:
             self.copies[kind, key] = copy
+            self._copy_uids.add(copy["metadata"]["uid"])
         elif copy := self.copies.pop((kind, key), None):
             self.deleting.discard(copy["metadata"]["uid"])
+            self._copy_uids.discard(copy["metadata"]["uid"])
         return copy
-
-    def copy_ended(self, copy_uid: str) -> None:
-        if holder := self.holder_for(copy_uid):
-            self.leaving.add(holder.key)
 
     def apply_workload(self, key: Key, workload: Object | None) -> str | None:
         """Returns the UID of the job that it is for."""
@@ -60,6 +68,7 @@ class Mirror:
             del self._workloads[owner]
         if workload and (owner := labels_of(workload).get(labels.JOB_UID)):
             self._owners[key], self._workloads[owner] = owner, workload
+        self._apply_ticket(key, workload)
         try:
             holder = holder_of(key, workload) if workload else None
         except FieldError:
@@ -69,43 +78,78 @@ class Mirror:
             self.release(key)
         else:
             old = self.graph.holders.get(key)
-            self.has_more_room |= old is not None and old.usage != holder.usage
+            self.has_news |= old is not None and old.usage != holder.usage
             self.graph.hold(holder)
+        is_pending = workload and not holder and in_play(workload)
+        self._apply_pending(key, workload if is_pending else None)
         return owner
 
-    def workload_of(self, copy_uid: str) -> Object | None:
-        return self._workloads.get(copy_uid)
+    def workload_of(self, attempt: Attempt) -> Object | None:
+        if attempt.ticket:
+            return self.tickets.get(attempt.ticket)
+        return self._workloads.get(attempt.copy_uid)
 
-    def holder_for(self, copy_uid: str) -> Holder | None:
-        workload = self._workloads.get(copy_uid)
+    def holder_for(self, attempt: Attempt) -> Holder | None:
+        workload = self.workload_of(attempt)
         return self.graph.holders.get(key_of(workload)) if workload else None
+
+    def copy_ended(self, copy_uid: str) -> None:
+        workload = self._workloads.get(copy_uid)
+        if workload and key_of(workload) in self.graph.holders:
+            self.leaving.add(key_of(workload))
 
     def release(self, key: Hashable, *, replaced_by: Holder | None = None) -> None:
         if (old := self.graph.release(key)) is not None:
-            self.has_more_room |= replaced_by is None or replaced_by.usage != old.usage
-
-    @property
-    def is_busy(self) -> bool:
-        return len(self._starting) >= _STARTING_AT_ONCE
-
-    def began_starting(self, token: Hashable, now: float) -> None:
-        self._starting[token] = now
+            self.has_news |= replaced_by is None or replaced_by.usage != old.usage
 
     def ceased_starting(self, token: Hashable, now: float, *, admitted: bool = False) -> None:
-        self.has_more_room |= self.is_busy and token in self._starting
-        if (since := self._starting.pop(token, None)) is not None and admitted:
-            self.last_admission = now
-            self.note_delay(now - since, now)
+        was_busy = self.promptness.is_busy
+        self.promptness.ceased(token, now, admitted=admitted)
+        self.has_news |= was_busy and not self.promptness.is_busy
 
-    def note_delay(self, seconds: float, now: float) -> None:
-        usual = self._usual_delay(now)
-        self._delay, self._delay_at = usual + _NEWEST_DELAY_WEIGHT * (seconds - usual), now
+    def has_tenants_waiting(self, queue: Queue) -> bool:
+        """Whether others' Workloads would take the quota that is freed in this queue's tree."""
+        return any(theirs.root is queue.root for theirs, _ in self._tenants())
 
-    def expected_delay(self, now: float) -> float:
-        """From what it lately took to admit, and from how long its oldest job has waited."""
-        return max(self._usual_delay(now), now - next(iter(self._starting.values()), now))
+    def has_tenants_ahead(self, queue: Queue, priority: int) -> bool:
+        return any(theirs is queue and p >= priority for theirs, p in self._tenants())
 
-    def _usual_delay(self, now: float) -> float:
-        # It fades, or a worker that was once slow would never get the job that clears its name.
-        faded: float = 0.5 ** (max(0, now - self._delay_at) / _DELAY_HALF_LIFE_SECONDS)
-        return self._delay * faded
+    def _tenants(self) -> Iterator[tuple[Queue, int]]:
+        for local_queue, waiting in self._pending.items():
+            if isinstance(queue := self.graph.route(local_queue), Queue):
+                theirs = (p for key, p in waiting.items() if not self._is_ours(key))
+                if (highest := max(theirs, default=None)) is not None:
+                    yield queue, highest
+
+    def _is_ours(self, workload: Key) -> bool:
+        return workload in self.tickets or self._owners.get(workload) in self._copy_uids
+
+    def _apply_ticket(self, key: Key, workload: Object | None) -> None:
+        if workload and labels_of(workload).get(labels.HUB_ID) == self._hub_id:
+            self.tickets[key] = workload
+            if labels.PROVISIONS in labels_of(workload) and not is_true(workload, "Admitted"):
+                self.requests.add(key)
+                return
+        elif gone := self.tickets.pop(key, None):
+            self.deleting.discard(gone["metadata"]["uid"])
+        self.end_request(key)
+
+    def end_request(self, key: Key) -> None:
+        self.has_news |= key in self.requests
+        self.requests.discard(key)
+
+    def _apply_pending(self, key: Key, pending: Object | None) -> None:
+        line, now = self._lines.pop(key, None), None
+        if line is not None:
+            del self._pending[line][key]
+            if not self._pending[line]:
+                del self._pending[line]
+        if pending:
+            now = self._lines[key] = key[0], pending["spec"].get("queueName", "")
+            self._pending.setdefault(now, {})[key] = pending["spec"].get("priority", 0)
+        self.has_news |= line != now and not self._is_ours(key)
+
+
+def in_play(workload: Object) -> bool:
+    """Whether it holds quota, or is in line for it."""
+    return workload["spec"].get("active") is not False and not is_true(workload, "Finished")

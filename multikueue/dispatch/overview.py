@@ -35,16 +35,19 @@ def tree_of(dispatcher: Dispatcher) -> Tree:
 
 
 def top_of(dispatcher: Dispatcher) -> Top:
+    custom = dispatcher.world.policy.accelerators
     clusters = (
         ClusterUse(
             name=name,
             trouble=worker.trouble,
-            jobs=dispatcher.jobs_on(name),
-            resources=tuple(_capacities(worker.live.graph)) if worker.live else (),
+            mode=worker.mode,
+            jobs=len(dispatcher.jobs_on(name)),
+            objects=len(worker.live.copies) + len(worker.live.tickets) if worker.live else None,
+            resources=tuple(_capacities(worker.live.graph, custom)) if worker.live else (),
         )
         for name, worker in sorted(dispatcher.world.federation.workers.items())
     )
-    return Top(clusters=tuple(clusters))
+    return Top(paused=dispatcher.world.paused, clusters=tuple(clusters))
 
 
 def _nodes(graph: QuotaGraph) -> list[Node]:
@@ -108,7 +111,7 @@ def _use(node: Node, pair: Pair, totals: _Totals) -> QuotaUse:
     )
 
 
-def _capacities(worker: QuotaGraph) -> Iterator[Capacity]:
+def _capacities(worker: QuotaGraph, custom: dict[str, list[dict[str, str]]]) -> Iterator[Capacity]:
     quota: Counter[Pair] = Counter()
     used: Counter[Pair] = Counter()
     for node in _nodes(worker):
@@ -119,7 +122,7 @@ def _capacities(worker: QuotaGraph) -> Iterator[Capacity]:
         flavor, units = worker.catalog.flavors.get(pair[0]), partial(in_base_units, pair[1])
         yield Capacity(
             flavor=pair[0],
-            accelerator=accelerator_of(flavor.labels) if flavor else None,
+            accelerator=accelerator_of(flavor.labels, custom) if flavor else None,
             resource=pair[1],
             capacity=units(quota[pair]),
             used=units(used[pair]),

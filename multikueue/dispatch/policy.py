@@ -1,11 +1,126 @@
-"""The dispatcher's settings. Times are in seconds."""
+"""The dispatcher's settings: the hub's `--config` file, and each cluster's own annotation."""
 
-from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+import yaml
+from msgspec import Meta
+
+from multikueue.model import labels
+from multikueue.model.capacity import Capacity
+from multikueue.model.decoding import decode
+from multikueue.model.durations import Duration
+from multikueue.model.errors import FieldError, Problem
+from multikueue.model.objects import Object, annotations_of
+from multikueue.model.pods import read_pod_set
+from multikueue.model.strategic_patch import patch_pod_template
+
+Price = Annotated[float, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=1)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Policy:
+class _Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class CapacityRule(_Section, frozen=True):
+    kind: Capacity
+    price: Price = 0
+    after: Duration = Duration(0)
+    """How long a job waits for the kinds before it."""
+
+
+class RaceLimits(_Section, frozen=True):
+    clusters: Count = 3
+    jobs_per_queue: Count = 2
+    """That hold a place among a worker's own tenants."""
+    pending_requests: Count = 100
+    """For provisioning, over all connected workers."""
+    patience: Duration = Duration(10 * 60)
+    """How long a job waits for provisioned nodes while a later kind of capacity is free."""
+
+
+class Policy(_Section, frozen=True):
     fair_sharing: bool = False
-    keep_remote: float = 24 * 3600
-    """How long a finished copy stays on its worker, so that its logs can be read."""
-    worker_lost_timeout: float = 15 * 60
+    keep_remote: Duration = Duration(24 * 3600)
+    keep_finished: Duration = Duration(30 * 24 * 3600)
+    """For a job that sets no time to live."""
+    start_deadline: Duration = Duration(15 * 60)
+    start_attempts: Count = 3
+    worker_lost_timeout: Duration = Duration(15 * 60)
+    reserve_after: Duration = Duration(10 * 60)
+    """How long a job may be passed by smaller ones before a cluster is kept for it."""
+    capacity: tuple[CapacityRule, ...] = ()
+    """In the order of preference. If any is listed, the others are not used."""
+    races: RaceLimits = RaceLimits()
+    accelerators: dict[str, list[Annotated[dict[str, str], Meta(min_length=1)]]] = {}
+    """More names, each with the sets of node labels that mean it."""
+
+    def __post_init__(self) -> None:
+        if len({rule.kind for rule in self.capacity}) < len(self.capacity):
+            raise ValueError("capacity lists a kind twice")
+        if any(name != name.lower() for name in self.accelerators):
+            raise ValueError("the names in accelerators must be in lower case")
+
+
+class FlavorSettings(_Section, frozen=True):
+    global_flavor: str | None = None
+    capacity: Capacity | None = None
+    price: Price | None = None
+    longest_run: Duration | None = None
+    pod_template_patch: Object | None = None
+
+
+class ClusterSettings(_Section, frozen=True):
+    spill_over_delay: Duration = Duration(0)
+    capacity: Capacity | None = None
+    price: Price | None = None
+    queue_names: dict[str, str] = {}
+    priority_class_names: dict[str, str] = {}
+    flavors: dict[str, FlavorSettings] = {}
+    """By the worker's name for the flavor."""
+
+
+class Mode(StrEnum):
+    """What an operator wants of a worker. Only an open one gets new work."""
+
+    OPEN = "Open"
+    CORDONED = "Cordoned"
+    DRAINING = "Draining"
+    """Its jobs are stopped and queue again, but for those that are tied to it."""
+    REMOVING = "Removing"
+    """As when draining, and its finished copies go too."""
+    DEAD = "Dead"
+    """The operator vouches that nothing runs there, so all its jobs queue again."""
+
+
+def mode_of(cluster: Object) -> Mode:
+    """Of a MultiKueueCluster. Raises FieldError."""
+    text = annotations_of(cluster).get(labels.CLUSTER_MODE, Mode.OPEN)
+    if text not in list(Mode):
+        path = f"metadata.annotations[{labels.CLUSTER_MODE}]"
+        raise FieldError(path, f"must be one of {', '.join(Mode)}")
+    return Mode(text)
+
+
+def settings_of(cluster: Object) -> ClusterSettings:
+    """Of a MultiKueueCluster. Raises FieldError."""
+    path = f"metadata.annotations[{labels.CLUSTER_SETTINGS}]"
+    try:
+        document = yaml.safe_load(annotations_of(cluster).get(labels.CLUSTER_SETTINGS, ""))
+    except yaml.YAMLError as error:
+        raise FieldError(path, f"is not valid YAML: {' '.join(str(error).split())}") from error
+    settings = decode(document or {}, ClusterSettings, path)
+    for name, flavor in settings.flavors.items():
+        if flavor.pod_template_patch:
+            _try_out(flavor.pod_template_patch, f"{path}.flavors[{name}].podTemplatePatch")
+    return settings
+
+
+def _try_out(patch: Object, path: str) -> None:
+    try:
+        patched = patch_pod_template({"spec": {"containers": [{"name": "main"}]}}, patch)
+    except Problem as problem:
+        raise FieldError(path, str(problem)) from problem
+    read_pod_set(patched, path)

@@ -6,6 +6,7 @@ from enum import StrEnum
 import msgspec
 
 from multikueue.admission.tree import Pair, Usage
+from multikueue.model.objects import Key, Object
 
 
 class State(StrEnum):
@@ -25,12 +26,19 @@ class Cause(StrEnum):
     SUSPENDED = "Suspended"
     PREEMPTED = "Preempted"
     DELETED = "Deleted"
+    UNSTARTED = "PodsNotStarted"
+    REVOKED = "CapacityRevoked"
+    RECYCLED = "Recycled"
+    DRAINED = "Drained"
+    LOST = "ClusterLost"
+    SUPERSEDED = "Superseded"
 
 
 class Milestone(StrEnum):
     """In order. Each names the stage that it ends."""
 
     PLACED = "queue"
+    RACED = "race"
     PREPARED = "prepare"
     COMMITTED = "commit"
     STARTED = "start"
@@ -81,6 +89,13 @@ class Attempt(_Stored, frozen=True, kw_only=True):
     state: State = State.SENT
     cause: Cause | None = None
     message: str = ""
+    ticket: Key | None = None
+    """The Workload that its copy adopts, if it won a race."""
+    node_lifetime: float | None = None
+    """In seconds from its admission, if its nodes were provisioned for a limited time."""
+
+    def has_run(self, copy: Object) -> bool:
+        return bool(copy["metadata"]["generation"] != self.held_generation)
 
 
 class JobRecord(_Stored, frozen=True, kw_only=True):
@@ -94,11 +109,22 @@ class JobRecord(_Stored, frozen=True, kw_only=True):
     """In ended attempts. A new copy counts from zero, and a Job's count may not fall."""
     deletions: int = 0
     """How often someone deleted its copy on a worker."""
+    failed_starts: int = 0
+    direct_only: bool = False
+    """A worker found that its copy did not match its ticket."""
+    home: str | None = None
+    """The cluster that has its volumes or its completed work."""
+    restore_note: str = ""
+    """How it differed from the backup, until the restored hub is resumed."""
     finished_at: float | None = None
 
     @property
     def last(self) -> Attempt | None:
         return self.attempts[-1] if self.attempts else None
+
+    @property
+    def next_number(self) -> int:
+        return self.last.number + 1 if self.last else 1
 
     @property
     def open(self) -> Attempt | None:

@@ -62,4 +62,4 @@ class Stage(_Report, frozen=True, kw_only=True):
 class Trace(_Report, frozen=True, kw_only=True):
     trace_id: str
     stages: tuple[Stage, ...]
-    """For each attempt: queue, prepare, commit, start, admit, pods and run, as far as it got."""
+    """For each attempt: queue, race if any, prepare, commit, start, admit, pods and run."""

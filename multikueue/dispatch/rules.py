@@ -4,12 +4,14 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.jobs import names_in
+from multikueue.dispatch.fleet_reports import FLEET_REPORTS
+from multikueue.dispatch.jobs import names_in, read_ask
+from multikueue.dispatch.policy import Mode, mode_of, settings_of
 from multikueue.model import accelerators, labels
 from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.kinds_table import KINDS
-from multikueue.model.objects import Object, annotations_of, labels_of
-from multikueue.model.resources import COHORT, MULTIKUEUE_CLUSTER, Resource
+from multikueue.model.objects import Object, annotations_of, dig, labels_of
+from multikueue.model.resources import CLUSTER_QUEUE, COHORT, MULTIKUEUE_CLUSTER, Resource
 
 
 def check_write(
@@ -17,15 +19,41 @@ def check_write(
 ) -> None:
     if resource is COHORT and new:
         dispatcher.world.graph.check_cohort(new)
-    elif resource is MULTIKUEUE_CLUSTER and old and not new:
-        name = old["metadata"]["name"]
-        if count := dispatcher.jobs_on(name):
-            message = f"cluster {name} still holds {count} jobs; let them finish, or delete them"
-            raise ApiError(409, "Conflict", message)
+    elif resource is CLUSTER_QUEUE and new:
+        _check_loss_policy(annotations_of(new))
+    elif resource is MULTIKUEUE_CLUSTER:
+        _check_cluster(dispatcher, old, new)
+    elif resource is FLEET_REPORTS and new:
+        _check_resuming(dispatcher, new)
     elif resource in KINDS and new:
+        read_ask(KINDS[resource], new)
         _check_names(dispatcher, annotations_of(old or {}), annotations_of(new))
         if old and dispatcher.world.jobs[old["metadata"]["uid"]].record.open:
             _check_unmoved(old, new)
+
+
+def _check_cluster(dispatcher: Dispatcher, old: Object | None, new: Object | None) -> None:
+    if new:
+        settings_of(new)
+        mode_of(new)
+    if old is None:
+        return
+    name = old["metadata"]["name"]
+    if new is None and (jobs := dispatcher.jobs_on(name)):
+        way_round = f"`multikueue cluster remove {name}` drains it first"
+        raise ApiError(409, "Conflict", f"cluster {name} still holds {len(jobs)} jobs; {way_round}")
+    is_declared = new and mode_of(new) is Mode.DEAD and mode_of(old) is not Mode.DEAD
+    if is_declared and dispatcher.world.federation.workers[name].live:
+        raise ApiError(409, "Conflict", f"cluster {name} is connected, so drain it instead")
+
+
+def _check_resuming(dispatcher: Dispatcher, fleet: Object) -> None:
+    if dig(fleet, "spec", "restored"):
+        if not dispatcher.world.restored:
+            raise FieldError("spec.restored", "is set only by `multikueue restore`")
+    elif dispatcher.world.restored and (unseen := dispatcher.restoration.unseen()):
+        risk = f"jobs that started on {', '.join(unseen)} after the backup could run twice"
+        raise ApiError(409, "Conflict", f"{risk}; wait for a connection, or use declare-dead")
 
 
 def _check_names(dispatcher: Dispatcher, old: dict[str, str], new: dict[str, str]) -> None:
@@ -34,14 +62,17 @@ def _check_names(dispatcher: Dispatcher, old: dict[str, str], new: dict[str, str
     if text := changed.get(labels.CLUSTERS):
         _check_known(labels.CLUSTERS, "cluster", names_in(text), world.federation.workers)
     if text := changed.get(labels.ACCELERATORS):
-        mirrors = filter(None, (worker.live for worker in world.federation.workers.values()))
-        graphs = (world.graph, *(mirror.graph for mirror in mirrors))
+        graphs = (world.graph, *(mirror.graph for mirror in world.federation.mirrors))
         flavors = (flavor for graph in graphs for flavor in graph.catalog.flavors.values())
         names = [name for name in names_in(text.lower()) if name not in accelerators.KNOWN]
         found = (accelerators.accelerator_of(flavor.labels) for flavor in flavors if names)
-        known = {*accelerators.KNOWN, *filter(None, found)} if names else ()
+        known = {*accelerators.KNOWN, *world.policy.accelerators, *filter(None, found)}
         _check_known(labels.ACCELERATORS, "accelerator", names, known)
-    if (text := changed.get(labels.ON_CLUSTER_LOST)) is not None:
+    _check_loss_policy(changed)
+
+
+def _check_loss_policy(notes: dict[str, str]) -> None:
+    if (text := notes.get(labels.ON_CLUSTER_LOST)) is not None:
         _check_known(labels.ON_CLUSTER_LOST, "policy", [text], ("Wait", "Move"))
 
 

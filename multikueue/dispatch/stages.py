@@ -13,7 +13,7 @@ def trace_of(job_uid: str, record: JobRecord) -> Trace:
         stages.append(
             Stage(
                 name=Milestone.PLACED.value,
-                attempt=last.number + 1 if last else 1,
+                attempt=record.next_number,
                 cluster="",
                 start=queued_since(record),
                 end=record.finished_at,
@@ -34,7 +34,7 @@ def stages_of(attempt: Attempt) -> Iterator[Stage]:
         return Stage(name=milestone.value, attempt=number, cluster=cluster, start=start, end=end)
 
     start, times = attempt.queued_at, attempt.times
-    milestones = list(Milestone)
+    milestones = [each for each in Milestone if each is not Milestone.RACED or attempt.ticket]
     for index, milestone in enumerate(milestones):
         later = [times[each] for each in milestones[index:] if each in times]
         # An event can overtake a reply, and a milestone can pass while no hub is looking.

@@ -11,7 +11,8 @@ from multikueue.dispatch.records import Attempt, Cause, Milestone, State
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object, dig
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Key, Object, dig
 
 
 class Steps:
@@ -20,7 +21,7 @@ class Steps:
         world: World,
         *,
         advance: Callable[[Job], None],
-        refused: Callable[[Job, str, Problem], None],
+        refused: Callable[[Job, Mirror, Problem], None],
         end: Callable[[Job, Cause, str], None],
     ) -> None:
         self._world = world
@@ -62,8 +63,9 @@ class Steps:
         run.outdated = code in (404, 409, 422)
         run.deactivated_version = None
         self._pause(job, run)
-        if isinstance(request, Start) and code in (400, 403, 422):
-            self._refused(job, request.cluster, error)
+        mirror = self._world.federation.mirror_of(run.cluster_id)
+        if mirror and isinstance(request, Start) and code in (400, 403, 422):
+            self._refused(job, mirror, error)
 
     def _inspected(self, job: Job, run: Run, generation: int | None, reply: Reply) -> None:
         run.outdated, run.gone = False, reply.copy is None
@@ -95,28 +97,30 @@ class Steps:
 
 
 def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Request | None:
-    about, uid, copy = (mirror.name, job.kind, job.key), attempt.copy_uid, run.copy
+    about, copy = (mirror.name, job.key, job.kind, attempt.copy_uid), run.copy
     if copy is None or run.gone or run.outdated:
-        return Inspect(*about, uid)
+        return Inspect(*about)
     if attempt.state is not State.STOPPING:
-        return Start(*about, uid, attempt.worker_queue) if is_held(copy) else None
+        ticket = attempt.ticket[1] if attempt.ticket else None
+        return Start(*about, attempt.worker_queue, ticket) if is_held(copy) else None
     if not job.kind.is_suspended(copy):
-        return _deactivation(job, run, mirror, mirror.workload_of(uid))
+        return _deactivation(about, run, mirror.workload_of(attempt))
     # The version fails the delete if the copy has changed at all, so also if it has started.
-    delete = Delete(*about, uid, copy["metadata"]["resourceVersion"])
-    generation = copy["metadata"]["generation"]
-    if generation == attempt.held_generation:
+    delete = Delete(*about, copy["metadata"]["resourceVersion"])
+    if not attempt.has_run(copy):
         return delete
     if not job.kind.status.is_at_rest(copy):
         return None
-    return delete if generation == run.podless_generation else Inspect(*about, uid)
+    return delete if copy["metadata"]["generation"] == run.podless_generation else Inspect(*about)
 
 
-def _deactivation(job: Job, run: Run, mirror: Mirror, workload: Object | None) -> Request | None:
+def _deactivation(
+    about: tuple[str, Key, JobKind, str], run: Run, workload: Object | None
+) -> Request | None:
     if workload is None or workload["spec"].get("active") is False:
         return None
     meta = workload["metadata"]
     if meta["resourceVersion"] == run.deactivated_version:
         return None
     run.deactivated_version = meta["resourceVersion"]
-    return Deactivate(mirror.name, job.kind, job.key, meta["name"], meta["uid"])
+    return Deactivate(*about, meta["name"], meta["uid"])

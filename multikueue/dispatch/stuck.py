@@ -4,10 +4,11 @@ from functools import partial
 
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.promptness import REFUSAL_SECONDS
 from multikueue.dispatch.records import Attempt, Milestone, State
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import find_condition
-from multikueue.model.objects import Object, dig
+from multikueue.model.objects import Object
 
 _DECLINED_SECONDS = 2.0  # Kueue tries again a second after quota is freed
 _SILENT_SECONDS = 10.0
@@ -19,44 +20,37 @@ class Patience:
         self._world = world
         self._since: dict[Job, float] = {}
         self._declined_since: dict[Job, float] = {}
-        self._stuck: dict[Job, str] = {}
-        self.has_news = False
+        self.stuck: dict[Job, str] = {}
+        """Each with why."""
 
     def follow(self, job: Job, attempt: Attempt, mirror: Mirror) -> None:
         if attempt.state is not State.SENT:
             self.forget(job)
             return
-        now, declined = self._world.now(), why_declined(mirror.workload_of(attempt.copy_uid))
+        now, declined = self._world.now(), why_declined(mirror.workload_of(attempt))
         since = self._since.setdefault(job, now)
         if declined:
             due = self._declined_since.setdefault(job, now) + _DECLINED_SECONDS
         else:  # a worker that is still admitting others has a backlog, and is not stuck
             self._declined_since.pop(job, None)
-            silent = max(since, mirror.last_admission) + _SILENT_SECONDS
+            silent = max(since, mirror.promptness.last_admission) + _SILENT_SECONDS
             due = min(silent, since + _PASSED_OVER_SECONDS)
         if due > now:
-            self._stuck.pop(job, None)
+            self.stuck.pop(job, None)
             self._world.timers.set((job, Patience), due, partial(self.follow, job, attempt, mirror))
             return
-        if job not in self._stuck:
-            self.has_news = True
+        if job not in self.stuck:
+            self._world.stir()
             mirror.ceased_starting(job, now)
             if Milestone.ADMITTED not in attempt.times:  # an eviction is no wrong prediction
-                mirror.note_delay(max(now - since, _SILENT_SECONDS), now)
-        self._stuck[job] = declined or f"it was not admitted within {now - since:.0f} s"
+                mirror.promptness.note(max(now - since, REFUSAL_SECONDS), now)
+        self.stuck[job] = declined or f"it was not admitted within {now - since:.0f} s"
 
     def forget(self, job: Job) -> None:
         if self._since.pop(job, None) is not None:
             self._declined_since.pop(job, None)
-            self._stuck.pop(job, None)
+            self.stuck.pop(job, None)
             self._world.timers.cancel((job, Patience))
-
-    def movable(self) -> list[tuple[Job, str]]:
-        """The stuck jobs that would lose nothing by leaving, in order, each with why it is stuck."""
-        self.has_news = False
-        jobs = [job for job in self._stuck if job.shape and not _is_tied_down(job)]
-        jobs.sort(key=lambda job: (job.shape and -job.shape.priority, job.record.received_at))
-        return [(job, self._stuck[job]) for job in jobs]
 
 
 def why_declined(workload: Object | None) -> str | None:
@@ -66,12 +60,3 @@ def why_declined(workload: Object | None) -> str | None:
         if found and found["status"] == status:
             return str(found.get("message") or found["reason"])
     return None
-
-
-def _is_tied_down(job: Job) -> bool:
-    """Once it has run, its volumes and its completed work are on that cluster."""
-    copy, attempt = job.run.copy if job.run else None, job.record.open
-    if job.ask.may_move or copy is None or attempt is None:
-        return False
-    has_run = copy["metadata"]["generation"] != attempt.held_generation
-    return has_run and (job.ask.has_volumes or bool(dig(copy, "status", "succeeded")))

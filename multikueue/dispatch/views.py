@@ -19,6 +19,7 @@ from multikueue.model.resources import (
     WORKLOAD_PRIORITY_CLASS,
 )
 
+_WARNED = ("Running", "Failed")  # a running job has a reason only if something is wrong
 _EVICTIONS = {Cause.PREEMPTED: "Preempted", Cause.SUSPENDED: "Deactivated"}
 
 
@@ -159,6 +160,6 @@ def _happenings(job: Job, explainer: Explainer) -> Iterator[_Happening]:
             message = f"on {where}: {attempt.message}" if attempt.message else f"on {where}"
             failed = attempt.cause is not Cause.SUCCEEDED
             yield _Happening(f"{number}-ended", at, str(attempt.cause), message, failed)
-    if summary.reason and summary.state in ("Waiting", "Suspended", "Starting", "Failed"):
+    if summary.reason and summary.state not in ("Stopping", "Complete"):
         at = max(record.last.times.values()) if record.last else record.received_at
-        yield _Happening("now", at, summary.state, summary.reason, summary.state == "Failed")
+        yield _Happening("now", at, summary.state, summary.reason, summary.state in _WARNED)

@@ -1,5 +1,6 @@
-"""Jobs that have no attempt: their place in line, the workers they avoid, and their end."""
+"""Jobs that have no place: their turn in line, the workers that they avoid, and their delays."""
 
+from bisect import bisect_right
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,8 +9,10 @@ from multikueue.admission.assignment import Shape
 from multikueue.admission.backlog import Backlog
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs import Job, Refusal
-from multikueue.dispatch.survey import survey
+from multikueue.dispatch.jobs import Job, Refusal, Wishes
+from multikueue.dispatch.policy import Mode
+from multikueue.dispatch.reservations import Reservations
+from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
 
@@ -17,29 +20,42 @@ _LONGEST_AVOIDANCE_SECONDS = 600
 
 
 class WaitingRoom:
-    def __init__(self, world: World, backlog: Backlog) -> None:
+    def __init__(
+        self, world: World, backlog: Backlog, surveys: Surveys, reservations: Reservations
+    ) -> None:
         self._world = world
         self._backlog = backlog
+        self._surveys = surveys
+        self._reservations = reservations
+        self._delays: list[float] = []
+        self._homes: set[str] = set()
+
+    def follow_workers(self) -> bool:
+        """After a change to their settings. Returns whether any job's shape may be outdated."""
+        workers, policy = self._world.federation.workers.values(), self._world.policy
+        delays = {rule.after for rule in policy.capacity}
+        delays |= {worker.settings.spill_over_delay for worker in workers}
+        old = self._delays, self._homes
+        self._delays = sorted(filter(None, delays))
+        self._homes = {each.name for each in workers if each.mode not in (Mode.DEAD, Mode.REMOVING)}
+        return old != (self._delays, self._homes)
 
     def reshape(self, job: Job) -> None:
-        """After a change to its manifest, its priority or the workers that it avoids."""
-        wishes, priority = job.ask.wishes, job.record.priority
+        """After a change to its manifest, its priority, its age or the workers that it avoids."""
+        ask, wishes, priority = job.ask, self._wishes(job), job.record.priority
         if priority is None:
             found = self._world.graph.priorities.resolve(wishes.workload_class, wishes.pod_classes)
             priority = None if isinstance(found, Barred) else found.value
-        if job.refusals:
-            now = self._world.now()
-            avoided = ((name, r.message) for name, r in job.refusals.items() if r.until > now)
-            wishes = replace(wishes, avoided=tuple(sorted(avoided)))
-        ask = job.ask
         job.shape = (
             None if priority is None else Shape(ask.local_queue, priority, ask.pod_sets, wishes)
         )
 
     def enter(self, job: Job) -> None:
         """Puts it in line at its original place, or takes it out, as its state now says."""
+        if job.record.finished_at is not None:
+            return
         self.reshape(job)
-        if job.run is not None or job.record.finished_at is not None:
+        if job.is_placed:
             return
         status = job.kind.status.suspended(job.status, job.ask.suspended, self._world.now())
         self._world.save(job, job.record, status)
@@ -47,15 +63,24 @@ class WaitingRoom:
             self._backlog.add(job, job.shape, job.record.received_at)
         else:
             self._backlog.remove(job)
+            self._reservations.release(job)
 
     def leave(self, job: Job) -> None:
         self._backlog.remove(job)
-        for cluster in job.refusals or ():
-            self._world.timers.cancel((job, cluster))
+        self._reservations.release(job)
+        for timer in (WaitingRoom, *(job.refusals or ())):
+            self._world.timers.cancel((job, timer))
         job.refusals = None
 
     def avoid(
-        self, job: Job, cluster: str, message: str, *, seconds: float, invalid: bool = False
+        self,
+        job: Job,
+        cluster: str,
+        message: str,
+        *,
+        seconds: float,
+        invalid: bool = False,
+        only_provisioning: bool = False,
     ) -> None:
         """For `seconds` at first, and twice as long each time after."""
         job.refusals = job.refusals or {}
@@ -63,14 +88,41 @@ class WaitingRoom:
         until = self._world.now() + backoff(
             times, first=seconds, longest=_LONGEST_AVOIDANCE_SECONDS
         )
-        job.refusals[cluster] = Refusal(message, invalid, times, until)
-        self._world.timers.set((job, cluster), until, partial(self.enter, job))
+        job.refusals[cluster] = Refusal(message, invalid, only_provisioning, times, until)
+        self._world.timers.set((job, cluster), until, partial(self._widen, job))
         self.reshape(job)
 
-    def is_invalid_everywhere(self, job: Job) -> bool:
-        queue = self._world.graph.route(job.ask.local_queue)
-        if not (job.shape and job.refusals and isinstance(queue, Queue)):
-            return False
-        found = survey(self._world, queue, job.shape)
-        names = [*(m.name for m in found.usable), *(each.cluster for each in found.unavailable)]
-        return bool(names) and all(n in job.refusals and job.refusals[n].invalid for n in names)
+    def why_invalid_everywhere(self, job: Job) -> str | None:
+        queue, refusals = self._world.graph.route(job.ask.local_queue), job.refusals
+        if not (job.shape and refusals and isinstance(queue, Queue)):
+            return None
+        found = self._surveys.of(queue, job.shape)
+        names = [
+            *(o.mirror.name for o in found.usable),
+            *(each.cluster for each in found.unavailable),
+        ]
+        if names and all(name in refusals and refusals[name].invalid for name in names):
+            return f"cluster {names[0]}: {refusals[names[0]].message}"
+        return None
+
+    def _widen(self, job: Job) -> None:
+        self.enter(job)
+        if job.is_placed:
+            self._world.stir()
+
+    def _wishes(self, job: Job) -> Wishes:
+        wishes, now, born = job.ask.wishes, self._world.now(), job.record.received_at
+        if job.record.home in self._homes and not (wishes.clusters or self._world.may_move(job)):
+            wishes = replace(wishes, clusters=(job.record.home,))
+        if job.refusals:
+            recent = sorted((n, r) for n, r in job.refusals.items() if r.until > now)
+            wishes = replace(
+                wishes,
+                avoided=tuple((n, r.message) for n, r in recent if not r.only_provisioning),
+                unprovisioned=tuple((n, r.message) for n, r in recent if r.only_provisioning),
+            )
+        passed = bisect_right(self._delays, now, key=lambda delay: born + delay)
+        if passed < len(self._delays):
+            at = born + self._delays[passed]
+            self._world.timers.set((job, WaitingRoom), at, partial(self._widen, job))
+        return replace(wishes, waited=self._delays[passed - 1]) if passed else wishes

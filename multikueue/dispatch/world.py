@@ -10,7 +10,7 @@ from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.records import JobRecord
 from multikueue.dispatch.timers import Timers
-from multikueue.model.objects import Object
+from multikueue.model.objects import Object, dig
 
 
 @dataclass
@@ -25,7 +25,44 @@ class World:
     jobs: dict[str, Job] = field(default_factory=dict)
     """By UID."""
     timers: Timers = field(default_factory=Timers)
+    paused: bool = False
+    """No job is placed or moved."""
+    restored: bool = False
+    """Paused, and nothing is changed on any worker or deleted on the hub."""
+    has_news: bool = False
+    """Whether a job that is placed already might now have a better place."""
+    moving_queues: set[str] = field(default_factory=set)
+    """The ClusterQueues that are marked `Move`."""
+    among_tenants: dict[Job, str] = field(default_factory=dict)
+    """The jobs with a ticket in line among a worker's own tenants, each with its queue."""
     _awaited: dict[str, dict[Request, Callable[[Reply], None]]] = field(default_factory=dict)
+
+    def stir(self) -> None:
+        self.has_news = True
+
+    def tickets_left(self) -> int:
+        pending = sum(len(mirror.requests) for mirror in self.federation.mirrors)
+        return self.policy.races.pending_requests - pending
+
+    def may_queue_among_tenants(self, job: Job, queue: str) -> bool:
+        others = sum(
+            each == queue for other, each in self.among_tenants.items() if other is not job
+        )
+        return others < self.policy.races.jobs_per_queue
+
+    def may_move(self, job: Job) -> bool:
+        """Whether it, or else its ClusterQueue, is marked `Move`."""
+        if job.ask.on_cluster_lost:
+            return job.ask.on_cluster_lost == "Move"
+        local = self.graph.catalog.local_queues.get(job.ask.local_queue)
+        return local is not None and local.cluster_queue in self.moving_queues
+
+    def is_tied_down(self, job: Job) -> bool:
+        """Once it has run, its volumes and its completed work are on that cluster."""
+        copy, attempt = job.run.copy if job.run else None, job.record.open
+        if copy is None or attempt is None or not attempt.has_run(copy) or self.may_move(job):
+            return False
+        return job.ask.has_volumes or bool(dig(copy, "status", "succeeded"))
 
     def save(self, job: Job, record: JobRecord, status: Object) -> None:
         if (record, status) != (job.record, job.status):

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from multikueue.dispatch import copies, views
-from multikueue.dispatch.explain import Explainer
+from multikueue.dispatch import pods, views
 from multikueue.dispatch.jobs import Job, read_ask
 from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.dispatch.reports import Explanation, Summary, Trace
@@ -60,7 +59,7 @@ class Leader:
         self._settings = settings
         self._runtime = Runtime(catalog, settings, spans)
         self.dispatcher = self._runtime.dispatcher
-        self._explainer = Explainer(self.dispatcher.world, self.dispatcher.backlog)
+        self._explainer = self.dispatcher.explainer
 
     async def recover(self) -> None:
         for resource in KEPT:
@@ -137,7 +136,7 @@ class Leader:
         if link is None or link.client is None:
             why = worker.trouble if worker else "it is no longer one of the hub's workers"
             raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")
-        selector = copies.pod_selector(KINDS[JOB], attempt.copy_uid)
+        selector = pods.pod_selector(KINDS[JOB], attempt.copy_uid)
         return Remote(attempt.cluster, link.client, selector)
 
     def _job(self, entry: Entry) -> tuple[Job, Object]:

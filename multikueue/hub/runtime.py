@@ -6,7 +6,16 @@ from functools import partial
 
 import msgspec
 
-from multikueue.dispatch.actions import Action, Expire, Identified, Prepare, Request, Save
+from multikueue.dispatch.actions import (
+    Action,
+    Creation,
+    Expire,
+    Identified,
+    Import,
+    Prepare,
+    Request,
+    Save,
+)
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.hub.fleet import Fleet
@@ -65,6 +74,11 @@ class Runtime:
         for resource, key in setup.take_stale_statuses():
             if entry := self._catalog.latest(resource, key):
                 obj = entry.object()
+                if spec := setup.spec_of(resource, obj):
+                    obj["spec"] = spec
+                    obj["metadata"]["generation"] += 1
+                    self._catalog.put(resource, obj)
+                    self.configure(resource, key, obj)
                 if (status := setup.status_of(resource, obj)) != obj.get("status", {}):
                     self._catalog.put(resource, obj | {"status": status})
 
@@ -95,10 +109,12 @@ class Runtime:
                 self._send(action)
             case Expire(kind, key):
                 self._catalog.delete(kind.resource, key)
+            case Import(kind, job, record):
+                self._catalog.put(kind.resource, job, msgspec.json.encode(record))
             case Identified(cluster, cluster_id):
-                record = msgspec.json.encode(ClusterRecord(cluster_id=cluster_id))
+                known = msgspec.json.encode(ClusterRecord(cluster_id=cluster_id))
                 obj = self._latest(MULTIKUEUE_CLUSTER, ("", cluster)).object()
-                self._catalog.put(MULTIKUEUE_CLUSTER, obj, record)
+                self._catalog.put(MULTIKUEUE_CLUSTER, obj, known)
 
     def _save(self, save: Save) -> None:
         old = self._latest(save.kind.resource, save.key)
@@ -109,11 +125,11 @@ class Runtime:
             self._catalog.commits.barrier().add_done_callback(lambda c: c.exception() or write())
 
     def _send(self, request: Request) -> None:
-        link = self.fleet.links[request.cluster]
-        if isinstance(request, Prepare):
-            link.send(request, self._latest(request.kind.resource, request.key).object(), None)
-        else:
-            link.send(request, None, self._catalog.commits.barrier())
+        job = None
+        if isinstance(request, Creation):
+            job = self._latest(request.kind.resource, request.key).object()
+        after = None if isinstance(request, Prepare) else self._catalog.commits.barrier()
+        self.fleet.links[request.cluster].send(request, job, after)
 
     def _latest(self, resource: Resource, key: Key) -> Entry:
         entry = self._catalog.latest(resource, key)

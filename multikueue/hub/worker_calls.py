@@ -1,35 +1,64 @@
 """The dispatcher's requests, as calls to a worker's Kubernetes API."""
 
-from multikueue.dispatch import copies
-from multikueue.dispatch.actions import Deactivate, Delete, Inspect, Prepare, Reply, Request, Start
+from contextlib import suppress
+
+from multikueue.dispatch import actions, copies, pods, tickets
+from multikueue.dispatch.actions import Reply, Request
 from multikueue.kube.client import KubeClient
+from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object
-from multikueue.model.resources import POD, WORKLOAD
+from multikueue.model.resources import EVENT, POD, WORKLOAD
+
+_STRICT = {"fieldValidation": "Strict"}
 
 
 async def call(client: KubeClient, request: Request, job: Object | None) -> Reply:
-    """`job` is the hub's manifest, which only `Prepare` needs."""
+    """`job` is the hub's manifest, which only a `Creation` needs."""
     namespace, name = request.key
-    resource = request.kind.resource
-    path = resource.path(namespace, name)
     match request:
-        case Prepare(plan=plan) if job:
-            copy = copies.held_copy(request.kind, job, plan)
-            strict = {"fieldValidation": "Strict"}
-            return Reply(await client.create(resource.path(namespace), copy, strict))
-        case Start(uid=uid, queue=queue):
-            return Reply(await client.patch(path, copies.start_patch(uid, queue)))
-        case Deactivate(workload=workload, workload_uid=uid):
-            patch = {"metadata": {"uid": uid}, "spec": {"active": False}}
+        case actions.Prepare(kind=kind, plan=plan) if job:
+            copy = copies.held_copy(kind, job, plan)
+            return Reply(await client.create(kind.resource.path(namespace), copy, _STRICT))
+        case actions.Enter(kind=kind, plan=entry) if job:
+            path, dry_run = kind.resource.path(namespace), _STRICT | {"dryRun": "All"}
+            trial = await client.create(path, tickets.trial_copy(kind, job, entry), dry_run)
+            await client.create(WORKLOAD.path(namespace), tickets.ticket_for(kind, trial, entry))
+            return Reply()
+        case actions.DeleteTicket(uid=uid):
+            await client.delete(WORKLOAD.path(namespace, name), uid=uid)
+            return Reply()
+        case actions.AboutCopy():
+            return await _call_about_copy(client, request)
+    raise AssertionError(request)
+
+
+async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Reply:
+    namespace, uid, path = request.key[0], request.uid, request.kind.resource.path(*request.key)
+    match request:
+        case actions.Start(queue=queue, ticket=ticket):
+            return Reply(await client.patch(path, copies.start_patch(uid, queue, ticket)))
+        case actions.Deactivate(workload=workload, workload_uid=workload_uid):
+            patch = {"metadata": {"uid": workload_uid}, "spec": {"active": False}}
             await client.patch(WORKLOAD.path(namespace, workload), patch)
             return Reply()
-        case Inspect(uid=uid):
-            query = {"labelSelector": copies.pod_selector(request.kind, uid)}
-            live = sum(map(copies.is_live, await client.items(POD.path(namespace), query)))
+        case actions.Inspect():
+            live = sum(map(pods.is_live, await _pods_of(client, request)))
             # Read last, so that it shows the result of any pod that was seen to have ended.
             found = await client.find(path)
             return Reply(found if found and found["metadata"]["uid"] == uid else None, live)
-        case Delete(uid=uid, version=version):
+        case actions.Diagnose():
+            its_pods, events = await _pods_of(client, request), []
+            if not its_pods:
+                query = {"fieldSelector": f"involvedObject.uid={uid},reason=FailedCreate"}
+                with suppress(ApiError):  # the hub's role may leave events out
+                    events = await client.items(EVENT.path(namespace), query)
+            return Reply(holdup=pods.holdup_of(its_pods, events))
+        case actions.Delete(version=version):
             await client.delete(path, uid=uid, version=version)
             return Reply()
     raise AssertionError(request)
+
+
+async def _pods_of(client: KubeClient, request: actions.AboutCopy) -> list[Object]:
+    query = {"labelSelector": pods.pod_selector(request.kind, request.uid)}
+    return await client.items(POD.path(request.key[0]), query)

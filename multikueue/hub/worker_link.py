@@ -104,7 +104,9 @@ class WorkerLink:
         if reason != self._reported and not is_first_break:
             self._reported = reason
             log.warning("worker %s: %s", self._name, printable(reason))
-        self._events().worker_lost(self._name, reason)
+        is_down = isinstance(problem, ApiError) and problem.code >= 500
+        silent = is_down or isinstance(problem, Unreachable)
+        self._events().worker_lost(self._name, reason, silent=silent)
 
     async def _send(
         self,

@@ -55,8 +55,13 @@ def wants_accelerator(amounts: Mapping[str, int]) -> bool:
     return any(amount and name.startswith(_RESOURCES) for name, amount in amounts.items())
 
 
-def accelerator_of(labels: Mapping[str, str]) -> str | None:
-    """The accelerator that these node labels name, if they name one."""
+def accelerator_of(
+    labels: Mapping[str, str], custom: Mapping[str, list[dict[str, str]]] | None = None
+) -> str | None:
+    """The accelerator that these node labels name, if they name one. `custom` names go first."""
+    for name, meanings in (custom or {}).items():
+        if any(each.items() <= labels.items() for each in meanings):
+            return name
     names = (named_by(key, labels[key]) for key in MODEL_LABELS if key in labels)
     return next(filter(None, names), None)
 

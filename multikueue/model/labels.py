@@ -14,17 +14,27 @@ CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
 WORKLOAD_NAME = "kueue.x-k8s.io/workload"
 MANAGED = "kueue.x-k8s.io/managed"
 IN_USE_FINALIZER = "kueue.x-k8s.io/resource-in-use"
+PROVISIONING_PREFIX = "provreq.kueue.x-k8s.io/"
+NODE_LIFETIME = f"{PROVISIONING_PREFIX}maxRunDurationSeconds"
+POD_SET_PREFIX = "kueue.x-k8s.io/podset-"
 MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
 
 # Set by users, as annotations on a job.
 CLUSTERS = "multikueue.dev/clusters"
 ACCELERATORS = "multikueue.dev/accelerators"
 ON_CLUSTER_LOST = "multikueue.dev/on-cluster-lost"
+RECYCLE_LEAD_TIME = "multikueue.dev/recycle-lead-time"
+
+# Set by admins, as annotations on a MultiKueueCluster.
+CLUSTER_SETTINGS = "multikueue.dev/settings"
+CLUSTER_MODE = "multikueue.dev/mode"
 
 # Set by the hub, as labels on a copy. They are how it knows its own objects on a worker.
 HUB_ID = "multikueue.dev/hub"
 ORIGIN_UID = "multikueue.dev/job-uid"
 ATTEMPT = "multikueue.dev/attempt"
+# Set by the hub, as a label on a ticket for which nodes must be provisioned.
+PROVISIONS = "multikueue.dev/provisions"
 
 # Set by the hub, as annotations: on a pod that it shows, and on a job that it stored unsuspended.
 POD_CLUSTER = "multikueue.dev/cluster"

@@ -6,6 +6,7 @@ from enum import StrEnum
 from multikueue.dispatch.policy import Policy
 from multikueue.model import resources
 from multikueue.model.accelerators import PORTABLE_LABEL
+from multikueue.model.durations import Duration
 from multikueue.model.objects import Object
 from multikueue.model.resources import Resource
 from multikueue.sim.timeline import Dice
@@ -54,7 +55,8 @@ def random_fleet(dice: Dice) -> Fleet:
     workers = [_worker(dice, name, queues, models) for name in "ABC"[: dice.choice((1, 2, 2, 3))]]
     setup = _hub(dice, queues, models)
     setup += (_object(resources.MULTIKUEUE_CLUSTER, worker.name, {}) for worker in workers)
-    policy = Policy(fair_sharing=dice.chance(0.3), keep_remote=dice.choice((0, 20, 10**6)))
+    fair_sharing, keep_remote = dice.chance(0.3), Duration(dice.choice((0, 20, 10**6)))
+    policy = Policy(fair_sharing=fair_sharing, keep_remote=keep_remote)
     return Fleet(policy, queues, setup, workers)
 
 

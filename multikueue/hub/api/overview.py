@@ -6,21 +6,36 @@ import msgspec
 from aiohttp import web
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.fleet_reports import FLEET_NAME
+from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation
 from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.model.resources import MULTIKUEUE_CLUSTER
 
 
-def _report(make: Callable[[Dispatcher], object]) -> Callable[[Call], Awaitable[web.Response]]:
+def _report(
+    make: Callable[[Dispatcher, Call], object],
+) -> Callable[[Call], Awaitable[web.Response]]:
     async def handler(call: Call) -> web.Response:
         if call.name != FLEET_NAME:
             raise statuses.not_found(call.resource, call.name)
-        body = msgspec.json.encode(make(call.leader.dispatcher))
+        body = msgspec.json.encode(make(call.leader.dispatcher, call))
         await call.leader.catalog.commits.barrier()  # the dispatcher runs ahead of the commits
         return call.respond(body)
 
     return handler
 
 
-REPORTS = {"tree": _report(tree_of), "top": _report(top_of)}
+def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
+    cluster = call.request.query.get("cluster", "")
+    if cluster not in dispatcher.world.federation.workers:
+        raise statuses.not_found(MULTIKUEUE_CLUSTER, cluster)
+    return dispatcher.rehearse_loss_of(cluster)
+
+
+REPORTS = {
+    "tree": _report(lambda dispatcher, _: tree_of(dispatcher)),
+    "top": _report(lambda dispatcher, _: top_of(dispatcher)),
+    "evacuation": _report(_evacuation),
+    "differences": _report(lambda dispatcher, _: dispatcher.restoration.differences()),
+}

@@ -96,7 +96,7 @@ class Link:
         if not self._failures:
             self._timeline.tell("hub", f"has lost {self._name}")
         self._failures += 1
-        self._events().worker_lost(self._name, "it cannot be reached")
+        self._events().worker_lost(self._name, "it cannot be reached", silent=True)
         self._connection = Process(self._timeline, self._hub)
         self._connection.after(backoff(self._failures, first=0.1, longest=2), self._connect)
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from multikueue.dispatch.actions import Action, Expire, Identified, Prepare, Request, Save
+from multikueue.dispatch.actions import Action, Creation, Expire, Identified, Prepare, Request, Save
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.explain import Explainer
 from multikueue.dispatch.jobs import Job, read_ask
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.records import ClusterRecord, JobRecord
@@ -48,7 +47,7 @@ class Term:
             emit=self._carry_out,
             preferred=[wire.cluster.name for wire in wires],
         )
-        self.explainer = Explainer(self.dispatcher.world, self.dispatcher.backlog)
+        self.explainer = self.dispatcher.explainer
         self.links = {w.cluster.name: Link(self.process, w, self._events, HUB_ID) for w in wires}
         self._timeline = timeline
         self._stepped = stepped
@@ -112,7 +111,11 @@ class Term:
     def _send(self, request: Request) -> None:
         link, what = self.links[request.cluster], type(request).__name__
         self._timeline.tell("hub", f"asks {request.cluster} to {what} {request.key[1]}")
+        job = None
+        if isinstance(request, Creation):
+            job = self.store.latest[request.kind.resource, request.key].obj
+        let_go = link.send(request, job)
         if isinstance(request, Prepare):
-            link.send(request, self.store.latest[request.kind.resource, request.key].obj)()
+            let_go()
         else:
-            self.store.barrier(link.send(request, None))
+            self.store.barrier(let_go)

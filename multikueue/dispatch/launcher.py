@@ -1,0 +1,167 @@
+"""From a placement to a committed attempt, directly or through a race."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from multikueue.dispatch.actions import Prepare, Reply
+from multikueue.dispatch.attempts import Attempts
+from multikueue.dispatch.books import Books, ticket_token
+from multikueue.dispatch.collector import Collector
+from multikueue.dispatch.endings import Endings
+from multikueue.dispatch.jobs import Job, Run
+from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.plans import Placement
+from multikueue.dispatch.promptness import REFUSAL_SECONDS
+from multikueue.dispatch.races import Races, Ticket
+from multikueue.dispatch.records import Attempt, Cause, Milestone
+from multikueue.dispatch.stages import queued_since
+from multikueue.dispatch.waiting import WaitingRoom
+from multikueue.dispatch.world import World
+from multikueue.model.errors import ApiError, Problem
+
+_RETRY_PREPARE_SECONDS = 0.5
+_RETRY_TICKET_SECONDS = 5
+_RETRY_PROVISIONING_SECONDS = 60
+_RETRY_INVALID_SECONDS = 60
+
+
+class Launcher:
+    def __init__(
+        self,
+        world: World,
+        books: Books,
+        waiting: WaitingRoom,
+        collector: Collector,
+        attempts: Attempts,
+        endings: Endings,
+        *,
+        called_off: Callable[[Job], None],
+    ) -> None:
+        self._world = world
+        self._books = books
+        self._waiting = waiting
+        self._attempts = attempts
+        self._endings = endings
+        self._called_off = called_off
+        self.races = Races(
+            world, books, collector, won=self._won, turned_down=self._turned_down, lost=self._lost
+        )
+
+    def launch(self, job: Job, placements: Sequence[Placement]) -> None:
+        self._books.take_quota(job, placements[0])
+        if placements[0].by_ticket:
+            self.races.enter(job, placements)
+        else:
+            self.races.leave(job)
+            self._prepare(job, placements[0], self._world.now(), None)
+
+    def carry_on_race(self, job: Job) -> None:
+        """For a job with no run. Its race may have been won while its last attempt was stopping."""
+        race = self.races.of[job]
+        self._books.take_quota(job, next(iter(race.tickets.values())).placement)
+        if race.is_won:
+            self._won(job)
+
+    def stop(self, job: Job, cause: Cause, message: str) -> None:
+        """Takes its place from it, wherever it has got to."""
+        if job.record.open:
+            self.races.leave(job)
+            self._attempts.stop(job, cause, message)
+        else:
+            self.call_off(job)
+            self._waiting.enter(job)
+
+    def call_off(self, job: Job) -> None:
+        """Lets go of all that it holds, with no thought for whether it runs."""
+        self.races.leave(job)
+        self._attempts.abandon(job)
+        self._books.release_quota(job)
+        self._called_off(job)
+
+    def worker_lost(self, cluster_id: str, mirror: Mirror | None) -> None:
+        """A copy that was only prepared can never start, so its job is free to go elsewhere."""
+        if mirror:
+            self.take_back_from(mirror)
+        for job in self._attempts.by_cluster[cluster_id]:
+            self._attempts.lose_sight_of(job)
+
+    def take_back_from(self, mirror: Mirror) -> None:
+        """Its tickets, and the copies that it was sent and that are not committed."""
+        self.races.withdraw_from(mirror)
+        for job in list(self._attempts.by_cluster[mirror.cluster_id]):
+            if job.record.open is None:
+                self.call_off(job)
+                self._waiting.enter(job)
+
+    def _prepare(self, job: Job, placement: Placement, at: float, ticket: Ticket | None) -> None:
+        mirror = placement.mirror
+        run = Run(mirror.cluster_id, {Milestone.PLACED: at}, ticket.key if ticket else None)
+        self._attempts.attach(job, run)
+        if ticket:
+            mirror.release(ticket_token(job))
+            run.times[Milestone.RACED] = self._world.now()
+        elif placement.starts_at_once:
+            self._books.take_room(job, placement)
+        request = Prepare(mirror.name, job.key, job.kind, placement.plan)
+        self._world.send(request, partial(self._prepared, job, run, placement))
+
+    def _prepared(self, job: Job, run: Run, placement: Placement, reply: Reply) -> None:
+        if job.run is not run:
+            return
+        mirror = placement.mirror
+        if reply.copy is None:
+            assert reply.error
+            self._avoid(job, mirror, reply.error, _RETRY_PREPARE_SECONDS)
+            self.call_off(job)
+            self._wait_or_fail(job)
+            return
+        attempt = Attempt(
+            number=placement.plan.attempt,
+            cluster=mirror.name,
+            cluster_id=mirror.cluster_id,
+            copy_uid=reply.copy["metadata"]["uid"],
+            held_generation=reply.copy["metadata"]["generation"],
+            worker_queue=placement.offer.outlook.shape.local_queue[1],
+            cluster_queue=placement.queue,
+            charges=placement.charges,
+            queued_at=queued_since(job.record),
+            times=run.times | {Milestone.PREPARED: self._world.now()},
+            ticket=run.ticket,
+            node_lifetime=placement.node_lifetime,
+        )
+        self._attempts.commit(job, attempt, mirror, reply.copy)
+
+    def _won(self, job: Job) -> None:
+        if job.record.open:
+            self._attempts.stop(job, Cause.RECYCLED, "it has new nodes, as its own will expire")
+        else:
+            ticket, began_at = self.races.take_winner(job)
+            self._prepare(job, ticket.placement, began_at, ticket)
+
+    def _turned_down(self, job: Job, placement: Placement, error: Problem) -> None:
+        if placement.offer.is_provisioned and not isinstance(error, ApiError):
+            cluster, seconds = placement.mirror.name, _RETRY_PROVISIONING_SECONDS
+            self._waiting.avoid(job, cluster, str(error), seconds=seconds, only_provisioning=True)
+        else:
+            self._avoid(job, placement.mirror, error, _RETRY_TICKET_SECONDS)
+
+    def _lost(self, job: Job) -> None:
+        if job.run is None:
+            self._books.release_quota(job)
+            self._wait_or_fail(job)
+
+    def _avoid(self, job: Job, mirror: Mirror, error: Problem, seconds: float) -> None:
+        code, message = error.code if isinstance(error, ApiError) else None, str(error)
+        if invalid := code in (400, 422):
+            seconds = _RETRY_INVALID_SECONDS
+        elif code == 409:
+            message = f"it has another {job.kind.resource.kind} of this name"
+        else:  # the fault is not this job's own
+            mirror.promptness.note(REFUSAL_SECONDS, self._world.now())
+        self._waiting.avoid(job, mirror.name, message, seconds=seconds, invalid=invalid)
+
+    def _wait_or_fail(self, job: Job) -> None:
+        if message := self._waiting.why_invalid_everywhere(job):
+            self._endings.fail(job, "InvalidOnEveryCluster", message)
+        else:
+            self._waiting.enter(job)

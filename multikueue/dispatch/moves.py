@@ -1,0 +1,118 @@
+"""Jobs that have a place and should leave it, and what becomes of a job whose attempt has ended."""
+
+from collections.abc import Iterable, Iterator
+
+from multikueue.dispatch.attempts import Attempts
+from multikueue.dispatch.books import Books
+from multikueue.dispatch.endings import Endings
+from multikueue.dispatch.jobs import Job, in_order
+from multikueue.dispatch.launcher import Launcher
+from multikueue.dispatch.placement import Placer, placements_of
+from multikueue.dispatch.plans import Placement
+from multikueue.dispatch.records import Attempt, Cause
+from multikueue.dispatch.waiting import WaitingRoom
+from multikueue.dispatch.world import World
+
+_MOST_DELETIONS = 5
+_AVOIDED_SECONDS = {Cause.WITHDRAWN: 30, Cause.REFUSED: 30, Cause.UNSTARTED: 30}
+
+
+class Moves:
+    def __init__(
+        self,
+        world: World,
+        placer: Placer,
+        books: Books,
+        waiting: WaitingRoom,
+        attempts: Attempts,
+        launcher: Launcher,
+        endings: Endings,
+    ) -> None:
+        self._world = world
+        self._placer = placer
+        self._books = books
+        self._waiting = waiting
+        self._attempts = attempts
+        self._launcher = launcher
+        self._endings = endings
+        self._moving: dict[Job, Cause] = {}
+
+    def to_free_room(self) -> None:
+        """Only if another worker has room, since a job that leaves loses its place in line."""
+        for cause, jobs in (
+            (Cause.WITHDRAWN, self._attempts.patience.stuck),
+            (Cause.UNSTARTED, self._attempts.starts.overdue),
+        ):
+            free = [job for job in jobs if not self._world.is_tied_down(job)]
+            for job, placement in self.with_room(free):
+                self.leave(job, placement, cause, jobs[job])
+        self._improve_races()
+
+    def with_room(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Placement]]:
+        """Those that another worker could take, in order. Take each place before the next."""
+        hopeless = set()
+        for job in in_order(jobs):
+            attempt = job.record.open
+            if attempt is None or (case := (job.shape, attempt.cluster)) in hopeless:
+                continue
+            if placement := self._placer.free_room_for(job, not_on=attempt.cluster):
+                yield job, placement
+            else:
+                hopeless.add(case)
+
+    def expect(self, job: Job, placement: Placement, cause: Cause) -> None:
+        """Keeps the place until its attempt ends, or several would be stopped for one place."""
+        self._books.claim(job, placement)
+        self._moving[job] = cause
+
+    def leave(self, job: Job, placement: Placement, cause: Cause, why: str) -> None:
+        self.expect(job, placement, cause)
+        self._launcher.stop(job, cause, why)
+
+    def followed(self, job: Job, attempt: Attempt) -> None:
+        if self._moving.get(job, attempt.cause) is not attempt.cause:
+            self.cancel(job)  # it has started after all, or is being stopped for good
+
+    def cancel(self, job: Job) -> None:
+        if self._moving.pop(job, None):
+            self._books.drop_claim(job)
+
+    def after(self, job: Job, attempt: Attempt) -> None:
+        record, moving = job.record, job in self._moving
+        self.cancel(job)
+        if attempt.cause in _AVOIDED_SECONDS:
+            seconds = _AVOIDED_SECONDS[attempt.cause]
+            self._waiting.avoid(job, attempt.cluster, attempt.message, seconds=seconds)
+        self._waiting.reshape(job)
+        renewed = attempt.cause in (Cause.RECYCLED, Cause.REVOKED)
+        if renewed and job in self._launcher.races.of:
+            self._launcher.carry_on_race(job)
+            return
+        self._launcher.call_off(job)
+        if record.finished_at:
+            self._endings.finished(job)
+        elif record.deletions >= _MOST_DELETIONS:
+            message = f"its copy was deleted {record.deletions} times"
+            self._endings.fail(job, "DeletedOnWorker", message)
+        elif record.failed_starts >= self._world.policy.start_attempts:
+            tries, where = record.failed_starts, attempt.cluster
+            message = f"its pods did not start in {tries} tries; on {where}: {attempt.message}"
+            self._endings.fail(job, Cause.UNSTARTED, message)
+        elif moving and job.wants_to_run and (placement := self._placer.free_room_for(job)):
+            self._launcher.launch(job, [placement])  # at once, so no one else gets its quota
+        else:
+            self._waiting.enter(job)
+
+    def _improve_races(self) -> None:
+        """A racer takes free room if there is some now, and else any worker that could join."""
+        races, hopeless = self._launcher.races, set()
+        for job in in_order(job for job in races.of if job.run is None):
+            race = races.of[job]
+            patient = self._world.now() < race.began_at + self._world.policy.races.patience
+            if (case := (job.shape, patient, *race.tickets)) in hopeless:
+                continue
+            placements = placements_of(self._placer.out_of_turn(job, patient=patient))
+            if placements and placements[0].starts_at_once:
+                self._launcher.launch(job, placements)
+            elif not races.enter(job, [each for each in placements if each.by_ticket]):
+                hopeless.add(case)

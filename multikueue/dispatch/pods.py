@@ -1,0 +1,71 @@
+"""What a copy's pods say: whether they are live, and why they have not started."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from multikueue.model.conditions import find_condition
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Object, dig
+
+_TRACKING = "batch.kubernetes.io/job-tracking"
+_ON_ITS_WAY = ("ContainerCreating", "PodInitializing")
+_LONGEST_MESSAGE = 1024
+
+
+class Holdup(NamedTuple):
+    reason: str
+    message: str
+    is_error: bool
+    """Waiting will not mend it, as it may a lack of nodes or a slow pull."""
+    any_started: bool
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.message}" if self.message else self.reason
+
+
+def pod_selector(kind: JobKind, copy_uid: str) -> str:
+    return f"{kind.pod_owner_label}={copy_uid}"
+
+
+def is_live(pod: Object) -> bool:
+    """An ended pod counts until its controller has recorded how it ended, and let go of it."""
+    ended = dig(pod, "status", "phase") in ("Succeeded", "Failed")
+    return not ended or _TRACKING in (pod["metadata"].get("finalizers") or ())
+
+
+def holdup_of(pods: Sequence[Object], failed_creates: Sequence[Object]) -> Holdup | None:
+    """None once there are pods, and all have started. `failed_creates` are the copy's events."""
+    if not pods:
+        message = failed_creates[-1].get("message", "") if failed_creates else ""
+        reason = "FailedCreate" if failed_creates else "NoPods"
+        return Holdup(reason, message[:_LONGEST_MESSAGE], bool(failed_creates), False)
+    waiting = [pod for pod in pods if not _has_started(pod)]
+    found = [each for pod in waiting for each in _reasons(pod)]
+    if not found:
+        return None
+    reason, message, is_error = max(found, key=lambda each: each[2])
+    return Holdup(reason, message[:_LONGEST_MESSAGE], is_error, len(waiting) < len(pods))
+
+
+def _has_started(pod: Object) -> bool:
+    states = [each.get("state") or {} for each in _containers(pod)]
+    at_work = any("running" in state for state in states)  # such as a long init container
+    return at_work or dig(pod, "status", "phase") not in (None, "Pending")
+
+
+def _reasons(pod: Object) -> Iterator[tuple[str, str, bool]]:
+    scheduled = find_condition(pod, "PodScheduled")
+    if scheduled and scheduled["status"] == "False":
+        yield scheduled.get("reason", "Unschedulable"), scheduled.get("message", ""), False
+    for container in _containers(pod):
+        if reason := dig(container, "state", "waiting", "reason"):
+            # The kubelet says these two by turns, which would rewrite the job each time.
+            reason = "ImagePullBackOff" if reason == "ErrImagePull" else reason
+            message = container["state"]["waiting"].get("message", "")
+            yield reason, message, reason not in _ON_ITS_WAY
+    yield "Pending", "", False
+
+
+def _containers(pod: Object) -> list[Object]:
+    fields = ("initContainerStatuses", "containerStatuses")
+    return [each for field in fields for each in dig(pod, "status", field) or ()]

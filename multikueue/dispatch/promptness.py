@@ -1,0 +1,53 @@
+"""How soon a worker admits what it is sent, learnt from what it really did."""
+
+from collections.abc import Hashable
+
+# More would only lengthen a line on the worker that jobs could leave for another worker here.
+_STARTING_AT_ONCE = 32
+_NEWEST_WEIGHT = 0.3
+REFUSAL_SECONDS = 10.0
+"""The delay that a refusal, or a copy that is stuck, counts as at least."""
+
+
+class _Average:
+    """It fades, or a worker that was once slow would never get the job that clears its name."""
+
+    def __init__(self, half_life: float) -> None:
+        self._half_life = half_life
+        self._value = self._at = 0.0
+
+    def add(self, sample: float, now: float) -> None:
+        usual = self.at(now)
+        self._value, self._at = usual + _NEWEST_WEIGHT * (sample - usual), now
+
+    def at(self, now: float) -> float:
+        faded: float = 0.5 ** (max(0, now - self._at) / self._half_life)
+        return self._value * faded
+
+
+class Promptness:
+    def __init__(self) -> None:
+        self.last_admission = 0.0
+        self._starting: dict[Hashable, float] = {}
+        self._admitting = _Average(half_life=30)
+        self._provisioning = _Average(half_life=1800)
+
+    @property
+    def is_busy(self) -> bool:
+        return len(self._starting) >= _STARTING_AT_ONCE
+
+    def began(self, token: Hashable, now: float) -> None:
+        self._starting[token] = now
+
+    def ceased(self, token: Hashable, now: float, *, admitted: bool) -> None:
+        if (since := self._starting.pop(token, None)) is not None and admitted:
+            self.last_admission = now
+            self.note(now - since, now)
+
+    def note(self, seconds: float, now: float, *, provisioned: bool = False) -> None:
+        (self._provisioning if provisioned else self._admitting).add(seconds, now)
+
+    def expected(self, now: float, *, provisioned: bool) -> float:
+        if provisioned:
+            return self._provisioning.at(now)
+        return max(self._admitting.at(now), now - next(iter(self._starting.values()), now))

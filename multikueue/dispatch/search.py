@@ -1,0 +1,197 @@
+"""One job's search for a place: free room, then preemption, then a race."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from multikueue.admission.assignment import Assignment, Fit, Shape
+from multikueue.admission.holders import Holder
+from multikueue.admission.needs import Veto
+from multikueue.admission.nomination import Nomination, nominate, refused
+from multikueue.admission.preemption import find_victims
+from multikueue.admission.queues import Queue
+from multikueue.admission.reasons import Reason, Remark, Vetoed
+from multikueue.admission.tree import Trial
+from multikueue.dispatch.books import holders_on
+from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.options import options_of
+from multikueue.dispatch.outlook import Offer, Outlook, Terms, can_preempt, size_of
+from multikueue.dispatch.plans import Placement, placement_for
+from multikueue.dispatch.ranking import rank
+from multikueue.dispatch.records import usage_of
+from multikueue.dispatch.survey import OnCluster, Survey
+from multikueue.dispatch.world import World
+
+_BUSY = Remark("it is still starting the jobs that it was sent")
+_NO_TICKET = Remark("it must provision nodes, and the limit of pending requests is reached")
+
+
+class Search:
+    def __init__(self, world: World, job: Job, shape: Shape, queue: Queue, workers: Survey):
+        self.lacked_tickets = False
+        self._world = world
+        self._job = job
+        self._shape = shape
+        self._queue = queue
+        self._workers = workers
+        self._failures: list[Assignment] = []
+        self._verdicts: dict[Outlook, list[Reason]] = {outlook: [] for outlook in workers.usable}
+        self._flavor_places: dict[int, int] = {}
+        self._patient = False
+
+    def run(self, *, preempt: bool, patient: bool, remarks: Sequence[Reason]) -> Nomination:
+        world = self._world
+        self._patient = patient and bool(world.policy.capacity) and world.tickets_left() > 0
+        options = list(self.options(preempt=False))
+        offers = [offer for option in options for offer in self._offers(option, preempt=False)]
+        if best := self._best(offers):
+            earlier = [o for o in offers if o.is_provisioned and o.cost.place < best.cost.place]
+            race = self._racing([], earlier) if self._patient and earlier else None
+            return race or self._nomination([self.placement(best)])
+        # A busy worker has room for it in a moment, which is sooner than any other way.
+        if not any(_BUSY in why for why in self._verdicts.values()):
+            found = (self._displacing(options) or self._preempting()) if preempt else None
+            if found := found or self._racing(options, offers):
+                return found
+        asked = self._verdicts.items()
+        verdicts = (OnCluster(outlook.mirror.name, tuple(why)) for outlook, why in asked if why)
+        limits = (r for each in self._failures for r in each.reasons if not isinstance(r, Vetoed))
+        reasons = (*remarks, *verdicts, *limits, *self._workers.reasons)
+        if not options and self._failures[0].fit is Fit.NEEDS_PREEMPTION:
+            return Nomination(replace(self._failures[0], reasons=reasons))  # it keeps quota back
+        return refused(reasons)
+
+    def options(self, *, preempt: bool) -> Iterator[Assignment]:
+        def choose(veto: Veto) -> Nomination:
+            return nominate(
+                self._world.graph,
+                self._shape,
+                queued_at=self._job.record.received_at,
+                veto=veto,
+                preempt=preempt,
+                eligible=self._is_reachable,
+            )
+
+        for place, option in enumerate(options_of(self._queue, choose, self._failures)):
+            self._flavor_places[id(option)] = place
+            yield option
+
+    def offers_without(self, gone: Sequence[Holder], option: Assignment) -> list[Offer]:
+        """Were these jobs gone, and those that have ended already."""
+        offers, jobs = [], [holder.key for holder in gone]
+        for outlook in self._workers.usable:
+            with Trial() as trial:
+                for holder in holders_on(outlook.mirror, jobs):
+                    trial.charge(outlook.mirror.graph.queues[holder.queue], holder.usage, -1)
+                if isinstance(answer := outlook.predict(self._terms(option)), Offer):
+                    offers.append(answer)
+        return offers
+
+    def placement(self, offer: Offer, *, starts_at_once: bool = True) -> Placement:
+        hub_id, queue = self._world.hub_id, self._queue.name
+        return placement_for(hub_id, self._job, queue, offer, starts_at_once=starts_at_once)
+
+    def _offers(self, option: Assignment, *, preempt: bool) -> Iterator[Offer]:
+        for outlook, why in self._verdicts.items():
+            answer = outlook.predict(self._terms(option), preempt=preempt)
+            if not isinstance(answer, Offer):
+                why += () if preempt else answer
+            elif outlook.mirror.promptness.is_busy:
+                why.append(_BUSY)
+            else:
+                yield answer
+
+    def _displacing(self, options: list[Assignment]) -> Nomination | None:
+        """By one worker's own preemption: the one where the least is lost."""
+        if not any(can_preempt(outlook.queue) for outlook in self._workers.usable):
+            return None
+        best = self._best([o for option in options for o in self._offers(option, preempt=True)])
+        return self._nomination([self.placement(best)]) if best else None
+
+    def _preempting(self) -> Nomination | None:
+        """Victims that free both the global quota and room on one cluster."""
+        for option in self.options(preempt=True) if can_preempt(self._queue) else ():
+            room = partial(self._room_without, option)
+            victims = find_victims(
+                self._world.graph,
+                self._shape,
+                option,
+                queued_at=self._job.record.received_at,
+                eligible=self._is_reachable,
+                also_fits=lambda gone, room=room: room(gone) is not None,  # type: ignore[misc]
+            )
+            offer = room([victim.holder for victim in victims])
+            if offer and victims:
+                found = self._nomination([self.placement(offer)])
+                needy = replace(found.assignment, fit=Fit.NEEDS_PREEMPTION)
+                return replace(found, assignment=needy, victims=victims)
+            if offer and option.fits:
+                return None  # jobs that have ended are about to make room
+        return None
+
+    def _room_without(self, option: Assignment, gone: Sequence[Holder]) -> Offer | None:
+        """Nodes to be provisioned count only where it is global quota that the job lacks."""
+        offers = self.offers_without(gone, option)
+        useful = (offer for offer in offers if not (offer.is_provisioned and option.fits))
+        return min(useful, key=self._rank, default=None)
+
+    def _racing(self, options: list[Assignment], offers: list[Offer]) -> Nomination | None:
+        """Where nodes must be provisioned, or a worker's own tenants would take freed quota."""
+        entrants = sorted((*offers, *self._behind_tenants(options, offers)), key=self._rank)
+        tickets, chosen = self._world.tickets_left() if entrants else 0, list[Offer]()
+        for offer in entrants:
+            if chosen and not _may_join(offer, chosen):
+                continue
+            if offer.is_provisioned and tickets <= 0:
+                self.lacked_tickets = True
+                self._verdicts[offer.outlook].append(_NO_TICKET)
+                continue
+            tickets -= offer.is_provisioned
+            chosen.append(offer)
+        placements = [self.placement(offer, starts_at_once=False) for offer in chosen]
+        most = self._world.policy.races.clusters if placements and placements[0].by_ticket else 1
+        return self._nomination(placements[:most]) if placements else None
+
+    def _behind_tenants(self, options: list[Assignment], offers: list[Offer]) -> Iterator[Offer]:
+        offered = {offer.outlook for offer in offers}
+        for outlook in self._workers.usable if options else ():
+            if outlook in offered or not outlook.mirror.has_tenants_waiting(outlook.queue):
+                continue
+            if not self._world.may_queue_among_tenants(self._job, self._queue.name):
+                self.lacked_tickets = True
+                return
+            answers = (outlook.predict_idle(self._terms(option)) for option in options)
+            yield from (answer for answer in answers if isinstance(answer, Offer))
+
+    def _best(self, offers: list[Offer]) -> Offer | None:
+        ready = [offer for offer in offers if not offer.is_provisioned]
+        return ready[0] if len(ready) == 1 else min(ready, key=self._rank, default=None)
+
+    def _rank(self, offer: Offer) -> tuple[object, ...]:
+        flavor_place = self._flavor_places[id(offer.terms.charged)]
+        return rank(offer, flavor_place, self._workers.usable[offer.outlook], self._world.now())
+
+    def _terms(self, option: Assignment) -> Terms:
+        return Terms(option, self._workers.waited, self._patient)
+
+    def _nomination(self, placements: list[Placement]) -> Nomination:
+        option = placements[0].offer.terms.charged
+        assert option
+        usage = usage_of(placements[0].charges)
+        return Nomination(replace(option, usage=usage), payload=tuple(placements))
+
+    def _is_reachable(self, holder: Holder) -> bool:
+        run = holder.key.run
+        return run is None or self._world.federation.mirror_of(run.cluster_id) is not None
+
+
+def _may_join(offer: Offer, chosen: list[Offer]) -> bool:
+    """All tickets stand for one global charge, and at most one of them could evict anybody."""
+
+    return (
+        offer.terms.charged is chosen[0].terms.charged
+        and size_of(offer) == size_of(chosen[0])
+        and all(offer.outlook is not other.outlook for other in chosen)
+        and not (offer.could_evict and any(other.could_evict for other in chosen))
+    )

@@ -1,0 +1,81 @@
+"""Runs the admission engine's scheduler over the global graph, with the placer as its judge."""
+
+from multikueue.admission.decisions import Failed, Preempting, Reserved
+from multikueue.admission.lines import Waiting
+from multikueue.admission.nomination import Nomination
+from multikueue.admission.scheduler import Scheduler
+from multikueue.dispatch.books import Books
+from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.launcher import Launcher
+from multikueue.dispatch.placement import Placer, placements_of
+from multikueue.dispatch.records import Cause
+from multikueue.dispatch.reservations import Reservations
+from multikueue.dispatch.world import World
+
+
+class Turns:
+    def __init__(
+        self,
+        world: World,
+        scheduler: Scheduler,
+        placer: Placer,
+        books: Books,
+        launcher: Launcher,
+        reservations: Reservations,
+    ) -> None:
+        self._world = world
+        self._scheduler = scheduler
+        self._placer = placer
+        self._books = books
+        self._launcher = launcher
+        self._reservations = reservations
+
+    def take(self, cycles: int, now: float) -> bool:
+        """Returns whether no more are needed."""
+        for _ in range(cycles):
+            if not self._scheduler.has_work():
+                return True
+            for decision in self._scheduler.cycle(now):
+                self._carry_out(decision)
+            self.notice_room()
+        return False
+
+    def notice_room(self) -> None:
+        """Wakes the queues that what has happened on the workers may help."""
+        backlog, placer, has_news = self._scheduler.backlog, self._placer, False
+        for job in self._books.claimants:
+            if job.run is None and job not in backlog:
+                self._books.drop_claim(job)
+        for mirror in self._world.federation.mirrors:
+            if mirror.has_news:
+                mirror.has_news, has_news = False, True
+                for queue in placer.awaiting_news.pop(mirror.name, ()):
+                    backlog.wake_queue(queue, hopeless=False)
+        if has_news:
+            self._world.stir()
+            self._reservations.room_changed()
+            while placer.awaiting_tickets:
+                backlog.wake_queue(placer.awaiting_tickets.popitem()[0], hopeless=False)
+
+    def nominate(self, waiting: Waiting) -> Nomination:
+        return self._placer.nominate(waiting.key, waiting.shape)
+
+    def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
+        placements = placements_of(nomination)
+        if has_room := self._books.has_room(waiting.key, placements):
+            self._launcher.launch(waiting.key, placements)
+        return has_room
+
+    def _carry_out(self, decision: Reserved | Preempting | Failed) -> None:
+        job: Job = decision.waiting.key
+        if isinstance(decision, Reserved):
+            self._reservations.release(job)
+        elif isinstance(decision, Preempting):
+            self._books.claim(job, placements_of(decision.nomination)[0])
+            for victim in decision.evict:
+                why = f"preempted by {'/'.join(job.key)} ({victim.reason})"
+                self._launcher.stop(victim.holder.key, Cause.PREEMPTED, why)
+        else:
+            self._books.drop_claim(job)
+            if not decision.nomination.hopeless:
+                self._reservations.passed_over(job)
