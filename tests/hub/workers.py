@@ -4,6 +4,7 @@
 which is Kueue on gke alone. `stock_kueue.py` says what Kueue needs.
 """
 
+import asyncio
 import os
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -53,9 +54,10 @@ async def with_role(plane):
 @asynccontextmanager
 async def running_workers(folder):
     async with AsyncExitStack() as stack:
-        running = {}
-        for spec in sandbox_spec().clusters:
-            admitter = stock_kueue if spec.name in ON_KUEUE else launchers.agent
-            worker = running_worker(folder / spec.name, spec, admitter)
-            running[spec.name] = await stack.enter_async_context(worker)
-        yield running
+        starts = {}
+        async with asyncio.TaskGroup() as group:
+            for spec in sandbox_spec().clusters:
+                admitter = stock_kueue if spec.name in ON_KUEUE else launchers.agent
+                worker = running_worker(folder / spec.name, spec, admitter)
+                starts[spec.name] = group.create_task(stack.enter_async_context(worker))
+        yield {name: start.result() for name, start in starts.items()}
