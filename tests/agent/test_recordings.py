@@ -98,7 +98,8 @@ async def replay(client, stages, scenario):
         expected = {"podSets": []} | {k: v for k, v in step["expect"].items() if v is not None}
         outcome = await submit(client, stages[namespace], step["submit"])
         assert outcome == expected, key_of(step["submit"])
-    await client.request("DELETE", WORKLOAD.path(namespace))
+    for workload in await client.items(WORKLOAD.path(namespace)):
+        await client.delete(WORKLOAD.path(*key_of(workload)))
     return sum("submit" in step for step in scenario["steps"])
 
 

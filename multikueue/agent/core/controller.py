@@ -65,6 +65,7 @@ class Controller:
         """Either all that exists of `PROVISIONING` has been observed, or this is why not."""
         keeper = self._provisioner.keeper
         keeper.is_synced, keeper.obstacle = obstacle is None, obstacle
+        self._cases.provisioning_changed(self._provisioner.owners)
         self._checks_changed()
 
     @property

@@ -34,6 +34,10 @@ class Provisioner:
         self.keeper = CheckKeeper(caches)
         self._made: dict[Key, dict[_Ref, Object]] = {}  # by the Workload that owns them
 
+    @property
+    def owners(self) -> list[Key]:
+        return list(self._made)
+
     def made_changed(self, resource: Resource, key: Key, old: Object | None) -> set[Key]:
         """Returns the Workloads that this concerns."""
         new = self._caches[resource].objects.get(key)
