@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import yaml
 from msgspec import Meta
 
 from multikueue.agent.core.policy import Policy, Section
+from multikueue.kube.manifests import read_documents
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.kueue.common import ShortName
@@ -34,14 +34,9 @@ class Settings(Policy, frozen=True):
 
 def load_settings(file: Path | None, flags: Object) -> Settings:
     """`flags` is a merge patch over the file."""
-    try:
-        document = yaml.safe_load(file.read_bytes()) if file else None
-    except OSError as error:
-        raise Problem(f"cannot read {file}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise Problem(f"{file} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(document, dict | None):
-        raise Problem(f"{file} must hold a map of settings")
+    document, *more = (read_documents(file) if file else None) or [{}]
+    if more or not isinstance(document, dict):
+        raise Problem(f"{file} must hold one map of settings")
     try:
         return decode(merge_patch(document, flags), Settings)
     except FieldError as error:

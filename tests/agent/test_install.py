@@ -148,7 +148,8 @@ def test_flags_go_over_the_file_and_keep_its_details(tmp_path):
         ("webhok: {}", "unknown field webhok"),
         ("waitForPodsReady: {timeoutSeconds: 30m}", "waitForPodsReady.timeoutSeconds"),
         ("fairSharing: {preemptionStrategies: []}", "preemptionStrategies must be"),
-        ("[1]", "a map of settings"),
+        ("[1]", "one map of settings"),
+        ("{}\n---\n{}", "one map of settings"),
         ("a: [", "not valid YAML"),
     ],
 )
