@@ -1,10 +1,12 @@
 """`multikueue hub`"""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from multikueue.cli import etcd_options
 from multikueue.model.errors import Problem
 
 
@@ -21,12 +23,20 @@ def hub(
         list[str] | None,
         typer.Option(metavar="NAME=KUBECONFIG", help="A worker cluster. The first is preferred."),
     ] = None,
-    etcd: Annotated[
-        str | None, typer.Option(metavar="URL[,URL]", help="Default: an etcd of its own in DIR.")
+    peer_host: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST",
+            help="How other replicas reach it. Default: the address in --listen, or its host name.",
+        ),
     ] = None,
-    etcd_ca: Annotated[Path | None, typer.Option(metavar="FILE")] = None,
-    etcd_cert: Annotated[Path | None, typer.Option(metavar="FILE")] = None,
-    etcd_key: Annotated[Path | None, typer.Option(metavar="FILE")] = None,
+    etcd: etcd_options.Urls = None,
+    etcd_ca: etcd_options.Ca = None,
+    etcd_cert: etcd_options.Cert = None,
+    etcd_key: etcd_options.Key = None,
+    etcd_quota: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The space for its own etcd. Default: 8Gi.")
+    ] = None,
     keep_remote: Annotated[
         str, typer.Option(metavar="DURATION", help="How long a finished job's logs stay readable.")
     ] = "24h",
@@ -46,21 +56,21 @@ def hub(
     """Serve one queue for several clusters, through the Kubernetes API."""
     from multikueue.cli.running import run_service
     from multikueue.dispatch.policy import Policy
-    from multikueue.host.etcd import EtcdEndpoint
-    from multikueue.hub.service import Hub
+    from multikueue.hub.service import run_hub
     from multikueue.hub.settings import HubSettings
     from multikueue.model.durations import parse_duration
 
-    if (etcd_cert is None) != (etcd_key is None):
-        raise Problem("--etcd-cert and --etcd-key go together")
+    if etcd and etcd_quota:
+        raise Problem("--etcd-quota is for the hub's own etcd; it asks any other for its quota")
     host, port = _address(listen)
-    urls = tuple(url.strip() for url in (etcd or "").split(","))
     settings = HubSettings(
         data_dir=data_dir,
         host=host,
         port=port,
         advertised=tuple(advertise or ()),
-        etcd=None if etcd is None else EtcdEndpoint(urls, etcd_ca, etcd_cert, etcd_key),
+        peer_host=peer_host and _host(peer_host),
+        etcd=etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key),
+        etcd_quota=_quota(etcd_quota),
         workers=_workers(worker or []),
         kubeconfig_dir=kubeconfig_dir.absolute(),
         policy=Policy(
@@ -69,7 +79,7 @@ def hub(
             worker_lost_timeout=parse_duration(worker_lost_timeout, "--worker-lost-timeout"),
         ),
     )
-    run_service(Hub(settings).run)
+    run_service(lambda: run_hub(settings))
 
 
 def _address(text: str) -> tuple[str, int]:
@@ -79,9 +89,23 @@ def _address(text: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
-def _workers(flags: list[str]) -> dict[str, Path]:
-    import re
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[-\w.]+|\[?[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,7}\]?", text, re.ASCII):
+        raise Problem(f"--peer-host: {text!r} is not a host name or an address; leave any port out")
+    return text.strip("[]")
 
+
+def _quota(text: str | None) -> int:
+    from multikueue.host.etcd import DEFAULT_QUOTA
+    from multikueue.model.quantity import to_amount
+
+    quota = DEFAULT_QUOTA if text is None else to_amount("memory", text, "--etcd-quota")
+    if not 2**22 <= quota <= 2**40:
+        raise Problem(f"--etcd-quota: {text!r} is not between 4Mi and 1Ti")
+    return quota
+
+
+def _workers(flags: list[str]) -> dict[str, Path]:
     workers = {}
     for flag in flags:
         name, _, file = flag.partition("=")

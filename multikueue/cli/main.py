@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from multikueue.cli import agent, demo, fleet_commands, hub, job_commands, sandbox
+from multikueue.cli import agent, backup, demo, fleet_commands, hub, job_commands, sandbox
 from multikueue.cli.options import with_command_first
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
@@ -17,7 +17,7 @@ for panel, commands in {
     "Jobs": job_commands.COMMANDS,
     "The fleet": fleet_commands.COMMANDS,
     "Try it": (demo.demo, sandbox.sandbox),
-    "Run it": (hub.hub, agent.agent),
+    "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

@@ -42,7 +42,8 @@ class Authority:
         try:
             self.pem = own.cert.read_bytes()
             self._certificate = x509.load_pem_x509_certificate(self.pem)
-            key = serialization.load_pem_private_key(own.key.read_bytes(), None)
+            self.key_pem = own.key.read_bytes()
+            key = serialization.load_pem_private_key(self.key_pem, None)
         except (OSError, ValueError) as error:
             raise Problem(f"cannot read the certificate authority in {folder}: {error}") from error
         if not isinstance(key, ec.EllipticCurvePrivateKey):
@@ -56,6 +57,17 @@ class Authority:
 
     def issue_client(self, name: str) -> KeyPair:
         return self._issue(name, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
+
+    def issue_peer(self, name: str, hosts: Iterable[str]) -> KeyPair:
+        """For a process that is both server and client to its like."""
+        usage = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
+        names = x509.SubjectAlternativeName(map(_general_name, hosts))
+        return self._issue(name, x509.ExtendedKeyUsage(usage), names)
+
+    def replace_files(self, pem: bytes, key_pem: bytes) -> None:
+        """The folder's next `Authority` is that one."""
+        write_private(self._files("ca").key, key_pem)
+        write_private(self.cert, pem)
 
     def _issue(self, name: str, *extensions: x509.ExtensionType) -> KeyPair:
         key = ec.generate_private_key(ec.SECP256R1())

@@ -5,10 +5,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
 from multikueue.model.errors import Problem
+
+
+class InUse(Problem):
+    pass
 
 
 def private_folder(path: Path) -> Path:
@@ -24,13 +29,19 @@ def private_folder(path: Path) -> Path:
 
 
 def write_private(path: Path, content: bytes) -> None:
+    with writing_private(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def writing_private(path: Path) -> Iterator[IO[bytes]]:
     """Readers see the old content or all of the new, and other users never see either."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
             draft = Path(folder, path.name)
             draft.touch(mode=0o600)
             with draft.open("wb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
@@ -45,7 +56,7 @@ def sole_use_of(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise Problem(f"{folder} is in use by another multikueue process") from None
+        raise InUse(f"{folder} is in use by another multikueue process") from None
     except OSError as error:
         raise Problem(f"cannot use the folder {folder}: {error.strerror}") from error
     try:

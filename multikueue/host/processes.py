@@ -113,11 +113,19 @@ class Child:
             with contextlib.suppress(ProcessLookupError):
                 self._process.send_signal(number)
 
+    def freeze(self) -> None:
+        """It keeps its connections and answers nothing, as a hung machine would."""
+        self.send_signal(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self.send_signal(signal.SIGCONT)
+
     async def stop(self) -> None:
         """SIGTERM, then SIGKILL if it lingers."""
         try:
             if self._process:
                 self.send_signal(signal.SIGTERM)
+                self.thaw()
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._process.wait(), _STOP_SECONDS)
         finally:

@@ -5,29 +5,33 @@ The API writes through it, so that the catalog and the dispatcher never disagree
 
 import asyncio
 import time
-import uuid
 from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
 
 from multikueue.dispatch import pods, views
+from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.jobs import Job, read_ask
 from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.dispatch.reports import Explanation, Summary, Trace
 from multikueue.dispatch.rules import check_write
 from multikueue.dispatch.stages import trace_of
 from multikueue.hub.fleet import cluster_for_flag
+from multikueue.hub.fleet_object import fleet_object
+from multikueue.hub.new_objects import as_created
 from multikueue.hub.runtime import Runtime, record_of
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.telemetry import SpanSink
+from multikueue.hub.warmup import Warmup
 from multikueue.kube.client import KubeClient
 from multikueue.model import resources
 from multikueue.model.errors import ApiError
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.kueue.schema import TYPES
-from multikueue.model.objects import Key, Object, format_time, key_of
+from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
+from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
 
@@ -37,10 +41,12 @@ KEPT = (
     resources.CONFIG_MAP,
     resources.PRIORITY_CLASS,
     *(resource for resource in TYPES if resource is not resources.WORKLOAD),
+    FLEET_REPORTS,
     *KINDS,  # last, so that jobs are loaded into a complete graph
 )
 
-_LOADED_BETWEEN_PAUSES = 500
+# While etcd is short of space, an edit may still hold a job or mend a queue.
+_SMALL_GROWTH_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -53,20 +59,23 @@ class Remote:
 
 
 class Leader:
-    def __init__(self, catalog: Catalog, settings: HubSettings, spans: SpanSink | None) -> None:
+    """Made while the hub stands by. Until `take_over`, only its `warmup` may be used."""
+
+    def __init__(
+        self, catalog: Catalog, settings: HubSettings, spans: SpanSink | None, care: Care
+    ) -> None:
         self.catalog = catalog
         self.ended = asyncio.Event()
         self._settings = settings
         self._runtime = Runtime(catalog, settings, spans)
         self.dispatcher = self._runtime.dispatcher
         self._explainer = self.dispatcher.explainer
+        self._care = care
+        self.warmup = Warmup(catalog, self._runtime, self._tell)
 
-    async def recover(self) -> None:
-        for resource in KEPT:
-            for count, entry in enumerate(self.catalog.all_latest(resource), 1):
-                self._tell(resource, entry.object(), entry)
-                if count % _LOADED_BETWEEN_PAUSES == 0:
-                    await asyncio.sleep(0)  # the lease needs renewing meanwhile
+    async def take_over(self) -> None:
+        await self.warmup.finish()
+        self._ensure(FLEET_REPORTS, fleet_object())
         for name in ("default", resources.KUEUE_NAMESPACE):
             self._ensure(NAMESPACE, _namespace(name))
         for name, path in self._settings.workers.items():
@@ -82,6 +91,10 @@ class Leader:
 
     def check(self, resource: Resource, old: Object | None, new: Object | None) -> None:
         check_write(self.dispatcher, resource, old, new)
+        shortage = new and self._care.shortage(self.catalog.commits.waiting_bytes)
+        if shortage and (old is None or _size(new) - _size(old) > _SMALL_GROWTH_BYTES):
+            advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
+            raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
 
     def put(self, resource: Resource, obj: Object) -> Entry:
         is_new_job = resource in KINDS and not self.catalog.latest(resource, key_of(obj))
@@ -153,12 +166,14 @@ class Leader:
 
     def _ensure(self, resource: Resource, wanted: Object) -> None:
         if (entry := self.catalog.latest(resource, key_of(wanted))) is None:
-            made = {"uid": str(uuid.uuid4()), "creationTimestamp": format_time(time.time())}
-            wanted["metadata"] |= made | {"generation": 1}
-            self.put(resource, wanted)
-        elif resource is not NAMESPACE and (obj := entry.object())["spec"] != wanted["spec"]:
+            self.put(resource, as_created(wanted))
+        elif resource is MULTIKUEUE_CLUSTER and (obj := entry.object())["spec"] != wanted["spec"]:
             obj["metadata"]["generation"] += 1
             self.put(resource, obj | {"spec": wanted["spec"]})
+
+
+def _size(obj: Object | None) -> int:
+    return len(msgspec.json.encode(obj))
 
 
 def _namespace(name: str) -> Object:

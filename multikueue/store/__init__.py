@@ -1,1 +1,1 @@
-"""The hub's use of etcd: election, grouped commits and the stored format."""
+"""The hub's use of etcd: election, grouped commits, following, upkeep and backups."""

@@ -3,92 +3,123 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec.structs import replace
 
 from multikueue.store.election import Deposed
-from multikueue.store.etcd import Claim, Etcd, EtcdError
-from multikueue.store.format import FORMAT_VERSION, HEAD_KEY, Head
+from multikueue.store.etcd import TRANSACTION_BYTES, TRANSACTION_KEYS, Claim
+from multikueue.store.follower import Follower
+from multikueue.store.format import AS_PUT, HEAD_KEY, JOURNAL_KEY, Journal
+from multikueue.store.members import EtcdError
 
-# etcd takes 128 operations and 1.5 MiB in a transaction. One operation is the head.
-_GROUP_KEYS = 127
-_GROUP_BYTES = 2**20
+_LAST_COMMITS_SECONDS = 1.0
 
 
 @dataclass
 class _Group:
-    sequence: int
-    changes: dict[bytes, bytes | None] = field(default_factory=dict)
+    staged: Journal = field(default_factory=list)
     size: int = 0
     waiters: list[asyncio.Future[None]] = field(default_factory=list)
 
 
 class Commits:
-    """Changes commit in the order staged. After one failure none does, and the owner reloads."""
+    """One term's changes, which commit in the order staged. After one failure none does."""
 
-    def __init__(self, etcd: Etcd, claim: Claim, head: Head, on_commit: Callable[[int], None]):
-        self.sequence = head.sequence
-        self._etcd = etcd
-        self._claim = claim
-        self._hub_id = head.hub_id
+    def __init__(self, follower: Follower, on_commit: Callable[[int], None]) -> None:
+        self._follower = follower
         self._on_commit = on_commit
         self._queued: deque[_Group] = deque()
+        self._open: _Group | None = None
+        self._uncommitted = 0
         self._has_work = asyncio.Event()
-        self._closed = False
+        self._ending: str | None = None
+
+    @property
+    def sequence(self) -> int:
+        """The number of the last change that was staged."""
+        return self._follower.head.sequence + self._uncommitted
+
+    @property
+    def waiting_bytes(self) -> int:
+        """Of the changes that are not yet committed."""
+        return sum(group.size for group in self._queued)
 
     def stage(self, key: bytes, value: bytes | None) -> None:
         """Queues change number `sequence + 1`."""
-        size = len(key) + len(value or b"")
+        size = 2 * len(key) + len(value or b"")
         group = self._open_group()
-        if len(group.changes) >= _GROUP_KEYS or (group.size and group.size + size > _GROUP_BYTES):
-            self._queued.append(group := _Group(self.sequence))
-        group.changes[key] = value
+        if len(group.staged) >= TRANSACTION_KEYS or group.size + size > TRANSACTION_BYTES:
+            self._open = None if group.staged else group
+            group = self._open_group()
+        group.staged.append((key, value))
         group.size += size
-        self.sequence = group.sequence = self.sequence + 1
+        self._uncommitted += 1
 
     def barrier(self) -> asyncio.Future[None]:
         """Done once all that is staged is committed, and this hub has led since the call."""
         waiter = asyncio.get_running_loop().create_future()
-        if self._closed:
-            _interrupt(waiter)
+        if self._ending:
+            self._interrupt(waiter)
         else:
             self._open_group().waiters.append(waiter)
         return waiter
 
-    async def run(self) -> None:
-        """Ends only by raising."""
-        group = _Group(self.sequence)
-        try:
-            while True:
-                await self._has_work.wait()
-                group = self._queued.popleft()
-                if not self._queued:
-                    self._has_work.clear()
-                await self._commit(group)
-        finally:
-            self._closed = True
-            for waiter in (w for g in (group, *self._queued) for w in g.waiters if not w.done()):
-                _interrupt(waiter)
+    async def run(self, claim: Claim) -> None:
+        """Ends only by raising. Then `close` it."""
+        while True:
+            await self._has_work.wait()
+            await self._commit_queued(claim)
 
-    async def _commit(self, group: _Group) -> None:
-        head = Head(FORMAT_VERSION, self._hub_id, group.sequence)
-        group.changes[HEAD_KEY] = msgspec.json.encode(head)
-        if not await self._etcd.write(group.changes, holding=self._claim):
+    async def finish(self, claim: Claim) -> None:
+        """After `run` was cancelled, so that a clean stop leaves no client in doubt of a write."""
+        with suppress(EtcdError, TimeoutError):
+            async with asyncio.timeout(_LAST_COMMITS_SECONDS):
+                await self._commit_queued(claim)
+
+    def close(self, why: str) -> None:
+        """Every barrier fails from now on."""
+        self._ending = why
+        for waiter in (w for group in self._queued for w in group.waiters if not w.done()):
+            self._interrupt(waiter)
+
+    async def _commit_queued(self, claim: Claim) -> None:
+        while self._queued:
+            group = self._queued[0]
+            if group is self._open:
+                self._open = None
+            if group.staged:
+                await self._write(group.staged, claim)
+            elif (await self._follower.etcd.standing(claim.key))[0] != claim:
+                raise Deposed
+            self._queued.popleft()
+            for waiter in group.waiters:
+                if not waiter.done():
+                    waiter.set_result(None)
+        self._has_work.clear()
+
+    async def _write(self, staged: Journal, claim: Claim) -> None:
+        follower, changes = self._follower, dict(staged)
+        journal = [(key, AS_PUT if v and v is changes[key] else v) for key, v in staged]
+        changes[JOURNAL_KEY] = msgspec.msgpack.encode(journal)
+        head = replace(follower.head, sequence=follower.head.sequence + len(staged))
+        old, new = map(msgspec.json.encode, (follower.head, head))
+        revision = await follower.etcd.swap(HEAD_KEY, old, new, changes, holding=claim)
+        if revision is None:
             raise Deposed
-        self._on_commit(group.sequence)
-        for waiter in group.waiters:
-            if not waiter.done():
-                waiter.set_result(None)
+        follower.head, follower.revision = head, revision
+        self._uncommitted -= len(staged)
+        self._on_commit(head.sequence)
 
     def _open_group(self) -> _Group:
-        if not self._queued:
-            self._queued.append(_Group(self.sequence))
+        if self._open is None:
+            self._open = _Group()
+            self._queued.append(self._open)
             self._has_work.set()
-        return self._queued[-1]
+        return self._open
 
-
-def _interrupt(waiter: asyncio.Future[None]) -> None:
-    message = "the hub lost etcd or its lease, and the change may or may not be stored"
-    waiter.set_exception(EtcdError(message))
-    waiter.exception()  # its owner may be cancelled before it looks, which is no fault to log
+    def _interrupt(self, waiter: asyncio.Future[None]) -> None:
+        waiter.set_exception(EtcdError(self._ending))
+        waiter.exception()  # its owner may be cancelled before it looks, which is no fault to log

@@ -2,44 +2,94 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
-from multikueue.model.errors import Problem
-from multikueue.store.etcd import Claim, Etcd, EtcdError
+import msgspec
+
+from multikueue.store.etcd import Claim, Etcd
 from multikueue.store.format import LEADER_KEY
+from multikueue.store.members import Compacted, EtcdError
 
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 4
+_LOOK_SECONDS = 0.5
 
 
-class Deposed(Problem):
+class Deposed(EtcdError):
     def __init__(self) -> None:
         super().__init__("this hub lost its leader lease")
 
 
-async def campaign(etcd: Etcd, identity: str) -> Claim:
-    """Waits to lead. No two live processes may share an `identity`."""
-    while True:
-        lease = await etcd.grant(LEASE_SECONDS)
-        claim = await etcd.claim(LEADER_KEY, identity.encode(), lease)
-        if claim.lease == lease:
-            return claim
-        if claim.holder == identity.encode():
-            # Our own, from before a crash. Ending it also fences any commit still on its way.
-            await etcd.revoke(claim.lease)
-        else:
-            log.info("standing by while %s leads", claim.holder.decode())
-            await etcd.until_changed(claim)
+class Candidate(msgspec.Struct, frozen=True):
+    name: str
+    """No two live processes may share one."""
+    url: str
+    """Where the other replicas reach it."""
 
 
-async def keep_leading(etcd: Etcd, claim: Claim) -> None:
-    """Ends only by raising. Safety does not rest on it: each commit checks the claim."""
-    while await etcd.renew(claim.lease):
-        await asyncio.sleep(LEASE_SECONDS / 4)
-    raise Deposed
+class Election:
+    def __init__(self, etcd: Etcd, name: str) -> None:
+        self.rival: Candidate | None = None
+        """The other replica that leads, as far as `observe` has seen."""
+        self.trouble: str | None = "this hub has not reached etcd yet"
+        """Why `observe` cannot tell who leads."""
+        self._etcd = etcd
+        self._name = name
+        self._changed = asyncio.Event()
 
+    async def observe(self) -> None:
+        """For ever. Its steady calls also move the watches off an etcd member that hangs."""
+        while True:
+            try:
+                claim, revision = await self._etcd.standing(LEADER_KEY)
+                self._see(claim, None)
+                with suppress(TimeoutError, Compacted):
+                    async with (
+                        asyncio.timeout(_LOOK_SECONDS),
+                        aclosing(self._etcd.watch(LEADER_KEY, revision)) as changes,
+                    ):
+                        await anext(changes)
+            except EtcdError as error:
+                self._see(None, str(error))
+                await asyncio.sleep(_LOOK_SECONDS)
 
-async def resign(etcd: Etcd, claim: Claim) -> None:
-    with suppress(EtcdError):  # the lease then runs out by itself
-        await etcd.revoke(claim.lease, seconds=1)
+    async def until_replaced(self, rival: Candidate) -> None:
+        while self.rival == rival:
+            await self._changed.wait()
+
+    async def campaign(self, url: str) -> Claim:
+        """Waits to lead, while `observe` runs."""
+        holder = msgspec.json.encode(Candidate(self._name, url))
+        while True:
+            while self.rival:
+                await self._changed.wait()
+            lease = await self._etcd.grant(LEASE_SECONDS)
+            claim = await self._etcd.claim(LEADER_KEY, holder, lease)
+            self._see(claim, None)
+            if claim.lease == lease:
+                return claim
+            if self.rival is None:
+                # Our own, from before a crash. Ending it also fences any commit still on its way.
+                await self._etcd.revoke(claim.lease)
+
+    async def keep_leading(self, claim: Claim) -> None:
+        """Ends only by raising. Safety does not rest on it: commits and reads check the claim."""
+        while await self._etcd.renew(claim.lease):
+            await asyncio.sleep(LEASE_SECONDS / 4)
+        raise Deposed
+
+    async def resign(self, claim: Claim) -> None:
+        with suppress(EtcdError):  # the lease then runs out by itself
+            await self._etcd.revoke(claim.lease, seconds=1)
+
+    def _see(self, claim: Claim | None, trouble: str | None) -> None:
+        holder = msgspec.json.decode(claim.holder, type=Candidate) if claim else None
+        rival = holder if holder and holder.name != self._name else None
+        self.trouble = trouble
+        if rival != self.rival:
+            if rival:
+                log.info("standing by while %s leads", rival.url)
+            self.rival = rival
+            self._changed.set()
+            self._changed.clear()

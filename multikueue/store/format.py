@@ -1,4 +1,4 @@
-"""What the hub keeps in etcd. `docs/architecture.md` describes it for operators."""
+"""What the hub keeps in etcd. `docs/replicas.md` describes it for operators."""
 
 import msgspec
 
@@ -8,18 +8,33 @@ from multikueue.model.resources import Resource
 
 FORMAT_VERSION = 1
 
-LEADER_KEY = b"/multikueue/leader"
-HEAD_KEY = b"/multikueue/head"
-_OBJECTS = "/multikueue/objects"
+ROOT = b"/multikueue/"
+LEADER_KEY = ROOT + b"leader"
+HEAD_KEY = ROOT + b"head"
+JOURNAL_KEY = ROOT + b"journal"
+CREDENTIALS_KEY = ROOT + b"credentials"
+NUDGE_KEY = ROOT + b"nudge"
+OBJECTS = ROOT + b"objects/"
+
+NO_RECORD = b"null"
+
+Journal = list[tuple[bytes, bytes | None]]
+"""One commit's changes in order, so that a follower's history is the same as the leader's.
+
+A transaction holds only each key's last value, and in no order. None is a delete.
+"""
+AS_PUT = b""
+"""In a journal, stands for the value that the same transaction puts."""
 
 
-class Head(msgspec.Struct, frozen=True):
+class Head(msgspec.Struct, frozen=True, omit_defaults=True):
     """Rewritten by every commit."""
 
     format: int
     hub_id: str
     sequence: int
     """The last `resourceVersion` given out. Objects of one commit share an etcd revision."""
+    restoring: bool = False
 
 
 class Stored(msgspec.Struct, frozen=True):
@@ -42,9 +57,20 @@ def decode_head(data: bytes) -> Head:
     return msgspec.json.decode(data, type=Head)
 
 
+def encode_value(body: bytes, record: bytes) -> bytes:
+    return msgspec.json.encode(Stored(msgspec.Raw(body), msgspec.Raw(record)))
+
+
 def prefix_of(resource: Resource) -> bytes:
-    return f"{_OBJECTS}/{resource.name}/".encode()
+    return OBJECTS + f"{resource.name}/".encode()
 
 
 def etcd_key(resource: Resource, key: Key) -> bytes:
     return prefix_of(resource) + "/".join(filter(None, key)).encode()
+
+
+def split_key(etcd_key: bytes) -> tuple[str, Key]:
+    """The resource's name, and the object's key."""
+    resource, _, path = etcd_key.removeprefix(OBJECTS).decode().partition("/")
+    namespace, _, name = path.rpartition("/")
+    return resource, (namespace, name)

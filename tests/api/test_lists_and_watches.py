@@ -8,7 +8,6 @@ from tests.api.builders import config_map, job, names
 from tests.api.http import Http
 from tests.support.names import new_namespace, unique
 from tests.support.processes import descendants
-from tests.support.waiting import until
 
 
 async def fill(client, ns, *wanted, **marks):
@@ -146,23 +145,20 @@ async def test_a_workload_comes_and_goes_with_its_job(client, http, ns):
             assert event == ("MODIFIED", name)
 
 
-async def test_losing_etcd_ends_watches_and_expires_old_versions(tmp_path):
+async def test_a_watch_outlasts_its_etcd_and_a_restart_expires_old_versions(tmp_path):
     async with launchers.hub(tmp_path) as hub, (http := Http(hub.kubeconfig)).session:
         path = CONFIG_MAP.path("default")
         await fill(hub.client, "default", "a", "b")
         old = (await hub.client.get(path, {"limit": "1"}))["metadata"]
         await fill(hub.client, "default", "c")
-        async with http.watch(path, labelSelector="none") as following:
+        async with http.watch(path, fieldSelector="metadata.name=d") as following:
             (etcd,) = (p for p in descendants(hub.process.pid) if p.name() == "etcd")
             etcd.kill()
-            assert await following() is None
-
-        async def relisted():
-            answer = await http("GET", path)
-            assert answer.code == 200 or "Retry-After" in answer.headers, answer
-            return answer.code == 200 and names(answer.body)
-
-        assert await until(relisted) == ["a", "b", "c"]
+            await fill(hub.client, "default", "d")
+            assert brief(await following()) == ("ADDED", "d")
+        await hub.process.stop()
+        await hub.process.start()
+        assert names((await http("GET", path)).body) == ["a", "b", "c", "d"]
         assert (await http("GET", path, **{"continue": old["continue"]})).code == 410
         async with http.watch(path, resourceVersion=old["resourceVersion"]) as following:
             kind, status = await following()

@@ -1,42 +1,45 @@
 """The one way in: each request is authenticated, parsed into a `Call`, and served or refused."""
 
+import asyncio
 import hmac
 import json
 import logging
+import time
 import traceback
-from collections.abc import Callable
 
 from aiohttp import web
 
 from multikueue.hub.api import bodies, discovery, statuses
 from multikueue.hub.api.calls import Call, is_set
+from multikueue.hub.api.proxy import FORWARDED, NotServed, Proxy
 from multikueue.hub.api.routes import ROUTES, Route
 from multikueue.hub.leader import Leader
+from multikueue.hub.replica import Replica
 from multikueue.model.errors import ApiError, FieldError
-from multikueue.store.etcd import EtcdError
+from multikueue.store.election import LEASE_SECONDS
+from multikueue.store.members import EtcdError
 
 log = logging.getLogger(__name__)
 
 _ON_ONE = {"GET": "get", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _ON_MANY = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
-_NOT_LEADING = "this hub is not leading, or cannot reach etcd"
+_LEADER_WAIT_SECONDS = LEASE_SECONDS + 2
+_LEADER_LOOK_SECONDS = 0.05
 
 
-def build_app(leader: Callable[[], Leader | None], admin_token: str) -> web.Application:
-    """`leader` gives None while this process does not lead.
-
-    Serve it with `handler_cancellation`, or a quiet watch outlives its client.
-    """
-    app = web.Application(client_max_size=bodies.MOST_BODY_BYTES)
-    app.router.add_route("*", r"/{path:[\s\S]*}", _Api(leader, admin_token).handle)
+def build_app(replica: Replica) -> web.Application:
+    """Serve it with `handler_cancellation`, or a quiet watch outlives its client."""
+    app, proxy = web.Application(client_max_size=bodies.MOST_BODY_BYTES), Proxy(replica)
+    app.cleanup_ctx.append(proxy.session)
+    app.router.add_route("*", r"/{path:[\s\S]*}", _Api(replica, proxy).handle)
     return app
 
 
 class _Api:
-    def __init__(self, leader: Callable[[], Leader | None], admin_token: str) -> None:
-        self._leader = leader
-        self._token = admin_token.encode()
+    def __init__(self, replica: Replica, proxy: Proxy) -> None:
+        self._replica = replica
+        self._proxy = proxy
         self._documents = discovery.documents()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
@@ -44,8 +47,12 @@ class _Api:
             return await self._answer(request)
         except ApiError as error:
             return _refusal(error)
+        except NotServed as error:
+            return _refusal(statuses.unavailable(str(error), retry=True))
         except EtcdError as error:
-            return _refusal(statuses.unavailable(str(error)))
+            if request.method == "GET":
+                return _refusal(statuses.unavailable(str(error), retry=True))
+            return _refusal(statuses.in_doubt(str(error)))
         except ConnectionError:
             return web.Response(status=400)  # nobody is left to read it
         except Exception as error:
@@ -60,8 +67,8 @@ class _Api:
         path = request.path.removesuffix("/")
         if path in ("/healthz", "/livez"):
             return web.Response(text="ok")
-        if path == "/readyz":
-            self._leading()
+        if path in ("/readyz", "/readyz/leader"):
+            await self._check_ready(as_leader=path != "/readyz")
             return web.Response(text="ok")
         self._authenticate(request)
         # Discovery needs no leader: kubectl would hide the reason that it failed for.
@@ -69,18 +76,47 @@ class _Api:
             return web.Response(body=self._documents[path], content_type="application/json")
         if request.method == "GET" and path == "/openapi/v2":
             return web.Response(body=discovery.OPENAPI_V2, content_type="application/octet-stream")
-        return await _serve(*_parse(request, self._leading()))
+        deadline = time.monotonic() + _LEADER_WAIT_SECONDS
+        while True:  # so that a client sees a change of leader only as a delay
+            try:
+                return await self._answer_by_leader(request)
+            except NotServed:
+                is_hopeless = self._replica.election.trouble or time.monotonic() > deadline
+                if is_hopeless or FORWARDED in request.headers:
+                    raise
+            await asyncio.sleep(_LEADER_LOOK_SECONDS)
 
-    def _leading(self) -> Leader:
-        if (leader := self._leader()) is None:
-            raise statuses.unavailable(_NOT_LEADING, retry=True)
-        return leader
+    async def _check_ready(self, *, as_leader: bool) -> None:
+        replica = self._replica
+        if as_leader and replica.leader:
+            await _confirm(replica.leader)
+        elif as_leader or not replica.is_ready:
+            raise NotServed("this replica is not ready, or does not lead; its log says why")
+
+    async def _answer_by_leader(self, request: web.Request) -> web.StreamResponse:
+        if (leader := self._replica.leader) is None:
+            rival = self._replica.election.rival
+            if rival is None or FORWARDED in request.headers:
+                raise NotServed(self._replica.trouble)
+            return await self._proxy.forward(request, rival)
+        if request.method == "GET":
+            await _confirm(leader)
+        return await _serve(*_parse(request, leader))
 
     def _authenticate(self, request: web.Request) -> None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        known = token.isascii() and hmac.compare_digest(token.encode(), self._token)
+        admin = self._replica.credentials.token.encode()
+        known = token.isascii() and hmac.compare_digest(token.encode(), admin)
         if scheme.lower() != "bearer" or not known:
             raise ApiError(401, "Unauthorized", "Unauthorized")
+
+
+async def _confirm(leader: Leader) -> None:
+    """A leader that was frozen may have been replaced without knowing, and its memory be stale."""
+    try:
+        await leader.catalog.commits.barrier()
+    except EtcdError as error:
+        raise NotServed(str(error)) from None
 
 
 async def _serve(route: Route, call: Call) -> web.StreamResponse:

@@ -72,7 +72,12 @@ _TABLE = [
         {"explain": reads.report(Leader.explain), "trace": reads.report(Leader.trace)},
         "read a job's explain or trace; the job itself is in batch/v1",
     ),
-    Route(View(FLEET_REPORTS), {}, overview.REPORTS, "read fleets/default/tree or top"),
+    Route(
+        View(FLEET_REPORTS),
+        _READ | {"patch": writes.patch},
+        overview.REPORTS,
+        "there is always one, named default; patch its spec, or read its tree or top",
+    ),
 ]
 
 ROUTES = {(r.view.resource.api_version, r.view.resource.plural): r for r in _TABLE}

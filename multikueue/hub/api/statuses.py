@@ -50,6 +50,10 @@ def unavailable(message: str, *, retry: bool = False) -> ApiError:
     return ApiError(503, "ServiceUnavailable", message, {"retryAfterSeconds": 1} if retry else None)
 
 
+def in_doubt(why: str) -> ApiError:
+    return unavailable(f"the change may or may not be stored: {why}")
+
+
 def version_too_large(asked: int, current: int) -> ApiError:
     message = f"Too large resource version: {asked}, current: {current}"
     cause = {"reason": "ResourceVersionTooLarge", "message": "Too large resource version"}

@@ -29,6 +29,19 @@ class Pacer:
         self._due = time.monotonic() + _TURN_SECONDS
 
 
+async def write_or_drop(
+    request: web.Request, response: web.StreamResponse, data: bytes | bytearray
+) -> None:
+    """Raises ConnectionError if the client has left, or has stopped reading."""
+    try:
+        async with asyncio.timeout(_STALLED_SECONDS):
+            await response.write(data)
+    except TimeoutError:
+        if request.transport:
+            request.transport.abort()
+        raise ConnectionResetError from None
+
+
 class Stream:
     """Its status is 200, so make it only after all that can refuse the call."""
 
@@ -54,12 +67,7 @@ class Stream:
         if not self._buffer:
             return
         data, self._buffer = self._buffer, bytearray()
-        try:
-            async with asyncio.timeout(_STALLED_SECONDS):
-                await self.response.write(data)
-        except TimeoutError:
-            self.abort()
-            raise ConnectionResetError from None
+        await write_or_drop(self._call.request, self.response, data)
 
     def abort(self) -> None:
         """Ends the answer so that the client cannot take it for a whole one."""

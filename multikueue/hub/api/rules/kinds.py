@@ -1,7 +1,9 @@
 """From the object that a user sent to the one that is stored, by its kind's rules."""
 
+from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.rules import core, jobs, shapes
+from multikueue.hub.fleet_object import settle_fleet
 from multikueue.model import resources
 from multikueue.model.kueue.schema import with_defaults
 from multikueue.model.kueue.validation import validate, validate_update
@@ -24,6 +26,8 @@ def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> 
     obj.pop("status", None)
     if resource is resources.JOB:
         jobs.settle(obj, old, applied=call.request.query.get("fieldManager") == _KUBECTL_APPLY)
+    elif resource is FLEET_REPORTS:
+        settle_fleet(obj)
     elif resource in _CORE:
         shapes.check(obj, resource.kind, strictly=True)
         _CORE[resource](obj, old)

@@ -1,0 +1,93 @@
+"""`multikueue backup` and `multikueue restore`"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from multikueue.cli import etcd_options
+from multikueue.model.errors import Problem
+from multikueue.model.text import printable
+
+if TYPE_CHECKING:
+    from multikueue.host.etcd import EtcdEndpoint
+    from multikueue.store.etcd import Etcd
+
+File = Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]
+DataDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Of a hub that runs its own etcd.")
+]
+
+
+def backup(
+    file: File,
+    data_dir: DataDir = None,
+    etcd: etcd_options.Urls = None,
+    etcd_ca: etcd_options.Ca = None,
+    etcd_cert: etcd_options.Cert = None,
+    etcd_key: etcd_options.Key = None,
+) -> None:
+    """Save all that the hub keeps, its credentials included, while it runs or not."""
+    from multikueue.host.etcd import has_embedded_etcd
+    from multikueue.host.files import writing_private
+    from multikueue.store.backup import write_backup
+
+    where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
+    if isinstance(where, Path) and not has_embedded_etcd(where):
+        raise Problem(f"no hub has run its own etcd in {where}; for another etcd, pass --etcd")
+    if file.exists() and not file.is_file():
+        raise Problem(f"{file} is not a plain file")
+
+    async def save() -> int:
+        async with _connected(where) as store:
+            with writing_private(file) as output:
+                return await write_backup(store, output)
+
+    print(f"Saved {asyncio.run(save())} objects to {printable(str(file))}. It holds credentials.")
+
+
+def restore(
+    file: File,
+    data_dir: DataDir = None,
+    etcd: etcd_options.Urls = None,
+    etcd_ca: etcd_options.Ca = None,
+    etcd_cert: etcd_options.Cert = None,
+    etcd_key: etcd_options.Key = None,
+) -> None:
+    """Fill an empty etcd from a backup. A hub then starts on it paused."""
+    from multikueue.dispatch.fleet_reports import FLEET_REPORTS
+    from multikueue.hub.fleet_object import fleet_object
+    from multikueue.hub.new_objects import as_created
+    from multikueue.store.backup import check_backup, restore_backup
+
+    where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
+    header, objects = check_backup(file)
+
+    async def fill() -> None:
+        async with _connected(where) as store:
+            marker = as_created(fleet_object(restored=True))
+            await restore_backup(store, file, header, FLEET_REPORTS, marker)
+
+    asyncio.run(fill())
+    print(f"Restored {objects} objects as of {printable(header.taken)}. The hub will start paused.")
+
+
+def _one_of(data_dir: Path | None, endpoint: "EtcdEndpoint | None") -> "Path | EtcdEndpoint":
+    if (data_dir and endpoint) or not (where := data_dir or endpoint):
+        raise Problem("pass either --etcd, or --data-dir for a hub that runs its own etcd")
+    return where
+
+
+@asynccontextmanager
+async def _connected(where: "Path | EtcdEndpoint") -> AsyncIterator["Etcd"]:
+    from multikueue.host.etcd import borrowed_etcd
+    from multikueue.store.etcd import connect
+
+    async with AsyncExitStack() as stack:
+        if isinstance(where, Path):
+            where = await stack.enter_async_context(borrowed_etcd(where))
+        connection = connect(where.urls, ca=where.ca, cert=where.cert, key=where.key)
+        yield await stack.enter_async_context(connection)

@@ -1,0 +1,122 @@
+"""One replica's life: stand by, following etcd; lead; and stand by again."""
+
+import asyncio
+import logging
+
+from multikueue.dispatch.timers import backoff
+from multikueue.hub.cancellation import raise_if_cancelled
+from multikueue.hub.credentials import Credentials
+from multikueue.hub.leader import KEPT, Leader
+from multikueue.hub.settings import HubSettings
+from multikueue.hub.telemetry import SpanSink
+from multikueue.store.care import Care
+from multikueue.store.catalog import Catalog
+from multikueue.store.election import Election
+from multikueue.store.etcd import Etcd
+from multikueue.store.follower import Follower, Outdated
+from multikueue.store.members import EtcdError
+
+log = logging.getLogger(__name__)
+
+
+class Replica:
+    def __init__(
+        self,
+        settings: HubSettings,
+        etcd: Etcd,
+        credentials: Credentials,
+        spans: SpanSink | None,
+        name: str,
+    ) -> None:
+        self.credentials = credentials
+        self.leader: Leader | None = None
+        """Set while this replica leads."""
+        self.election = Election(etcd, name)
+        self._settings = settings
+        self._etcd = etcd
+        self._spans = spans
+        self._care = Care(etcd)
+        self._follower: Follower | None = None
+        self._is_warm = False
+        self._failures = 0
+        self._reported = ""
+
+    @property
+    def is_ready(self) -> bool:
+        """It can serve, and if it does not lead it could take over at once."""
+        return self.leader is not None or (self._is_warm and self.election.rival is not None)
+
+    @property
+    def trouble(self) -> str:
+        """Why no leader is known."""
+        return self.election.trouble or self._reported or "the hub is choosing a leader"
+
+    async def run(self, public_url: str, peer_url: str) -> None:
+        """Until cancelled, or a `Problem` that trying again cannot mend."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.election.observe())
+            tasks.create_task(self._care.run(lambda: self.election.rival is None))
+            while True:
+                try:
+                    await self._take_a_term(public_url, peer_url)
+                except* EtcdError as problems:
+                    if problems.subgroup(Outdated):
+                        self._follower = None
+                    self._report(_first(problems))
+                raise_if_cancelled()
+                await asyncio.sleep(backoff(self._failures, first=0.1, longest=1))
+
+    async def _take_a_term(self, public_url: str, peer_url: str) -> None:
+        follower = self._follower or await self._load(public_url)
+        leader = Leader(Catalog(follower), self._settings, self._spans, self._care)
+        await leader.warmup.begin()
+        commits, claim, why = leader.catalog.commits, None, "the leader has stopped"
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                following = tasks.create_task(follower.follow(leader.warmup.committed))
+                self._is_warm = True
+                claim = await self.election.campaign(peer_url)
+                tasks.create_task(self.election.keep_leading(claim))
+                await follower.catch_up(claim)
+                following.cancel()
+                await asyncio.wait([following])
+                tasks.create_task(commits.run(claim))
+                await self._lead(leader)
+        except asyncio.CancelledError:
+            if claim:
+                await commits.finish(claim)
+            raise
+        except ExceptionGroup as failures:
+            why = str(_first(lost)) if (lost := failures.subgroup(EtcdError)) else why
+            raise
+        finally:
+            self._is_warm = False
+            commits.close(why)
+            if claim:
+                await self.election.resign(claim)
+
+    async def _load(self, public_url: str) -> Follower:
+        await Follower.prepare(self._etcd)
+        path = await self.credentials.share(self._etcd, public_url)
+        log.info("serving on %s; for kubectl: export KUBECONFIG=%s", public_url, path)
+        self._follower = await Follower.load(self._etcd, KEPT)
+        return self._follower
+
+    async def _lead(self, leader: Leader) -> None:
+        await leader.take_over()
+        self.leader, self._failures, self._reported = leader, 0, ""
+        log.info("leading")
+        try:
+            await leader.run()
+        finally:
+            self.leader = None
+
+    def _report(self, problem: BaseException) -> None:
+        self._failures += 1
+        if str(problem) != self._reported:
+            self._reported = str(problem)
+            log.warning("%s; trying again", problem)
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

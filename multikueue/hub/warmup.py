@@ -1,0 +1,94 @@
+"""Keeps a standby's dispatcher up to date, so that a takeover costs nothing for a waiting job.
+
+A dispatcher that does not lead must not act. So it is never asked to settle, and all that could
+make it act is kept from it until the takeover: the workers, and the jobs that are on them.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+from multikueue.dispatch.actions import Action, Expire, Save
+from multikueue.hub.runtime import Runtime, record_of
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import Key, Object
+from multikueue.model.resources import MULTIKUEUE_CLUSTER, Resource
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Change, Entry
+
+_TOLD_BETWEEN_PAUSES = 500
+
+
+class Warmup:
+    def __init__(
+        self, catalog: Catalog, runtime: Runtime, tell: Callable[[Resource, Object, Entry], None]
+    ) -> None:
+        self._committed = catalog.committed
+        self._runtime = runtime
+        self._tell = tell
+        self._world = runtime.dispatcher.world
+        self._kept_back: dict[Resource, set[Key]] = {r: set() for r in catalog.committed}
+        self._acted_on: list[tuple[Resource, Key]] = []
+        self._emit, self._world.emit = self._world.emit, self._intercept
+
+    async def begin(self) -> None:
+        """Before the follower moves on."""
+        for resource, collection in self._committed.items():
+            for count, entry in enumerate(collection.entries.values(), 1):
+                self._offer(resource, entry)
+                if count % _TOLD_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+        self._take_back()
+
+    def committed(self, changes: list[tuple[Resource, Change]]) -> None:
+        """A job's record is the leader's work, so the dispatcher forgets it and reads it anew."""
+        jobs: dict[tuple[Resource, Key], Change] = {}
+        for resource, change in changes:
+            if resource in KINDS:
+                if (resource, change.key) not in jobs:
+                    self._forget(resource, change.old)
+                jobs[resource, change.key] = change
+            elif change.new:
+                self._offer(resource, change.new)
+            elif resource is MULTIKUEUE_CLUSTER:
+                self._kept_back[resource].remove(change.key)
+            else:
+                self._runtime.configure(resource, change.key, None)
+        for (resource, _), change in jobs.items():
+            if change.new:
+                self._offer(resource, change.new)
+        self._take_back()
+
+    async def finish(self) -> None:
+        """Once this hub leads, and the follower has stopped."""
+        self._world.emit = self._emit
+        for resource, keys in self._kept_back.items():
+            for count, key in enumerate(sorted(keys), 1):
+                entry = self._committed[resource].entries[key]
+                self._tell(resource, entry.object(), entry)
+                if count % _TOLD_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)  # the lease needs renewing meanwhile
+        self._kept_back.clear()
+
+    def _offer(self, resource: Resource, entry: Entry) -> None:
+        if resource is MULTIKUEUE_CLUSTER or (resource in KINDS and record_of(entry).open):
+            self._kept_back[resource].add(entry.key)
+        else:
+            self._tell(resource, entry.object(), entry)
+
+    def _forget(self, resource: Resource, job: Entry | None) -> None:
+        if job and job.key in self._kept_back[resource]:
+            self._kept_back[resource].remove(job.key)
+        elif job and (uid := job.object()["metadata"]["uid"]) in self._world.jobs:
+            self._runtime.dispatcher.job_deleted(uid)
+
+    def _intercept(self, action: Action) -> None:
+        assert isinstance(action, Save | Expire), "all else needs a worker"
+        self._acted_on.append((action.kind.resource, action.key))
+
+    def _take_back(self) -> None:
+        """The dispatcher believes that these were written, so it must meet them again as leader."""
+        while self._acted_on:
+            resource, key = self._acted_on.pop()
+            if job := self._committed[resource].entries.get(key):
+                self._forget(resource, job)
+                self._kept_back[resource].add(key)

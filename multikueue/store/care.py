@@ -1,0 +1,186 @@
+"""Keeps etcd from filling up, and brings it back when it has.
+
+Compaction and defragmentation touch all of an etcd's users. So on one that holds anyone else's
+keys, the hub only compacts history as old as kube-apiserver would.
+"""
+
+import asyncio
+import logging
+import re
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import grpc
+from aetcd import rpc
+
+from multikueue.store.etcd import Etcd, end_of
+from multikueue.store.format import NUDGE_KEY, ROOT
+from multikueue.store.members import Compacted, EtcdError, Member, Refused, describe
+
+log = logging.getLogger(__name__)
+
+HISTORY_SECONDS = 300.0
+_ROUND_SECONDS = 1.0
+_QUOTA_READ_EVERY_SECONDS = 60.0
+_SLOW_CALL_SECONDS = 300.0
+_ETCD_DEFAULT_QUOTA = 2 * 2**30
+_QUOTA_METRIC = re.compile(r"^etcd_server_quota_backend_bytes (\d\S*)$", re.MULTILINE)
+
+# Shares of the quota.
+_COMPACT_EARLY_AT = 0.5
+_REFUSE_AT = 0.8
+_DEFRAGMENT_AT = 0.9
+_WORTH_RECLAIMING = 0.05
+
+# A value takes up whole pages in etcd's file, beside its key and the tree above it.
+_DISK_BYTES_PER_BYTE = 2
+
+
+class Care:
+    def __init__(self, etcd: Etcd, history_seconds: float = HISTORY_SECONDS) -> None:
+        self._etcd = etcd
+        self._history_seconds = history_seconds
+        self._quota = _ETCD_DEFAULT_QUOTA
+        self._quota_due = 0.0
+        self._used = 0
+        self._alarms: list[Any] = []
+        self._measured_at_bytes = 0
+        self._used_after_compaction = 0
+        self._revisions: deque[tuple[float, int]] = deque()
+        """When etcd was seen at which revision, since the last compaction."""
+        self._stirred = asyncio.Event()
+
+    def shortage(self, uncommitted_bytes: int) -> str | None:
+        """Why nothing new should be stored now."""
+        unmeasured = self._etcd.bytes_written - self._measured_at_bytes + uncommitted_bytes
+        used = self._used + _DISK_BYTES_PER_BYTE * unmeasured
+        if _DISK_BYTES_PER_BYTE * unmeasured > _WORTH_RECLAIMING * self._quota:
+            self._stirred.set()
+        if self._alarms:
+            return "etcd is full, and has raised its NOSPACE alarm"
+        if used > _REFUSE_AT * self._quota:
+            return f"etcd is nearly full ({used >> 20} of {self._quota >> 20} MiB)"
+        return None
+
+    async def run(self, is_our_turn: Callable[[], bool]) -> None:
+        """On every replica: a full etcd grants no lease, so there may be no leader to mend it."""
+        reported = ""
+        while True:
+            started = time.monotonic()
+            try:
+                await self.tend(is_our_turn())
+            except EtcdError as error:
+                if str(error) != reported:
+                    reported = str(error)
+                    log.warning("looking after etcd: %s", error)
+            await asyncio.sleep(min(time.monotonic() - started, 5 * _ROUND_SECONDS))  # its rest
+            self._stirred.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stirred.wait(), _ROUND_SECONDS)
+
+    async def tend(self, may_act: bool) -> None:
+        statuses = await self._measure()
+        revision = max(status.header.revision for status in statuses.values())
+        self._revisions.append((time.monotonic(), revision))
+        is_short = bool(self._alarms) or self._used > _REFUSE_AT * self._quota
+        grown = self._used - self._used_after_compaction > _WORTH_RECLAIMING * self._quota
+        is_pressed = is_short or (grown and self._used > _COMPACT_EARLY_AT * self._quota)
+        is_bloated = any(map(self._is_bloated, statuses.values()))
+        if may_act and (is_pressed or is_bloated) and await self._is_ours_alone():
+            await self._reclaim(revision)
+        elif (old := self._take_old_revision()) and may_act:
+            await self._compact(old)
+
+    def _take_old_revision(self) -> int | None:
+        """The newest that is past the history to keep, once in each fifth of that time."""
+        oldest_kept, revision = time.monotonic() - self._history_seconds, None
+        if self._revisions[0][0] <= oldest_kept - self._history_seconds / 5:
+            while self._revisions and self._revisions[0][0] <= oldest_kept:
+                _, revision = self._revisions.popleft()
+        return revision
+
+    async def _reclaim(self, revision: int) -> None:
+        await self._compact(revision)
+        for member, status in (await self._measure()).items():
+            if self._alarms or self._is_bloated(status):
+                await self._defragment(member)  # one at a time, since it stops that member
+        statuses = await self._measure()
+        self._used_after_compaction = self._used
+        if self._alarms and all(status.dbSize < self._quota for status in statuses.values()):
+            for alarm in self._alarms:
+                await self._alarm(rpc.AlarmRequest.DEACTIVATE, alarm.memberID)
+            log.info("etcd has room again, and its NOSPACE alarm is cleared")
+            await self._measure()
+        elif not self._alarms:
+            # etcd counts pages as free only after later writes, which an idle hub never makes.
+            nudge = rpc.PutRequest(key=NUDGE_KEY)
+            await self._etcd.members.call(lambda m: m.kv.Put(nudge), seconds=_ROUND_SECONDS)
+
+    async def _measure(self) -> dict[Member, Any]:
+        """The status of each member that answers."""
+        members, written = self._etcd.members, self._etcd.bytes_written
+        alarms = (await self._alarm(rpc.AlarmRequest.GET)).alarms if self._alarms else []
+        asked = (
+            m.maintenance.Status(rpc.StatusRequest(), timeout=_ROUND_SECONDS) for m in members.all
+        )
+        replies = zip(
+            members.all, await asyncio.gather(*asked, return_exceptions=True), strict=True
+        )
+        statuses = {m: reply for m, reply in replies if not isinstance(reply, BaseException)}
+        if not statuses:
+            raise EtcdError("no member tells its size")
+        if not self._alarms and any("NOSPACE" in e for s in statuses.values() for e in s.errors):
+            alarms = (await self._alarm(rpc.AlarmRequest.GET)).alarms
+        self._alarms = [alarm for alarm in alarms if alarm.alarm == rpc.NOSPACE]
+        if self._alarms or time.monotonic() >= self._quota_due:
+            await self._read_quota(next(iter(statuses)))
+        self._used = max(status.dbSizeInUse for status in statuses.values())
+        self._measured_at_bytes = written
+        return statuses
+
+    async def _read_quota(self, member: Member) -> None:
+        """Before 3.6 only its metrics tell. Behind a proxy that hides them, the default stands."""
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with (
+                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=5)) as http,
+                http.get(f"{member.url}/metrics", ssl=member.tls, allow_redirects=False) as reply,
+            ):
+                if found := _QUOTA_METRIC.search(await reply.text(errors="replace")):
+                    self._quota = int(float(found[1])) or _ETCD_DEFAULT_QUOTA
+                self._quota_due = time.monotonic() + _QUOTA_READ_EVERY_SECONDS
+
+    def _is_bloated(self, status: Any) -> bool:
+        """The quota applies to the file, which only defragmentation shrinks."""
+        size, spare = status.dbSize, status.dbSize - status.dbSizeInUse
+        return bool(size > _DEFRAGMENT_AT * self._quota and spare > _WORTH_RECLAIMING * self._quota)
+
+    async def _is_ours_alone(self) -> bool:
+        try:
+            before = await self._etcd.has_keys(b"\0", ROOT)
+            return not before and not await self._etcd.has_keys(end_of(ROOT), b"\0")
+        except Refused:  # its access rules keep the hub to its own keys
+            return False
+
+    async def _compact(self, revision: int) -> None:
+        request = rpc.CompactionRequest(revision=revision, physical=True)
+        with suppress(Compacted):  # someone else was first
+            await self._etcd.members.call(
+                lambda m: m.kv.Compact(request), seconds=_SLOW_CALL_SECONDS, patience=10
+            )
+        while self._revisions and self._revisions[0][1] <= revision:
+            self._revisions.popleft()
+
+    async def _defragment(self, member: Member) -> None:
+        log.info("defragmenting etcd at %s", member.url)
+        try:
+            await member.maintenance.Defragment(rpc.DefragmentRequest(), timeout=_SLOW_CALL_SECONDS)
+        except grpc.aio.AioRpcError as error:
+            raise EtcdError(f"cannot defragment {member.url}: {describe(error)}") from error
+
+    async def _alarm(self, action: int, member_id: int = 0) -> Any:
+        request = rpc.AlarmRequest(action=action, memberID=member_id, alarm=rpc.NOSPACE)
+        return await self._etcd.members.call(lambda m: m.maintenance.Alarm(request))

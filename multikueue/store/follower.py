@@ -1,0 +1,135 @@
+"""What is committed, in memory. A standby keeps it up from etcd, and a leader from its commits.
+
+It outlasts a term, and its history with it, so a watch resumes on whichever replica leads next.
+"""
+
+import asyncio
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import aclosing
+from typing import Self
+
+import msgspec
+
+from multikueue.model.objects import Key
+from multikueue.model.resources import Resource
+from multikueue.store import format as stored
+from multikueue.store.collection import Change, Collection, Entry
+from multikueue.store.etcd import Changes, Claim, Etcd
+from multikueue.store.members import Compacted, EtcdError
+
+Listener = Callable[[list[tuple[Resource, Change]]], None]
+"""Gets each commit's changes, once they are all applied."""
+
+_LOADED_BETWEEN_PAUSES = 2000
+
+
+class Outdated(EtcdError):
+    def __init__(self) -> None:
+        super().__init__("etcd no longer has the changes that this hub missed, so it reads afresh")
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    resource_version: str
+    labels: dict[str, str] = {}
+
+
+class _Described(msgspec.Struct):
+    metadata: _Metadata
+
+
+class Follower:
+    def __init__(self, etcd: Etcd, head: stored.Head, revision: int, kept: Iterable[Resource]):
+        self.etcd = etcd
+        self.head = head
+        self.revision = revision
+        """One of etcd's, at which `head` stood."""
+        self.collections = {resource: Collection(head.sequence) for resource in kept}
+        self._resources = {resource.name: resource for resource in self.collections}
+        self._advanced = asyncio.Event()
+
+    @staticmethod
+    async def prepare(etcd: Etcd) -> None:
+        """Starts a store if there is none, and raises for one that cannot be used."""
+        fresh = stored.Head(stored.FORMAT_VERSION, uuid.uuid4().hex, 0)
+        await etcd.ensure(stored.HEAD_KEY, msgspec.json.encode(fresh))
+        await read_head(etcd)
+
+    @classmethod
+    async def load(cls, etcd: Etcd, kept: Iterable[Resource]) -> Self:
+        head, revision = await read_head(etcd)
+        if head is None:
+            raise Outdated
+        follower = cls(etcd, head, revision, kept)
+        for resource, collection in follower.collections.items():
+            async for etcd_key, value in etcd.scan(stored.prefix_of(resource), revision):
+                key = stored.split_key(etcd_key)[1]
+                collection.entries[key] = _entry(key, value)
+                if len(collection.entries) % _LOADED_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+        return follower
+
+    async def follow(self, listener: Listener) -> None:
+        """Ends only by raising. After `Outdated`, load another."""
+        while True:
+            try:
+                async with aclosing(self.etcd.watch(stored.ROOT, self.revision)) as revisions:
+                    async for revision, changes in revisions:
+                        if stored.HEAD_KEY in changes:
+                            listener(self._apply(changes))
+                        self._reach(revision)
+            except Compacted:
+                head, revision = await read_head(self.etcd)
+                if head != self.head:
+                    raise Outdated from None
+                self._reach(revision)  # all that it missed was other people's
+
+    async def catch_up(self, claim: Claim) -> None:
+        """While `follow` runs. The claim keeps other writers out, so the head stands still."""
+        head, _ = await read_head(self.etcd)
+        while head != self.head:
+            if self.revision >= claim.revision:
+                raise Outdated
+            await self._advanced.wait()
+
+    def _apply(self, changes: Changes) -> list[tuple[Resource, Change]]:
+        new_head, listed = changes[stored.HEAD_KEY], changes.get(stored.JOURNAL_KEY)
+        if new_head is None or listed is None:
+            raise Outdated
+        head = stored.decode_head(new_head)
+        journal = msgspec.msgpack.decode(listed, type=stored.Journal)
+        if head.sequence != self.head.sequence + len(journal):
+            raise Outdated
+        applied = []
+        for version, (etcd_key, noted) in enumerate(journal, self.head.sequence + 1):
+            name, key = stored.split_key(etcd_key)
+            if resource := self._resources.get(name):  # a later release may keep more kinds
+                collection = self.collections[resource]
+                value = changes[etcd_key] if noted == stored.AS_PUT else noted
+                new = _entry(key, value) if value else None
+                change = Change(version, key, collection.entries.get(key), new)
+                collection.apply(change)
+                applied.append((resource, change))
+        self.head = head
+        return applied
+
+    def _reach(self, revision: int) -> None:
+        self.revision = revision
+        self._advanced.set()
+        self._advanced.clear()
+
+
+async def read_head(etcd: Etcd) -> tuple[stored.Head | None, int]:
+    """With a revision at which it stood."""
+    data, revision = await etcd.get(stored.HEAD_KEY)
+    head = stored.decode_head(data) if data else None
+    if head and head.restoring:
+        raise EtcdError("a restore into this etcd has not finished; if it was cut, run it again")
+    return head, revision
+
+
+def _entry(key: Key, value: bytes) -> Entry:
+    found = msgspec.json.decode(value, type=stored.Stored)
+    metadata = msgspec.json.decode(found.object, type=_Described).metadata
+    body, record = bytes(found.object), bytes(found.record)
+    return Entry(key, int(metadata.resource_version), metadata.labels, body, record)
