@@ -1,0 +1,46 @@
+import pytest
+
+from multikueue.host.etcd import embedded_etcd
+from multikueue.store.care import Care
+from multikueue.store.format import ROOT
+from multikueue.store.members import Compacted
+from tests.support.stores import FOREIGN, connected, delete_from, fill_until_alarm, has_alarm, put
+from tests.support.waiting import until
+
+
+async def read_at(store, revision):
+    return [value async for _, value in store.scan(FOREIGN, revision)]
+
+
+async def test_history_is_compacted_only_once_it_is_old_and_only_by_the_one_in_charge(store):
+    old = await put(store, FOREIGN, b"old")
+    new = await put(store, FOREIGN, b"new")
+    await Care(store).tend(may_act=True)
+    await Care(store, history_seconds=0).tend(may_act=False)
+    assert await read_at(store, old) == [b"old"]
+    await Care(store, history_seconds=0).tend(may_act=True)
+    assert await read_at(store, new) == [b"new"]
+    with pytest.raises(Compacted):
+        await read_at(store, old)
+
+
+async def test_a_full_etcd_is_left_alone_while_it_is_shared_and_mended_once_it_is_not(tmp_path):
+    async with embedded_etcd(tmp_path, 2**22) as endpoint, connected(endpoint) as store:
+        care, first = Care(store), await put(store, FOREIGN, b"first")
+
+        async def tended(check):
+            await care.tend(may_act=True)
+            return check(care.shortage(0))
+
+        await until(lambda: tended(lambda shortage: shortage is None))
+        assert "nearly full (4 of 4 MiB)" in await until(lambda: care.shortage(2**21))
+        await fill_until_alarm(store)
+        await delete_from(store, FOREIGN + b"0")
+        await until(lambda: tended(lambda shortage: "NOSPACE" in shortage))
+        assert await has_alarm(store)
+        assert await read_at(store, first) == [b"first"]
+
+        await delete_from(store, FOREIGN)
+        await until(lambda: tended(lambda shortage: shortage is None))
+        assert not await has_alarm(store)
+        await put(store, ROOT + b"works")

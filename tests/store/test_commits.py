@@ -1,0 +1,91 @@
+import asyncio
+
+import pytest
+
+from multikueue.model.errors import Problem
+from multikueue.model.resources import CONFIG_MAP
+from multikueue.store.catalog import Catalog
+from multikueue.store.election import Deposed
+from multikueue.store.etcd import connect
+from multikueue.store.format import HEAD_KEY, LEADER_KEY
+from multikueue.store.members import EtcdError
+from tests.store.terms import config, contents, load, term
+from tests.support.stores import put
+
+
+async def test_more_and_larger_changes_than_a_transaction_takes_are_all_stored(store):
+    follower = await load(store)
+    async with term(store, follower) as (catalog, _):
+        for number in range(300):
+            catalog.put(CONFIG_MAP, config(f"small-{number}"))
+        for letter in "abc":
+            catalog.put(CONFIG_MAP, config("large", letter * 2**20))
+        assert not catalog.committed[CONFIG_MAP].entries
+        await catalog.commits.barrier()
+    assert catalog.version == 303
+    assert contents(await load(store)) == contents(follower)
+
+
+@pytest.mark.parametrize("writes", [True, False])
+async def test_a_deposed_leader_passes_no_barrier_and_stores_nothing(store, writes):
+    catalog = Catalog(await load(store))
+    claim = await store.claim(LEADER_KEY, b"a test", await store.grant(300))
+    await store.revoke(claim.lease)
+    await store.claim(claim.key, claim.holder)  # even to a successor of the same name
+    if writes:
+        catalog.put(CONFIG_MAP, config("late"))
+    waiter = catalog.commits.barrier()
+    with pytest.raises(Deposed):
+        await catalog.commits.run(claim)
+    catalog.commits.close("it is over")
+    for barrier in (waiter, catalog.commits.barrier()):
+        with pytest.raises(EtcdError, match="it is over"):
+            await barrier
+    assert not contents(await load(store))[CONFIG_MAP]
+
+
+async def test_a_barrier_alone_writes_nothing(store):
+    async with term(store, await load(store)) as (catalog, claim):
+        await catalog.commits.barrier()
+        assert (await store.get(HEAD_KEY))[1] == claim.revision
+
+
+async def test_a_clean_stop_commits_what_was_staged(store, monkeypatch):
+    monkeypatch.setattr("multikueue.store.commits._LAST_COMMITS_SECONDS", 60)
+    async with term(store, await load(store)) as (catalog, _):
+        await catalog.commits.barrier()
+        catalog.put(CONFIG_MAP, config("last"))
+        waiter = catalog.commits.barrier()
+    assert waiter.result() is None
+    assert list(contents(await load(store))[CONFIG_MAP]) == [("team", "last")]
+
+
+async def test_a_repeated_swap_succeeds_once_and_a_late_one_undoes_nothing(store):
+    def first():
+        return store.swap(b"head", None, b"1", {b"key": b"first"})
+
+    [revision] = set(await asyncio.gather(first(), first(), first()))
+    assert await store.swap(b"head", b"1", b"2", {b"key": b"second"}) == revision + 1
+    assert await first() is None
+    assert await store.get(b"key") == (b"second", revision + 1)
+
+
+async def test_a_newer_format_is_refused(store):
+    await put(store, HEAD_KEY, b'{"format": 2}')
+    with pytest.raises(Problem, match="format 2, and this release reads format 1"):
+        await load(store)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda at: {"urls": ["127.0.0.1"]}, "is not an etcd URL"),
+        (lambda at: {"urls": [at.urls[0].replace("https", "http")]}, "would not use the TLS files"),
+        (lambda at: {"key": at.ca}, "cannot use etcd's TLS files"),
+        (lambda at: {"ca": at.ca.with_name("missing")}, "missing.*No such file"),
+    ],
+)
+async def test_a_wrong_endpoint_is_refused_at_once(etcd, change, message):
+    with pytest.raises(Problem, match=message):
+        async with connect(**vars(etcd) | change(etcd)):
+            pass

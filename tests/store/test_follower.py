@@ -1,0 +1,58 @@
+import random
+
+import pytest
+
+from multikueue.model.resources import CONFIG_MAP, NAMESPACE
+from multikueue.store.follower import Outdated
+from tests.store.terms import config, contents, load, running, term, write
+from tests.support.stores import compact
+from tests.support.waiting import until
+
+
+async def test_a_follower_has_the_leader_s_history_however_changes_were_grouped(store):
+    leader, standby, heard = await load(store), await load(store), []
+    chance = random.Random(5)
+    async with running(standby.follow(heard.extend)), term(store, leader) as (catalog, claim):
+        catalog.put(NAMESPACE, {"metadata": {"name": "team"}})
+        for step in range(600):
+            name = chance.choice("abcde")
+            if chance.random() < 0.3:
+                catalog.delete(CONFIG_MAP, ("team", name))
+            else:
+                catalog.put(CONFIG_MAP, config(name, str(step)), chance.choice([None, b"[1]"]))
+            if chance.random() < 0.03:
+                await catalog.commits.barrier()
+        await catalog.commits.barrier()
+        await until(lambda: standby.head == leader.head)
+        await standby.catch_up(claim)
+    assert [change.version for _, change in heard] == list(range(1, catalog.version + 1))
+    for resource, collection in leader.collections.items():
+        assert standby.collections[resource].changes(0) == collection.changes(0)
+    assert contents(standby) == contents(leader)
+
+
+async def test_a_follower_goes_on_when_only_others_history_was_compacted(store):
+    standby = await write(store, config("a"))
+    await compact(store)
+    behind = standby.revision
+    async with running(standby.follow(lambda _: None)):
+        await until(lambda: standby.revision > behind)
+        leader = await write(store, config("b"))
+        await until(lambda: contents(standby) == contents(leader))
+    assert len(standby.collections[CONFIG_MAP].changes(0)) == 2
+
+
+async def test_a_follower_that_missed_compacted_changes_says_so(store):
+    standby = await load(store)
+    await write(store, config("missed"))
+    await compact(store)
+    with pytest.raises(Outdated):
+        await standby.follow(lambda _: None)
+
+
+async def test_a_new_leader_waits_for_its_predecessor_s_last_commit(store):
+    standby = await load(store)
+    leader = await write(store, config("last"))
+    async with term(store, standby) as (_, claim), running(standby.follow(lambda _: None)):
+        await standby.catch_up(claim)
+        assert contents(standby) == contents(leader)
