@@ -1,7 +1,7 @@
 """Keeps a standby's dispatcher up to date, so that a takeover costs nothing for a waiting job.
 
-A dispatcher that does not lead must not act. So it is never asked to settle, and all that could
-make it act is kept from it until the takeover: the workers, and the jobs that are on them.
+A dispatcher that does not lead must not act. So it is never asked to settle, no worker is
+connected to it, and the jobs that are on workers are kept from it until the takeover.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from multikueue.dispatch.actions import Action, Expire, Save
 from multikueue.hub.runtime import Runtime, record_of
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import MULTIKUEUE_CLUSTER, Resource
+from multikueue.model.resources import Resource
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Change, Entry
 
@@ -26,7 +26,7 @@ class Warmup:
         self._runtime = runtime
         self._tell = tell
         self._world = runtime.dispatcher.world
-        self._kept_back: dict[Resource, set[Key]] = {r: set() for r in catalog.committed}
+        self._kept_back: dict[Resource, set[Key]] = {resource: set() for resource in KINDS}
         self._acted_on: list[tuple[Resource, Key]] = []
         self._emit, self._world.emit = self._world.emit, self._intercept
 
@@ -47,12 +47,8 @@ class Warmup:
                 if (resource, change.key) not in jobs:
                     self._forget(resource, change.old)
                 jobs[resource, change.key] = change
-            elif change.new:
-                self._offer(resource, change.new)
-            elif resource is MULTIKUEUE_CLUSTER:
-                self._kept_back[resource].remove(change.key)
             else:
-                self._runtime.configure(resource, change.key, None)
+                self._reconfigure(resource, change)
         for (resource, _), change in jobs.items():
             if change.new:
                 self._offer(resource, change.new)
@@ -69,8 +65,15 @@ class Warmup:
                     await asyncio.sleep(0)  # the lease needs renewing meanwhile
         self._kept_back.clear()
 
+    def _reconfigure(self, resource: Resource, change: Change) -> None:
+        """The dispatcher takes a cluster's record only when it first hears of the cluster."""
+        if change.old and (change.new is None or change.new.record != change.old.record):
+            self._runtime.configure(resource, change.key, None)
+        if change.new:
+            self._offer(resource, change.new)
+
     def _offer(self, resource: Resource, entry: Entry) -> None:
-        if resource is MULTIKUEUE_CLUSTER or (resource in KINDS and record_of(entry).open):
+        if resource in KINDS and record_of(entry).open:
             self._kept_back[resource].add(entry.key)
         else:
             self._tell(resource, entry.object(), entry)

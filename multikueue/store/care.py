@@ -30,7 +30,10 @@ _SLOW_CALL_SECONDS = 300.0
 _ETCD_DEFAULT_QUOTA = 2 * 2**30
 _QUOTA_METRIC = re.compile(r"^etcd_server_quota_backend_bytes (\d\S*)$", re.MULTILINE)
 
-# Shares of the quota.
+# One small write can copy several large neighbours, which matters under a small quota.
+_MOST_SLACK_BYTES = 8 * 2**20
+
+# Shares of the room: the quota less that slack.
 _COMPACT_EARLY_AT = 0.5
 _REFUSE_AT = 0.8
 _DEFRAGMENT_AT = 0.9
@@ -48,7 +51,9 @@ class Care:
         self._quota_due = 0.0
         self._used = 0
         self._alarms: list[Any] = []
-        self._measured_at_bytes = 0
+        self._file_size = 0
+        self._written_at = (0, 0)
+        """Bytes, at the last two measures. etcd's sizes lag, so count on from the earlier."""
         self._used_after_compaction = 0
         self._revisions: deque[tuple[float, int]] = deque()
         """When etcd was seen at which revision, since the last compaction."""
@@ -56,15 +61,21 @@ class Care:
 
     def shortage(self, uncommitted_bytes: int) -> str | None:
         """Why nothing new should be stored now."""
-        unmeasured = self._etcd.bytes_written - self._measured_at_bytes + uncommitted_bytes
-        used = self._used + _DISK_BYTES_PER_BYTE * unmeasured
-        if _DISK_BYTES_PER_BYTE * unmeasured > _WORTH_RECLAIMING * self._quota:
+        unmeasured = self._etcd.bytes_written - self._written_at[0] + uncommitted_bytes
+        unmeasured *= _DISK_BYTES_PER_BYTE
+        if unmeasured > _WORTH_RECLAIMING * self._room:
             self._stirred.set()
         if self._alarms:
             return "etcd is full, and has raised its NOSPACE alarm"
-        if used > _REFUSE_AT * self._quota:
+        if (used := self._used + unmeasured) > _REFUSE_AT * self._room:
             return f"etcd is nearly full ({used >> 20} of {self._quota >> 20} MiB)"
+        if self._file_size + unmeasured > (_DEFRAGMENT_AT + _WORTH_RECLAIMING) * self._room:
+            return "etcd's file is nearly full until it is defragmented"
         return None
+
+    @property
+    def _room(self) -> int:
+        return self._quota - min(_MOST_SLACK_BYTES, self._quota // 4)
 
     async def run(self, is_our_turn: Callable[[], bool]) -> None:
         """On every replica: a full etcd grants no lease, so there may be no leader to mend it."""
@@ -86,9 +97,9 @@ class Care:
         statuses = await self._measure()
         revision = max(status.header.revision for status in statuses.values())
         self._revisions.append((time.monotonic(), revision))
-        is_short = bool(self._alarms) or self._used > _REFUSE_AT * self._quota
-        grown = self._used - self._used_after_compaction > _WORTH_RECLAIMING * self._quota
-        is_pressed = is_short or (grown and self._used > _COMPACT_EARLY_AT * self._quota)
+        is_short = bool(self._alarms) or self._used > _REFUSE_AT * self._room
+        grown = self._used - self._used_after_compaction > _WORTH_RECLAIMING * self._room
+        is_pressed = is_short or (grown and self._used > _COMPACT_EARLY_AT * self._room)
         is_bloated = any(map(self._is_bloated, statuses.values()))
         if may_act and (is_pressed or is_bloated) and await self._is_ours_alone():
             await self._reclaim(revision)
@@ -139,7 +150,8 @@ class Care:
         if self._alarms or time.monotonic() >= self._quota_due:
             await self._read_quota(next(iter(statuses)))
         self._used = max(status.dbSizeInUse for status in statuses.values())
-        self._measured_at_bytes = written
+        self._file_size = max(status.dbSize for status in statuses.values())
+        self._written_at = self._written_at[1], written
         return statuses
 
     async def _read_quota(self, member: Member) -> None:
@@ -156,7 +168,7 @@ class Care:
     def _is_bloated(self, status: Any) -> bool:
         """The quota applies to the file, which only defragmentation shrinks."""
         size, spare = status.dbSize, status.dbSize - status.dbSizeInUse
-        return bool(size > _DEFRAGMENT_AT * self._quota and spare > _WORTH_RECLAIMING * self._quota)
+        return bool(size > _DEFRAGMENT_AT * self._room and spare > _WORTH_RECLAIMING * self._room)
 
     async def _is_ours_alone(self) -> bool:
         try:

@@ -123,6 +123,7 @@ def describe(error: grpc.aio.AioRpcError) -> str:
     detail = (error.details() or error.code().name).rpartition("last error: ")[2]
     if "database space exceeded" in detail:
         return "it is full, and takes no writes until its NOSPACE alarm is cleared"
+    detail = detail.rpartition("Failed to connect to remote host: ")[2]
     return "it has no quorum" if detail.endswith("no leader") else detail
 
 

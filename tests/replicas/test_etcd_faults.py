@@ -78,7 +78,7 @@ async def test_a_full_etcd_refuses_new_jobs_lets_others_finish_and_recovers(work
                 stored.append(await team.submit(notes={"pad": "x" * 200_000}, **bulky))
             except ApiError as error:
                 assert error.code == 503
-                return len(stored) >= 50 and error.message
+                return len(stored) >= 35 and error.message
 
         assert "nearly full" in await until(refused_for_good)
         await first.finish()
