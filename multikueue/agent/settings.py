@@ -6,11 +6,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from multikueue.agent.core.policy import Policy, Section
-from multikueue.kube.manifests import read_documents
-from multikueue.model.decoding import decode
-from multikueue.model.errors import FieldError, Problem
+from multikueue.kube.settings_file import read_settings
 from multikueue.model.kueue.common import ShortName
-from multikueue.model.objects import Object, merge_patch
+from multikueue.model.objects import Object
 
 NAME = "multikueue-agent"
 """Of its Lease, Secret, Service and webhook configuration, and the manager of its writes."""
@@ -33,11 +31,4 @@ class Settings(Policy, frozen=True):
 
 
 def load_settings(file: Path | None, flags: Object) -> Settings:
-    """`flags` is a merge patch over the file."""
-    document, *more = (read_documents(file) if file else None) or [{}]
-    if more or not isinstance(document, dict):
-        raise Problem(f"{file} must hold one map of settings")
-    try:
-        return decode(merge_patch(document, flags), Settings)
-    except FieldError as error:
-        raise Problem(f"{file}: {error if error.field else error.message}") from error
+    return read_settings(file, flags, Settings)

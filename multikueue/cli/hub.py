@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from multikueue.cli import etcd_options
 from multikueue.model.errors import Problem
+
+if TYPE_CHECKING:
+    from multikueue.dispatch.policy import Policy
 
 
 def hub(
@@ -38,27 +41,30 @@ def hub(
         str | None, typer.Option(metavar="SIZE", help="The space for its own etcd. Default: 8Gi.")
     ] = None,
     keep_remote: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long a finished job's logs stay readable.")
-    ] = "24h",
+        str | None,
+        typer.Option(metavar="DURATION", help="How long a finished job's logs stay. Default: 24h."),
+    ] = None,
     worker_lost_timeout: Annotated[
-        str,
+        str | None,
         typer.Option(
-            metavar="DURATION", help="How long a worker is silent before a job marked Move leaves."
+            metavar="DURATION",
+            help="How long a worker is silent before a job marked Move leaves. Default: 15m.",
         ),
-    ] = "15m",
+    ] = None,
     fair_sharing: Annotated[
         bool, typer.Option("--fair-sharing", help="Share borrowed quota by weight.")
     ] = False,
     kubeconfig_dir: Annotated[
         Path, typer.Option(metavar="DIR", help="Where a MultiKueueCluster's Path may point.")
     ] = Path("/etc/multikueue/kubeconfigs"),
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings for placement. Flags go over it.")
+    ] = None,
 ) -> None:
     """Serve one queue for several clusters, through the Kubernetes API."""
     from multikueue.cli.running import run_service
-    from multikueue.dispatch.policy import Policy
     from multikueue.hub.service import run_hub
     from multikueue.hub.settings import HubSettings
-    from multikueue.model.durations import parse_duration
 
     if etcd and etcd_quota:
         raise Problem("--etcd-quota is for the hub's own etcd; it asks any other for its quota")
@@ -73,13 +79,27 @@ def hub(
         etcd_quota=_quota(etcd_quota),
         workers=_workers(worker or []),
         kubeconfig_dir=kubeconfig_dir.absolute(),
-        policy=Policy(
-            fair_sharing=fair_sharing,
-            keep_remote=parse_duration(keep_remote, "--keep-remote"),
-            worker_lost_timeout=parse_duration(worker_lost_timeout, "--worker-lost-timeout"),
-        ),
+        policy=_policy(config, fair_sharing, keep_remote, worker_lost_timeout),
     )
     run_service(lambda: run_hub(settings))
+
+
+def _policy(
+    file: Path | None, fair_sharing: bool, keep_remote: str | None, lost_timeout: str | None
+) -> "Policy":
+    from multikueue.dispatch.policy import Policy
+    from multikueue.kube.settings_file import read_settings
+    from multikueue.model.durations import parse_duration
+
+    flags: dict[str, object] = {"fairSharing": True} if fair_sharing else {}
+    for flag, name, text in (
+        ("--keep-remote", "keepRemote", keep_remote),
+        ("--worker-lost-timeout", "workerLostTimeout", lost_timeout),
+    ):
+        if text is not None:
+            parse_duration(text, flag)  # so that an error names the flag, and not the file
+            flags[name] = text
+    return read_settings(file, flags, Policy)
 
 
 def _address(text: str) -> tuple[str, int]:

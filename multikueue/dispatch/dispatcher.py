@@ -33,7 +33,7 @@ from multikueue.model import resources
 from multikueue.model.errors import Problem
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import KINDS
-from multikueue.model.objects import Key, Object, key_of
+from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.resources import Resource
 
 _CYCLES_AT_A_TIME = 16
@@ -59,7 +59,7 @@ class Dispatcher:
             confirm=lambda waiting, nomination: self._turns.confirm(waiting, nomination),
         )
         self.backlog = backlog = scheduler.backlog
-        reservations = Reservations(world, backlog, surveys)
+        self.reservations = reservations = Reservations(world, backlog, surveys)
         self.setup = Setup(world, backlog, surveys, reservations)
         self._placer = placer = Placer(world, surveys, reservations)
         self._waiting = waiting = WaitingRoom(world, backlog, surveys, reservations)
@@ -100,6 +100,9 @@ class Dispatcher:
             or (was_restored, moving_queues) != (self.world.restored, self.world.moving_queues)
         ):
             for job in list(self.world.jobs.values()):
+                self._reconsider(job)
+        elif dig(obj, "spec", "stopPolicy") == "HoldAndDrain":
+            for job in list(self.world.graph.holders):
                 self._reconsider(job)
         for mirror in self.world.federation.mirrors if is_cluster or was_restored else ():
             self._collector.review_all(mirror)
@@ -230,6 +233,8 @@ class Dispatcher:
         self._waiting.enter(job)
         if job.is_placed and not job.wants_to_run:
             self._launcher.stop(job, Cause.SUSPENDED, "it was suspended on the hub")
+        elif job.is_placed and self.world.is_queue_drained(job):
+            self._launcher.stop(job, Cause.DRAINED, "its queue's stopPolicy is HoldAndDrain")
         else:
             self._attempts.advance(job)
 

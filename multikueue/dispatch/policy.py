@@ -109,7 +109,7 @@ def settings_of(cluster: Object) -> ClusterSettings:
     path = f"metadata.annotations[{labels.CLUSTER_SETTINGS}]"
     try:
         document = yaml.safe_load(annotations_of(cluster).get(labels.CLUSTER_SETTINGS, ""))
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise FieldError(path, f"is not valid YAML: {' '.join(str(error).split())}") from error
     settings = decode(document or {}, ClusterSettings, path)
     for name, flavor in settings.flavors.items():

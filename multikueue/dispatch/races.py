@@ -101,7 +101,7 @@ class Races:
         if race is None or (ticket := race.tickets.get(mirror)) is None or ticket.key != key:
             return
         workload = mirror.tickets.get(key)
-        if reserved := mirror.graph.holders.get(key):
+        if (reserved := mirror.graph.holders.get(key)) or why_declined(workload):
             mirror.release(ticket_token(job), replaced_by=reserved)
         if workload is None or not in_play(workload) or is_true(workload, "Evicted"):
             # An evicted ticket keeps its quota until it is deleted.
@@ -141,13 +141,15 @@ class Races:
         name = f"{job.key[1][:32].rstrip('.-')}-{job.uid[:8]}-{serial}"
         ticket = race.tickets[mirror] = Ticket((job.key[0], name), placement, now)
         job.tickets += (ticket.key,)
-        self._books.hold_room(ticket_token(job), job, mirror, offer.assignment.usage)
+        if offer.outlook.queue.has_room(offer.assignment.usage):
+            self._books.hold_room(ticket_token(job), job, mirror, offer.assignment.usage)
         if offer.is_provisioned:
             mirror.requests.add(ticket.key)
         else:
             self._world.among_tenants[job] = placement.queue
         priority, queue = offer.outlook.priority, offer.outlook.shape.local_queue[1]
-        plan = TicketPlan(name, placement.plan, queue, priority, offer.is_provisioned)
+        is_taken = (job.kind, job.key) in mirror.copies
+        plan = TicketPlan(name, placement.plan, queue, priority, offer.is_provisioned, is_taken)
         on_reply = partial(self._replied, job, race, ticket)
         self._world.send(Enter(mirror.name, job.key, job.kind, plan), on_reply)
 

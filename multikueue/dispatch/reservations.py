@@ -39,6 +39,10 @@ class Reservations:
         self._held: dict[Job, _Reservation] = {}  # the oldest first
         self._passed: set[Job] = set()
 
+    @property
+    def holders(self) -> list[Job]:
+        return list(self._held)
+
     def passed_over(self, job: Job) -> None:
         """It is the first of its shape, and has found no place."""
         if job not in self._passed:

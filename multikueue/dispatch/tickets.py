@@ -20,14 +20,17 @@ class TicketPlan:
     queue: str
     priority: Priority
     provisions: bool
+    is_name_taken: bool
+    """By a copy of the hub's own, such as the attempt that the ticket is to replace."""
 
 
 def trial_copy(kind: JobKind, job: Object, plan: TicketPlan) -> Object:
     """For a dry run, whose answer has the defaults and rewrites that the real copy will have.
 
-    It takes the ticket's name, since the job's own may be in use by the attempt before.
+    It fails if someone else has a job of that name, before any nodes are provisioned in vain.
     """
-    trial: Object = merge_patch(held_copy(kind, job, plan.copy), {"metadata": {"name": plan.name}})
+    renamed = {"metadata": {"name": plan.name}} if plan.is_name_taken else {}
+    trial: Object = merge_patch(held_copy(kind, job, plan.copy), renamed)
     return trial
 
 

@@ -57,6 +57,12 @@ class World:
         local = self.graph.catalog.local_queues.get(job.ask.local_queue)
         return local is not None and local.cluster_queue in self.moving_queues
 
+    def is_queue_drained(self, job: Job) -> bool:
+        """For a job that has its global charge."""
+        local = self.graph.catalog.local_queues.get(job.ask.local_queue)
+        queue = self.graph.queues[self.graph.holders[job].queue]
+        return "HoldAndDrain" in (queue.spec.stop_policy, local and local.stop_policy)
+
     def is_tied_down(self, job: Job) -> bool:
         """Once it has run, its volumes and its completed work are on that cluster."""
         copy, attempt = job.run.copy if job.run else None, job.record.open

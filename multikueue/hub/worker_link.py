@@ -11,6 +11,7 @@ from multikueue.dispatch.actions import Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.mirror import MIRRORED
 from multikueue.dispatch.timers import backoff
+from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.worker_calls import call
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
@@ -60,6 +61,7 @@ class WorkerLink:
                 await self._connect()
             except* Problem as problems:
                 self._lost(problems.exceptions[0])
+            raise_if_cancelled()
             await asyncio.sleep(backoff(self._failures, first=0.1, longest=2))
 
     def send(self, request: Request, job: Object | None, after: Awaitable[None] | None) -> None:

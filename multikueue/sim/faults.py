@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
+from multikueue.dispatch.policy import Mode
 from multikueue.model import labels
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, WORKLOAD, Resource
+from multikueue.sim import operators
 from multikueue.sim.hub.link import Link
 from multikueue.sim.hub.wire import Refusal
 from multikueue.sim.universe import Universe
@@ -35,6 +37,12 @@ def _partition(universe: Universe, worker: str, seconds: float) -> None:
     wire.cut_until = max(wire.cut_until, universe.timeline.now + seconds)
     for link in _links(universe, worker):
         link.go_silent(seconds)
+
+
+def _declare_dead(universe: Universe, worker: str, seconds: float) -> None:
+    _partition(universe, worker, seconds)
+    declare = partial(operators.mark, Mode.DEAD, universe, worker, seconds / 2)
+    universe.timeline.after(seconds / 2, declare)
 
 
 def _drop(universe: Universe, worker: str, _: float) -> None:
@@ -96,6 +104,10 @@ FAULTS: dict[str, tuple[int, Fault]] = {
     "{worker} fails reads for {seconds}": (1, partial(_refuse, "GET", 500)),
     "{worker}'s agent stalls for {seconds}": (3, _stall_agent),
     "{worker}'s Job controller and garbage collector stall for {seconds}": (2, _stall_controllers),
+    "{worker} is cordoned for {seconds}": (1, partial(operators.mark, Mode.CORDONED)),
+    "{worker} is drained for {seconds}": (2, partial(operators.mark, Mode.DRAINING)),
+    "{worker} is cut off for {seconds}, and wrongly declared dead": (1, _declare_dead),
+    "the fleet is paused for {seconds}": (1, operators.pause),
     "someone deletes a copy on {worker}": (4, _delete_copy),
 }
 """By how the story tells it, each with its weight."""

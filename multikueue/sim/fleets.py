@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from multikueue.dispatch.policy import Policy
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.policy import Policy, RaceLimits
 from multikueue.model import resources
 from multikueue.model.accelerators import PORTABLE_LABEL
+from multikueue.model.conditions import condition
 from multikueue.model.durations import Duration
+from multikueue.model.labels import CLUSTER_SETTINGS
 from multikueue.model.objects import Object
 from multikueue.model.resources import Resource
 from multikueue.sim.timeline import Dice
@@ -23,6 +26,8 @@ _NODE_LABELS = (
     ("nvidia.com/gpu.product", {"h100": "H100-SXM5-80GB", "l4": "NVIDIA-L4"}),
 )
 
+_ACTIVE = condition("Active", True, "Active", "", 0)
+
 Setup = list[tuple[Resource, Object]]
 
 
@@ -31,6 +36,7 @@ class Flaw(StrEnum):
 
     REFUSES = "refuses every job"
     NEVER_ADMITS = "never admits"
+    NEVER_PROVISIONS = "never provisions nodes"
 
 
 @dataclass(frozen=True)
@@ -54,10 +60,24 @@ def random_fleet(dice: Dice) -> Fleet:
     models = MODELS[: dice.randint(1, 2)]
     workers = [_worker(dice, name, queues, models) for name in "ABC"[: dice.choice((1, 2, 2, 3))]]
     setup = _hub(dice, queues, models)
-    setup += (_object(resources.MULTIKUEUE_CLUSTER, worker.name, {}) for worker in workers)
-    fair_sharing, keep_remote = dice.chance(0.3), Duration(dice.choice((0, 20, 10**6)))
-    policy = Policy(fair_sharing=fair_sharing, keep_remote=keep_remote)
+    setup += (_cluster(dice, worker.name) for worker in workers)
+    setup.append(_object(FLEET_REPORTS, FLEET_NAME, {}))
+    policy = Policy(
+        fair_sharing=dice.chance(0.3),
+        keep_remote=Duration(dice.choice((0, 20, 10**6))),
+        worker_lost_timeout=Duration(20),
+        start_deadline=Duration(60),
+        reserve_after=Duration(dice.choice((10, 10**6))),
+        races=RaceLimits(clusters=dice.choice((2, 3))),
+    )
     return Fleet(policy, queues, setup, workers)
+
+
+def _cluster(dice: Dice, name: str) -> tuple[Resource, Object]:
+    resource, cluster = _object(resources.MULTIKUEUE_CLUSTER, name, {})
+    settings = dice.choice(("", "", "price: 2", "spillOverDelay: 15s"))
+    cluster["metadata"]["annotations"] = {CLUSTER_SETTINGS: settings}
+    return resource, cluster
 
 
 def _hub(dice: Dice, queues: list[str], models: tuple[str, ...]) -> Setup:
@@ -85,11 +105,17 @@ def _worker(dice: Dice, name: str, queues: list[str], models: tuple[str, ...]) -
     has = dice.sample(models, dice.randint(1, len(models)))
     flavors = {f"{model}-nodes": {label: values[model]} for model in has}
     setup, cluster_queues = _basics(flavors), ["shared", TENANTS][: dice.randint(1, 2)]
+    provisioned = dice.sample(list(flavors), 1) if dice.chance(0.35) else []
     for queue in cluster_queues:
         spec = _quotas(dice, list(flavors), (2, 4, 4, 8), limited=False) | {"cohortName": "site"}
         if dice.chance(0.5):
             spec["preemption"] = _preemption(dice)
+        if provisioned:
+            rule = {"name": "cloud", "onFlavors": provisioned}
+            spec["admissionChecksStrategy"] = {"admissionChecks": [rule]}
         setup.append(_cluster_queue(queue, spec))
+    resource, check = _object(resources.ADMISSION_CHECK, "cloud", {"controllerName": "sim/cloud"})
+    setup.append((resource, check | {"status": {"conditions": [_ACTIVE]}}))
     setup.append(_local_queue(TENANTS, cluster_queues[-1]))
     setup += (_local_queue(queue, "shared") for queue in queues if dice.chance(0.95))
     return WorkerPlan(name, setup, dice.choice(list(Flaw)) if dice.chance(0.1) else None)

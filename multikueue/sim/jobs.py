@@ -5,7 +5,7 @@ from multikueue.model.objects import Object
 from multikueue.model.resources import JOB
 from multikueue.sim.fleets import GPU, MODELS, NAMESPACE, PRIORITIES, Fleet
 from multikueue.sim.timeline import Dice
-from multikueue.sim.worker.pods import FAILURE_RATE, RUN_SECONDS
+from multikueue.sim.worker.pods import BAD_IMAGE, FAILURE_RATE, RUN_SECONDS
 
 
 def random_job(dice: Dice, name: str, queue: str) -> Object:
@@ -54,4 +54,10 @@ def random_hub_job(dice: Dice, name: str, fleet: Fleet) -> Object:
         notes[labels.CLUSTERS] = dice.choice(fleet.workers).name
     if spec["parallelism"] > 1 and dice.chance(0.3):
         notes[labels.MIN_PARALLELISM] = "1"
+    if dice.chance(0.15):
+        notes[labels.ON_CLUSTER_LOST] = "Move"
+    if dice.chance(0.3):
+        notes |= {labels.NODE_LIFETIME: "40", labels.RECYCLE_LEAD_TIME: "20s"}
+    if dice.chance(0.04):
+        spec["template"]["metadata"]["annotations"][BAD_IMAGE] = "true"
     return job

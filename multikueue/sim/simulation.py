@@ -13,8 +13,9 @@ from multikueue.sim.checks.books import disagreements
 from multikueue.sim.checks.findings import Defect, Finding
 from multikueue.sim.checks.leftovers import leftovers
 from multikueue.sim.checks.referee import Referee
-from multikueue.sim.checks.waiting import needless_waits
+from multikueue.sim.checks.waiting import is_kept_out, needless_waits, racing_tickets
 from multikueue.sim.fleets import random_fleet
+from multikueue.sim.hub.term import job_of
 from multikueue.sim.script import LONGEST_FAULT_SECONDS, Cue, random_script
 from multikueue.sim.timeline import EPOCH, Dice, Timeline
 from multikueue.sim.universe import Universe
@@ -103,7 +104,9 @@ class _Play:
             self._timeline.at(EPOCH + cue.at, step)
         self._run_until(EPOCH + max((cue.at for cue in script), default=0) + 60)
         hubs.call_off_ambushes()
-        self._run_until(self._timeline.now + LONGEST_FAULT_SECONDS)
+        self._run_until(self._timeline.now + 2 * LONGEST_FAULT_SECONDS)
+        for entry in self._universe.committed_jobs():  # or an endless job would move for ever
+            users.stop_recycling(self._universe, key_of(entry.obj)[1])
 
     def _act(self, cue: Cue) -> None:
         self._timeline.tell("*", cue.text)
@@ -122,10 +125,15 @@ class _Play:
         timeline.tell("*", "the fleet has settled")
 
     def _change_leader(self) -> None:
-        written = self._timeline.last_write
-        self._universe.hubs.crash(1)
+        written, universe = self._timeline.last_write, self._universe
+        had_races = any(
+            racing_tickets(universe, job_of(each)) for each in universe.committed_jobs()
+        )
+        is_reserving = any(is_kept_out(universe, job_of(e)) for e in universe.committed_jobs())
+        universe.hubs.crash(1)
         self._run_until(self._timeline.now + 100)
-        if self._timeline.last_write != written:
+        # Races and reservations are not stored, so a new leader begins those afresh.
+        if self._timeline.last_write != written and not (had_races or is_reserving):
             self._referee.note([Finding(Defect.MISSED_WORK, "see what follows the last election")])
 
     def _delete_everything(self) -> None:

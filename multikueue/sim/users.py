@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from multikueue.dispatch import views
 from multikueue.dispatch.records import JobRecord
 from multikueue.dispatch.stages import trace_of
-from multikueue.model.objects import Object, key_of, merge_patch
+from multikueue.model import labels
+from multikueue.model.objects import Object, key_of, merge_patch, nest
 from multikueue.model.resources import JOB
 from multikueue.sandbox.guarantees.evidence import name_of
 from multikueue.sim.fleets import NAMESPACE
@@ -28,12 +29,22 @@ def submit(universe: Universe, job: Object) -> None:
             hub.put(address, Entry(job, msgspec.json.encode(JobRecord(received_at=timeline.now))))
             hub.store.barrier(lambda: universe.history.acknowledged.update({uid: name_of(job)}))
 
-    _ask_hub(universe, create)
+    ask_hub(universe, create)
 
 
 def suspend(universe: Universe, name: str, suspended: bool) -> None:
     def edit(hub: Term, address: Address, entry: Entry) -> None:
         job = merge_patch(entry.obj, {"spec": {"suspend": suspended}})
+        hub.put(address, Entry(job, entry.record))
+
+    _ask_about(universe, name, edit)
+
+
+def stop_recycling(universe: Universe, name: str) -> None:
+    def edit(hub: Term, address: Address, entry: Entry) -> None:
+        job = merge_patch(
+            entry.obj, nest(("metadata", "annotations", labels.RECYCLE_LEAD_TIME), None)
+        )
         hub.put(address, Entry(job, entry.record))
 
     _ask_about(universe, name, edit)
@@ -67,11 +78,13 @@ def look(universe: Universe) -> None:
             views.workload_view(job, entry.obj, hub.explainer)
             views.event_views(job, entry.obj, hub.explainer)
             trace_of(job.uid, job.record)
+        for cluster in universe.clusters:
+            hub.dispatcher.rehearse_loss_of(cluster)
         for address in hub.dispatcher.setup.take_stale_statuses():
             if stale := hub.store.latest.get(address):
                 hub.dispatcher.setup.status_of(address[0], stale.obj)
 
-    _ask_hub(universe, read)
+    ask_hub(universe, read)
 
 
 def submit_locally(universe: Universe, cluster: str, job: Object) -> None:
@@ -87,13 +100,13 @@ def _ask_about(
         if entry := hub.store.latest.get(address := (JOB, (NAMESPACE, name))):
             change(hub, address, entry)
 
-    _ask_hub(universe, find)
+    ask_hub(universe, find)
 
 
-def _ask_hub(universe: Universe, request: Callable[[Term], None]) -> None:
+def ask_hub(universe: Universe, request: Callable[[Term], None]) -> None:
     """Any replica that believes that it leads may get the request. With none, the user retries."""
     if running := universe.hubs.running:
         hub = universe.timeline.dice.choice(running)
         hub.process.after(0, partial(request, hub))
     else:
-        universe.timeline.after(1, partial(_ask_hub, universe, request))
+        universe.timeline.after(1, partial(ask_hub, universe, request))

@@ -10,7 +10,8 @@ from multikueue.model.objects import key_of, labels_of
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.guarantees.evidence import is_running
 from multikueue.sim.checks.findings import Defect, Finding
-from multikueue.sim.checks.waiting import copy_of
+from multikueue.sim.checks.waiting import copy_of, racing_tickets
+from multikueue.sim.fleets import Flaw
 from multikueue.sim.hub.term import job_of
 from multikueue.sim.universe import Universe
 from multikueue.sim.worker.cluster import Cluster
@@ -24,7 +25,10 @@ def disagreements(universe: Universe) -> Iterator[Finding]:
     holders = universe.hubs.newest.dispatcher.world.graph.holders
     booked = {job.key[1]: dict(holder.usage) for job, holder in holders.items()}
     charged = {job.key[1]: usage_of(job.record.open.charges) for job in jobs if job.record.open}
-    if booked != charged:
+    racing = {job.key[1] for job in jobs if racing_tickets(universe, job)}
+    for name in racing - booked.keys():
+        yield Finding(Defect.STRAY, f"a ticket of {name}, which has no global quota")
+    if {name: usage for name, usage in booked.items() if name not in racing} != charged:
         yield Finding(Defect.WRONG_BOOKS, f"the global graph has {booked}, for attempts {charged}")
     for cluster in universe.clusters.values():
         yield from _strays(cluster, jobs)
@@ -70,6 +74,7 @@ def _wrong_mirror(universe: Universe, cluster: Cluster, jobs: list[Job]) -> Iter
             yield Finding(Defect.WRONG_BOOKS, f"{key[1]} holds {holder.usage}, charged {charge}")
     on_their_way = {job.uid for job, attempt in here if attempt.state is State.SENT}
     for token, holder in booked.items():
-        if not (isinstance(token, Job) and token.uid in on_their_way):
+        is_ticket = cluster.flaw is Flaw.NEVER_ADMITS and isinstance(token, tuple)
+        if not (is_ticket or (isinstance(token, Job) and token.uid in on_their_way)):
             detail = f"the mirror of {cluster.name} keeps {holder.usage} for no copy"
             yield Finding(Defect.WRONG_BOOKS, detail)

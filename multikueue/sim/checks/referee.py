@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
+from multikueue.dispatch.policy import Mode
+from multikueue.dispatch.records import Cause
 from multikueue.model import labels
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Key, Object, key_of, labels_of
-from multikueue.model.resources import JOB, POD
+from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
+from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, POD
 from multikueue.sandbox.guarantees import judge
 from multikueue.sandbox.guarantees.evidence import Holdings, Scene, is_running, name_of
 from multikueue.sandbox.guarantees.quotas import QUOTA_RESOURCES
@@ -21,6 +23,8 @@ from multikueue.sim.hub.term import record_of
 from multikueue.sim.universe import Universe
 from multikueue.sim.worker.rest import Call
 
+_TWICE = (Breach.TWO_RUNNERS, Breach.RUN_AFTER_RESULT, Breach.WRONG_RESULT)
+
 
 class Referee:
     def __init__(self, universe: Universe) -> None:
@@ -30,7 +34,8 @@ class Referee:
         self._timeline = universe.timeline
         self._history = history = universe.history
         self._committed: set[tuple[str, int, str]] = set()
-        self._called_invalid: Counter[Key] = Counter()
+        self._called_invalid: Counter[str] = Counter()
+        self._given_up_for_lost: set[str] = set()
         universe.etcd.observers.append(self._stored)
         for resource, obj in universe.fleet.setup:
             if resource in QUOTA_RESOURCES:
@@ -60,13 +65,15 @@ class Referee:
         )
 
     def _rightly_given_up(self, job: Object) -> bool:
-        """The checker expects every result to come from a worker, but these two are the hub's."""
+        """The checker expects every result to come from a worker, but these three are the hub's."""
         reason = (find_condition(job, "Failed") or {}).get("reason")
         copies = self._history.copies_by_origin()[job["metadata"]["uid"]]
         if any(copy.succeeded is not None for copy in copies):
             return False
         if reason == "InvalidOnEveryCluster":
-            return self._called_invalid[key_of(job)] > 0
+            return self._called_invalid[job["metadata"]["uid"]] > 0
+        if reason == Cause.UNSTARTED:
+            return len(copies) >= self._universe.fleet.policy.start_attempts
         return reason == "DeletedOnWorker" and len(copies) > 1
 
     def _scene(self) -> Scene:
@@ -82,7 +89,20 @@ class Referee:
         self._note_violations(judge.at_any_moment(self._scene(), history, history.finished()))
 
     def _note_violations(self, violations: Iterable[Violation]) -> None:
-        self.note(Finding(each.breach, f"{each.subject} {each.detail}") for each in violations)
+        broken = (each for each in violations if not self._was_chosen(each))
+        self.note(Finding(each.breach, f"{each.subject} {each.detail}") for each in broken)
+
+    def _was_chosen(self, violation: Violation) -> bool:
+        """`Move`, and declaring a worker dead, accept a second runner and the quota it uses."""
+        if violation.breach is Breach.HUB_QUOTA:
+            return bool(self._given_up_for_lost)
+        return violation.breach in _TWICE and violation.subject in self._given_up_for_lost
+
+    def _check_choice(self, job: Object, cluster: str) -> None:
+        marks = annotations_of(self._universe.etcd.entries[MULTIKUEUE_CLUSTER, ("", cluster)].obj)
+        is_dead = marks.get(labels.CLUSTER_MODE) == Mode.DEAD
+        if is_dead or annotations_of(job).get(labels.ON_CLUSTER_LOST) == "Move":
+            self._given_up_for_lost.add(name_of(job))
 
     def _job_changed(self, cluster: str, key: Key, old: Object | None, new: Object | None) -> None:
         if new is None:
@@ -105,7 +125,8 @@ class Referee:
 
     def _called(self, call: Call, found: Object | None, answer: Object | Problem) -> None:
         if isinstance(answer, ApiError):
-            self._called_invalid[call.key] += call.method == "POST" and answer.code == 422
+            if call.method == "POST" and answer.code == 422:
+                self._called_invalid[labels_of(call.body)[labels.ORIGIN_UID]] += 1
         elif found and call.method in ("PATCH", "PUT", "DELETE"):
             marks = labels_of(found)
             if labels.HUB_ID not in marks and marks.get(labels.JOB_UID) not in self._history.copies:
@@ -122,6 +143,8 @@ class Referee:
             return
         if last := record_of(new).last:
             self._committed.add((new.obj["metadata"]["uid"], last.number, last.cluster))
+            if last.cause is Cause.LOST:
+                self._check_choice(new.obj, last.cluster)
         if _standing(new) != (old and _standing(old)):
             self._timeline.tell("etcd", f"{name} {_standing(new)}")
         broken = broken_rules((old or new).obj, new.obj)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from multikueue.admission.workloads import holder_of
 from multikueue.dispatch.jobs import Job
+from multikueue.model import labels
 from multikueue.model.accelerators import accelerator_of
-from multikueue.model.objects import Object, dig, key_of
+from multikueue.model.objects import Object, dig, key_of, labels_of
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
     JOB,
@@ -34,7 +35,8 @@ def needless_waits(universe: Universe) -> Iterator[Finding]:
         if reason in _NO_REASONS:
             yield Finding(Defect.NO_REASON, f"{name} says {reason!r}")
         # A StrictFIFO queue's head may hold up its own line, and keep quota from its cohort.
-        if job.record.open or all(other is job for other in strict_heads):
+        is_held_up = not job.record.open and any(other is not job for other in strict_heads)
+        if not (is_held_up or is_kept_out(universe, job)):
             for place in _places_for(universe, job, jobs):
                 yield Finding(Defect.STAYS_WAITING, f"{name} fits {place}, but says: {reason}")
 
@@ -44,6 +46,20 @@ def copy_of(universe: Universe, job: Job) -> Object | None:
     attempt = job.record.open
     copy = attempt and universe.clusters[attempt.cluster].api.objects[JOB].get(job.key)
     return copy if attempt and copy and copy["metadata"]["uid"] == attempt.copy_uid else None
+
+
+def racing_tickets(universe: Universe, job: Job) -> list[Object]:
+    """Those that no copy has adopted."""
+    selector = f"{labels.ORIGIN_UID}={job.uid}"
+    tickets = (t for c in universe.clusters.values() for t in c.api.select(WORKLOAD, selector))
+    adopted = job.record.open.ticket if job.record.open else None
+    return [t for t in tickets if labels.JOB_UID not in labels_of(t) and key_of(t) != adopted]
+
+
+def is_kept_out(universe: Universe, job: Job) -> bool:
+    """By a reservation, which leaves room idle on purpose."""
+    dispatcher = universe.hubs.newest.dispatcher
+    return any(holder.uid != job.uid for holder in dispatcher.reservations.holders)
 
 
 def _is_running(universe: Universe, job: Job) -> bool:
@@ -63,7 +79,8 @@ def _places_for(universe: Universe, job: Job, jobs: list[Job]) -> Iterator[str]:
     charged = [use for other in jobs if other is not job for use in _charged(universe, other)]
     [pods], wishes, attempt = job.ask.pod_sets, job.ask.wishes, job.record.open
     amounts = {GPU: dict(pods.requests)[GPU] * (pods.min_count or pods.count)}
-    for name in wishes.clusters or universe.clusters:
+    home = None if job.ask.on_cluster_lost == "Move" else job.record.home
+    for name in wishes.clusters or ([home] if home else universe.clusters):
         cluster = universe.clusters[name]
         api = cluster.api
         if cluster.flaw or job.ask.local_queue not in api.objects[LOCAL_QUEUE]:
@@ -84,6 +101,8 @@ def _is_tied_down(universe: Universe, job: Job) -> bool:
     copy = copy_of(universe, job)
     if copy is None or not universe.history.copies[copy["metadata"]["uid"]].runs:
         return False
+    if job.ask.on_cluster_lost == "Move":
+        return False
     return job.ask.has_volumes or bool(dig(copy, "status", "succeeded"))
 
 
@@ -96,9 +115,12 @@ def _quotas(objects: Iterable[tuple[Resource, Object]]) -> Quotas:
 
 
 def _charged(universe: Universe, job: Job) -> Iterator[Use]:
-    for charge in job.record.open.charges if job.record.open else ():
-        flavor = universe.etcd.entries[RESOURCE_FLAVOR, ("", charge.flavors[GPU])].obj
-        yield Use(job.ask.local_queue, flavor["spec"]["nodeLabels"], charge.amounts)
+    """By the hub's books, which `books` checks against the records and the tickets."""
+    world = universe.hubs.newest.dispatcher.world
+    holder = world.graph.holders.get(world.jobs[job.uid])
+    for (name, resource), amount in holder.usage.items() if holder else ():
+        flavor = universe.etcd.entries[RESOURCE_FLAVOR, ("", name)].obj
+        yield Use(job.ask.local_queue, flavor["spec"]["nodeLabels"], {resource: amount})
 
 
 def _held(cluster: Cluster) -> Iterator[Use]:

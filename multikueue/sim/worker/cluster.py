@@ -7,6 +7,7 @@ from multikueue.sim.worker.agent import Agent
 from multikueue.sim.worker.api import Api
 from multikueue.sim.worker.controllers import GarbageCollector, JobController
 from multikueue.sim.worker.pods import Pods
+from multikueue.sim.worker.provisioner import Provisioner
 
 
 class Cluster:
@@ -22,5 +23,7 @@ class Cluster:
         pods = Pods(timeline, self.api)
         JobController(self.controllers, self.api, pods)
         GarbageCollector(self.controllers, self.api, pods)
+        if plan.flaw is not Flaw.NEVER_PROVISIONS:
+            Provisioner(timeline, self.api)
         if plan.flaw is not Flaw.NEVER_ADMITS:
             Agent(self.agent, self.api)

@@ -10,6 +10,7 @@ from multikueue.sim.worker.api import Api
 RUN_SECONDS = "sim.multikueue.dev/seconds"
 """On a pod template. Without it, a pod runs until it is stopped."""
 FAILURE_RATE = "sim.multikueue.dev/failure-rate"
+BAD_IMAGE = "sim.multikueue.dev/bad-image"
 
 _TRACKING = "batch.kubernetes.io/job-tracking"
 
@@ -59,9 +60,13 @@ class Pods:
         pod = self._api.objects[POD].get(key)
         if pod is None or is_terminating(pod):
             return
+        notes = annotations_of(pod)
+        if BAD_IMAGE in notes:
+            pulling = {"state": {"waiting": {"reason": "ImagePullBackOff"}}}
+            self._api.patch(POD, key, {"status": {"containerStatuses": [pulling]}})
+            return
         status = {"phase": "Running", "startTime": format_time(self._timeline.now)}
         self._api.patch(POD, key, {"status": status})
-        notes = annotations_of(pod)
         if RUN_SECONDS in notes:
             phase = "Failed" if self._dice.chance(float(notes[FAILURE_RATE])) else "Succeeded"
             seconds = float(notes[RUN_SECONDS]) * self._dice.uniform(0.5, 1.5)

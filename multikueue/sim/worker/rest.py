@@ -48,8 +48,10 @@ def _serve(api: Api, call: Call) -> Object:
         case "GET":
             found = api.select(resource, query.get("labelSelector", ""))
             return {"metadata": {}, "items": [o for o in found if key[0] in ("", key_of(o)[0])]}
+        case "POST" if "dryRun" in query and key not in api.objects[resource]:
+            return dict(body)
         case "POST":
-            return body if "dryRun" in query else api.create(resource, body)
+            return api.create(resource, body)
         case "PATCH":
             return api.patch(resource, key, body)
         case "PUT":
