@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.hub.rig")
 
-from tests.hub.relay import Relay  # noqa: E402
+from multikueue.sandbox.relay import Relay  # noqa: E402
 from tests.hub.rig import checked_rig, running_hub  # noqa: E402
 from tests.hub.workers import ON_KUEUE, running_workers, with_role  # noqa: E402
 from tests.support.names import unique  # noqa: E402

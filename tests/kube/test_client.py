@@ -11,7 +11,7 @@ from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import MUTATING_WEBHOOKS
-from tests.hub.relay import Relay
+from multikueue.sandbox.relay import Relay
 from tests.support.waiting import until
 
 

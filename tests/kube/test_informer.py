@@ -6,7 +6,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import CONFIG_MAP
-from tests.hub.relay import Relay
+from multikueue.sandbox.relay import Relay
 from tests.support.waiting import until
 
 GONE = None
