@@ -1,8 +1,9 @@
 """`multikueue backup` and `multikueue restore`"""
 
 import asyncio
+import stat
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,8 +39,7 @@ def backup(
     where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
     if isinstance(where, Path) and not has_embedded_etcd(where):
         raise Problem(f"no hub has run its own etcd in {where}; for another etcd, pass --etcd")
-    if file.exists() and not file.is_file():
-        raise Problem(f"{file} is not a plain file")
+    _refuse_special(file)
 
     async def save() -> int:
         async with _connected(where) as store:
@@ -64,6 +64,7 @@ def restore(
     from multikueue.store.backup import check_backup, restore_backup
 
     where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
+    _refuse_special(file)
     header, objects = check_backup(file)
 
     async def fill() -> None:
@@ -73,6 +74,13 @@ def restore(
 
     asyncio.run(fill())
     print(f"Restored {objects} objects as of {printable(header.taken)}. The hub will start paused.")
+
+
+def _refuse_special(file: Path) -> None:
+    """A backup replaces its file, and a restore reads it twice."""
+    with suppress(OSError):  # reading or writing it will say why
+        if not stat.S_ISREG(file.stat().st_mode):
+            raise Problem(f"{file} is not a plain file")
 
 
 def _one_of(data_dir: Path | None, endpoint: "EtcdEndpoint | None") -> "Path | EtcdEndpoint":

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import count
@@ -140,7 +141,9 @@ async def open_members(
     urls: Sequence[str], *, ca: Path | None, cert: Path | None, key: Path | None
 ) -> AsyncIterator[Members]:
     try:
-        roots, chain, secret = (p.read_bytes() if p else None for p in (ca, cert, key))
+        roots, chain, secret = (
+            path.read_bytes().removeprefix(BOM_UTF8) if path else None for path in (ca, cert, key)
+        )
         tls = ssl.create_default_context(cafile=ca)
         if cert:
             tls.load_cert_chain(cert, key, password="")

@@ -2,10 +2,12 @@ import asyncio
 import json
 
 from multikueue.model.resources import CONFIG_MAP, JOB
+from multikueue.store.format import LEADER_KEY
 from tests.api.http import Http
 from tests.hub.builders import manifest
 from tests.replicas.load import WORKER, steady_load
 from tests.support.names import new_namespace
+from tests.support.stores import connected
 from tests.support.waiting import until
 
 
@@ -14,6 +16,14 @@ async def test_every_job_runs_once_when_the_leader_is_killed(replicas, rig):
     async with steady_load(rig):
         await leader.process.kill()
     assert await replicas.leader() is not leader
+
+
+async def test_a_leader_that_stops_cleanly_leaves_no_lease_to_wait_out(cluster, replicas, rig):
+    leader = await replicas.leader()
+    async with steady_load(rig), connected(cluster.endpoint) as etcd:
+        await leader.process.stop()
+        holder, _ = await etcd.get(LEADER_KEY)
+    assert leader.client.server.encode() not in (holder or b"")
 
 
 async def test_every_job_runs_once_when_the_leader_is_frozen_and_thawed(replicas, rig):

@@ -40,6 +40,7 @@ async def test_a_backup_of_replicas_comes_up_as_a_restored_hub(cluster, replicas
     [
         ("backup {tmp}/out", "pass either --etcd, or --data-dir"),
         ("backup {tmp}/out --data-dir {tmp}/typo", "no hub has run its own etcd in"),
+        ("restore {tmp} --data-dir {tmp}/hub", "is not a plain file"),
         ("hub --data-dir {tmp}/hub --etcd-quota 8", "is not between 4Mi and 1Ti"),
         ("hub --data-dir {tmp}/hub --peer-host 127.0.0.1:8443", "leave any port out"),
     ],

@@ -89,3 +89,11 @@ async def test_a_wrong_endpoint_is_refused_at_once(etcd, change, message):
     with pytest.raises(Problem, match=message):
         async with connect(**vars(etcd) | change(etcd)):
             pass
+
+
+async def test_tls_files_saved_on_windows_work(etcd, tmp_path):
+    files = {name: tmp_path / name for name in ("ca", "cert", "key")}
+    for name, path in files.items():
+        path.write_text(getattr(etcd, name).read_text(), encoding="utf-8-sig", newline="\r\n")
+    async with connect(etcd.urls, **files) as store:
+        assert (await store.get(b"absent"))[0] is None

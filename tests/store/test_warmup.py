@@ -1,0 +1,49 @@
+import msgspec
+
+from multikueue.dispatch.records import JobRecord
+from multikueue.hub.leader import KEPT, Leader
+from multikueue.hub.new_objects import as_created
+from multikueue.hub.settings import HubSettings
+from multikueue.model.conditions import is_true
+from multikueue.model.resources import JOB
+from multikueue.store.care import Care
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Entry
+from multikueue.store.follower import Follower
+from multikueue.store.format import LEADER_KEY
+from tests.hub.builders import job
+from tests.store.terms import running, term
+from tests.support.waiting import until
+
+
+def stored_job(name, **spec):
+    obj = as_created(job(name, parallelism=1, **spec))
+    obj["metadata"]["namespace"] = "default"
+    return obj, msgspec.json.encode(JobRecord(received_at=1))
+
+
+async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
+    store, tmp_path, monkeypatch
+):
+    await Follower.prepare(store)
+    first, second = await Follower.load(store, KEPT), await Follower.load(store, KEPT)
+    settings = HubSettings(data_dir=tmp_path, host="", port=0, kubeconfig_dir=tmp_path)
+    standby = Leader(Catalog(second), settings, None, Care(store))
+    await standby.warmup.begin()
+    async with running(second.follow(standby.warmup.committed)), term(store, first) as (old, _):
+        for name in ("waiting", "deleted"):
+            old.put(JOB, *stored_job(name))
+        old.put(JOB, *stored_job("unsettled", suspend=True))  # its status does not say so yet
+        await old.commits.barrier()
+        old.delete(JOB, ("default", "deleted"))
+        await old.commits.barrier()
+        await until(lambda: second.head == first.head)
+    assert standby.catalog.commits.sequence == first.head.sequence
+
+    parsed, parse = set(), Entry.object
+    monkeypatch.setattr(Entry, "object", lambda entry: parsed.add(entry.key[1]) or parse(entry))
+    async with running(standby.catalog.commits.run(await store.claim(LEADER_KEY, b"next"))):
+        await standby.take_over()
+    assert parsed & {"waiting", "deleted", "unsettled"} == {"unsettled"}
+    assert {j.key[1] for j in standby.dispatcher.world.jobs.values()} == {"waiting", "unsettled"}
+    assert is_true(second.collections[JOB].entries["default", "unsettled"].object(), "Suspended")
