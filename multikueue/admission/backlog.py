@@ -4,7 +4,6 @@ Costs follow the number of shapes that wait in one cohort tree: never the number
 that of idle queues. A tree is tried only while it is *restless*, which a change makes it.
 """
 
-from collections.abc import Iterator
 from itertools import count
 
 from multikueue.admission.assignment import Shape
@@ -107,11 +106,6 @@ class Backlog:
         # The head's reasons are its own too if they have one shape, unless the head has victims.
         shared = head[0] is group and blocking is not None and not blocking.nomination.victims
         return (behind, *blocking.reasons) if shared and blocking else (behind,)
-
-    def of_shape(self, shape: Shape) -> Iterator[Waiting]:
-        """In order. The backlog must not change while they are read."""
-        group = self._groups.get(shape.local_queue, {}).get(shape)
-        return iter(group.members if group else ())
 
     def pending_in_queue(self, name: str) -> int:
         self._follow_configuration()

@@ -6,7 +6,8 @@ from multikueue.admission.assignment import Assignment, Shape
 from multikueue.admission.holders import Holder, WorkloadId
 from multikueue.admission.tree import Pair
 from multikueue.model.conditions import find_condition, is_true
-from multikueue.model.objects import Key, Object, dig, parse_time
+from multikueue.model.labels import JOB_UID
+from multikueue.model.objects import Key, Object, dig, labels_of, parse_time
 from multikueue.model.pods import read_pod_set
 from multikueue.model.quantity import format_amount, to_amount
 
@@ -48,14 +49,16 @@ _SENT_TO_THE_BACK = ("AdmissionCheck", "PodsReadyTimeout")
 
 
 def holder_of(key: WorkloadId, workload: Object) -> Holder | None:
-    """What it is charged, or None unless it is active, unfinished and has quota reserved."""
+    """What it is charged, or None unless it is unfinished and has quota reserved."""
     admission, reserved = (
         dig(workload, "status", "admission"),
         find_condition(workload, "QuotaReserved"),
     )
     if not admission or reserved is None or reserved["status"] != "True":
         return None
-    if is_true(workload, "Finished") or workload["spec"].get("active") is False:
+    is_inactive = workload["spec"].get("active") is False
+    # Only a job can say when its pods have stopped, so without one the quota is free at once.
+    if is_true(workload, "Finished") or (is_inactive and JOB_UID not in labels_of(workload)):
         return None
     return Holder(
         key,
@@ -66,7 +69,7 @@ def holder_of(key: WorkloadId, workload: Object) -> Holder | None:
         queue_time(workload),
         parse_time(reserved["lastTransitionTime"]),
         admitted=is_true(workload, "Admitted"),
-        evicted=is_true(workload, "Evicted"),
+        evicted=is_inactive or is_true(workload, "Evicted"),
     )
 
 

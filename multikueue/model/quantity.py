@@ -46,10 +46,6 @@ def to_non_negative_nanos(quantity: object, field: str) -> int:
     return nanos
 
 
-def to_float(quantity: object, field: str = "quantity") -> float:
-    return to_nanos(quantity, field) / NANOS_PER_UNIT
-
-
 def to_amount(resource: str, quantity: object, field: str = "quantity") -> int:
     return round_up(resource, to_nanos(quantity, field))
 

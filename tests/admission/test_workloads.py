@@ -44,6 +44,12 @@ def test_quota_is_held_through_an_eviction_but_not_once_finished_or_deactivated(
     assert holder_of("key", workload()) is None
 
 
+def test_a_deactivated_job_holds_its_quota_until_its_pods_have_stopped():
+    stopping = reserved(active=False)
+    stopping["metadata"]["labels"] = {"kueue.x-k8s.io/job-uid": "1"}
+    assert holder_of("key", stopping).evicted
+
+
 @pytest.mark.parametrize(("reason", "time"), [("Preempted", 100), ("PodsReadyTimeout", 200)])
 def test_only_a_failure_to_start_costs_the_place_in_line(reason, time):
     assert queue_time(workload(("Evicted", reason))) == time

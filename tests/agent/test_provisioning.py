@@ -14,7 +14,8 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import from_file
 from multikueue.model import labels
 from multikueue.model.conditions import condition, find_condition
-from multikueue.model.kueue.provisioning import CLASS_NAME, CONSUMES, PARAMETER_PREFIX
+from multikueue.model.kueue.provisioning import CLASS_NAME, CONSUMES
+from multikueue.model.labels import PROVISIONING_PREFIX
 from multikueue.model.objects import parse_time
 from multikueue.model.resources import (
     ADMISSION_CHECK,
@@ -85,7 +86,7 @@ async def until_nothing_is_requested(tenant):
 
 async def test_a_job_starts_on_the_nodes_that_were_provisioned_for_it(tenant):
     await flex_queue(tenant, parameters={"maxRunDurationSeconds": "600", "zone": "a"})
-    notes = {f"{PARAMETER_PREFIX}maxRunDurationSeconds": "60"}
+    notes = {f"{PROVISIONING_PREFIX}maxRunDurationSeconds": "60"}
     await tenant.submit("train", 2, parallelism=3, notes=notes)
 
     request = await request_of(tenant, "train")
@@ -269,7 +270,7 @@ async def test_the_longest_workload_name_gets_a_request(tenant):
 
 async def test_a_request_that_the_api_server_refuses_is_explained_in_the_check(tenant):
     await flex_queue(tenant)
-    await tenant.submit("train", notes={f"{PARAMETER_PREFIX}zone": "z" * 256})
+    await tenant.submit("train", notes={f"{PROVISIONING_PREFIX}zone": "z" * 256})
     await check_says(tenant, "train", "spec.parameters.zone")
 
 

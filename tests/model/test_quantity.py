@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from multikueue.model.errors import FieldError
-from multikueue.model.quantity import format_amount, to_amount, to_float, to_nanos
+from multikueue.model.quantity import format_amount, to_amount, to_nanos
 
 LARGEST = 2**63 - 1
 
@@ -85,10 +85,6 @@ def test_anything_else_is_refused_briefly_with_its_path(quantity):
 )
 def test_amounts_are_written_in_canonical_form(resource, amount, text):
     assert format_amount(resource, amount) == text
-
-
-def test_a_weight_keeps_its_fraction():
-    assert to_float("750m") == 0.75
 
 
 @settings(derandomize=True, deadline=None)

@@ -4,7 +4,7 @@ import pytest
 
 from multikueue.model import labels
 from multikueue.model.conditions import find_condition, is_true
-from multikueue.model.kueue.provisioning import PARAMETER_PREFIX
+from multikueue.model.labels import PROVISIONING_PREFIX
 from multikueue.model.objects import key_of, labels_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, POD, WORKLOAD
 from multikueue.sandbox.autoscaler.cloud import DELAY_SECONDS
@@ -17,7 +17,7 @@ from tests.support.sandbox_jobs import result_of, simulated_job, submit
 from tests.support.waiting import until
 
 H100 = {"cloud.google.com/gke-accelerator": "nvidia-h100-80gb"}
-LONGEST_RUN = f"{PARAMETER_PREFIX}maxRunDurationSeconds"
+LONGEST_RUN = f"{PROVISIONING_PREFIX}maxRunDurationSeconds"
 ONE_RETRY = {"backoffLimitCount": 1, "backoffBaseSeconds": 1}
 
 

@@ -12,6 +12,7 @@ from multikueue.agent.core.lifecycle import Cause, Progress, is_active
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
+from multikueue.model.job_workloads import workload_shape
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
@@ -141,7 +142,7 @@ def follow_edits(job: Job, workload: Object, priorities: Priorities) -> Request 
     if not job_workload.describes(workload, job):
         if reserved:
             return requests.delete(WORKLOAD, workload) if job_control.is_stopped(job) else None
-        spec |= job_workload.shape(job)
+        spec |= workload_shape(*job)
     queue = labels_of(job.obj)[labels.QUEUE_NAME]
     if not reserved and workload["spec"].get("queueName", "") != queue:
         spec["queueName"] = queue

@@ -6,11 +6,12 @@ import msgspec
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.checks import checks_of
-from multikueue.agent.core.job_workload import ADMISSION_LABELS, Job, admitted_counts
+from multikueue.agent.core.job_workload import Job, admitted_counts
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem
+from multikueue.model.job_workloads import ADMISSION_LABELS
 from multikueue.model.objects import Key, Object, dig, merge_patch, nest
 
 _LONGEST_LABEL = 63

@@ -8,6 +8,7 @@ from multikueue.agent.core.cache import uid_of
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import FieldError, Problem
+from multikueue.model.job_workloads import time_limit, workload_shape
 from multikueue.model.kinds import JobKind
 from multikueue.model.kueue.provisioning import parameter_annotations
 from multikueue.model.objects import (
@@ -21,8 +22,6 @@ from multikueue.model.objects import (
 )
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
-
-ADMISSION_LABELS = (labels.POD_SET, labels.LOCAL_QUEUE_NAME, labels.CLUSTER_QUEUE_NAME)
 
 
 class Job(NamedTuple):
@@ -52,7 +51,7 @@ def build(job: Job, priorities: Priorities) -> Object:
     """Raises a `Problem` for a job that cannot have a Workload as things stand."""
     namespace, name = job.workload_key
     spec = {"queueName": labels_of(job.obj)[labels.QUEUE_NAME]}
-    spec |= shape(job) | priority(job, priorities)
+    spec |= workload_shape(*job) | priority(job, priorities)
     metadata = {"namespace": namespace, "name": name} | ownership(job, [])
     annotations = parameter_annotations(annotations_of(job.obj))
     if gate := annotations_of(job.obj).get(labels.ADMISSION_GATED_BY):
@@ -79,23 +78,6 @@ def ownership(job: Job, owners: list[Object]) -> Object:
 def controller_of(obj: Object) -> Object | None:
     owners = obj["metadata"].get("ownerReferences") or ()
     return next((owner for owner in owners if owner.get("controller")), None)
-
-
-def shape(job: Job) -> Object:
-    """The part of a Workload's spec that `describes` compares, as a merge patch."""
-    not_its_own = {
-        "labels": dict.fromkeys((*job.kind.generated_pod_labels, *ADMISSION_LABELS)),
-        "annotations": {labels.WORKLOAD_NAME: None},
-    }
-    pod_sets = []
-    for each in job.kind.pod_templates(job.obj):
-        template = merge_patch(dig(job.obj, *each.path), {"metadata": not_its_own})
-        template["metadata"] = {name: v for name, v in template["metadata"].items() if v}
-        pod_set = {"name": each.name, "count": each.count, "template": template}
-        if each.min_count and each.min_count < each.count:
-            pod_set["minCount"] = each.min_count
-        pod_sets.append(pod_set)
-    return {"podSets": pod_sets, "maximumExecutionTimeSeconds": _time_limit(job.obj)}
 
 
 def priority(job: Job, priorities: Priorities) -> Object:
@@ -140,17 +122,7 @@ def describes(workload: Object, job: Job) -> bool:
             and all(are_alike(ours.get(field), theirs.get(field)) for field in fields)
         ):
             return False
-    return bool(workload["spec"].get("maximumExecutionTimeSeconds") == _time_limit(job.obj))
-
-
-def _time_limit(job: Object) -> int | None:
-    text = labels_of(job).get(labels.MAX_EXEC_TIME)
-    if text is None:
-        return None
-    if not (text.isdecimal() and 0 < int(text) < 2**31):
-        field = f"metadata.labels[{labels.MAX_EXEC_TIME}]"
-        raise FieldError(field, f"{text!r} is not a positive whole number")
-    return int(text)
+    return bool(workload["spec"].get("maximumExecutionTimeSeconds") == time_limit(job.obj))
 
 
 def are_alike(ours: Any, theirs: Any) -> bool:

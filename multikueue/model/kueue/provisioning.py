@@ -18,10 +18,9 @@ from multikueue.model.kueue.common import (
     Text317,
     keyed_by,
 )
+from multikueue.model.labels import PROVISIONING_PREFIX
 
 CONTROLLER = "kueue.x-k8s.io/provisioning-request"
-PARAMETER_PREFIX = "provreq.kueue.x-k8s.io/"
-"""Of the annotations of a job or a Workload that become its request's parameters."""
 
 # Annotations on the pods that a request was made for.
 CONSUMES = "autoscaling.x-k8s.io/consume-provisioning-request"
@@ -85,4 +84,6 @@ class ProvisioningRequest(Kind):
 
 
 def parameter_annotations(annotations: dict[str, str]) -> dict[str, str]:
-    return {name: text for name, text in annotations.items() if name.startswith(PARAMETER_PREFIX)}
+    return {
+        name: text for name, text in annotations.items() if name.startswith(PROVISIONING_PREFIX)
+    }

@@ -14,6 +14,7 @@ from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.kueue import provisioning
 from multikueue.model.kueue.provisioning import ConfigSpec, MergePolicy
+from multikueue.model.labels import PROVISIONING_PREFIX
 from multikueue.model.objects import Key, Object, annotations_of, dig, key_of, merge_patch
 from multikueue.model.pod_requests import PodResources
 from multikueue.model.resources import WORKLOAD
@@ -88,7 +89,7 @@ class Order:
     @property
     def _overrides(self) -> dict[str, str]:
         found = provisioning.parameter_annotations(annotations_of(self.workload))
-        return {name.removeprefix(provisioning.PARAMETER_PREFIX): v for name, v in found.items()}
+        return {name.removeprefix(PROVISIONING_PREFIX): v for name, v in found.items()}
 
     def _metadata(self, key: Key) -> Object:
         owner = {
