@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from multikueue.kube.client import REQUEST_SECONDS, Unreachable
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object
+from multikueue.model.objects import Key, Object
+from multikueue.model.resources import Resource
 from multikueue.sim.fleets import Flaw
 from multikueue.sim.hub.calls import Answered
 from multikueue.sim.timeline import Process, Timeline
@@ -36,6 +37,7 @@ class Wire:
         """Each gets a call that arrived, the object that it found, and its answer."""
         self._timeline = timeline
         self._dice = timeline.dice
+        self._last_patches: dict[tuple[Resource, Key], Call] = {}
 
     @property
     def is_cut(self) -> bool:
@@ -53,6 +55,7 @@ class Wire:
 
         def arrive() -> None:
             answer = self._serve(call)
+            self._haunt(call)
             if self._mishap():
                 self._timeline.tell(self.cluster.name, f"the answer to {call} is lost")
                 caller.after(self._dice.seconds(0.01, 60), partial(hear, Unreachable("reset")))
@@ -68,6 +71,14 @@ class Wire:
         if self._mishap():
             again = self._dice.seconds(0.01, _LATEST_SECONDS)
             self._timeline.after(again, partial(self._serve, call, " again"))
+
+    def _haunt(self, call: Call) -> None:
+        """An old patch arrives again at the worst moment: just as a new copy has its name."""
+        old = self._last_patches.get((call.resource, call.key))
+        if call.method == "PATCH":
+            self._last_patches[call.resource, call.key] = call
+        elif call.method == "POST" and old and self._dice.chance(0.5):
+            self._serve(old, " again")
 
     def _mishap(self) -> bool:
         return self._timeline.now < self.stormy_until and self._dice.chance(_MISHAP_RATE)
