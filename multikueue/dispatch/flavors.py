@@ -144,5 +144,10 @@ def pin_to(chosen: Flavor, rivals: Iterable[Flavor], pin: Pin) -> None:
             pin.unwanted.update(sorted(rival.labels.items() - chosen.labels.items())[:1])
 
 
+def is_within(rival: Flavor, chosen: Flavor) -> bool:
+    """Whether all its labels are the chosen one's too, so that no pin can rule it out."""
+    return rival.labels.items() <= chosen.labels.items()
+
+
 def _required(selector: Selector) -> list[Requirement]:
     return [need for need in selector if need.operator in ("In", "Exists")]

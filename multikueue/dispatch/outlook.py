@@ -164,6 +164,8 @@ class Outlook:
         victims = sum(not (each.evicted or each.key in self.mirror.leaving) for each in holders)
         if not (found.assignment.fits or victims):
             return found.assignment.reasons
+        if stray := self._why_astray(shape, found.assignment):
+            return (stray,)
         usage = found.assignment.usage
         used = [flavor for flavor, _ in usage]
         # A job's accelerators set its price, and not the CPUs beside them.
@@ -171,6 +173,29 @@ class Outlook:
         _, place, price = max(map(self._cost, priced), default=(False, 0, 0.0))
         cost = Cost(bool(self.queue.checks_for(used)), place, price)
         return Offer(self, terms, found.assignment, victims, cost)
+
+    def _why_astray(self, shape: Shape, wanted: Assignment) -> Reason | None:
+        """The worker would charge a flavor that no pin rules out, while pods select the other."""
+        used = {name for name, _ in wanted.usage}
+        hidden = {
+            rival: name
+            for name, resource in wanted.usage
+            for rival in self.queue.flavors_for[resource]
+            if rival not in used
+            and flavors.is_within(self.hardware[rival].flavor, self.hardware[name].flavor)
+            and self._cost(rival) != self._cost(name)
+        }
+        if not hidden:
+            return None
+
+        def pinned(_: PodSet, __: Mapping[str, int], flavor: Flavor) -> str | None:
+            return None if flavor.name in used or flavor.name in hidden else "it is ruled out"
+
+        taken = nominate(self.mirror.graph, shape, veto=pinned, preempt=False).assignment
+        for rival, _ in taken.usage if taken.fits else ():
+            if name := hidden.get(rival):
+                return Remark(f"it takes flavor {rival} before {name}, and no label rules that out")
+        return None
 
     def _cost(self, flavor: str) -> Cost:
         place, price = self.hardware[flavor].cost or (0, math.inf)

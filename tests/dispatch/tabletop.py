@@ -1,0 +1,78 @@
+"""A dispatcher with a virtual clock, whose workers answer only when a test says so."""
+
+import json
+
+from multikueue.dispatch.actions import Creation, Reply
+from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.policy import Policy
+from multikueue.dispatch.records import JobRecord
+from multikueue.model import labels
+from multikueue.model.decoding import decode
+from multikueue.model.errors import ApiError
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import key_of
+from multikueue.model.resources import (
+    CLUSTER_QUEUE,
+    JOB,
+    LOCAL_QUEUE,
+    MULTIKUEUE_CLUSTER,
+    NAMESPACE,
+    RESOURCE_FLAVOR,
+)
+from tests.hub.builders import job, manifest, queue
+from tests.support.names import unique
+
+
+class Tabletop:
+    def __init__(self, flavors=None, *, listed=(), **config):
+        """`flavors` gives the node labels of each global flavor. `config` is as in `--config`."""
+        self._now, self._actions = 1000.0, []
+        self._dispatcher = Dispatcher(
+            "hub",
+            decode(config, Policy),
+            now=lambda: self._now,
+            emit=self._actions.append,
+            preferred=listed,
+        )
+        for resource, obj in _queue_objects(flavors or {"any": {}}, 1000):
+            self._dispatcher.configure(resource, key_of(obj), obj)
+
+    def add_worker(self, name, flavors=None, *, gpus=8, spec=None, **settings):
+        """It has that many GPUs in each flavor. `spec` adds to its ClusterQueue's."""
+        cluster = manifest(MULTIKUEUE_CLUSTER, name, {})
+        cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: json.dumps(settings)}
+        self._dispatcher.configure(MULTIKUEUE_CLUSTER, key_of(cluster), cluster)
+        self._dispatcher.worker_found(name, f"id-of-{name}")
+        for resource, obj in _queue_objects(flavors or {"gpus": {}}, gpus, **spec or {}):
+            self._dispatcher.worker_changed(name, resource, key_of(obj), obj)
+        self._dispatcher.worker_synced(name)
+
+    def submit(self, gpus=1, **wishes):
+        """Returns the request that the job leads to, if there is one."""
+        obj = job(name := unique("job"), gpus=gpus, **wishes)
+        obj["metadata"] |= {"namespace": "team", "uid": name}
+        self._dispatcher.job_changed(KINDS[JOB], obj, JobRecord(received_at=self._now))
+        return self.wait(0)
+
+    def refuse(self, request, code):
+        self._dispatcher.replied(request, Reply(error=ApiError(code, "Refused", "not now")))
+        return self.wait(0)
+
+    def delete(self, request):
+        self._dispatcher.job_deleted(request.key[1])
+
+    def wait(self, seconds):
+        self._now += seconds
+        self._actions.clear()
+        while (due := self._dispatcher.settle()) is not None and due <= self._now:
+            pass
+        return next((each for each in self._actions if isinstance(each, Creation)), None)
+
+
+def _queue_objects(flavors, gpus, **spec):
+    yield NAMESPACE, manifest(NAMESPACE, "team")
+    for name, node_labels in flavors.items():
+        yield RESOURCE_FLAVOR, manifest(RESOURCE_FLAVOR, name, {"nodeLabels": node_labels})
+    quota = queue(gpus=dict.fromkeys(flavors, gpus), **spec)
+    yield CLUSTER_QUEUE, manifest(CLUSTER_QUEUE, "team", quota)
+    yield LOCAL_QUEUE, manifest(LOCAL_QUEUE, "main", {"clusterQueue": "team"}, namespace="team")
