@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test replay simulate-long lint install
+.PHONY: demo test replay drills simulate-long lint install
 
 demo: install
 	$(BIN)/multikueue demo
@@ -13,6 +13,9 @@ test: install
 replay: install
 	$(if $(wildcard $(RECORDINGS)/*.jsonl),,$(error RECORDINGS must be a folder of *.jsonl files))
 	MULTIKUEUE_RECORDINGS=$(RECORDINGS) $(BIN)/pytest -rP --timeout=0 tests/agent/test_recordings.py
+
+drills: install
+	$(BIN)/multikueue drill --rounds 5
 
 simulate-long: install
 	$(BIN)/python -m multikueue.sim run 10000

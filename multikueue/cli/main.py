@@ -5,7 +5,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from multikueue.cli import agent, backup, demo, fleet_commands, hub, job_commands, sandbox
+from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
+from multikueue.cli.cluster_commands import cluster
 from multikueue.cli.options import with_command_first
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
@@ -16,11 +17,12 @@ app = typer.Typer(pretty_exceptions_enable=False)
 for panel, commands in {
     "Jobs": job_commands.COMMANDS,
     "The fleet": fleet_commands.COMMANDS,
-    "Try it": (demo.demo, sandbox.sandbox),
+    "Try it": (demo.demo, sandbox.sandbox, drill.drill),
     "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(cluster, rich_help_panel="The fleet")
 
 
 def _show_version(asked: bool) -> None:

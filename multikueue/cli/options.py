@@ -40,4 +40,5 @@ def with_command_first(arguments: list[str]) -> list[str]:
     start = 0
     while start < len(arguments) and arguments[start].partition("=")[0] in _CONNECTION_FLAGS:
         start += 1 if "=" in arguments[start] else 2
-    return [*arguments[start : start + 1], *arguments[:start], *arguments[start + 1 :]]
+    end = start + (2 if arguments[start : start + 1] == ["cluster"] else 1)
+    return [*arguments[start:end], *arguments[:start], *arguments[end:]]

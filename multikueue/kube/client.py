@@ -86,10 +86,10 @@ class KubeClient:
     async def replace(self, path: str, obj: Object) -> Object:
         return await self.request("PUT", path, obj)
 
-    async def patch(self, path: str, patch: Object) -> Object:
+    async def patch(self, path: str, patch: Object, query: Query | None = None) -> Object:
         """A merge patch. A `metadata.uid` or `resourceVersion` in it is a precondition."""
         headers = {"Content-Type": "application/merge-patch+json"}
-        return await self.request("PATCH", path, patch, headers=headers)
+        return await self.request("PATCH", path, patch, query, headers=headers)
 
     async def delete(
         self, path: str, *, uid: str | None = None, version: str | None = None

@@ -53,6 +53,10 @@ class Worker:
     def client(self) -> KubeClient:
         return self.plane.client
 
+    @property
+    def processes(self) -> list[Child]:
+        return [*self.plane.processes, self.agent, self.controllers]
+
 
 @dataclass(frozen=True)
 class Fleet:
@@ -67,7 +71,7 @@ class Fleet:
     def processes(self) -> list[Child]:
         processes = [self.hub.process]
         for worker in self.workers.values():
-            processes += (*worker.plane.processes, worker.agent, worker.controllers)
+            processes += worker.processes
         return processes
 
 
@@ -89,9 +93,7 @@ async def running_fleet(folder: Path, spec: FleetSpec) -> AsyncIterator[Fleet]:
     folder = private_folder(folder)
     async with AsyncExitStack() as stack:
         stack.enter_context(sole_use_of(folder))
-        await binary("etcd")  # any download is done once, before the clusters race for it
-        await binary("kube-apiserver")
-        workers = await _start_workers(stack, folder, spec.clusters)
+        workers = await start_workers(stack, folder, spec.clusters)
         kubeconfigs = {name: worker.plane.kubeconfig for name, worker in workers.items()}
         hub = await stack.enter_async_context(
             launchers.hub(folder / "hub", kubeconfigs, spec.hub_flags)
@@ -120,9 +122,11 @@ async def running_worker(
         yield Worker(plane, agent, controllers)
 
 
-async def _start_workers(
+async def start_workers(
     stack: AsyncExitStack, folder: Path, clusters: Sequence[ClusterSpec]
 ) -> dict[str, Worker]:
+    await binary("etcd")  # any download is done once, before the clusters race for it
+    await binary("kube-apiserver")
     try:
         async with asyncio.TaskGroup() as group:
             starts = {

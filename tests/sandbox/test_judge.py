@@ -118,6 +118,20 @@ def test_an_acknowledged_job_that_is_not_on_the_hub_is_lost_unless_it_was_delete
     assert world.at_the_end() == set()
 
 
+def test_a_deleted_job_may_leave_no_copy_ticket_workload_or_pod(world):
+    copy = world.run("a", "job")
+    world.pod("a", copy, ran=(10, 20))
+    marks = {
+        "ticket": {labels.ORIGIN_UID: "job"},
+        "workload": {labels.JOB_UID: copy["metadata"]["uid"]},
+        "foreign": {labels.ORIGIN_UID: "another hub's", labels.JOB_UID: "a tenant's"},
+    }
+    ticket, workload, foreign = ({"metadata": {"name": n, "labels": m}} for n, m in marks.items())
+    for obj in (copy, ticket, workload, *world.scene.workers["a"].pods.values()):
+        [found] = judge.once_deleted("a", "Kind", [obj, foreign], world.history)
+        assert found.breach is Breach.LEFT_BEHIND and found.subject.endswith(key_of(obj)[1])
+
+
 def test_a_held_copy_is_no_runner_but_a_second_unsuspended_one_is(world):
     world.run("a", "job")
     held = world.copy("b", "job", 2, held=True)

@@ -1,5 +1,6 @@
 """`multikueue top`"""
 
+import reprlib
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -12,16 +13,30 @@ from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.options import Format
 from multikueue.cli.text import amount
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS, Capacity, Top
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS, Capacity, ClusterUse, Top
+from multikueue.dispatch.policy import Mode
 from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.errors import Problem
 
 _HEADINGS = ("CLUSTER", "HEALTH", "JOBS", "FLAVOR", "HARDWARE", "CAPACITY", "USED", "FREE", "")
 _FIGURES = {2, 5, 6, 7}
 _BAR_WIDTH = 10
 
 
+async def read_top(hub: Hub) -> Top:
+    return msgspec.convert(await hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, "top")), Top)
+
+
+def cluster_in(top: Top, name: str) -> ClusterUse:
+    clusters = {cluster.name: cluster for cluster in top.clusters}
+    if name not in clusters:
+        known = ", ".join(clusters) or "none"
+        raise Problem(f"no cluster is named {reprlib.repr(name)}; the hub has {known}")
+    return clusters[name]
+
+
 async def show(hub: Hub, everything: bool, output: Format) -> bool:
-    top = msgspec.convert(await hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, "top")), Top)
+    top = await read_top(hub)
     if output is Format.JSON:
         terminal.show_json(top)
     elif top.clusters:
@@ -37,8 +52,9 @@ def lines_of(top: Top, everything: bool) -> Iterator[Text]:
     for cluster in top.clusters:
         accelerators = list(filter(_is_accelerator, cluster.resources))
         shown = cluster.resources if everything or not accelerators else accelerators
-        health = terminal.state("Unavailable" if cluster.trouble else "Ready")
-        for about, each in zip_longest([[cluster.name, health, str(cluster.jobs)]], shown):
+        for about, each in zip_longest(
+            [[cluster.name, _health(cluster), str(cluster.jobs)]], shown
+        ):
             figures = [each.flavor, _hardware(each), *_figures([each])] if each else []
             rows.append([*(about or ("", "", "")), *figures])
         for each in shown:
@@ -52,6 +68,17 @@ def lines_of(top: Top, everything: bool) -> Iterator[Text]:
     for cluster in top.clusters:
         if cluster.trouble:
             yield terminal.line((f"! {cluster.name}: {cluster.trouble}", "red"))
+    if top.paused:
+        advice = "! The fleet is paused; `multikueue cluster resume` lets jobs start"
+        yield terminal.line((advice, "yellow"))
+
+
+def _health(cluster: ClusterUse) -> Cell:
+    """With its mode, as kubectl shows a cordoned node."""
+    health = "Unavailable" if cluster.trouble else "Ready"
+    if cluster.mode == Mode.OPEN:
+        return terminal.state(health)
+    return f"{health},{cluster.mode}", "red" if cluster.trouble else "yellow"
 
 
 def _is_accelerator(each: Capacity) -> bool:

@@ -55,6 +55,10 @@ def show(lines: Iterable[Text]) -> None:
         sys.stdout.flush()
 
 
+def say(text: str) -> None:
+    show([line(text)])
+
+
 def show_json(value: object, *, indent: int | None = 2) -> None:
     """In ASCII, so that no control character gets through."""
     print(json.dumps(msgspec.to_builtins(value), indent=indent), flush=True)

@@ -5,16 +5,17 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import product
 
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Handler
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object, key_of
-from multikueue.model.resources import JOB, POD, Resource
+from multikueue.model.resources import JOB, POD, WORKLOAD, Resource
 from multikueue.sandbox.guarantees import judge
 from multikueue.sandbox.guarantees.evidence import History, Holdings, Scene, name_of
 from multikueue.sandbox.guarantees.quotas import QUOTA_RESOURCES, Quotas
-from multikueue.sandbox.guarantees.verdict import Verdict, Violation
+from multikueue.sandbox.guarantees.verdict import SECOND_RUN, Verdict, Violation
 from multikueue.sandbox.watching import watching
 
 _HUB = ""
@@ -42,6 +43,7 @@ class Checker:
         self._watched = {server: Holdings() for server in self._clients}
         self._history = History()
         self._caught: set[Violation] = set()
+        self._at_least_once: set[str] = set()
         self._changed = asyncio.Event()
 
     def acknowledged(self, job: Object) -> None:
@@ -51,6 +53,16 @@ class Checker:
     def deleted(self, job: Object) -> None:
         """Its owner deleted it, or gave it a TTL, so its absence is no loss."""
         self._history.deleted.add(job["metadata"]["uid"])
+
+    def may_run_twice(self, job: Object) -> None:
+        """It is marked `Move`, or its worker is declared dead. Its reruns are still counted."""
+        self._at_least_once.add(name_of(job))
+
+    @property
+    def unfinished(self) -> int:
+        """How many acknowledged jobs have no result on any worker."""
+        finished = {copy.origin for copy in self._history.finished()}
+        return len(self._history.acknowledged.keys() - finished)
 
     async def verdict(self, settle_seconds: float = 60) -> Verdict:
         """The hub gets up to `settle_seconds` to catch up and clean up. All servers must be up."""
@@ -62,12 +74,26 @@ class Checker:
             await asyncio.sleep(_SETTLE_STEP_SECONDS)
         copies = history.copies_by_origin()
         runs = [sum(copy.runs for copy in copies[uid]) for uid in history.acknowledged]
+        found = self._caught | set(judge.in_hindsight(history)) | unsettled
+        chosen = {v for v in found if v.breach in SECOND_RUN and v.subject in self._at_least_once}
         return Verdict(
-            violations=sorted(self._caught | set(judge.in_hindsight(history)) | unsettled),
+            violations=sorted(found - chosen),
             jobs=len(runs),
             runs=sum(runs),
             reruns=sum(count - 1 for count in runs if count),
         )
+
+    async def leftovers(self, settle_seconds: float = 60) -> list[Violation]:
+        """Once every job is deleted on the hub: their copies, tickets, Workloads and pods."""
+        deadline = time.monotonic() + settle_seconds
+        while True:
+            found: list[Violation] = []
+            for cluster, resource in product(self._clients.keys() - {_HUB}, (JOB, WORKLOAD, POD)):
+                objects = await self._clients[cluster].items(resource.path())
+                found += judge.once_deleted(cluster, resource.kind, objects, self._history)
+            if not found or time.monotonic() >= deadline:
+                return sorted(found)
+            await asyncio.sleep(_SETTLE_STEP_SECONDS)
 
     def watches(self) -> list[tuple[KubeClient, Resource, Handler]]:
         return [

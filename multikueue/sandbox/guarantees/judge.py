@@ -1,13 +1,21 @@
 """The guarantees, as questions to the evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, permutations, product
 
 from multikueue.model import labels
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.objects import Object, dig, key_of, labels_of
 from multikueue.model.pods import read_pod_set
-from multikueue.sandbox.guarantees.evidence import Copy, History, Scene, by_origin, is_running
+from multikueue.sandbox.guarantees.evidence import (
+    Copy,
+    History,
+    Scene,
+    by_origin,
+    is_running,
+    name_of,
+    owner_of,
+)
 from multikueue.sandbox.guarantees.quotas import Use
 from multikueue.sandbox.guarantees.verdict import Breach, Violation
 
@@ -57,6 +65,18 @@ def once_settled(scene: Scene, history: History) -> Iterator[Violation]:
             for copy in present:
                 if not _is_wanted(copy, on_hub.get(origin), copies[origin]):
                     yield Violation(Breach.LEFT_BEHIND, copy.name, f"still has {copy}")
+
+
+def once_deleted(
+    cluster: str, kind: str, objects: Iterable[Object], history: History
+) -> Iterator[Violation]:
+    """What a worker may not keep when every acknowledged job has been deleted on the hub."""
+    copies = {uid for uid, copy in history.copies.items() if copy.origin in history.acknowledged}
+    for obj in objects:
+        marks = labels_of(obj)
+        is_ours = marks.get(labels.ORIGIN_UID) in history.acknowledged
+        if is_ours or copies & {marks.get(labels.JOB_UID), owner_of(obj)}:
+            yield Violation(Breach.LEFT_BEHIND, f"{kind} {name_of(obj)}", f"is still on {cluster}")
 
 
 def _ran_after(runner: Copy, finished: Copy) -> Violation:

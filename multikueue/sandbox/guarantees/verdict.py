@@ -14,6 +14,10 @@ class Breach(StrEnum):
     LEFT_BEHIND = "copy left behind"
 
 
+SECOND_RUN = (Breach.TWO_RUNNERS, Breach.RUN_AFTER_RESULT, Breach.WRONG_RESULT)
+"""What a user accepts with `Move`, or an operator by declaring a worker dead."""
+
+
 @dataclass(frozen=True, order=True)
 class Violation:
     """Two sightings of one breach by one subject are equal, whatever their details."""

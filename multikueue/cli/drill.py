@@ -1,0 +1,76 @@
+"""`multikueue drill`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from multikueue.cli.options import Context, Format, Kubeconfig, Output
+from multikueue.model.errors import Problem
+
+_INTERRUPTED = 130
+_REPORT = Path("drill-report.json")
+
+
+def drill(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[DRILL]...", help="Default: every drill.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1, metavar="N", help="Of each, on one fleet.")] = 1,
+    report: Annotated[Path, typer.Option(metavar="FILE", help="Gets the JSON.")] = _REPORT,
+    listing: Annotated[bool, typer.Option("--list", help="Only name the drills.")] = False,
+    evacuate: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLUSTER",
+            help="Instead, ask your own hub what losing this worker would mean. Changes nothing.",
+        ),
+    ] = None,
+    output: Output = Format.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Break a sandbox under load with real faults, and check the guarantees."""
+    if evacuate is not None:
+        if names or listing or rounds != 1 or report != _REPORT:
+            raise Problem("--evacuate goes with no drill, --rounds, --report or --list")
+        from multikueue.cli.client import evacuation
+        from multikueue.cli.client.connection import run
+
+        run(kubeconfig, context, None, lambda hub: evacuation.rehearse(hub, evacuate, output))
+    elif kubeconfig or context or output is not Format.TEXT:
+        raise Problem(
+            "--kubeconfig, --context and -o go with --evacuate; drills run in a sandbox of their"
+            " own, and write JSON to --report"
+        )
+    elif listing:
+        _list_drills()
+    else:
+        _run_in_sandbox(names or [], rounds, report)
+
+
+def _list_drills() -> None:
+    from multikueue.cli.client import terminal
+    from multikueue.sandbox.drills.run import DRILLS
+
+    rows = [[name, each.__doc__ or ""] for name, each in DRILLS.items()]
+    terminal.show(terminal.Columns(wrap=True).lines(rows))
+
+
+def _run_in_sandbox(names: list[str], rounds: int, report: Path) -> None:
+    from multikueue.cli.client import terminal
+    from multikueue.cli.running import run_service
+    from multikueue.sandbox.drills.run import DRILLS, run_drills
+
+    for name in names:
+        if name not in DRILLS:
+            raise Problem(f"no drill is named {name!r}; there are {', '.join(DRILLS)}")
+    code = _INTERRUPTED
+
+    async def main() -> None:
+        nonlocal code
+        passed = await run_drills([*dict.fromkeys(names or DRILLS)], rounds, report, terminal.say)
+        code = 0 if passed else 1
+
+    run_service(main)
+    raise typer.Exit(code)
