@@ -45,7 +45,7 @@ class Attempts:
         self.patience = Patience(world)
         self.starts = Starts(world, stop=self.stop)
         self.by_cluster: defaultdict[str, dict[Job, None]] = defaultdict(dict)
-        self._by_copy: dict[str, Job] = {}
+        self._by_copy = world.by_copy
 
     def attach(self, job: Job, run: Run) -> None:
         job.run = run

@@ -59,11 +59,17 @@ class Books:
     def release_quota(self, job: Job) -> None:
         if not job.is_placed:
             self._world.graph.release(job)
+            self._world.among_tenants.pop(job, None)
 
     def take_room(self, job: Job, placement: Placement) -> None:
         """Before anything is prepared, so that a burst does not stampede one worker."""
         self.hold_room(job, job, placement.mirror, placement.offer.assignment.usage)
-        placement.mirror.promptness.began(job, self._world.now())
+        if placement.starts_at_once:
+            placement.mirror.promptness.began(job, self._world.now())
+        elif placement.offer.is_provisioned:  # sent directly, it counts as its ticket would
+            placement.mirror.requests.add(job.key)
+        else:
+            self._world.among_tenants[job] = placement.queue
 
     def charge(self, job: Job, attempt: Attempt) -> None:
         holder = _holder(
@@ -82,6 +88,8 @@ class Books:
         reserved, workload = mirror.holder_for(attempt), mirror.workload_of(attempt)
         if reserved or attempt.state is State.RUNNING:
             mirror.ceased_starting(job, self._world.now(), admitted=True)
+        if attempt.state is State.RUNNING:
+            self._leave_line(job, mirror)
         if reserved or (workload and not in_play(workload)):
             mirror.release(job, replaced_by=reserved)
         elif job not in mirror.graph.holders:
@@ -90,6 +98,7 @@ class Books:
     def release_room(self, job: Job, mirror: Mirror) -> None:
         mirror.release(job)
         mirror.ceased_starting(job, self._world.now())
+        self._leave_line(job, mirror)
 
     def claim(self, job: Job, placement: Placement) -> None:
         """Keeps other jobs out of the room that this one is about to get."""
@@ -109,6 +118,11 @@ class Books:
     def hold_room(self, token: Hashable, job: Job, mirror: Mirror, usage: Usage) -> None:
         if local := mirror.graph.catalog.local_queues.get(mirror.queue_for(job.ask.local_queue)):
             mirror.graph.hold(_holder(token, job, local.cluster_queue, usage, self._world.now()))
+
+    def _leave_line(self, job: Job, mirror: Mirror) -> None:
+        mirror.end_request(job.key)
+        if not job.tickets and self._world.among_tenants.pop(job, None):
+            mirror.has_news = True
 
 
 def _holder(

@@ -53,7 +53,8 @@ class Collector:
             self._delete(mirror, DeleteTicket(mirror.name, key, uid), uid, again, failures)
 
     def job_of(self, ours: Object) -> Job | None:
-        return self._world.jobs.get(labels_of(ours).get(labels.ORIGIN_UID, ""))
+        by_label = self._world.jobs.get(labels_of(ours).get(labels.ORIGIN_UID, ""))
+        return self._world.by_copy.get(ours["metadata"]["uid"], by_label)
 
     def _can_delete(self, mirror: Mirror, obj: Object) -> bool:
         return (

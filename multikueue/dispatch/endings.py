@@ -9,6 +9,7 @@ from multikueue.dispatch.actions import Expire
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.waiting import WaitingRoom
 from multikueue.dispatch.world import World
+from multikueue.model.text import clipped
 
 
 class Endings:
@@ -20,7 +21,7 @@ class Endings:
     def fail(self, job: Job, reason: str, message: str) -> None:
         """For a job that has no open attempt."""
         now = self._world.now()
-        status = job.kind.status.failed(job.status, reason, message, now)
+        status = job.kind.status.failed(job.status, reason, clipped(message), now)
         self._world.save(job, replace(job.record, finished_at=now), status)
         self.finished(job)
 

@@ -7,8 +7,10 @@ from multikueue.admission.backlog import Backlog
 from multikueue.admission.nomination import nominate
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred, Shortage, describe
+from multikueue.dispatch.federation import Worker
 from multikueue.dispatch.jobs import DEFAULT_QUEUE, Job
 from multikueue.dispatch.outlook import Offer, Terms
+from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.races import Races
 from multikueue.dispatch.records import Attempt, JobRecord, State
 from multikueue.dispatch.reports import AttemptReport, ClusterVerdict, Explanation, Summary
@@ -92,12 +94,17 @@ class Explainer:
         worker, live = self._world.federation.with_id(attempt.cluster_id), self._live(job)
         if worker is None or worker.live is None:
             trouble = worker.trouble if worker else "it is not one of the hub's workers"
-            return f"cluster {attempt.cluster}: {trouble}; {self._outlook_while_away(job)}"
+            return f"cluster {attempt.cluster}: {trouble}; {self._outlook_while_away(job, worker)}"
         if live and live.run and live.run.trouble:
             return f"cluster {attempt.cluster}: {live.run.trouble}"
         if holdup := find_condition({"status": job.status}, PODS_STARTED):
             said = ": ".join(filter(None, (holdup["reason"], holdup["message"])))
             return f"cluster {attempt.cluster}: its pods have not started: {said}"
+        if attempt.state is State.STOPPING and live and live.run and live.run.copy:
+            step = (
+                "its pods to stop" if job.kind.is_suspended(live.run.copy) else "it to be suspended"
+            )
+            return f"{attempt.message}; waiting for {step} on {attempt.cluster}"
         if attempt.state is not State.SENT:
             return attempt.message
         workload = worker.live.workload_of(attempt)
@@ -111,8 +118,9 @@ class Explainer:
             why = why_declined(workload) or "waiting to be admitted"
         return f"cluster {attempt.cluster}: {why}"
 
-    def _outlook_while_away(self, job: Job) -> str:
-        if not self._world.may_move(job):
+    def _outlook_while_away(self, job: Job, worker: Worker | None) -> str:
+        is_silent = worker and worker.silent_since and worker.mode is not Mode.CORDONED
+        if not (is_silent and job.wants_to_run and self._world.may_move(job)):
             return "the job may be running there, so it waits for its return or `declare-dead`"
         timeout = format_duration(self._world.policy.worker_lost_timeout)
         return f"the job moves once that has been silent for {timeout}, and another has room"

@@ -15,6 +15,7 @@ from multikueue.model.job_workloads import positive, time_limit
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
 from multikueue.model.pods import PodSet, read_pod_set
+from multikueue.model.text import clipped
 
 DEFAULT_QUEUE = "default"
 
@@ -86,6 +87,8 @@ class Run:
     podless_generation: int | None = None
     """The copy's generation, if it had no live pod when that generation was inspected."""
     deactivated_version: str | None = None
+    is_unstarted: bool = False
+    """Its pods were looked at, and none had started."""
 
     def see(self, copy: Object) -> None:
         """Replies and watch events race, so keep whichever is newer."""
@@ -124,7 +127,8 @@ class Job:
     def with_attempt(self, attempt: Attempt) -> JobRecord:
         """Its record with this in place of the last attempt, and the milestones since passed."""
         times = self.run.times | attempt.times if self.run else attempt.times
-        attempts = (*self.record.attempts[:-1], replace(attempt, times=times))
+        message = clipped(attempt.message)
+        attempts = (*self.record.attempts[:-1], replace(attempt, times=times, message=message))
         return replace(self.record, attempts=attempts)
 
 

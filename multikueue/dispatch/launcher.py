@@ -84,6 +84,8 @@ class Launcher:
             self.take_back_from(mirror)
         for job in self._attempts.by_cluster[cluster_id]:
             self._attempts.lose_sight_of(job)
+            self.races.leave(job)  # it may never get to its next place, so let others have that
+            self._called_off(job)
 
     def take_back_from(self, mirror: Mirror) -> None:
         """Its tickets, and the copies that it was sent and that are not committed."""
@@ -100,7 +102,7 @@ class Launcher:
         if ticket:
             mirror.release(ticket_token(job))
             run.times[Milestone.RACED] = self._world.now()
-        elif placement.starts_at_once:
+        else:
             self._books.take_room(job, placement)
         request = Prepare(mirror.name, job.key, job.kind, placement.plan)
         self._world.send(request, partial(self._prepared, job, run, placement))

@@ -3,6 +3,7 @@
 from multikueue.admission.decisions import Failed, Preempting, Reserved
 from multikueue.admission.lines import Waiting
 from multikueue.admission.nomination import Nomination
+from multikueue.admission.queues import Queue
 from multikueue.admission.scheduler import Scheduler
 from multikueue.dispatch.books import Books
 from multikueue.dispatch.jobs import Job
@@ -79,3 +80,12 @@ class Turns:
             self._books.drop_claim(job)
             if not decision.nomination.hopeless:
                 self._reservations.passed_over(job)
+                self._unblock(job)
+
+    def _unblock(self, head: Job) -> None:
+        """Behind the head of a StrictFIFO queue, a preemptor would keep its claim for ever."""
+        graph = self._world.graph
+        queue = graph.route(head.ask.local_queue)
+        for job in self._books.claimants if isinstance(queue, Queue) and queue.is_strict else ():
+            if not job.is_placed and graph.route(job.ask.local_queue) is queue:
+                self._books.drop_claim(job)

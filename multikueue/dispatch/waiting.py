@@ -15,8 +15,10 @@ from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
+from multikueue.model.text import clipped
 
 _LONGEST_AVOIDANCE_SECONDS = 600
+_FOR_NOW = ("Stopped", "ClusterQueueIsInactive")
 
 
 class WaitingRoom:
@@ -88,7 +90,7 @@ class WaitingRoom:
         until = self._world.now() + backoff(
             times, first=seconds, longest=_LONGEST_AVOIDANCE_SECONDS
         )
-        job.refusals[cluster] = Refusal(message, invalid, only_provisioning, times, until)
+        job.refusals[cluster] = Refusal(clipped(message), invalid, only_provisioning, times, until)
         self._world.timers.set((job, cluster), until, partial(self._widen, job))
         self.reshape(job)
 
@@ -101,6 +103,9 @@ class WaitingRoom:
             *(o.mirror.name for o in found.usable),
             *(each.cluster for each in found.unavailable),
         ]
+        for each in found.never:  # one whose queue is on hold has not been asked
+            if any(isinstance(why, Barred) and why.code in _FOR_NOW for why in each.reasons):
+                names.append(each.cluster)
         if names and all(name in refusals and refusals[name].invalid for name in names):
             return f"cluster {names[0]}: {refusals[names[0]].message}"
         return None
@@ -112,8 +117,9 @@ class WaitingRoom:
 
     def _wishes(self, job: Job) -> Wishes:
         wishes, now, born = job.ask.wishes, self._world.now(), job.record.received_at
-        if job.record.home in self._homes and not (wishes.clusters or self._world.may_move(job)):
-            wishes = replace(wishes, clusters=(job.record.home,))
+        home = job.record.home if job.record.home in self._homes else None
+        if home and home in (wishes.clusters or (home,)) and not self._world.may_move(job):
+            wishes = replace(wishes, clusters=(home,))
         if job.refusals:
             recent = sorted((n, r) for n, r in job.refusals.items() if r.until > now)
             wishes = replace(

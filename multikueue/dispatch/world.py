@@ -8,7 +8,7 @@ from multikueue.dispatch.actions import Action, Reply, Request, Save
 from multikueue.dispatch.federation import Federation
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.records import Cause, JobRecord
 from multikueue.dispatch.timers import Timers
 from multikueue.model.objects import Object, dig
 
@@ -24,6 +24,8 @@ class World:
     federation: Federation
     jobs: dict[str, Job] = field(default_factory=dict)
     """By UID."""
+    by_copy: dict[str, Job] = field(default_factory=dict)
+    """Those with an open attempt, by the UID of its copy."""
     timers: Timers = field(default_factory=Timers)
     paused: bool = False
     """No job is placed or moved."""
@@ -34,7 +36,7 @@ class World:
     moving_queues: set[str] = field(default_factory=set)
     """The ClusterQueues that are marked `Move`."""
     among_tenants: dict[Job, str] = field(default_factory=dict)
-    """The jobs with a ticket in line among a worker's own tenants, each with its queue."""
+    """The jobs that are in line among a worker's own tenants, each with its queue."""
     _awaited: dict[str, dict[Request, Callable[[Reply], None]]] = field(default_factory=dict)
 
     def stir(self) -> None:
@@ -65,8 +67,10 @@ class World:
 
     def is_tied_down(self, job: Job) -> bool:
         """Once it has run, its volumes and its completed work are on that cluster."""
-        copy, attempt = job.run.copy if job.run else None, job.record.open
-        if copy is None or attempt is None or not attempt.has_run(copy) or self.may_move(job):
+        run, attempt = job.run, job.record.open
+        if run is None or attempt is None or (copy := run.copy) is None or self.may_move(job):
+            return False
+        if run.is_unstarted or attempt.cause is Cause.UNSTARTED or not attempt.has_run(copy):
             return False
         return job.ask.has_volumes or bool(dig(copy, "status", "succeeded"))
 

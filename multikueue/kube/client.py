@@ -8,7 +8,7 @@ import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import aiohttp
 import msgspec
@@ -16,7 +16,7 @@ from kubernetes_asyncio.client.rest import RESTClientObject
 
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object
+from multikueue.model.objects import Object, dig
 
 Query = Mapping[str, str]
 
@@ -27,6 +27,8 @@ PAGE_SIZE = 500
 _READ_BUFFER_BYTES = 5 * 2**20
 _CLOSED = "the connection closed"
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
+
+T = TypeVar("T")
 
 
 class Unreachable(Problem):
@@ -73,7 +75,7 @@ class KubeClient:
         while True:
             page = await self.get(path, query)
             yield page
-            if not (token := page["metadata"].get("continue")):
+            if not (token := dig(page, "metadata", "continue")):
                 return
             query = {**query, "continue": token}
 
@@ -114,7 +116,17 @@ class KubeClient:
             try:
                 return msgspec.json.decode(await response.read(), type=Object)
             except msgspec.DecodeError:
-                raise Unreachable(f"{self.server} does not answer as Kubernetes does") from None
+                raise self.not_kubernetes() from None
+
+    def read(self, reply: Object, into: type[T]) -> T:
+        """A gateway in place of the server may answer 200 with any JSON at all."""
+        try:
+            return msgspec.convert(reply, into)
+        except msgspec.ValidationError:
+            raise self.not_kubernetes() from None
+
+    def not_kubernetes(self) -> Unreachable:
+        return Unreachable(f"{self.server} does not answer as Kubernetes does")
 
     @asynccontextmanager
     async def stream(

@@ -21,6 +21,34 @@ _WATCH_SECONDS = 300
 _LONGEST_RETRY_SECONDS = 5.0
 
 
+class _Identity(msgspec.Struct):
+    name: str
+    uid: str
+
+
+class Identified(msgspec.Struct):
+    """The least that any stored object has."""
+
+    metadata: _Identity
+
+
+class _ListMeta(msgspec.Struct, rename="camel"):
+    resource_version: str
+
+
+class _Page(msgspec.Struct):
+    metadata: _ListMeta
+    items: list[Identified] | None
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: Object
+
+
+_event_decoder = msgspec.json.Decoder(_Event)
+
+
 class Informer:
     def __init__(
         self,
@@ -71,8 +99,9 @@ class Informer:
     async def _list(self) -> str:
         gone = set(self._uids)
         async for page in self._client.pages(self._path, self._query):
-            version: str = page["metadata"]["resourceVersion"]
-            for item in page["items"] or ():
+            listing = self._client.read(page, _Page)
+            version = listing.metadata.resource_version
+            for item in page["items"] if listing.items else ():
                 gone.discard(key_of(item))
                 # Items of built-in lists do not say what they are.
                 item["apiVersion"], item["kind"] = self._resource.api_version, self._resource.kind
@@ -94,10 +123,14 @@ class Informer:
         async with self._client.stream(self._path, query, idle_seconds=_WATCH_SECONDS + 30) as body:
             async for line in body:
                 if line.endswith(b"\n"):  # otherwise the stream was cut inside this event
-                    self._deliver(msgspec.json.decode(line))
+                    self._deliver(line)
 
-    def _deliver(self, event: Object) -> None:
-        kind, obj = event["type"], event["object"]
+    def _deliver(self, line: bytes) -> None:
+        try:
+            event = _event_decoder.decode(line)
+        except msgspec.DecodeError:
+            raise self._client.not_kubernetes() from None
+        kind, obj = event.type, event.object
         if kind == "ERROR":
             raise ApiError(obj.get("code", 500), obj.get("reason", ""), obj.get("message", ""))
         if kind == "DELETED":

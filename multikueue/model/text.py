@@ -1,4 +1,6 @@
-"""Other people's text, made safe for a log or a terminal."""
+"""Other people's text, made safe for a log, a terminal or a record."""
+
+_LONGEST = 1024
 
 
 def printable(text: str) -> str:
@@ -7,3 +9,8 @@ def printable(text: str) -> str:
         return text
     spaced = " ".join(text.splitlines()).replace("\t", " ")
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in spaced)
+
+
+def clipped(text: str) -> str:
+    """Short enough to store. A worker's error can quote the whole of a job."""
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"

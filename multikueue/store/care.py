@@ -42,6 +42,9 @@ _WORTH_RECLAIMING = 0.05
 # A value takes up whole pages in etcd's file, beside its key and the tree above it.
 _DISK_BYTES_PER_BYTE = 2
 
+# A replica or a backup reads the whole store at one revision, and is at least this fast.
+_READ_BYTES_PER_SECOND = 10 * 2**20
+
 
 class Care:
     def __init__(self, etcd: Etcd, history_seconds: float = HISTORY_SECONDS) -> None:
@@ -55,6 +58,7 @@ class Care:
         self._written_at = (0, 0)
         """Bytes, at the last two measures. etcd's sizes lag, so count on from the earlier."""
         self._used_after_compaction = 0
+        self._readers_done_at = 0.0
         self._revisions: deque[tuple[float, int]] = deque()
         """When etcd was seen at which revision, since the last compaction."""
         self._stirred = asyncio.Event()
@@ -102,7 +106,7 @@ class Care:
         is_pressed = is_short or (grown and self._used > _COMPACT_EARLY_AT * self._room)
         is_bloated = any(map(self._is_bloated, statuses.values()))
         if may_act and (is_pressed or is_bloated) and await self._is_ours_alone():
-            await self._reclaim(revision)
+            await self._reclaim(revision, is_urgent=grown or bool(self._alarms))
         elif (old := self._take_old_revision()) and may_act:
             await self._compact(old)
 
@@ -114,8 +118,10 @@ class Care:
                 _, revision = self._revisions.popleft()
         return revision
 
-    async def _reclaim(self, revision: int) -> None:
-        await self._compact(revision)
+    async def _reclaim(self, revision: int, *, is_urgent: bool) -> None:
+        if is_urgent or time.monotonic() >= self._readers_done_at:
+            await self._compact(revision)
+            self._readers_done_at = time.monotonic() + self._used / _READ_BYTES_PER_SECOND
         for member, status in (await self._measure()).items():
             if self._alarms or self._is_bloated(status):
                 await self._defragment(member)  # one at a time, since it stops that member
