@@ -47,7 +47,7 @@ async def run_trial(
     breaches = [violation.breach for violation in verdict.violations]
     moved = min(stage.moves, verdict.reruns)
     if twice := verdict.reruns - moved:
-        failures.append(f"{twice} runs were not a job's first, though nothing was preempted")
+        failures.append(f"jobs were run again with no preemption or move to ask for it: {twice}")
     return Result(
         drill=name,
         round=number,

@@ -21,7 +21,7 @@ async def worker_partition(stage: Stage) -> None:
 
 
 async def worker_loss(stage: Stage) -> None:
-    """The same, with one job marked Move: it starts again elsewhere, and one copy remains."""
+    """A job marked Move leaves a worker that is cut off. When that returns, one copy remains."""
     load = stage.load
     async with expecting("a job marked Move to run"):
         job, lost = await load.start_endless(None, policy="Move")
