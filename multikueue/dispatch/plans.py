@@ -53,6 +53,7 @@ def placement_for(
         wishes.node_lifetime,
         *(each.longest_run for its in hardware.values() for each in its),
     )
-    lifetime = min(filter(None, limits), default=None) if offer.is_provisioned else None
+    # A plain float, since it is stored and a `Duration` has no encoding.
+    lifetime = min(map(float, filter(None, limits)), default=None) if offer.is_provisioned else None
     by_ticket = not (starts_at_once or wishes.direct_only or job.record.direct_only)
     return Placement(queue, charges, offer, plan, by_ticket, starts_at_once, lifetime)
