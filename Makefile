@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/multikueue demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 replay: install
 	$(if $(wildcard $(RECORDINGS)/*.jsonl),,$(error RECORDINGS must be a folder of *.jsonl files))

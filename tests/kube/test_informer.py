@@ -2,7 +2,9 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
-from multikueue.kube.client import KubeClient
+import pytest
+
+from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
 from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import CONFIG_MAP
@@ -89,6 +91,17 @@ async def test_after_a_410_what_was_deleted_or_replaced_in_the_gap_is_gone(
         await maps.create("later")
         await until_seen(seen, ("later", {}))
     assert caplog.messages and len(set(caplog.messages)) == len(caplog.messages)
+
+
+@pytest.mark.parametrize("reply", [{"status": "ok"}, {"metadata": {}, "items": [7]}])
+async def test_a_gateway_that_answers_other_json_is_unreachable(client, monkeypatch, reply):
+    async def answer(*_, **__):
+        return reply
+
+    monkeypatch.setattr(client, "request", answer)
+
+    with pytest.raises(Unreachable, match="does not answer as Kubernetes does"):
+        await Informer(client, CONFIG_MAP, print).run()
 
 
 @asynccontextmanager

@@ -44,3 +44,23 @@ async def test_a_full_etcd_is_left_alone_while_it_is_shared_and_mended_once_it_i
         await until(lambda: tended(lambda shortage: shortage is None))
         assert not await has_alarm(store)
         await put(store, ROOT + b"works")
+
+
+async def test_a_nearly_full_etcd_keeps_a_revision_long_enough_to_be_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("multikueue.store.care._READ_BYTES_PER_SECOND", 1)
+    async with embedded_etcd(tmp_path, 2**25) as endpoint, connected(endpoint) as store:
+        for number in range(42):
+            await put(store, ROOT + b"%d" % number, bytes(2**19))
+        care = Care(store)
+
+        async def is_short():
+            await care.tend(may_act=False)
+            return care.shortage(0) and care._used > 20 * 2**20
+
+        await until(is_short)
+        await care.tend(may_act=True)
+        reading_at = await put(store, ROOT + b"small")
+        for _ in range(3):
+            await care.tend(may_act=True)
+
+        assert len([key async for key, _ in store.scan(ROOT, reading_at)]) > 42
