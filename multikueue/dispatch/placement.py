@@ -4,21 +4,25 @@ So the hub never holds global quota for a job that no cluster can take.
 """
 
 from collections import defaultdict
+from collections.abc import Hashable, Iterable
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.feasibility import why_never
-from multikueue.admission.nomination import Nomination, refused
+from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.nomination import Nomination, nominate, refused
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Remark
-from multikueue.admission.tree import Trial
-from multikueue.dispatch.books import claim_token
+from multikueue.admission.tree import Trial, Usage
+from multikueue.admission.workloads import shape_of
+from multikueue.dispatch.books import claim_token, ticket_token
 from multikueue.dispatch.jobs import Job, wishes_of
+from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.search import Search
-from multikueue.dispatch.survey import Surveys
+from multikueue.dispatch.survey import Survey, Surveys
 from multikueue.dispatch.world import World
 
 _NOWHERE = Remark("no cluster can run it")
@@ -53,13 +57,15 @@ class Placer:
         if not workers.usable:
             reasons = why_never(self._graph, shape) or (_NOWHERE, *workers.reasons)
             return refused(reasons, hopeless=True)
-        search = Search(self._world, job, shape, queue, workers)
         with Trial() as trial:
             # What a job holds already must not stand in its own way.
-            for graph in (self._graph, *(outlook.mirror.graph for outlook in workers.usable)):
-                for token in (job, claim_token(job)):
-                    if holder := graph.holders.get(token):
-                        trial.charge(graph.queues[holder.queue], holder.usage, -1)
+            _discount(trial, self._graph, [job])
+            for mirror in (outlook.mirror for outlook in workers.usable):
+                _discount(trial, mirror.graph, [job, claim_token(job)])
+                if requests := mirror.requests.intersection(job.tickets):
+                    _discount(trial, mirror.graph, [ticket_token(job), *requests])
+            open_to_it = self._leave_room_to_tickets(job, queue, workers, trial)
+            search = Search(self._world, job, shape, queue, open_to_it)
             kept = self._reservations.keep_from(job, shape, queue, trial)
             found = search.run(preempt=in_turn, patient=patient, remarks=kept)
         if not found.assignment.fits:
@@ -84,6 +90,40 @@ class Placer:
         """Where it could start at once."""
         placements = placements_of(self.out_of_turn(job, not_on=not_on))
         return placements[0] if placements and placements[0].starts_at_once else None
+
+    def _leave_room_to_tickets(self, job: Job, queue: Queue, found: Survey, trial: Trial) -> Survey:
+        """Quota that a worker has just freed is for the tickets in its line, and is not free room.
+
+        Where the job's own is due, a direct send would only cost it its place among the tenants.
+        """
+        usable = found.usable
+        for racer in (each for each, its in self._world.among_tenants.items() if its == queue.name):
+            for outlook in usable:
+                mirror = outlook.mirror
+                if (due := _due_ticket(racer, mirror)) is None:
+                    continue
+                if racer is job:
+                    usable = {each: place for each, place in usable.items() if each is not outlook}
+                elif ticket_token(racer) not in mirror.graph.holders:
+                    trial.charge(*due)
+        return found._replace(usable=usable)
+
+
+def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:
+    """What its ticket there would be charged, if that is still in line and now fits."""
+    for key in racer.tickets:
+        if key in mirror.tickets and key not in mirror.graph.holders and key not in mirror.requests:
+            shape = shape_of(mirror.tickets[key])
+            queue = mirror.graph.route(shape.local_queue)
+            found = nominate(mirror.graph, shape, preempt=False).assignment
+            if found.fits and isinstance(queue, Queue):
+                return queue, found.usage
+    return None
+
+
+def _discount(trial: Trial, graph: QuotaGraph, tokens: Iterable[Hashable]) -> None:
+    for holder in filter(None, map(graph.holders.get, tokens)):
+        trial.charge(graph.queues[holder.queue], holder.usage, -1)
 
 
 def placements_of(nomination: Nomination) -> tuple[Placement, ...]:

@@ -42,7 +42,8 @@ class Search:
 
     def run(self, *, preempt: bool, patient: bool, remarks: Sequence[Reason]) -> Nomination:
         world = self._world
-        self._patient = patient and bool(world.policy.capacity) and world.tickets_left() > 0
+        if patient and world.policy.capacity:
+            self._patient = bool(self._job.tickets) or world.tickets_left() > 0
         options = list(self.options(preempt=False))
         offers = [offer for option in options for offer in self._offers(option, preempt=False)]
         if best := self._best(offers):
@@ -143,11 +144,12 @@ class Search:
         for offer in entrants:
             if chosen and not _may_join(offer, chosen):
                 continue
-            if offer.is_provisioned and tickets <= 0:
+            is_new = offer.is_provisioned and offer.mirror.requests.isdisjoint(self._job.tickets)
+            if is_new and tickets <= 0:
                 self.lacked_tickets = True
                 self._verdicts[offer.outlook].append(_NO_TICKET)
                 continue
-            tickets -= offer.is_provisioned
+            tickets -= is_new
             chosen.append(offer)
         placements = [self.placement(offer, starts_at_once=False) for offer in chosen]
         most = self._world.policy.races.clusters if placements and placements[0].by_ticket else 1

@@ -18,6 +18,7 @@ from multikueue.model.resources import (
     MULTIKUEUE_CLUSTER,
     NAMESPACE,
     RESOURCE_FLAVOR,
+    WORKLOAD,
 )
 from tests.hub.builders import job, manifest, queue
 from tests.support.names import unique
@@ -52,6 +53,11 @@ class Tabletop:
         obj = job(name := unique("job"), gpus=gpus, **wishes)
         obj["metadata"] |= {"namespace": "team", "uid": name}
         self._dispatcher.job_changed(KINDS[JOB], obj, JobRecord(received_at=self._now))
+        return self.wait(0)
+
+    def show(self, cluster, name, workload):
+        """As the worker's watch would. None is for a Workload that is gone."""
+        self._dispatcher.worker_changed(cluster, WORKLOAD, ("team", name), workload)
         return self.wait(0)
 
     def refuse(self, request, code):

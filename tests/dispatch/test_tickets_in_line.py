@@ -1,0 +1,48 @@
+"""The moment between a worker freeing quota and giving it to the next in its line."""
+
+from multikueue.dispatch.actions import Enter, Prepare
+from multikueue.model import labels
+from multikueue.model.conditions import condition
+from multikueue.model.objects import format_time
+from multikueue.model.resources import WORKLOAD
+from tests.dispatch.tabletop import Tabletop
+from tests.hub.builders import GPU, job, manifest
+
+
+def workload(name, marks=None, **top):
+    pods = {"name": "main", "count": 1, "template": job(name, gpus=8)["spec"]["template"]}
+    spec = {"queueName": "main", "podSets": [pods]}
+    built = manifest(WORKLOAD, name, spec, namespace="team", **top)
+    built["metadata"] |= {"uid": name, "labels": marks or {}, "creationTimestamp": format_time(0)}
+    return built
+
+
+def table_with_a_ticket_in_line():
+    table = Tabletop(races={"jobsPerQueue": 1})
+    table.add_worker("busy")
+    pods = {"name": "main", "flavors": {GPU: "gpus"}, "resourceUsage": {GPU: "8"}}
+    status = {
+        "admission": {"clusterQueue": "team", "podSetAssignments": [pods]},
+        "conditions": [condition("QuotaReserved", True, "QuotaReserved", "", 0)],
+    }
+    table.show("busy", "running", workload("running", status=status))
+    table.show("busy", "waiting", workload("waiting"))
+    entry = table.submit(8)
+    assert isinstance(entry, Enter)
+    marks = {labels.HUB_ID: "hub", labels.ORIGIN_UID: entry.key[1]}
+    table.show("busy", entry.plan.name, workload(entry.plan.name, marks))
+    return table
+
+
+def test_neither_the_racer_nor_the_job_behind_it_is_sent_to_quota_that_its_ticket_is_due():
+    table = table_with_a_ticket_in_line()
+    assert table.submit(8) is None
+    assert table.show("busy", "running", None) is None
+
+
+def test_a_racer_whose_ticket_is_due_but_not_admitted_still_takes_room_elsewhere():
+    table = table_with_a_ticket_in_line()
+    table.show("busy", "running", None)
+    table.add_worker("idle")
+    request = table.wait(0)
+    assert isinstance(request, Prepare) and request.cluster == "idle"
