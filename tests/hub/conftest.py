@@ -1,3 +1,4 @@
+import json
 from contextlib import AsyncExitStack
 
 import pytest
@@ -41,6 +42,21 @@ async def rig(shared_hub, workers):
     if not shared_hub.process.running:
         await shared_hub.process.start()
     async with checked_rig(shared_hub, workers) as rig:
+        yield rig
+
+
+@pytest.fixture(scope="module")
+async def configured_hub(request, workers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("configured")
+    (config := folder / "config.json").write_text(json.dumps(request.module.CONFIG))
+    async with running_hub(folder / "hub", workers, ["--config", str(config)]) as hub:
+        yield hub
+
+
+@pytest.fixture
+async def configured_rig(configured_hub, workers):
+    """On a hub that one module's tests share, whose `--config` is that module's `CONFIG`."""
+    async with checked_rig(configured_hub, workers) as rig:
         yield rig
 
 

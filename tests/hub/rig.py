@@ -1,6 +1,7 @@
 """A real hub over real workers, driven as its users would, with the checker looking on."""
 
 import asyncio
+import json
 import re
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -65,6 +66,7 @@ class Rig:
         self.clients = {HUB: hub.client} | {name: w.client for name, w in workers.items()}
         self._teams = []
         self._made = []
+        self._annotated = set()
 
     async def create(self, server, resource, name, spec=None, *, namespace="", **top):
         """On `HUB` or on a worker. It is deleted after the test."""
@@ -91,6 +93,26 @@ class Rig:
         if wait:
             await team.until_ready()
         return team
+
+    async def set_up(self, cluster, **settings):
+        """Replaces the settings on its MultiKueueCluster, until the end of the test."""
+        self._annotated.add(cluster)
+        await self._annotate(cluster, json.dumps(settings))
+
+    async def cluster_set(self, *clusters, **config):
+        """Returns what a hub ClusterQueue's spec needs to use only these, in this order."""
+        name, kind = unique("set"), resources.MULTIKUEUE_CONFIG
+        await self.create(HUB, kind, name, {"clusters": clusters} | config)
+        reference = {"apiGroup": kind.group, "kind": kind.kind, "name": name}
+        check = {"controllerName": labels.MULTIKUEUE_CONTROLLER, "parameters": reference}
+        await self.create(HUB, resources.ADMISSION_CHECK, name, check)
+        return {"admissionChecksStrategy": {"admissionChecks": [{"name": name}]}}
+
+    async def flavor(self, server, node_labels=None, **spec):
+        """Returns the name of a new ResourceFlavor."""
+        name, spec = unique("flavor"), spec | {"nodeLabels": node_labels or {}}
+        await self.create(server, resources.RESOURCE_FLAVOR, name, spec)
+        return name
 
     async def health(self, cluster):
         """The `Active` condition of its MultiKueueCluster."""
@@ -119,6 +141,12 @@ class Rig:
             if client is not self.hub.client or self.hub.process.running:
                 with suppress(ApiError):  # the test may have deleted it
                     await client.delete(path)
+        for cluster in self._annotated if self.hub.process.running else ():
+            await self._annotate(cluster, None)
+
+    async def _annotate(self, cluster, settings):
+        change = {"metadata": {"annotations": {labels.CLUSTER_SETTINGS: settings}}}
+        await self.hub.client.patch(resources.MULTIKUEUE_CLUSTER.path(name=cluster), change)
 
 
 @dataclass
@@ -144,6 +172,12 @@ class Team:
         obj = job(name, *args, **{"suspend": True} | wishes)
         return await self.rig.clients[cluster].create(JOB.path(self.name), obj)
 
+    async def add_worker(self, cluster, cpu):
+        await self.rig.create(cluster, CLUSTER_QUEUE, self.name, queue(cpu))
+        spec = {"clusterQueue": self.name}
+        await self.rig.create(cluster, LOCAL_QUEUE, "main", spec, namespace=self.name)
+        self.queues[cluster] = self.name
+
     async def edit_queue(self, server, spec):
         """A merge patch of its ClusterQueue's spec, or a new number of CPUs."""
         if not isinstance(spec, dict):
@@ -159,6 +193,15 @@ class Team:
             for kind in kinds or (JOB, WORKLOAD, POD)
             for obj in await worker.client.items(kind.path(self.name))
         ]
+
+    async def until_holding(self, kind, *clusters):
+        """The workers hold one of this kind for each time that they are named, and no more."""
+
+        async def reached():
+            assert sorted(each for each, _, _ in await self.held(kind)) == sorted(clusters)
+            return True
+
+        await until(reached)
 
     async def until_nothing_is_held(self):
         async def empty():
@@ -221,6 +264,13 @@ class Submitted:
         """Each as `(cluster, state)`, where the state of one that has ended is its cause."""
         return [(each["cluster"], each["state"]) for each in (await self.explain())["attempts"]]
 
+    async def until_attempts(self, *attempts):
+        async def reached():
+            assert await self.attempts() == list(attempts)
+            return True
+
+        await until(reached)
+
     async def until(self, state, *, on=None, saying=""):
         """Returns its summary."""
 
@@ -240,6 +290,28 @@ class Submitted:
             for cluster, worker in self._rig.workers.items()
             for copy in await worker.client.items(JOB.path(self.namespace), query)
         }
+
+    async def tickets(self):
+        """By cluster: the names of the Workloads that the hub has made for it."""
+        query, found = {"labelSelector": f"{labels.ORIGIN_UID}={self.uid}"}, {}
+        for cluster, worker in self._rig.workers.items():
+            for ticket in await worker.client.items(WORKLOAD.path(self.namespace), query):
+                found.setdefault(cluster, []).append(key_of(ticket)[1])
+        return found
+
+    async def until_tickets(self, *clusters):
+        """One on each of these, and none elsewhere. Returns their names, by cluster."""
+
+        async def reached():
+            found = await self.tickets()
+            assert {each: len(its) for each, its in found.items()} == dict.fromkeys(clusters, 1)
+            return [{cluster: name for cluster, [name] in found.items()}]
+
+        return (await until(reached))[0]
+
+    async def node(self):
+        """The name of the one on which its first pod runs."""
+        return (await self.running_pods())[1][0]["spec"]["nodeName"]
 
     async def running_pods(self, count=1):
         """Waits for that many, and returns their cluster too. It does not need the hub."""

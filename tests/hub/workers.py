@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from multikueue.host.certificates import write_kubeconfig
+from multikueue.host.certificates import Authority, write_kubeconfig
 from multikueue.kube.client import KubeClient
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import SANDBOX_CLUSTERS, running_worker, sandbox_spec
@@ -39,6 +39,7 @@ class Worker:
     client: KubeClient
     """An administrator's, as is `kubectl`."""
     kubectl: Kubectl
+    authority: Authority
 
 
 async def with_role(plane):
@@ -48,7 +49,7 @@ async def with_role(plane):
     token = (await kubectl("create", "token", *account)).strip()
     server, ca = plane.client.server, plane.authority.pem
     write_kubeconfig(path, name=plane.name, server=server, ca=ca, token=token)
-    return Worker(path, plane.client, kubectl)
+    return Worker(path, plane.client, kubectl, plane.authority)
 
 
 @asynccontextmanager
