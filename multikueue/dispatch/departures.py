@@ -9,7 +9,7 @@ from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.launcher import Launcher
 from multikueue.dispatch.moves import Moves
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.records import Cause, Milestone, State
+from multikueue.dispatch.records import Cause, Milestone
 from multikueue.dispatch.world import World
 from multikueue.model.durations import format_duration
 from multikueue.model.objects import Object
@@ -54,16 +54,10 @@ class Departures:
         late = next((each for each in job.record.attempts if each.copy_uid == uid), None)
         if late is None or late.cause is not Cause.LOST:
             return
+        if job.record.open:
+            self._attempts.end(job, Cause.SUPERSEDED, f"it succeeded on {late.cluster}")
         self._launcher.call_off(job)
         others = [each for each in job.record.attempts if each is not late]
-        if job.record.open:
-            why, times = (
-                f"it succeeded on {late.cluster}",
-                others[-1].times | {Milestone.ENDED: now},
-            )
-            others[-1] = replace(
-                others[-1], state=State.ENDED, cause=Cause.SUPERSEDED, message=why, times=times
-            )
         times = late.times | {Milestone.ENDED: now}
         late = replace(late, cause=Cause.SUCCEEDED, message=result.message, times=times)
         status = job.kind.status.mirrored(job.status, copy, 0, now)

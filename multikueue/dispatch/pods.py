@@ -39,18 +39,19 @@ def holdup_of(pods: Sequence[Object], failed_creates: Sequence[Object]) -> Holdu
         message = failed_creates[-1].get("message", "") if failed_creates else ""
         reason = "FailedCreate" if failed_creates else "NoPods"
         return Holdup(reason, message[:_LONGEST_MESSAGE], bool(failed_creates), False)
-    waiting = [pod for pod in pods if not _has_started(pod)]
+    waiting = [pod for pod in pods if dig(pod, "status", "phase") in (None, "Pending")]
     found = [each for pod in waiting for each in _reasons(pod)]
     if not found:
         return None
     reason, message, is_error = max(found, key=lambda each: each[2])
-    return Holdup(reason, message[:_LONGEST_MESSAGE], is_error, len(waiting) < len(pods))
+    any_started = len(waiting) < len(pods) or any(map(_is_at_work, waiting))
+    return Holdup(reason, message[:_LONGEST_MESSAGE], is_error, any_started)
 
 
-def _has_started(pod: Object) -> bool:
-    states = [each.get("state") or {} for each in _containers(pod)]
-    at_work = any("running" in state for state in states)  # such as a long init container
-    return at_work or dig(pod, "status", "phase") not in (None, "Pending")
+def _is_at_work(pod: Object) -> bool:
+    """As with a long init container, and not with a sidecar beside one that cannot start."""
+    runs = any("running" in (each.get("state") or {}) for each in _containers(pod))
+    return runs and not any(is_error for _, _, is_error in _reasons(pod))
 
 
 def _reasons(pod: Object) -> Iterator[tuple[str, str, bool]]:
