@@ -12,7 +12,7 @@ from multikueue.dispatch.attempts import Attempts
 from multikueue.dispatch.charges import guessed_charges
 from multikueue.dispatch.copies import is_held, original_of
 from multikueue.dispatch.fleet_reports import Difference, Differences
-from multikueue.dispatch.jobs import Job, Run
+from multikueue.dispatch.jobs import Job, Run, read_ask
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.records import Attempt, Cause, JobRecord, Milestone
@@ -22,6 +22,7 @@ from multikueue.model import labels
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, labels_of, parse_time
 
+_NEWER = "it was submitted after the backup"
 _NEVER_HELD = 0  # no copy has this generation, so an adopted one is taken to have run
 
 
@@ -37,17 +38,10 @@ class Restoration:
         self._attempts = attempts
         self._waiting = waiting
         self._load = load
+        self._known: set[str] = set()  # UIDs, so that a job that is deleted does not come back
 
     def compare(self, mirror: Mirror) -> None:
-        taken = {(job.kind, job.key) for job in self._world.jobs.values()}
-        for (kind, key), copy in list(mirror.copies.items()):
-            if is_held(copy):
-                continue
-            if _origin(copy) not in self._world.jobs and (kind, key) not in taken:
-                self._import(mirror, kind, copy)
-            job = self._world.jobs.get(_origin(copy))
-            if job and not job.record.finished_at and _number(copy) >= job.record.next_number:
-                self._adopt(mirror, job, copy)
+        self._take_in_copies(mirror)
         for job in list(self._attempts.by_cluster[mirror.cluster_id]):
             self._look_for_copy(mirror, job)
 
@@ -63,37 +57,69 @@ class Restoration:
             for job in jobs.values()
             if job.record.restore_note and job.record.last
         ]
-        doomed = [
-            _difference(key, mirror.name, "a job of the backup has its name, so it is deleted")
+        taken = self._taken_names()
+        strays = [
+            _difference(key, mirror.name, self._fate_of(copy, (kind, key) in taken))
             for mirror in self._world.federation.mirrors
-            for (_, key), copy in mirror.copies.items()
-            if self._world.restored and _origin(copy) not in jobs and not is_held(copy)
+            for (kind, key), copy in mirror.copies.items()
+            if self._world.restored and _origin(copy) not in jobs
         ]
         return Differences(
             restored=self._world.restored,
             unseen=tuple(self.unseen()),
             waiting=sum(job.wants_to_run and not job.is_placed for job in jobs.values()),
-            jobs=(*noted, *doomed),
+            jobs=(*noted, *strays),
         )
 
     def close(self) -> None:
+        for mirror in self._world.federation.mirrors:
+            self._take_in_copies(mirror)  # the operator may have freed their names
         for job in self._world.jobs.values():
             self._note(job, "")
+        self._known.clear()
+
+    def _taken_names(self) -> set[tuple[JobKind, Key]]:
+        return {(job.kind, job.key) for job in self._world.jobs.values()}
+
+    def _take_in_copies(self, mirror: Mirror) -> None:
+        taken = self._taken_names()
+        self._known.update(self._world.jobs)
+        for (kind, key), copy in list(mirror.copies.items()):
+            if is_held(copy):
+                continue
+            if _origin(copy) not in self._known and (kind, key) not in taken:
+                self._import(mirror, kind, copy)
+            job = self._world.jobs.get(_origin(copy))
+            if job and not job.record.finished_at and _number(copy) >= job.record.next_number:
+                self._adopt(mirror, job, copy)
+
+    def _fate_of(self, stray: Object, is_name_taken: bool) -> str:
+        if _origin(stray) in self._known:
+            return "its job was deleted on this hub, so resuming deletes it"
+        if is_held(stray):
+            return f"{_NEWER} and has not started; resuming deletes it, so submit it again"
+        if is_name_taken:
+            way_round = "delete that job on the hub to keep this one"
+            return f"a job of the backup has its name, so resuming deletes it; {way_round}"
+        return f"{_NEWER}, and resuming takes it in from its copy"
 
     def _import(self, mirror: Mirror, kind: JobKind, copy: Object) -> None:
         theirs = labels_of(copy).get(labels.QUEUE_NAME, "")
         ours = {name: original for original, name in mirror.settings.queue_names.items()}
         job = original_of(kind, copy, ours.get(theirs, theirs))
-        note = "it was submitted after the backup, and is taken in from its copy"
+        note = f"{_NEWER}, and is taken in from its copy"
+        if read_ask(kind, job).local_queue not in self._world.graph.catalog.local_queues:
+            note += "; the backup lacks its LocalQueue, so this attempt uses no global quota"
         record = JobRecord(received_at=_created(copy), restore_note=note)
         self._world.emit(Import(kind, job, record))
         self._load(kind, job, record)
+        self._known.add(_origin(copy))
 
     def _adopt(self, mirror: Mirror, job: Job, copy: Object) -> None:
         if job.record.open:
             self._attempts.end(job, Cause.SUPERSEDED, "it was placed again after the backup")
         if job.record.last or not job.record.restore_note:
-            self._note(job, "it was placed after the backup, and goes on there", active=True)
+            self._note(job, f"it was placed after the backup, {_outlook(job, copy)}", active=True)
         self._waiting.leave(job)
         graph, marks = self._world.graph, labels_of(copy)
         local = graph.catalog.local_queues.get(job.ask.local_queue)
@@ -128,6 +154,14 @@ class Restoration:
     def _note(self, job: Job, note: str, *, active: bool | None = None) -> None:
         active = job.record.active if active is None else active
         self._world.save(job, replace(job.record, restore_note=note, active=active), job.status)
+
+
+def _outlook(job: Job, copy: Object) -> str:
+    if job.kind.result(copy):
+        return "and has finished"
+    if job.ask.suspended:
+        return "and resuming stops it unless spec.suspend is set to false first"
+    return "and goes on there"
 
 
 def _origin(copy: Object) -> str:

@@ -19,10 +19,11 @@ from multikueue.dispatch.actions import (
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.hub.fleet import Fleet
+from multikueue.hub.job_selector import generate_selector
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.telemetry import SpanSink
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import MULTIKUEUE_CLUSTER, SECRET, Resource
+from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, SECRET, Resource
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
 
@@ -110,6 +111,8 @@ class Runtime:
             case Expire(kind, key):
                 self._catalog.delete(kind.resource, key)
             case Import(kind, job, record):
+                if kind.resource is JOB:
+                    generate_selector(job)
                 self._catalog.put(kind.resource, job, msgspec.json.encode(record))
             case Identified(cluster, cluster_id):
                 known = msgspec.json.encode(ClusterRecord(cluster_id=cluster_id))

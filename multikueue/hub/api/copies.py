@@ -12,8 +12,8 @@ import msgspec
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules.jobs import NAME_LABELS, UID_LABELS
 from multikueue.hub.api.views import Row, derived
+from multikueue.hub.job_selector import NAME_LABELS, UID_LABELS
 from multikueue.hub.leader import Remote
 from multikueue.kube.client import Unreachable
 from multikueue.model import labels

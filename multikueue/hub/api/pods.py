@@ -14,11 +14,11 @@ from multikueue.hub.api.calls import Call
 from multikueue.hub.api.copies import WORKER_SECONDS, Copy, asking, find_pod, pods_of
 from multikueue.hub.api.formats import Format, format_for
 from multikueue.hub.api.reads import send_list
-from multikueue.hub.api.rules.jobs import NAME_LABELS
 from multikueue.hub.api.selection import Selection, named, scan
 from multikueue.hub.api.streams import Stream
 from multikueue.hub.api.views import Row
 from multikueue.hub.api.watches import event_line
+from multikueue.hub.job_selector import NAME_LABELS
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import JOB, POD
 from multikueue.store.collection import Entry

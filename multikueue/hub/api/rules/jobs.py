@@ -8,13 +8,11 @@ from multikueue.hub.api.rules import shapes
 from multikueue.hub.api.rules.differences import first_difference
 from multikueue.hub.api.rules.metadata import check_name
 from multikueue.hub.api.rules.templates import check_template
+from multikueue.hub.job_selector import NAME_LABELS, UID_LABELS, generate_selector
 from multikueue.model import labels
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object, annotations_of, labels_of
-
-UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
-NAME_LABELS = ("batch.kubernetes.io/job-name", "job-name")
 
 _MUTABLE = ("suspend", "ttlSecondsAfterFinished")
 _COUNTS = (
@@ -44,7 +42,7 @@ def settle(job: Object, old: Object | None, *, applied: bool) -> None:
     _check_spec(spec)
     _check_kueue_marks(job)
     check_template(spec["template"], "spec.template")
-    _generate_selector(job)
+    generate_selector(job)
     if spec["suspend"] and (old is None or _repeats_suspend(job, old, from_manifest)):
         # Kueue's users write `suspend: true` and expect the job to run. Here it would hold it.
         spec["suspend"] = old is not None and BATCH_JOB.is_suspended(old)
@@ -96,19 +94,6 @@ def _check_kueue_marks(job: Object) -> None:
         if pods.min_count is not None and pods.min_count >= pods.count:
             field = f"metadata.annotations[{labels.MIN_PARALLELISM}]"
             raise FieldError(field, f"must be below the job's number of pods, {pods.count}")
-
-
-def _generate_selector(job: Object) -> None:
-    """As Kubernetes does. The name is in the selector too, so that finding pods is a lookup."""
-    metadata, template = job["metadata"], job["spec"]["template"]
-    generated = dict.fromkeys(UID_LABELS, metadata["uid"])
-    generated |= dict.fromkeys(NAME_LABELS, metadata["name"])
-    template.setdefault("metadata", {}).setdefault("labels", {}).update(generated)
-    job["spec"]["selector"] = {
-        "matchLabels": {n: generated[n] for n in (UID_LABELS[0], NAME_LABELS[0])}
-    }
-    if metadata.get("labels", {}).keys() & UID_LABELS:  # copied there by the cluster it came from
-        metadata["labels"] = {k: v for k, v in metadata["labels"].items() if k not in generated}
 
 
 def _repeats_suspend(job: Object, old: Object, from_manifest: bool) -> bool:
