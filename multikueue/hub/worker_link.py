@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
+from aiohttp import ClientConnectorCertificateError
+
 from multikueue.dispatch.actions import Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.mirror import MIRRORED
@@ -16,7 +18,7 @@ from multikueue.hub.worker_calls import call
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
 from multikueue.kube.kubeconfig import Kubeconfig
-from multikueue.model import labels
+from multikueue.model import labels, resources
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
@@ -28,6 +30,14 @@ log = logging.getLogger(__name__)
 _PROBE_EVERY_SECONDS = 2.0
 _PROBE_SECONDS = 5.0
 _REQUESTS_AT_ONCE = 32
+# A queue works without these, so a worker that does not serve one is taken to have none.
+_OPTIONAL = (
+    resources.ADMISSION_CHECK,
+    resources.COHORT,
+    resources.TOPOLOGY,
+    resources.WORKLOAD_PRIORITY_CLASS,
+)
+_LOOK_FOR_KIND_SECONDS = 5.0
 
 
 class WorkerLink:
@@ -75,17 +85,10 @@ class WorkerLink:
         async with KubeClient(self._kubeconfig()) as client, asyncio.TaskGroup() as tasks:
             try:
                 cluster_id = await _identify(client)
+                tasks.create_task(_probe(client, cluster_id))
                 await _check_serves_queues(client)
                 self._events().worker_found(self._name, cluster_id)
-                tasks.create_task(_probe(client, cluster_id))
-                informers = [Informer(client, r, partial(self._seen, r)) for r in MIRRORED]
-                for resource in KINDS:
-                    handler = partial(self._seen, resource)
-                    informers.append(Informer(client, resource, handler, query=self._ours))
-                for informer in informers:
-                    tasks.create_task(informer.run())
-                for informer in informers:
-                    await informer.synced.wait()
+                await self._mirror(client, tasks)
                 self.client, self._tasks = client, tasks
                 self._failures, self._reported = 0, ""
                 log.info("worker %s is connected", self._name)
@@ -94,6 +97,20 @@ class WorkerLink:
             finally:
                 self.client = self._tasks = None
                 self._last_about.clear()
+
+    async def _mirror(self, client: KubeClient, tasks: asyncio.TaskGroup) -> None:
+        """Returns once all that it serves has been listed."""
+        listing = []
+        for resource in (*MIRRORED, *KINDS):
+            query = self._ours if resource in KINDS else None
+            informer = Informer(client, resource, partial(self._seen, resource), query=query)
+            if resource in _OPTIONAL and not await _serves(client, resource):
+                tasks.create_task(_follow_once_served(client, resource, informer))
+            else:
+                tasks.create_task(informer.run())
+                listing.append(informer)
+        for informer in listing:
+            await informer.synced.wait()
 
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
         self._events().worker_changed(self._name, resource, key, obj)
@@ -106,9 +123,7 @@ class WorkerLink:
         if reason != self._reported and not is_first_break:
             self._reported = reason
             log.warning("worker %s: %s", self._name, printable(reason))
-        is_down = isinstance(problem, ApiError) and problem.code >= 500
-        silent = is_down or isinstance(problem, Unreachable)
-        self._events().worker_lost(self._name, reason, silent=silent)
+        self._events().worker_lost(self._name, reason, silent=_is_silence(problem))
 
     async def _send(
         self,
@@ -140,16 +155,34 @@ async def _identify(client: KubeClient) -> str:
     return str(namespace["metadata"]["uid"])
 
 
-async def _check_serves_queues(client: KubeClient) -> None:
+def _is_silence(problem: Exception) -> bool:
+    """One that refuses the hub, or that the hub does not trust, is there and runs its jobs."""
+    if isinstance(problem, ApiError):
+        return problem.code >= 500
+    is_untrusted = isinstance(problem.__cause__, ClientConnectorCertificateError)
+    return isinstance(problem, Unreachable) and not is_untrusted
+
+
+async def _serves(client: KubeClient, resource: Resource) -> bool:
     try:
-        await client.get(CLUSTER_QUEUE.path(), {"limit": "1"})
+        await client.get(resource.path(), {"limit": "1"})
     except ApiError as error:
         if error.code != 404:
             raise
+        return False
+    return True
+
+
+async def _check_serves_queues(client: KubeClient) -> None:
+    if not await _serves(client, CLUSTER_QUEUE):
         wanted = CLUSTER_QUEUE.api_version
-        raise Problem(
-            f"it does not serve {wanted}; run Kueue or `multikueue agent` there"
-        ) from None
+        raise Problem(f"it does not serve {wanted}; run Kueue or `multikueue agent` there")
+
+
+async def _follow_once_served(client: KubeClient, resource: Resource, informer: Informer) -> None:
+    while not await _serves(client, resource):
+        await asyncio.sleep(_LOOK_FOR_KIND_SECONDS)
+    await informer.run()
 
 
 async def _probe(client: KubeClient, cluster_id: str) -> None:
