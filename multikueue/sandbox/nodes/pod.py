@@ -53,6 +53,10 @@ class SimulatedPod:
         except FieldError as error:
             self.log.write(str(error))
             return statuses.rejected(str(error))
+        if script.lacks_image:
+            await self._report(statuses.without_image(self._pod, time.time()))
+            await self._deleted.wait()
+            return {"phase": "Failed"}
         start = self._first_start()
         while True:
             code = await self._run_once(script, start)

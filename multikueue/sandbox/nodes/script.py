@@ -9,6 +9,7 @@ from multikueue.model.objects import Object, annotations_of
 RUN_SECONDS = "multikueue.dev/simulated-seconds"
 EXIT_CODE = "multikueue.dev/simulated-exit-code"
 STOP_SECONDS = "multikueue.dev/simulated-stop-seconds"
+IMAGE = "multikueue.dev/simulated-image"
 
 _DEFAULT_SECONDS = 2.0
 _SECONDS = r"[0-9]+(?:\.[0-9]+)?|infinity"
@@ -22,6 +23,7 @@ class Script:
     exit_code: int
     stop_seconds: float
     """How long it takes to obey SIGTERM."""
+    lacks_image: bool = False
 
 
 def script_of(pod: Object) -> Script:
@@ -30,6 +32,7 @@ def script_of(pod: Object) -> Script:
         seconds=seconds_in(notes, RUN_SECONDS, _longest_sleep(pod)),
         exit_code=int(annotated(notes, EXIT_CODE, _EXIT_CODE, "an exit code from 0 to 255") or 0),
         stop_seconds=seconds_in(notes, STOP_SECONDS, 0),
+        lacks_image=annotated(notes, IMAGE, "present|missing", "present or missing") == "missing",
     )
 
 

@@ -26,13 +26,24 @@ def exited(pod: Object, start: Start, exit_code: int, now: float, *, final: bool
     return _status(pod, start, phase, _terminated(start.at, exit_code, now), now)
 
 
+def without_image(pod: Object, now: float) -> Object:
+    def waiting(container: Object) -> Object:
+        message = f'Back-off pulling image "{container["image"]}"'
+        state = {"waiting": {"reason": "ImagePullBackOff", "message": message}}
+        return _container(container, state, 0)
+
+    containers = [*map(waiting, pod["spec"]["containers"])]
+    return _status(pod, Start(now), "Pending", {}, now) | {"containerStatuses": containers}
+
+
 def rejected(message: str) -> Object:
     return {"phase": "Failed", "reason": "InvalidSimulation", "message": message}
 
 
 def _status(pod: Object, start: Start, phase: str, state: Object, now: float) -> Object:
     is_ready = "running" in state
-    reason = "" if is_ready else "ContainersNotReady" if phase == "Running" else "PodCompleted"
+    has_ended = phase in ("Succeeded", "Failed")
+    reason = "" if is_ready else "PodCompleted" if has_ended else "ContainersNotReady"
 
     def init_status(container: Object) -> Object:
         if container.get("restartPolicy") == "Always":  # a sidecar
