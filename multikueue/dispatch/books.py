@@ -121,7 +121,8 @@ class Books:
 
     def _leave_line(self, job: Job, mirror: Mirror) -> None:
         mirror.end_request(job.key)
-        if not job.tickets and self._world.among_tenants.pop(job, None):
+        if not job.tickets and job in self._world.among_tenants:
+            del self._world.among_tenants[job]
             mirror.has_news = True
 
 

@@ -68,10 +68,8 @@ def start_patch(uid: str, queue: str, ticket: str | None) -> Object:
     return {"metadata": {"uid": uid, "labels": changed}}
 
 
-def is_held(copy: Object) -> bool:
-    return (
-        labels_of(copy).get(labels.PREBUILT_WORKLOAD) == _HELD + labels_of(copy)[labels.ORIGIN_UID]
-    )
+def is_held(copy: Object, job_uid: str) -> bool:
+    return labels_of(copy).get(labels.PREBUILT_WORKLOAD) == _HELD + job_uid
 
 
 def original_of(kind: JobKind, copy: Object, queue: str) -> Object:

@@ -63,6 +63,7 @@ class Offer(NamedTuple):
     assignment: Assignment
     victims: int
     cost: Cost
+    could_evict: bool
 
     @property
     def mirror(self) -> Mirror:
@@ -71,10 +72,6 @@ class Offer(NamedTuple):
     @property
     def is_provisioned(self) -> bool:
         return self.cost.provisioned
-
-    @property
-    def could_evict(self) -> bool:
-        return not self.is_provisioned and can_preempt(self.outlook.queue)
 
 
 class Outlook:
@@ -172,7 +169,8 @@ class Outlook:
         priced = [f for (f, r), amount in usage.items() if wants_accelerator({r: amount})] or used
         _, place, price = max(map(self._cost, priced), default=(False, 0, 0.0))
         cost = Cost(bool(self.queue.checks_for(used)), place, price)
-        return Offer(self, terms, found.assignment, victims, cost)
+        could_evict = not cost.provisioned and can_preempt(self.queue)
+        return Offer(self, terms, found.assignment, victims, cost, could_evict)
 
     def _why_astray(self, shape: Shape, wanted: Assignment) -> Reason | None:
         """The worker would charge a flavor that no pin rules out, while pods select the other."""

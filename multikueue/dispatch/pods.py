@@ -6,10 +6,10 @@ from typing import NamedTuple
 from multikueue.model.conditions import find_condition
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, dig
+from multikueue.model.text import clipped
 
 _TRACKING = "batch.kubernetes.io/job-tracking"
 _ON_ITS_WAY = ("ContainerCreating", "PodInitializing")
-_LONGEST_MESSAGE = 1024
 
 
 class Holdup(NamedTuple):
@@ -38,14 +38,14 @@ def holdup_of(pods: Sequence[Object], failed_creates: Sequence[Object]) -> Holdu
     if not pods:
         message = failed_creates[-1].get("message", "") if failed_creates else ""
         reason = "FailedCreate" if failed_creates else "NoPods"
-        return Holdup(reason, message[:_LONGEST_MESSAGE], bool(failed_creates), False)
+        return Holdup(reason, clipped(message), bool(failed_creates), False)
     waiting = [pod for pod in pods if dig(pod, "status", "phase") in (None, "Pending")]
     found = [each for pod in waiting for each in _reasons(pod)]
     if not found:
         return None
     reason, message, is_error = max(found, key=lambda each: each[2])
     any_started = len(waiting) < len(pods) or any(map(_is_at_work, waiting))
-    return Holdup(reason, message[:_LONGEST_MESSAGE], is_error, any_started)
+    return Holdup(reason, clipped(message), is_error, any_started)
 
 
 def _is_at_work(pod: Object) -> bool:

@@ -11,7 +11,7 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark
 from multikueue.admission.tree import Trial
 from multikueue.dispatch.books import holders_on
-from multikueue.dispatch.jobs import Job, wishes_of
+from multikueue.dispatch.jobs import Job, in_order, wishes_of
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.ranking import accelerators_left
 from multikueue.dispatch.records import Milestone, usage_of
@@ -76,6 +76,8 @@ class Reservations:
         for holder, reservation in self._held.items():
             if holder is job:
                 break
+            if in_order([holder, job])[0] is job:
+                continue  # it was there first, and may be what the holder waits behind
             if shape.priority > reservation.shape.priority or self._ends_in_time(
                 shape, reservation
             ):

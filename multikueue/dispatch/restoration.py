@@ -85,7 +85,7 @@ class Restoration:
         taken = self._taken_names()
         self._known.update(self._world.jobs)
         for (kind, key), copy in list(mirror.copies.items()):
-            if is_held(copy):
+            if is_held(copy, _origin(copy)) or not _origin(copy):
                 continue
             if _origin(copy) not in self._known and (kind, key) not in taken:
                 self._import(mirror, kind, copy)
@@ -96,7 +96,7 @@ class Restoration:
     def _fate_of(self, stray: Object, is_name_taken: bool) -> str:
         if _origin(stray) in self._known:
             return "its job was deleted on this hub, so resuming deletes it"
-        if is_held(stray):
+        if is_held(stray, _origin(stray)):
             return f"{_NEWER} and has not started; resuming deletes it, so submit it again"
         if is_name_taken:
             way_round = "delete that job on the hub to keep this one"
@@ -165,7 +165,7 @@ def _outlook(job: Job, copy: Object) -> str:
 
 
 def _origin(copy: Object) -> str:
-    return labels_of(copy)[labels.ORIGIN_UID]
+    return labels_of(copy).get(labels.ORIGIN_UID, "")
 
 
 def _number(copy: Object) -> int:

@@ -132,9 +132,9 @@ class Search:
         return None
 
     def _room_without(self, option: Assignment, gone: Sequence[Holder]) -> Offer | None:
-        """Nodes to be provisioned count only where it is global quota that the job lacks."""
+        """Room that it would have to race for counts only if it is global quota that it lacks."""
         offers = self.offers_without(gone, option)
-        useful = (offer for offer in offers if not (offer.is_provisioned and option.fits))
+        useful = (offer for offer in offers if not (option.fits and _is_contested(offer)))
         return min(useful, key=self._rank, default=None)
 
     def _racing(self, options: list[Assignment], offers: list[Offer]) -> Nomination | None:
@@ -186,6 +186,10 @@ class Search:
     def _is_reachable(self, holder: Holder) -> bool:
         run = holder.key.run
         return run is None or self._world.federation.mirror_of(run.cluster_id) is not None
+
+
+def _is_contested(offer: Offer) -> bool:
+    return offer.is_provisioned or offer.mirror.has_tenants_waiting(offer.outlook.queue)
 
 
 def _may_join(offer: Offer, chosen: list[Offer]) -> bool:

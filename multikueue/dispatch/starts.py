@@ -33,6 +33,7 @@ class Starts:
 
     def follow(self, job: Job, run: Run, attempt: Attempt) -> None:
         is_ready = Milestone.READY in run.times or Milestone.READY in attempt.times
+        run.is_unstarted &= not is_ready
         if attempt.state is not State.RUNNING or is_ready:
             self.forget(job)
         elif job not in self._vigils:
@@ -62,6 +63,8 @@ class Starts:
             return
         self.overdue.pop(job, None)
         self._show(job, reply.holdup)
+        assert job.run
+        job.run.is_unstarted = bool(reply.holdup and not reply.holdup.any_started)
         is_late = self._world.now() >= vigil.since + self._world.policy.start_deadline
         has_begun = job.status.get("succeeded") and not (reply.holdup and reply.holdup.is_error)
         if reply.holdup is None or reply.holdup.any_started or has_begun or not is_late:

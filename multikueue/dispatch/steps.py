@@ -14,6 +14,8 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, dig
 
+_UNDONE = ApiError(403, "Forbidden", "a policy there undoes the change that would start it")
+
 
 class Steps:
     def __init__(
@@ -56,6 +58,8 @@ class Steps:
             if isinstance(request, Start):
                 run.times[Milestone.COMMITTED] = reply.sent_at
                 run.times[Milestone.STARTED] = self._world.now()
+                if reply.copy and is_held(reply.copy, job.uid):
+                    self._failed(job, run, request, _UNDONE)
             self._advance(job)
 
     def _failed(self, job: Job, run: Run, request: Request, error: Problem) -> None:
@@ -102,7 +106,7 @@ def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Reque
         return Inspect(*about)
     if attempt.state is not State.STOPPING:
         ticket = attempt.ticket[1] if attempt.ticket else None
-        return Start(*about, attempt.worker_queue, ticket) if is_held(copy) else None
+        return Start(*about, attempt.worker_queue, ticket) if is_held(copy, job.uid) else None
     if not job.kind.is_suspended(copy):
         return _deactivation(about, run, mirror.workload_of(attempt))
     # The version fails the delete if the copy has changed at all, so also if it has started.

@@ -16,7 +16,7 @@ from multikueue.dispatch.timers import backoff
 from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.worker_calls import call
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.informer import Informer
+from multikueue.kube.informer import Identified, Informer
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model import labels, resources
 from multikueue.model.errors import ApiError, Problem
@@ -152,7 +152,7 @@ class WorkerLink:
 async def _identify(client: KubeClient) -> str:
     path = NAMESPACE.path(name="kube-system")
     namespace = await client.request("GET", path, seconds=_PROBE_SECONDS)
-    return str(namespace["metadata"]["uid"])
+    return client.read(namespace, Identified).metadata.uid
 
 
 def _is_silence(problem: Exception) -> bool:
