@@ -94,6 +94,7 @@ class Races:
         race = self._close(job)
         [ticket] = race.tickets.values()
         self._world.timers.cancel(ticket.key)
+        ticket.placement.mirror.has_news = True  # another job of its queue may now have a ticket
         return ticket, race.began_at
 
     def ticket_changed(self, job: Job, mirror: Mirror, key: Key) -> None:

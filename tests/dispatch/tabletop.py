@@ -57,8 +57,9 @@ class Tabletop:
 
     def show(self, cluster, name, workload):
         """As the worker's watch would. None is for a Workload that is gone."""
+        self._actions.clear()
         self._dispatcher.worker_changed(cluster, WORKLOAD, ("team", name), workload)
-        return self.wait(0)
+        return self._settle()
 
     def refuse(self, request, code):
         self._dispatcher.replied(request, Reply(error=ApiError(code, "Refused", "not now")))
@@ -70,9 +71,17 @@ class Tabletop:
     def wait(self, seconds):
         self._now += seconds
         self._actions.clear()
+        return self._settle()
+
+    @property
+    def requests(self):
+        """For copies and tickets, since the last thing that the test did."""
+        return [each for each in self._actions if isinstance(each, Creation)]
+
+    def _settle(self):
         while (due := self._dispatcher.settle()) is not None and due <= self._now:
             pass
-        return next((each for each in self._actions if isinstance(each, Creation)), None)
+        return next(iter(self.requests), None)
 
 
 def _queue_objects(flavors, gpus, **spec):

@@ -17,32 +17,45 @@ def workload(name, marks=None, **top):
     return built
 
 
+def admitted():
+    pods = {"name": "main", "flavors": {GPU: "gpus"}, "resourceUsage": {GPU: "8"}}
+    return {
+        "admission": {"clusterQueue": "team", "podSetAssignments": [pods]},
+        "conditions": [
+            condition(each, True, each, "", 0) for each in ("QuotaReserved", "Admitted")
+        ],
+    }
+
+
 def table_with_a_ticket_in_line():
     table = Tabletop(races={"jobsPerQueue": 1})
     table.add_worker("busy")
-    pods = {"name": "main", "flavors": {GPU: "gpus"}, "resourceUsage": {GPU: "8"}}
-    status = {
-        "admission": {"clusterQueue": "team", "podSetAssignments": [pods]},
-        "conditions": [condition("QuotaReserved", True, "QuotaReserved", "", 0)],
-    }
-    table.show("busy", "running", workload("running", status=status))
+    table.show("busy", "running", workload("running", status=admitted()))
     table.show("busy", "waiting", workload("waiting"))
     entry = table.submit(8)
     assert isinstance(entry, Enter)
     marks = {labels.HUB_ID: "hub", labels.ORIGIN_UID: entry.key[1]}
-    table.show("busy", entry.plan.name, workload(entry.plan.name, marks))
-    return table
+    table.show("busy", entry.plan.name, ticket := workload(entry.plan.name, marks))
+    return table, ticket
 
 
 def test_neither_the_racer_nor_the_job_behind_it_is_sent_to_quota_that_its_ticket_is_due():
-    table = table_with_a_ticket_in_line()
+    table, _ = table_with_a_ticket_in_line()
     assert table.submit(8) is None
     assert table.show("busy", "running", None) is None
 
 
 def test_a_racer_whose_ticket_is_due_but_not_admitted_still_takes_room_elsewhere():
-    table = table_with_a_ticket_in_line()
+    table, _ = table_with_a_ticket_in_line()
     table.show("busy", "running", None)
     table.add_worker("idle")
     request = table.wait(0)
     assert isinstance(request, Prepare) and request.cluster == "idle"
+
+
+def test_the_next_job_gets_a_ticket_when_the_one_before_it_wins():
+    table, ticket = table_with_a_ticket_in_line()
+    table.submit(8)
+    table.show("busy", "running", None)
+    table.show("busy", ticket["metadata"]["name"], ticket | {"status": admitted()})
+    assert [type(each) for each in table.requests] == [Prepare, Enter]
