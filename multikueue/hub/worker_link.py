@@ -77,9 +77,11 @@ class WorkerLink:
     def send(self, request: Request, job: Object | None, after: Awaitable[None] | None) -> None:
         """While the connection is closing this does nothing, and `worker_lost` follows."""
         if self._tasks:
-            earlier = self._last_about.get(request.key)
-            task = self._tasks.create_task(self._send(request, job, after, earlier))
-            self._last_about[request.key] = task
+            sending = self._send(request, job, after, self._last_about.get(request.key))
+            try:
+                self._last_about[request.key] = self._tasks.create_task(sending)
+            except RuntimeError:  # a watch has just failed, and `_connect` is yet to hear of it
+                sending.close()
 
     async def _connect(self) -> None:
         async with KubeClient(self._kubeconfig()) as client, asyncio.TaskGroup() as tasks:
