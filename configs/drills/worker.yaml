@@ -8,4 +8,4 @@ spec:
     - coveredResources: [cpu, memory]
       flavors:
         - name: general
-          resources: [{name: cpu, nominalQuota: 12}, {name: memory, nominalQuota: 1Gi}]
+          resources: [{name: cpu, nominalQuota: 8}, {name: memory, nominalQuota: 1Gi}]

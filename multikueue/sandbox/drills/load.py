@@ -16,9 +16,9 @@ from multikueue.sandbox.guarantees.checker import Checker
 from multikueue.sandbox.nodes.script import RUN_SECONDS
 
 _NAMESPACE = "drill"
-_EVERY_SECONDS = 0.25
+_EVERY_SECONDS = 0.5
 _RETRY_SECONDS = 0.25
-_MOST_UNFINISHED = 32
+_MOST_UNFINISHED = 24
 """The stream pauses at this, or a slow machine would never catch up."""
 _ONE_CPU = {"cpu": "1"}
 _NO_CPU = {"memory": "1Mi"}
@@ -81,7 +81,7 @@ class Load:
             found = [each for each in self._workers if await self.running_pods(each, name)]
             return next(iter(found), None)
 
-        return name, await until(runs_on)
+        return name, await until(runs_on, _RETRY_SECONDS)
 
     async def running_pods(self, cluster: str, job: str) -> list[Object]:
         query = {"labelSelector": f"job-name={job}", "fieldSelector": "status.phase=Running"}
