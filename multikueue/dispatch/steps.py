@@ -14,6 +14,7 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, dig
 
+_UNWATCHED_SECONDS = 15
 _UNDONE = ApiError(403, "Forbidden", "a policy there undoes the change that would start it")
 
 
@@ -36,9 +37,18 @@ class Steps:
             run.busy = True
             generation = dig(run.copy, "metadata", "generation")
             self._world.send(request, partial(self._replied, job, run, request, generation))
+        elif not run.busy and not _is_watched(job, attempt, mirror):
+            # One that is made and deleted within a gap of the watch never shows in it.
+            look = partial(self._look_again, job, run, attempt, mirror)
+            self._world.timers.set(job, self._world.now() + _UNWATCHED_SECONDS, look)
 
     def forget(self, job: Job) -> None:
         self._world.timers.cancel(job)
+
+    def _look_again(self, job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> None:
+        if not _is_watched(job, attempt, mirror):
+            run.outdated = True
+            self._advance(job)
 
     def _replied(
         self, job: Job, run: Run, request: Request, generation: int | None, reply: Reply
@@ -98,6 +108,11 @@ class Steps:
         run.busy, run.failures = True, run.failures + 1
         at = self._world.now() + backoff(run.failures, first=0.05, longest=2)
         self._world.timers.set(job, at, resume)
+
+
+def _is_watched(job: Job, attempt: Attempt, mirror: Mirror) -> bool:
+    seen = mirror.copies.get((job.kind, job.key))
+    return seen is not None and seen["metadata"]["uid"] == attempt.copy_uid
 
 
 def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Request | None:

@@ -15,15 +15,13 @@ from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, POD
 from multikueue.sandbox.guarantees import judge
 from multikueue.sandbox.guarantees.evidence import Holdings, Scene, is_running, name_of
 from multikueue.sandbox.guarantees.quotas import QUOTA_RESOURCES
-from multikueue.sandbox.guarantees.verdict import Breach, Violation
+from multikueue.sandbox.guarantees.verdict import SECOND_RUN, Breach, Violation
 from multikueue.sim.checks.findings import Defect, Finding
 from multikueue.sim.checks.job_status import broken_rules
 from multikueue.sim.hub.store import Address, Entry
 from multikueue.sim.hub.term import record_of
 from multikueue.sim.universe import Universe
 from multikueue.sim.worker.rest import Call
-
-_TWICE = (Breach.TWO_RUNNERS, Breach.RUN_AFTER_RESULT, Breach.WRONG_RESULT)
 
 
 class Referee:
@@ -96,7 +94,7 @@ class Referee:
         """`Move`, and declaring a worker dead, accept a second runner and the quota it uses."""
         if violation.breach is Breach.HUB_QUOTA:
             return bool(self._given_up_for_lost)
-        return violation.breach in _TWICE and violation.subject in self._given_up_for_lost
+        return violation.breach in SECOND_RUN and violation.subject in self._given_up_for_lost
 
     def _check_choice(self, job: Object, cluster: str) -> None:
         marks = annotations_of(self._universe.etcd.entries[MULTIKUEUE_CLUSTER, ("", cluster)].obj)
