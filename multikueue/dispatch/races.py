@@ -20,7 +20,7 @@ from multikueue.dispatch.tickets import TicketPlan
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import Problem
-from multikueue.model.objects import Key, dig
+from multikueue.model.objects import Key, Object, dig
 
 _SEEN_WITHIN_SECONDS = 60  # or it was made and deleted in a gap of the watch
 
@@ -104,9 +104,10 @@ class Races:
         workload = mirror.tickets.get(key)
         if (reserved := mirror.graph.holders.get(key)) or why_declined(workload):
             mirror.release(ticket_token(job), replaced_by=reserved)
-        if workload is None or not in_play(workload) or is_true(workload, "Evicted"):
+        failed = _why_a_check_failed(workload)
+        if failed or workload is None or not in_play(workload) or is_true(workload, "Evicted"):
             # An evicted ticket keeps its quota until it is deleted.
-            why = why_declined(workload) or "its ticket was deleted or deactivated"
+            why = failed or why_declined(workload) or "its ticket was deleted or deactivated"
             self._lose(job, race, mirror, Problem(why))
         elif is_true(workload, "Admitted") and not race.is_won:
             race.is_won, now = True, self._world.now()
@@ -190,3 +191,10 @@ class Races:
             mirror.end_request(ticket.key)
         self._collector.review_ticket(mirror, ticket.key)
         return ticket
+
+
+def _why_a_check_failed(ticket: Object | None) -> str | None:
+    """Kueue evicts for a `Retry` only after its backoff, which a race should not sit out."""
+    checks = dig(ticket, "status", "admissionChecks") or ()
+    failed = (check for check in checks if check["state"] in ("Retry", "Rejected"))
+    return next((check.get("message") or f"check {check['name']} failed" for check in failed), None)

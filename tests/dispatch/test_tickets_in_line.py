@@ -59,3 +59,11 @@ def test_the_next_job_gets_a_ticket_when_the_one_before_it_wins():
     table.show("busy", "running", None)
     table.show("busy", ticket["metadata"]["name"], ticket | {"status": admitted()})
     assert [type(each) for each in table.requests] == [Prepare, Enter]
+
+
+def test_a_ticket_is_given_up_when_a_check_says_retry_though_it_is_not_evicted_yet():
+    table, ticket = table_with_a_ticket_in_line()
+    table.submit(8)
+    status = {"admissionChecks": [{"name": "flex-start", "state": "Retry", "message": "no stock"}]}
+    next_entry = table.show("busy", ticket["metadata"]["name"], ticket | {"status": status})
+    assert next_entry.key[1] != ticket["metadata"]["labels"][labels.ORIGIN_UID]
