@@ -37,6 +37,11 @@ class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
     """The clusters that have lately refused it, each with what it said."""
     unprovisioned: tuple[tuple[str, str], ...] = ()
     """Likewise, those that have lately failed to provision nodes for it."""
+    doubted: tuple[tuple[str, bool], ...] = ()
+    """Those that refused it not long before that, each with whether only to provision nodes.
+
+    It may try them again, but neither gives up a place nor preempts for them.
+    """
     waited: float = 0
     """The longest of the spill-over delays that it is past."""
 
@@ -65,7 +70,9 @@ class Refusal:
     invalid: bool
     only_provisioning: bool
     times: int
+    first_at: float
     until: float
+    doubted_until: float
 
 
 @dataclass(slots=True, eq=False)

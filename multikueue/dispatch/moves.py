@@ -44,19 +44,28 @@ class Moves:
             (Cause.UNSTARTED, self._attempts.starts.overdue),
         ):
             free = [job for job in jobs if not self._world.is_tied_down(job)]
-            for job, placement in self.with_room(free):
+            for job, placement in self.with_room(free, or_provisioned=True):
                 self.leave(job, placement, cause, jobs[job])
         self._improve_races()
 
-    def with_room(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Placement]]:
+    def with_room(
+        self, jobs: Iterable[Job], *, or_provisioned: bool = False
+    ) -> Iterator[tuple[Job, Placement]]:
         """Those that another worker could take, in order. Take each place before the next."""
         hopeless = set()
         for job in in_order(jobs):
             attempt = job.record.open
-            if attempt is None or (case := (job.shape, attempt.cluster)) in hopeless:
+            if attempt is None:
                 continue
-            if placement := self._placer.free_room_for(job, not_on=attempt.cluster):
-                yield job, placement
+            # One that holds quota is waiting for nodes already, and another wait is no gain.
+            mirror = self._world.federation.mirror_of(attempt.cluster_id)
+            may_wait = or_provisioned and not (mirror and mirror.holder_for(attempt))
+            if (case := (job.shape, attempt.cluster, may_wait)) in hopeless:
+                continue
+            if found := self._placer.sooner_for(
+                job, not_on=attempt.cluster, or_provisioned=may_wait
+            ):
+                yield job, found[0]
             else:
                 hopeless.add(case)
 
@@ -98,8 +107,12 @@ class Moves:
             tries, where = record.failed_starts, attempt.cluster
             message = f"its pods did not start in {tries} tries; on {where}: {attempt.message}"
             self._endings.fail(job, Cause.UNSTARTED, message)
-        elif moving and job.wants_to_run and (placement := self._placer.free_room_for(job)):
-            self._launcher.launch(job, [placement])  # at once, so no one else gets its quota
+        elif (
+            moving
+            and job.wants_to_run
+            and (found := self._placer.sooner_for(job, or_provisioned=True))
+        ):
+            self._launcher.launch(job, found)  # at once, so no one else gets its quota
         else:
             self._waiting.enter(job)
 

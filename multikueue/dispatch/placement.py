@@ -81,15 +81,25 @@ class Placer:
         """For a job that holds its global quota already."""
         if (shape := job.shape) is None:
             return refused([Remark("its priority class does not exist")])
-        if not_on:
-            avoided = (*wishes_of(shape).avoided, (not_on, "the job is to leave it"))
-            shape = replace(shape, extra=replace(wishes_of(shape), avoided=avoided))
+        wishes, why = wishes_of(shape), "it has lately refused the job"
+        if not_on or wishes.doubted:
+            avoided = {name: why for name, only in wishes.doubted if not only}
+            avoided |= {not_on: "the job is to leave it"} if not_on else {}
+            unprovisioned = tuple((name, why) for name, only in wishes.doubted if only)
+            wishes = replace(wishes, avoided=tuple(avoided.items()), unprovisioned=unprovisioned)
+            shape = replace(shape, extra=wishes)
         return self.nominate(job, shape, in_turn=False, patient=patient)
 
-    def free_room_for(self, job: Job, *, not_on: str | None = None) -> Placement | None:
-        """Where it could start at once."""
+    def sooner_for(
+        self, job: Job, *, not_on: str | None = None, or_provisioned: bool = False
+    ) -> tuple[Placement, ...]:
+        """Where it could start at once, or else where nodes could be provisioned for it."""
         placements = placements_of(self.out_of_turn(job, not_on=not_on))
-        return placements[0] if placements and placements[0].starts_at_once else None
+        first = next(iter(placements), None)
+        is_sooner = first and (
+            first.starts_at_once or (or_provisioned and first.offer.is_provisioned)
+        )
+        return placements if is_sooner else ()
 
     def _leave_room_to_tickets(self, job: Job, queue: Queue, found: Survey, trial: Trial) -> Survey:
         """Quota that a worker has just freed is for the tickets in its line, and is not free room.

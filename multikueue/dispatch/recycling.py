@@ -24,6 +24,8 @@ class Recycling:
         lead, lifetime = job.ask.recycle_lead_time, attempt.node_lifetime
         if not (lead and lifetime and attempt.state is State.RUNNING):
             self.forget(job)
+            if not lead and attempt.state is not State.STOPPING:
+                self._launcher.races.leave(job)  # it has opted out
         elif self._timed.get(job) != lead:
             self._timed[job] = lead
             lead = min(lead, lifetime / 2)  # or it would do nothing but move

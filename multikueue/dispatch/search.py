@@ -14,7 +14,7 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark, Vetoed
 from multikueue.admission.tree import Trial
 from multikueue.dispatch.books import holders_on
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs import Job, wishes_of
 from multikueue.dispatch.options import options_of
 from multikueue.dispatch.outlook import Offer, Outlook, Terms, can_preempt, size_of
 from multikueue.dispatch.plans import Placement, placement_for
@@ -107,7 +107,8 @@ class Search:
         """By one worker's own preemption: the one where the least is lost."""
         if not any(can_preempt(outlook.queue) for outlook in self._workers.usable):
             return None
-        best = self._best([o for option in options for o in self._offers(option, preempt=True)])
+        offers = (offer for option in options for offer in self._offers(option, preempt=True))
+        best = self._best(list(filter(self._is_trusted, offers)))
         return self._nomination([self.placement(best)]) if best else None
 
     def _preempting(self) -> Nomination | None:
@@ -133,7 +134,7 @@ class Search:
 
     def _room_without(self, option: Assignment, gone: Sequence[Holder]) -> Offer | None:
         """Room that it would have to race for counts only if it is global quota that it lacks."""
-        offers = self.offers_without(gone, option)
+        offers = filter(self._is_trusted, self.offers_without(gone, option))
         useful = (offer for offer in offers if not (option.fits and _is_contested(offer)))
         return min(useful, key=self._rank, default=None)
 
@@ -182,6 +183,10 @@ class Search:
         assert option
         usage = usage_of(placements[0].charges)
         return Nomination(replace(option, usage=usage), payload=tuple(placements))
+
+    def _is_trusted(self, offer: Offer) -> bool:
+        only_provisioning = dict(wishes_of(self._shape).doubted).get(offer.mirror.name)
+        return only_provisioning is None or (only_provisioning and not offer.is_provisioned)
 
     def _is_reachable(self, holder: Holder) -> bool:
         run = holder.key.run

@@ -18,6 +18,7 @@ from multikueue.dispatch.world import World
 from multikueue.model.text import clipped
 
 _LONGEST_AVOIDANCE_SECONDS = 600
+_LEAST_DOUBT_SECONDS = 60
 _FOR_NOW = ("Stopped", "ClusterQueueIsInactive")
 
 
@@ -70,8 +71,7 @@ class WaitingRoom:
     def leave(self, job: Job) -> None:
         self._backlog.remove(job)
         self._reservations.release(job)
-        for timer in (WaitingRoom, *(job.refusals or ())):
-            self._world.timers.cancel((job, timer))
+        self._world.timers.cancel((job, WaitingRoom))
         job.refusals = None
 
     def avoid(
@@ -85,13 +85,15 @@ class WaitingRoom:
         only_provisioning: bool = False,
     ) -> None:
         """For `seconds` at first, and twice as long each time after."""
-        job.refusals = job.refusals or {}
-        times = job.refusals[cluster].times + 1 if cluster in job.refusals else 1
-        until = self._world.now() + backoff(
-            times, first=seconds, longest=_LONGEST_AVOIDANCE_SECONDS
+        job.refusals, now = job.refusals or {}, self._world.now()
+        last = job.refusals.get(cluster)
+        times, first_at = (last.times + 1, last.first_at) if last else (1, now)
+        until = now + backoff(times, first=seconds, longest=_LONGEST_AVOIDANCE_SECONDS)
+        # With no upper limit, or a worker that always refuses it would cost a victim each time.
+        doubted_until = max(until, now + _LEAST_DOUBT_SECONDS, now + 2 * (now - first_at))
+        job.refusals[cluster] = Refusal(
+            clipped(message), invalid, only_provisioning, times, first_at, until, doubted_until
         )
-        job.refusals[cluster] = Refusal(clipped(message), invalid, only_provisioning, times, until)
-        self._world.timers.set((job, cluster), until, partial(self._widen, job))
         self.reshape(job)
 
     def why_invalid_everywhere(self, job: Job) -> str | None:
@@ -120,15 +122,22 @@ class WaitingRoom:
         home = job.record.home if job.record.home in self._homes else None
         if home and home in (wishes.clusters or (home,)) and not self._world.may_move(job):
             wishes = replace(wishes, clusters=(home,))
-        if job.refusals:
-            recent = sorted((n, r) for n, r in job.refusals.items() if r.until > now)
-            wishes = replace(
-                wishes,
-                avoided=tuple((n, r.message) for n, r in recent if not r.only_provisioning),
-                unprovisioned=tuple((n, r.message) for n, r in recent if r.only_provisioning),
-            )
         passed = bisect_right(self._delays, now, key=lambda delay: born + delay)
-        if passed < len(self._delays):
-            at = born + self._delays[passed]
-            self._world.timers.set((job, WaitingRoom), at, partial(self._widen, job))
+        changes = [born + delay for delay in self._delays[passed : passed + 1]]
+        if job.refusals:
+            wishes = _with_refusals(wishes, job.refusals, now)
+            changes += (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
+        if soonest := min((at for at in changes if at > now), default=None):
+            self._world.timers.set((job, WaitingRoom), soonest, partial(self._widen, job))
         return replace(wishes, waited=self._delays[passed - 1]) if passed else wishes
+
+
+def _with_refusals(wishes: Wishes, refusals: dict[str, Refusal], now: float) -> Wishes:
+    doubted = sorted((name, each) for name, each in refusals.items() if each.doubted_until > now)
+    recent = [(name, each) for name, each in doubted if each.until > now]
+    return replace(
+        wishes,
+        avoided=tuple((name, r.message) for name, r in recent if not r.only_provisioning),
+        unprovisioned=tuple((name, r.message) for name, r in recent if r.only_provisioning),
+        doubted=tuple((name, r.only_provisioning) for name, r in doubted),
+    )

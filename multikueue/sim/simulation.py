@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
+from multikueue.dispatch.jobs import Job
 from multikueue.model import labels
 from multikueue.model.objects import key_of, labels_of
 from multikueue.model.resources import JOB
@@ -13,9 +14,8 @@ from multikueue.sim.checks.books import disagreements
 from multikueue.sim.checks.findings import Defect, Finding
 from multikueue.sim.checks.leftovers import leftovers
 from multikueue.sim.checks.referee import Referee
-from multikueue.sim.checks.waiting import is_kept_out, needless_waits, racing_tickets
+from multikueue.sim.checks.waiting import needless_waits
 from multikueue.sim.fleets import random_fleet
-from multikueue.sim.hub.term import job_of
 from multikueue.sim.script import LONGEST_FAULT_SECONDS, Cue, random_script
 from multikueue.sim.timeline import EPOCH, Dice, Timeline
 from multikueue.sim.universe import Universe
@@ -122,18 +122,22 @@ class _Play:
         calls = sum(wire.calls for wire in wires) - calls
         if calls > _RETRIES_WHEN_QUIET * len(wires) * len(self._universe.committed_jobs()):
             raise _Restless(f"nothing changes, but the hub made {calls} more calls")
+        while any(job.run and not job.record.open for job in self._live_jobs()):
+            self._run_until(timeline.now + 1)  # a retry that will be refused is on its way
         timeline.tell("*", "the fleet has settled")
 
+    def _live_jobs(self) -> list[Job]:
+        return list(self._universe.hubs.newest.dispatcher.world.jobs.values())
+
     def _change_leader(self) -> None:
-        written, universe = self._timeline.last_write, self._universe
-        had_races = any(
-            racing_tickets(universe, job_of(each)) for each in universe.committed_jobs()
+        written, hubs = self._timeline.last_write, self._universe.hubs
+        # Races, refusals and reservations are not stored, so a new leader begins those afresh.
+        begins_afresh = hubs.newest.dispatcher.reservations.holders or any(
+            job.refusals or (job.tickets and not job.run) for job in self._live_jobs()
         )
-        is_reserving = any(is_kept_out(universe, job_of(e)) for e in universe.committed_jobs())
-        universe.hubs.crash(1)
+        hubs.crash(1)
         self._run_until(self._timeline.now + 100)
-        # Races and reservations are not stored, so a new leader begins those afresh.
-        if self._timeline.last_write != written and not (had_races or is_reserving):
+        if self._timeline.last_write != written and not begins_afresh:
             self._referee.note([Finding(Defect.MISSED_WORK, "see what follows the last election")])
 
     def _delete_everything(self) -> None:

@@ -33,7 +33,7 @@ class Play(Tabletop):
         self.dispatcher.job_changed(KINDS[JOB], obj, record)
         self.wait(0)
 
-    def requests(self, kind):
+    def pending(self, kind):
         """Those that are unanswered: the cluster of each, by its job."""
         return {each.key[1]: each.cluster for each in self.emitted if isinstance(each, kind)}
 
@@ -61,6 +61,9 @@ class Play(Tabletop):
 
     def run(self, name, gpus, **options):
         self.queue(name, gpus, **options)
+        self.start(name)
+
+    def start(self, name):
         self.send(name)
         self.edit_copy(name, {"metadata": {"generation": 2}, "spec": {"suspend": False}})
         self.wait(0)

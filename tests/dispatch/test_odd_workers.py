@@ -36,7 +36,7 @@ def test_a_copy_that_loses_its_label_runs_on():
     play.edit_copy("train", {"metadata": {"labels": {labels.ORIGIN_UID: None}}})
 
     assert play.states() == {"train": "Running"}
-    assert play.requests(Delete) == {}
+    assert play.pending(Delete) == {}
 
 
 def test_a_start_that_a_policy_undoes_is_not_sent_again():
@@ -48,5 +48,5 @@ def test_a_start_that_a_policy_undoes_is_not_sent_again():
     play.answer(Start, "train", copy=play.edit_copy("train", {}))
     play.wait(10)
 
-    assert play.requests(Start) == {}
-    assert play.requests(Delete) == {"train": "a"}
+    assert play.pending(Start) == {}
+    assert play.pending(Delete) == {"train": "a"}

@@ -2,6 +2,7 @@
 
 from multikueue.dispatch.actions import Diagnose, Enter, Prepare
 from multikueue.dispatch.pods import Holdup
+from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE
 from tests.dispatch.playing import DAY, PREEMPTS, Play
@@ -19,7 +20,7 @@ def test_a_reservation_does_not_hold_up_a_job_that_is_ahead_of_its_holder():
 
     play.vanish("old")
 
-    assert play.requests(Prepare) == {"old": "a"}
+    assert play.pending(Prepare) == {"old": "a"}
 
 
 def test_a_preemptor_behind_a_strict_head_gives_up_its_claim():
@@ -31,7 +32,7 @@ def test_a_preemptor_behind_a_strict_head_gives_up_its_claim():
 
     play.vanish("victim")
 
-    assert play.requests(Prepare) == {"head": "a"}
+    assert play.pending(Prepare) == {"head": "a"}
 
 
 def test_no_job_is_preempted_for_room_that_tenants_would_take():
@@ -43,7 +44,7 @@ def test_no_job_is_preempted_for_room_that_tenants_would_take():
     play.queue("urgent", 8, {"priority": 10})
 
     assert play.states()["victim"] == "Running"
-    assert play.requests(Enter) == {"urgent": "a"}
+    assert play.pending(Enter) == {"urgent": "a"}
 
 
 def test_a_job_on_a_lost_worker_keeps_no_room_on_another():
@@ -58,7 +59,7 @@ def test_a_job_on_a_lost_worker_keeps_no_room_on_another():
     play.dispatcher.worker_lost("a", "cut off", silent=True)
     play.queue("next", 8)
 
-    assert play.requests(Prepare) == {"next": "b"}
+    assert play.pending(Prepare) == {"next": "b"}
 
 
 def test_a_volume_ties_a_job_down_only_once_a_pod_has_started():
@@ -71,7 +72,7 @@ def test_a_volume_ties_a_job_down_only_once_a_pod_has_started():
     play.answer(Diagnose, "train", holdup=Holdup("Unschedulable", "no claim", False, False))
     play.vanish("train")
 
-    assert play.requests(Prepare) == {"train": "b"}
+    assert play.pending(Prepare) == {"train": "b"}
 
 
 def test_a_job_that_names_its_clusters_still_stays_with_its_data():
@@ -82,7 +83,7 @@ def test_a_job_that_names_its_clusters_still_stays_with_its_data():
 
     play.vanish("train")
 
-    assert play.requests(Prepare) == {"train": "a"}
+    assert play.pending(Prepare) == {"train": "a"}
 
 
 def test_direct_sends_among_tenants_are_limited_as_tickets_are():
@@ -94,7 +95,7 @@ def test_direct_sends_among_tenants_are_limited_as_tickets_are():
     for number in range(5):
         play.queue(f"job-{number}", 8, {"direct_only": True})
 
-    assert play.requests(Prepare) == {"job-0": "a", "job-1": "a"}
+    assert play.pending(Prepare) == {"job-0": "a", "job-1": "a"}
 
 
 def test_a_race_outlasts_a_hold_on_a_worker_that_is_in_it():
@@ -104,10 +105,27 @@ def test_a_race_outlasts_a_hold_on_a_worker_that_is_in_it():
         play.tenant(cluster, "busy", 8, admitted=True)
         play.tenant(cluster, "waiting", 8)
     play.queue("train", 8)
-    assert play.requests(Enter) == {"train": "a"}
+    assert play.pending(Enter) == {"train": "a"}
 
     held = manifest(CLUSTER_QUEUE, "team", queue(gpus={"gpus": 8}, stopPolicy="Hold", **PREEMPTS))
     play.dispatcher.worker_changed("a", CLUSTER_QUEUE, key_of(held), held)
     play.wait(0)
 
     assert play.summary("train").reason.startswith("racing for a place")
+
+
+def test_a_worker_that_keeps_refusing_a_job_costs_ever_fewer_victims():
+    play, stops = Play(8, PREEMPTS), 0
+    play.add_worker("a")
+    play.run("victim", 8)
+    play.queue("urgent", 8, {"priority": 10})
+
+    for _ in range(DAY // 60):
+        if play.states()["victim"] == "Stopping":
+            stops += 1
+            play.vanish("victim")
+            play.answer(Prepare, "urgent", error=ApiError(403, "Forbidden", "a policy"))
+            play.start("victim")
+        play.wait(60)
+
+    assert 1 < stops < 10
