@@ -26,5 +26,10 @@ class Feuds:
         if key in self._preemptors:
             self._comebacks[self._preemptors.pop(key), key] += 1
 
+    def forget(self, key: WorkloadId) -> None:
+        self._preemptors = {v: p for v, p in self._preemptors.items() if key not in (v, p)}
+        for pair in [pair for pair in self._comebacks if key in pair]:
+            del self._comebacks[pair]
+
     def forbids(self, preemptor: WorkloadId, victim: WorkloadId) -> bool:
         return self._comebacks[preemptor, victim] >= _MOST_REPEATS

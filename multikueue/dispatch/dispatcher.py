@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
+from multikueue.admission.queues import Queue
 from multikueue.admission.scheduler import Scheduler
 from multikueue.dispatch.actions import Action, Reply, Request
 from multikueue.dispatch.attempts import Attempts
@@ -129,6 +130,8 @@ class Dispatcher:
         self._launcher.call_off(job)
         self._waiting.leave(job)
         self._endings.cancel(job)
+        if isinstance(queue := self.world.graph.route(job.ask.local_queue), Queue):
+            self.world.graph.feuds[queue.root].forget(job)
         last = job.record.last
         if last and (mirror := self.world.federation.mirror_of(last.cluster_id)):
             self._collector.review(mirror, job.kind, job.key)

@@ -12,13 +12,15 @@ from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig
 from multikueue.model.resources import MULTIKUEUE_CONFIG
 
+CONNECTING = "the hub is connecting to it"
+
 
 @dataclass(eq=False)
 class Worker:
     name: str
     cluster_id: str | None = None
     mirror: Mirror | None = None
-    trouble: str | None = "the hub is connecting to it"
+    trouble: str | None = CONNECTING
     """None once its mirror is complete."""
     silent_since: float | None = None
     """Set while it gives no answer at all, as opposed to a refusal."""

@@ -49,10 +49,10 @@ class Launcher:
 
     def launch(self, job: Job, placements: Sequence[Placement]) -> None:
         self._books.take_quota(job, placements[0])
+        self.races.leave(job)
         if placements[0].by_ticket:
             self.races.enter(job, placements)
         else:
-            self.races.leave(job)
             self._prepare(job, placements[0], self._world.now(), None)
 
     def carry_on_race(self, job: Job) -> None:

@@ -9,6 +9,7 @@ from multikueue.dispatch.jobs import Job, in_order
 from multikueue.dispatch.launcher import Launcher
 from multikueue.dispatch.placement import Placer, placements_of
 from multikueue.dispatch.plans import Placement
+from multikueue.dispatch.races import Race
 from multikueue.dispatch.records import Attempt, Cause
 from multikueue.dispatch.waiting import WaitingRoom
 from multikueue.dispatch.world import World
@@ -89,7 +90,8 @@ class Moves:
     def after(self, job: Job, attempt: Attempt) -> None:
         record, moving = job.record, job in self._moving
         self.cancel(job)
-        if attempt.cause in _AVOIDED_SECONDS:
+        was_mismatch = attempt.ticket and record.direct_only  # a direct send will do there
+        if attempt.cause in _AVOIDED_SECONDS and not was_mismatch:
             seconds = _AVOIDED_SECONDS[attempt.cause]
             self._waiting.avoid(job, attempt.cluster, attempt.message, seconds=seconds)
         self._waiting.reshape(job)
@@ -129,3 +131,11 @@ class Moves:
                 self._launcher.launch(job, placements)
             elif not races.enter(job, [each for each in placements if each.by_ticket]):
                 hopeless.add(case)
+            if job in races.of and placements and _is_better(placements[0], race):
+                self._launcher.launch(job, placements)
+
+
+def _is_better(placement: Placement, race: Race) -> bool:
+    """Nodes that could be asked for now are worth more than any place behind a worker's tenants."""
+    is_asking = any(ticket.placement.offer.is_provisioned for ticket in race.tickets.values())
+    return placement.offer.is_provisioned and not is_asking

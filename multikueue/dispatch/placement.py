@@ -56,7 +56,7 @@ class Placer:
         workers = self._surveys.of(queue, shape)
         if not workers.usable:
             reasons = why_never(self._graph, shape) or (_NOWHERE, *workers.reasons)
-            return refused(reasons, hopeless=True)
+            return refused(reasons, hopeless=workers.is_complete)
         with Trial() as trial:
             # What a job holds already must not stand in its own way.
             _discount(trial, self._graph, [job])

@@ -82,6 +82,10 @@ class ClusterSettings(_Section, frozen=True):
     """By the worker's name for the flavor."""
 
 
+class _Flavors(msgspec.Struct):
+    flavors: dict[str, object] = {}
+
+
 class Mode(StrEnum):
     """What an operator wants of a worker. Only an open one gets new work."""
 
@@ -111,6 +115,8 @@ def settings_of(cluster: Object) -> ClusterSettings:
         document = yaml.safe_load(annotations_of(cluster).get(labels.CLUSTER_SETTINGS, ""))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise FieldError(path, f"is not valid YAML: {' '.join(str(error).split())}") from error
+    for name, each in decode(document or {}, _Flavors, path).flavors.items():
+        decode(each, FlavorSettings, f"{path}.flavors[{name}]")  # so that an error has its name
     settings = decode(document or {}, ClusterSettings, path)
     for name, flavor in settings.flavors.items():
         if flavor.pod_template_patch:

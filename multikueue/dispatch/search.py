@@ -140,7 +140,8 @@ class Search:
 
     def _racing(self, options: list[Assignment], offers: list[Offer]) -> Nomination | None:
         """Where nodes must be provisioned, or a worker's own tenants would take freed quota."""
-        entrants = sorted((*offers, *self._behind_tenants(options, offers)), key=self._rank)
+        behind_tenants = sorted(self._behind_tenants(options, offers), key=self._rank)
+        entrants = [*sorted(offers, key=self._rank), *behind_tenants]
         tickets, chosen = self._world.tickets_left() if entrants else 0, list[Offer]()
         for offer in entrants:
             if chosen and not _may_join(offer, chosen):

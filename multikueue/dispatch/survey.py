@@ -5,6 +5,7 @@ from typing import NamedTuple
 from multikueue.admission.assignment import Shape
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark, Vetoed, describe
+from multikueue.dispatch.federation import CONNECTING
 from multikueue.dispatch.jobs import wishes_of
 from multikueue.dispatch.outlook import Outlook
 from multikueue.dispatch.policy import Mode
@@ -32,6 +33,11 @@ class Survey(NamedTuple):
     never: tuple[OnCluster, ...]
     waited: float
     """The longest delay that the job is past. It skips any that nothing cheaper could end."""
+
+    @property
+    def is_complete(self) -> bool:
+        """False for the moment after a takeover in which some worker is yet to be heard from."""
+        return all(each.reasons != (Remark(CONNECTING),) for each in self.unavailable)
 
     @property
     def reasons(self) -> tuple[Reason, ...]:

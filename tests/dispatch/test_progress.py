@@ -4,7 +4,7 @@ from multikueue.dispatch.actions import Diagnose, Enter, Prepare
 from multikueue.dispatch.pods import Holdup
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of
-from multikueue.model.resources import CLUSTER_QUEUE
+from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
 from tests.dispatch.playing import DAY, PREEMPTS, Play
 from tests.hub.builders import manifest, queue
 
@@ -129,3 +129,18 @@ def test_a_worker_that_keeps_refusing_a_job_costs_ever_fewer_victims():
         play.wait(60)
 
     assert 1 < stops < 10
+
+
+def test_a_strict_head_keeps_its_place_while_its_worker_is_first_being_reached():
+    play = Play(spec={"queueingStrategy": "StrictFIFO"})
+    play.add_worker("a")
+    cluster = manifest(MULTIKUEUE_CLUSTER, "b", {})
+    play.dispatcher.configure(MULTIKUEUE_CLUSTER, key_of(cluster), cluster)
+    play.queue("head", 1, clusters="b")
+    play.queue("next", 1)
+    assert play.pending(Prepare) == {}
+
+    play.dispatcher.worker_lost("b", "it cannot be reached", silent=True)
+    play.wait(0)
+
+    assert play.pending(Prepare) == {"next": "a"}

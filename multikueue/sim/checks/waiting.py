@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from multikueue.admission.workloads import holder_of
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs import Job, wishes_of
 from multikueue.model import labels
 from multikueue.model.accelerators import accelerator_of
 from multikueue.model.objects import Object, dig, key_of, labels_of
@@ -79,11 +79,13 @@ def _places_for(universe: Universe, job: Job, jobs: list[Job]) -> Iterator[str]:
     charged = [use for other in jobs if other is not job for use in _charged(universe, other)]
     [pods], wishes, attempt = job.ask.pod_sets, job.ask.wishes, job.record.open
     amounts = {GPU: dict(pods.requests)[GPU] * (pods.min_count or pods.count)}
+    shape = universe.hubs.newest.dispatcher.world.jobs[job.uid].shape
+    doubted = dict(wishes_of(shape).doubted) if shape and attempt else {}
     home = None if job.ask.on_cluster_lost == "Move" else job.record.home
     for name in wishes.clusters or ([home] if home else universe.clusters):
         cluster = universe.clusters[name]
         api = cluster.api
-        if cluster.flaw or job.ask.local_queue not in api.objects[LOCAL_QUEUE]:
+        if cluster.flaw or name in doubted or job.ask.local_queue not in api.objects[LOCAL_QUEUE]:
             continue
         # A copy is bound to the size and flavor that it was sent with, and a name can be taken.
         if job.key in api.objects[JOB] or (attempt and attempt.cluster == name):
