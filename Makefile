@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test replay drills simulate-long lint install
+.PHONY: demo test test-long replay drills simulate-long lint install
 
 demo: install
 	$(BIN)/multikueue demo
 
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST) -m 'not long'
+
+test-long: install
+	$(PYTEST) -m long
 
 replay: install
 	$(if $(wildcard $(RECORDINGS)/*.jsonl),,$(error RECORDINGS must be a folder of *.jsonl files))
@@ -31,4 +35,5 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q multikueue
 	touch $@

@@ -8,7 +8,7 @@ from multikueue.sandbox.fleet import running_fleet, sandbox_spec
 
 pytest.register_assert_rewrite("tests.support")
 
-SLOWEST = ("hub", "hub/faults", "drills", "agent", "replicas", "sandbox", "cli", "api", "sim")
+ON_THE_FLEET = ("replicas", "sandbox", "cli", "api", "hub")
 
 
 @pytest.fixture(scope="session")
@@ -34,14 +34,17 @@ async def fleet(tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """One folder's tests share servers, so they go to one process. The slowest start first."""
+    """Tests that share servers go to one process, and the largest groups start first.
 
-    def folder(item):
-        return item.path.parent.relative_to(config.rootpath / "tests").as_posix()
+    All that need no fleet are one group, so that one process never pays for starting it.
+    """
 
     def place(item):
-        return SLOWEST.index(folder(item)) if folder(item) in SLOWEST else len(SLOWEST)
+        folder = item.path.relative_to(config.rootpath / "tests").parts[0]
+        if folder not in ON_THE_FLEET:
+            return -1, "others"
+        return ON_THE_FLEET.index(folder), item.path.stem if folder == "hub" else folder
 
     items.sort(key=place)
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(folder(item)))
+        item.add_marker(pytest.mark.xdist_group(place(item)[1]))

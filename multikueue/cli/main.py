@@ -1,5 +1,6 @@
 """The `multikueue` command and its table of subcommands."""
 
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -12,6 +13,7 @@ from multikueue.model.errors import Problem
 from multikueue.model.text import printable
 
 _USAGE_ERROR = 2
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # imports and decoded JSON make many, and few cycles
 
 app = typer.Typer(pretty_exceptions_enable=False)
 for panel, commands in {
@@ -44,6 +46,7 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     arguments = with_command_first(sys.argv[1:]) or ["--help"]
     try:
         sys.exit(app(arguments, prog_name="multikueue", standalone_mode=False))

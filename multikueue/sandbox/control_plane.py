@@ -1,5 +1,6 @@
 """A real Kubernetes control plane on loopback."""
 
+import os
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -71,6 +72,7 @@ async def control_plane(
             [await binary("kube-apiserver"), *_apiserver_flags(folder, port, authority, endpoint)],
             log=folder / "kube-apiserver.log",
             ready=partial(_is_usable, client),
+            env=os.environ | {"GOGC": "300"},  # more memory for less CPU, as several share a host
         )
         await run(apiserver)
         plane = ControlPlane(

@@ -46,6 +46,10 @@ _DISK_BYTES_PER_BYTE = 2
 _READ_BYTES_PER_SECOND = 10 * 2**20
 
 
+class _Absent(EtcdError):
+    """No member answers, which the replica itself reports."""
+
+
 class Care:
     def __init__(self, etcd: Etcd, history_seconds: float = HISTORY_SECONDS) -> None:
         self._etcd = etcd
@@ -89,7 +93,7 @@ class Care:
             try:
                 await self.tend(is_our_turn())
             except EtcdError as error:
-                if str(error) != reported:
+                if str(error) != reported and not isinstance(error, _Absent):
                     reported = str(error)
                     log.warning("looking after etcd: %s", error)
             await asyncio.sleep(min(time.monotonic() - started, 5 * _ROUND_SECONDS))  # its rest
@@ -149,7 +153,7 @@ class Care:
         )
         statuses = {m: reply for m, reply in replies if not isinstance(reply, BaseException)}
         if not statuses:
-            raise EtcdError("no member tells its size")
+            raise _Absent("no member tells its size")
         if not self._alarms and any("NOSPACE" in e for s in statuses.values() for e in s.errors):
             alarms = (await self._alarm(rpc.AlarmRequest.GET)).alarms
         self._alarms = [alarm for alarm in alarms if alarm.alarm == rpc.NOSPACE]

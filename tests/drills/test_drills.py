@@ -1,4 +1,4 @@
-"""One round of every drill, and then one that must fail, on one fleet."""
+"""Real drills, and then one that must fail, on one fleet. `make drills` runs them all."""
 
 import json
 import os
@@ -8,17 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from multikueue.sandbox.drills.run import DRILLS
-
 COMMAND = sys.executable, Path(__file__).with_name("sabotaged.py"), "drill"
 
 
-@pytest.mark.timeout(1200)
-def test_every_drill_passes_and_a_job_that_runs_twice_fails_the_run(tmp_path):
-    ended = subprocess.run(COMMAND, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)})
+@pytest.mark.timeout(600)
+def test_drills_pass_and_a_job_that_runs_twice_fails_the_run(tmp_path):
+    names = ["leader-freeze", "worker-loss", "sabotage"]
+    ended = subprocess.run(
+        [*COMMAND, *names], cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}
+    )
     report = json.loads((tmp_path / "drill-report.json").read_text())
     results = {result["drill"]: result for result in report["results"]}
-    assert list(results) == [*DRILLS, "sabotage"]
+    assert list(results) == names
 
     sabotage = results.pop("sabotage")
     assert (ended.returncode, report["passed"], sabotage["jobsRunTwice"]) == (1, False, 1)

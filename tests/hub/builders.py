@@ -46,12 +46,14 @@ def job(
     marks=None,
     notes=None,
     pod=None,
+    pod_notes=None,
     **spec,
 ):
     """Its pods run until a test finishes them. `marks` are labels and `notes` are annotations."""
     limits = _given({GPU: gpus, TPU: tpus}) or _given({"cpu": cpu})
     container = {"name": "main", "image": "trainer", "resources": {"limits": limits}}
     script = {RUN_SECONDS: seconds, EXIT_CODE: exit_code, STOP_SECONDS: stop_seconds}
+    script |= pod_notes or {}
     template = {
         "metadata": {"annotations": {key: str(value) for key, value in script.items()}},
         "spec": {"restartPolicy": "Never", "containers": [container]} | (pod or {}),

@@ -3,11 +3,15 @@
 import json
 import time
 
+import pytest
+
 from multikueue.model.resources import PROVISIONING_REQUEST
 from tests.hub.builders import queue
 from tests.hub.clouds import FLEX, flex_team, provisioned_queue
 from tests.hub.rig import states
 from tests.support.flex_start import Cloud
+
+pytestmark = pytest.mark.long
 
 CONFIG = {
     "capacity": [{"kind": "reserved"}, {"kind": "flex-start"}, {"kind": "on-demand"}],

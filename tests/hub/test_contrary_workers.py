@@ -9,6 +9,7 @@ from tests.support.names import unique
 from tests.support.waiting import until
 
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
+SENT_DIRECTLY = {"kueue.x-k8s.io/podset-unconstrained-topology": "true"}  # and not by ticket
 
 
 async def queue_that_never_admits(rig, cluster, cpu):
@@ -24,7 +25,9 @@ async def queue_that_never_admits(rig, cluster, cpu):
 async def test_a_stuck_copy_is_withdrawn_if_another_worker_can_take_it_and_else_stays(own_rig):
     rig = await own_rig()
     team = await rig.team(onprem=await queue_that_never_admits(rig, "onprem", 2), gke=0)
-    first, second = await team.submit("first"), await team.submit("second")
+    first, second = [
+        await team.submit(name, pod_notes=SENT_DIRECTLY) for name in ("first", "second")
+    ]
     for job in (first, second):
         await job.until("Starting", on="onprem", saying="admission checks")
     copy = (await second.copies())["onprem"]

@@ -1,5 +1,7 @@
 """Jobs whose provisioned nodes expire or are taken back."""
 
+import pytest
+
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.objects import key_of
@@ -7,6 +9,8 @@ from multikueue.model.resources import PROVISIONING_REQUEST
 from tests.hub.builders import HIGH, queue
 from tests.hub.clouds import FLEX, flex_team
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
 
 RECYCLES = {labels.RECYCLE_LEAD_TIME: "1s"}
 

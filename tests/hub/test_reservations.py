@@ -1,8 +1,12 @@
 """A large job that small ones keep passing has a cluster kept for it."""
 
+import pytest
+
 from multikueue.model import labels
 from tests.hub.builders import HIGH
 from tests.hub.rig import states
+
+pytestmark = pytest.mark.long
 
 CONFIG = {"reserveAfter": "0s"}
 

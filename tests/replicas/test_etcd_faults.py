@@ -10,6 +10,8 @@ from tests.support.names import new_namespace
 from tests.support.stores import FOREIGN, compact, connected, delete_from, fill_until_alarm
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 
 async def test_every_job_runs_once_as_each_member_in_turn_dies_or_hangs(cluster, rig):
     """So one of them is the member that the hub is on, and one is etcd's leader."""

@@ -42,6 +42,7 @@ async def signal_and_see_everything_end(child, number):
     return str(ending)
 
 
+@pytest.mark.long
 async def test_a_sandbox_leaves_no_process_when_killed_and_carries_on_from_its_folder(tmp_path):
     args, job = ("sandbox", "--dir", tmp_path / "state"), simulated_job(seconds=3)
     name = f"job/{job['metadata']['name']}"

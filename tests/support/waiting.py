@@ -10,7 +10,7 @@ async def until(check, seconds=90):
 
     A `Problem` (a 404, say) or a failed assertion in it means not yet.
     """
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.03
     while True:
         cause = None
         try:
@@ -23,4 +23,4 @@ async def until(check, seconds=90):
             result = cause = error
         if time.monotonic() > deadline:
             raise AssertionError(f"not within {seconds} s; last saw {result!r}") from cause
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(pause := min(pause * 1.3, 0.3))

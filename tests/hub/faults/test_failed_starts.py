@@ -1,5 +1,7 @@
 """A job is admitted and its pods do not start."""
 
+import pytest
+
 from multikueue.dispatch.starts import PODS_STARTED
 from multikueue.model.conditions import find_condition
 from multikueue.model.resources import JOB, NAMESPACE, NODE
@@ -8,6 +10,8 @@ from multikueue.sandbox.watching import watching
 from tests.hub.builders import job as job_manifest
 from tests.hub.faults.lab import stays_put
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
 
 CONFIG = {"startDeadline": "2s", "startAttempts": 2}
 

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+import pytest
+
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import JOB, KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER, SECRET
 from multikueue.sandbox.watching import watching
@@ -16,6 +18,8 @@ from tests.hub.faults.lab import (
 )
 from tests.hub.rig import HUB
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
 
 TIMEOUT = 8
 CONFIG = {"workerLostTimeout": f"{TIMEOUT}s"}

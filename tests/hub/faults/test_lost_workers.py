@@ -1,5 +1,7 @@
 """A worker is silent for longer than the hub will bear, and returns."""
 
+import pytest
+
 from multikueue.model import labels
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER, POD
 from tests.hub.faults.accounts import mortal_token, new_account
@@ -12,6 +14,8 @@ from tests.hub.faults.lab import (
     until_copy_is_complete,
 )
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
 
 CONFIG = {"workerLostTimeout": "500ms"}
 PAST_TIMEOUT = 1.5

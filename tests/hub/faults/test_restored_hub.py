@@ -14,6 +14,8 @@ from tests.hub.rig import states
 from tests.support.commands import multikueue
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 CONFIG = {"keepRemote": "1h"}
 FLEET = FLEET_REPORTS.path(name=FLEET_NAME)
 RESUMED = {"spec": {"restored": False}}
