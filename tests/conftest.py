@@ -3,12 +3,11 @@
 import pytest
 
 from multikueue.host.etcd import embedded_etcd
-from multikueue.sandbox.control_plane import control_plane
 from multikueue.sandbox.fleet import running_fleet, sandbox_spec
 
 pytest.register_assert_rewrite("tests.support")
 
-ON_THE_FLEET = ("replicas", "sandbox", "cli", "api", "hub")
+ON_THE_FLEET = ("sandbox", "cli", "replicas", "api", "hub")
 
 
 @pytest.fixture(scope="session")
@@ -16,13 +15,6 @@ async def etcd(tmp_path_factory):
     """An `EtcdEndpoint`, with mutual TLS."""
     async with embedded_etcd(tmp_path_factory.mktemp("etcd")) as endpoint:
         yield endpoint
-
-
-@pytest.fixture(scope="session")
-async def bare_plane(tmp_path_factory):
-    """A `ControlPlane` of etcd and kube-apiserver alone: Jobs get no pods, and no one collects."""
-    async with control_plane(tmp_path_factory.mktemp("bare"), "bare") as plane:
-        yield plane
 
 
 @pytest.fixture(scope="session")

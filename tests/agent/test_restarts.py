@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from multikueue.model.resources import JOB, WORKLOAD
 from tests.agent.cluster import LEADS, STANDS_BY
 from tests.support.waiting import until
@@ -65,6 +67,7 @@ async def test_a_leader_that_was_frozen_writes_nothing_when_it_thaws(spare, gues
         await guest.started("train")
 
 
+@pytest.mark.long
 async def test_it_carries_on_after_the_api_server_was_away_for_longer_than_the_lease(spare, guest):
     async with spare.agent(**SHORT_LEASE) as agent:
         await guest.queue(1)
@@ -84,6 +87,7 @@ async def test_it_carries_on_after_the_api_server_was_away_for_longer_than_the_l
         assert "Traceback" not in agent.log.read_text()
 
 
+@pytest.mark.long
 async def test_it_keeps_its_term_through_a_short_restart_of_the_api_server(spare, guest):
     async with spare.agent(leaseSeconds=3600) as agent:
         await guest.queue(1)

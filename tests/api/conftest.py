@@ -6,14 +6,14 @@ from tests.support.kubectl import Kubectl
 from tests.support.names import new_namespace
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def lone_hub(tmp_path_factory):
     """A hub with no workers, on which every job waits."""
     async with launchers.hub(tmp_path_factory.mktemp("lone-hub")) as hub:
         yield hub
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 async def http(lone_hub):
     http = Http(lone_hub.kubeconfig)
     async with http.session:

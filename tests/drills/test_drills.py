@@ -11,6 +11,7 @@ import pytest
 COMMAND = sys.executable, Path(__file__).with_name("sabotaged.py"), "drill"
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_drills_pass_and_a_job_that_runs_twice_fails_the_run(tmp_path):
     names = ["leader-freeze", "worker-loss", "sabotage"]

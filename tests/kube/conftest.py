@@ -1,6 +1,7 @@
 import pytest
 
 from multikueue.model.resources import CONFIG_MAP
+from multikueue.sandbox.control_plane import control_plane
 from tests.support.names import new_namespace
 
 
@@ -20,6 +21,13 @@ class ConfigMaps:
 
     async def delete(self, name, **conditions):
         await self._client.delete(f"{self.path}/{name}", **conditions)
+
+
+@pytest.fixture(scope="package")
+async def bare_plane(tmp_path_factory):
+    """A `ControlPlane` of etcd and kube-apiserver alone: Jobs get no pods, and no one collects."""
+    async with control_plane(tmp_path_factory.mktemp("bare"), "bare") as plane:
+        yield plane
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from tests.hub.image_webhook import MIRRORED_IMAGE, image_of, rewriting_images
 from tests.support.names import unique
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 CONFIG = {}
 
 _ADMISSION = "admissionregistration.k8s.io", "v1"
