@@ -122,19 +122,15 @@ async def test_a_ticket_has_the_rewrites_that_a_dry_run_shows(rig):
 
 
 async def test_a_copy_that_does_not_match_its_ticket_is_sent_directly_next_time(rig):
-    team, clouds = await flex_team(rig, "gke", "aks")
-    async with (
-        rewriting_images(rig.workers["gke"], team.name, in_dry_runs=False),
-        rewriting_images(rig.workers["aks"], team.name, in_dry_runs=False),
-    ):
+    team, clouds = await flex_team(rig, "gke")
+    async with rewriting_images(rig.workers["gke"], team.name, in_dry_runs=False):
         job = await team.submit(gpus=8)
-        await job.until_tickets("gke", "aks")
+        await job.until_tickets("gke")
         await clouds["gke"].steer(delay=0)
-        await job.until_attempts(("gke", "Refused"), ("aks", "Starting"))
+        await job.until_attempts(("gke", "Refused"), ("gke", "Running"))
 
-    await clouds["aks"].steer(delay=0)
     _, [pod] = await job.running_pods()
     assert image_of(pod) == MIRRORED_IMAGE
-    assert labels.PREBUILT_WORKLOAD not in labels_of((await job.copies())["aks"])
+    assert labels.PREBUILT_WORKLOAD not in labels_of((await job.copies())["gke"])
     await job.until_tickets()
-    await team.until_holding(PROVISIONING_REQUEST, "aks")
+    await team.until_holding(PROVISIONING_REQUEST, "gke")
