@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from multikueue.dispatch.timers import backoff
+from multikueue.hub.auth.authenticator import Authenticator
 from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.credentials import Credentials
 from multikueue.hub.leader import KEPT, Leader
@@ -29,6 +30,7 @@ class Replica:
         name: str,
     ) -> None:
         self.credentials = credentials
+        self.authenticator = Authenticator(credentials)
         self.leader: Leader | None = None
         """Set while this replica leads."""
         self.election = Election(etcd, name)

@@ -1,7 +1,6 @@
 """The one way in: each request is authenticated, parsed into a `Call`, and served or refused."""
 
 import asyncio
-import hmac
 import json
 import logging
 import time
@@ -9,10 +8,13 @@ import traceback
 
 from aiohttp import web
 
-from multikueue.hub.api import bodies, discovery, statuses
-from multikueue.hub.api.calls import Call, is_set
+from multikueue.hub.api import bodies, discovery, health, statuses
+from multikueue.hub.api.calls import Call, Visit, is_set
+from multikueue.hub.api.paths import Page, page_at
 from multikueue.hub.api.proxy import FORWARDED, NotServed, Proxy
 from multikueue.hub.api.routes import ROUTES, Route
+from multikueue.hub.auth.access import Access
+from multikueue.hub.auth.users import ANONYMOUS, User
 from multikueue.hub.leader import Leader
 from multikueue.hub.replica import Replica
 from multikueue.model.errors import ApiError, FieldError
@@ -64,13 +66,9 @@ class _Api:
             return _refusal(ApiError(500, "InternalError", "a fault in the hub; its log has more"))
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
-        path = request.path.removesuffix("/")
-        if path in ("/healthz", "/livez"):
-            return web.Response(text="ok")
-        if path in ("/readyz", "/readyz/leader"):
-            await self._check_ready(as_leader=path != "/readyz")
-            return web.Response(text="ok")
-        self._authenticate(request)
+        if request.method in ("GET", "HEAD") and (page := page_at(request.path)):
+            return await self._visit(request, page)
+        user, path = await self._user_of(request), request.path.removesuffix("/")
         # Discovery needs no leader: kubectl would hide the reason that it failed for.
         if request.method == "GET" and path in self._documents:
             return web.Response(body=self._documents[path], content_type="application/json")
@@ -79,52 +77,40 @@ class _Api:
         deadline = time.monotonic() + _LEADER_WAIT_SECONDS
         while True:  # so that a client sees a change of leader only as a delay
             try:
-                return await self._answer_by_leader(request)
+                return await self._answer_by_leader(request, user)
             except NotServed:
                 is_hopeless = self._replica.election.trouble or time.monotonic() > deadline
                 if is_hopeless or FORWARDED in request.headers:
                     raise
             await asyncio.sleep(_LEADER_LOOK_SECONDS)
 
-    async def _check_ready(self, *, as_leader: bool) -> None:
-        replica = self._replica
-        if as_leader and replica.leader:
-            await _confirm(replica.leader)
-        elif as_leader or not replica.is_ready:
-            raise NotServed("this replica is not ready, or does not lead; its log says why")
+    async def _visit(self, request: web.Request, page: Page) -> web.StreamResponse:
+        user = ANONYMOUS if page.access is Access.PUBLIC else await self._user_of(request)
+        if not page.access.allows(user):
+            raise statuses.forbidden(user.name, "get this path", f"it is for {page.access.value}")
+        return await page.handler(Visit(request, user, self._replica))
 
-    async def _answer_by_leader(self, request: web.Request) -> web.StreamResponse:
+    async def _answer_by_leader(self, request: web.Request, user: User) -> web.StreamResponse:
         if (leader := self._replica.leader) is None:
             rival = self._replica.election.rival
             if rival is None or FORWARDED in request.headers:
                 raise NotServed(self._replica.trouble)
             return await self._proxy.forward(request, rival)
         if request.method == "GET":
-            await _confirm(leader)
-        return await _serve(*_parse(request, leader))
+            await health.confirm(leader)
+        return await _serve(*_parse(request, user, leader))
 
-    def _authenticate(self, request: web.Request) -> None:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        admin = self._replica.credentials.token.encode()
-        known = token.isascii() and hmac.compare_digest(token.encode(), admin)
-        if scheme.lower() != "bearer" or not known:
-            raise ApiError(401, "Unauthorized", "Unauthorized")
-
-
-async def _confirm(leader: Leader) -> None:
-    """A leader that was frozen may have been replaced without knowing, and its memory be stale."""
-    try:
-        await leader.catalog.commits.barrier()
-    except EtcdError as error:
-        raise NotServed(str(error)) from None
+    async def _user_of(self, request: web.Request) -> User:
+        return await self._replica.authenticator.user_of(request.headers.get("Authorization", ""))
 
 
 async def _serve(route: Route, call: Call) -> web.StreamResponse:
     """Every call on a resource passes here."""
-    if call.subresource:
-        handler = route.subresources.get(call.subresource) if call.verb == "get" else None
-    else:
-        handler = route.verbs.get(call.verb)
+    access = route.access(call.verb, call.subresource)
+    if not access.allows(call.user, call.namespace):
+        what = f"{call.verb} {call.resource.name}"
+        raise statuses.forbidden(call.user.name, what, f"that is for {access.value}")
+    handler = route.handler(call.verb, call.subresource)
     if handler is None:
         what = "/".join(filter(None, (call.resource.name, call.subresource)))
         way_round = route.way_round or "`kubectl api-resources -o wide` lists what it serves"
@@ -139,7 +125,7 @@ async def _serve(route: Route, call: Call) -> web.StreamResponse:
         raise statuses.invalid(call.resource, call.name, error) from None
 
 
-def _parse(request: web.Request, leader: Leader) -> tuple[Route, Call]:
+def _parse(request: web.Request, user: User, leader: Leader) -> tuple[Route, Call]:
     match [step for step in request.rel_url.parts[1:] if step]:
         case ["api", api_version, *steps]:
             pass
@@ -157,7 +143,7 @@ def _parse(request: web.Request, leader: Leader) -> tuple[Route, Call]:
     verb = (_ON_ONE if name else _ON_MANY).get(request.method, request.method.lower())
     if verb in ("get", "list") and not subresource and is_set(request, "watch"):
         verb = "watch"
-    return route, Call(request, leader, verb, route.view, namespace, name, subresource)
+    return route, Call(request, user, leader, verb, route.view, namespace, name, subresource)
 
 
 def _unknown(request: web.Request) -> ApiError:

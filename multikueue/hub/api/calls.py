@@ -1,19 +1,37 @@
-"""A request for a resource, in the terms that roles and handlers use."""
+"""A request, in the terms that roles and handlers use."""
 
 import reprlib
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from aiohttp import web
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.views import View
+from multikueue.hub.auth.access import Access
+from multikueue.hub.auth.users import User
 from multikueue.hub.leader import Leader
+from multikueue.hub.replica import Replica
 from multikueue.model.resources import Resource
 
 
 @dataclass(slots=True)
-class Call:
+class Visit:
+    """For a path that is no resource."""
+
     request: web.Request
+    user: User
+    """`ANONYMOUS` on a public path, whatever token came."""
+    replica: Replica
+
+
+@dataclass(slots=True)
+class Call:
+    """For a resource."""
+
+    request: web.Request
+    user: User
     leader: Leader
     verb: str
     view: View
@@ -40,6 +58,14 @@ class Call:
     def headers(self, content_type: str = "application/json") -> list[tuple[str, str]]:
         warnings = (("Warning", f'299 - "{_quotable(text)}"') for text in self.warnings)
         return [("Content-Type", content_type), *warnings]
+
+
+Handler = Callable[[Call], Awaitable[web.StreamResponse]]
+
+
+class Endpoint(NamedTuple):
+    handler: Handler
+    access: Access = Access.ADMIN
 
 
 def is_set(request: web.Request, flag: str) -> bool:

@@ -1,39 +1,49 @@
 """The table of what is served. Discovery is made from it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-from aiohttp import web
 
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.hub.api import deletes, overview, pods, reads, watches, writes
-from multikueue.hub.api.calls import Call
+from multikueue.hub.api.calls import Endpoint, Handler
 from multikueue.hub.api.v1beta1 import V1beta1
 from multikueue.hub.api.views import Events, View, Workloads
+from multikueue.hub.auth.access import Access
 from multikueue.hub.leader import KEPT, Leader
 from multikueue.model import resources
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.resources import Resource
-
-Handler = Callable[[Call], Awaitable[web.StreamResponse]]
 
 
 @dataclass(frozen=True)
 class Route:
     view: View
     verbs: Mapping[str, Handler]
-    subresources: Mapping[str, Handler] = field(default_factory=dict)
+    subresources: Mapping[str, Endpoint] = field(default_factory=dict)
     """These can only be read."""
     way_round: str = ""
     """What to do in place of whatever else is asked."""
+    readers: Access = Access.ADMIN
+    writers: Access = Access.ADMIN
+
+    def access(self, verb: str, subresource: str = "") -> Access:
+        if verb == "get" and subresource in self.subresources:
+            return self.subresources[subresource].access
+        return self.readers if verb in _READ else self.writers
+
+    def handler(self, verb: str, subresource: str = "") -> Handler | None:
+        if not subresource:
+            return self.verbs.get(verb)
+        found = self.subresources.get(subresource)
+        return found.handler if found and verb == "get" else None
 
 
 _READ: dict[str, Handler] = {"get": reads.get, "list": reads.list_objects, "watch": watches.watch}
 _EDIT: dict[str, Handler] = _READ | {"update": writes.update, "patch": writes.patch}
 _OWN: dict[str, Handler] = _EDIT | {"create": writes.create, "delete": deletes.delete}
 _ALL: dict[str, Handler] = _OWN | {"deletecollection": deletes.delete_selected}
-_STATUS = {"status": reads.get}
+_STATUS = {"status": Endpoint(reads.get)}
 _HUBS_STATUS = "the hub writes the status, so change the object itself"
 
 _CONFIGURATION = [resource for resource in KEPT if resource.group == resources.KUEUE_GROUP]
@@ -53,7 +63,7 @@ _TABLE = [
     Route(
         View(resources.POD, fields=("status.phase", "spec.nodeName")),
         {"get": pods.get, "list": pods.list_pods, "watch": pods.watch},
-        {"log": pods.log},
+        {"log": Endpoint(pods.log)},
         "submit a Job to run a pod; to reach or change one, use your own context for its CLUSTER",
     ),
     Route(View(resources.JOB, fields=("status.successful",)), _ALL, _STATUS, _HUBS_STATUS),
@@ -69,7 +79,10 @@ _TABLE = [
     Route(
         View(JOB_REPORTS, resources.JOB),
         {},
-        {"explain": reads.report(Leader.explain), "trace": reads.report(Leader.trace)},
+        {
+            "explain": Endpoint(reads.report(Leader.explain)),
+            "trace": Endpoint(reads.report(Leader.trace)),
+        },
         "read a job's explain or trace; the job itself is in batch/v1",
     ),
     Route(

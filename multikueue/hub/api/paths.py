@@ -1,0 +1,29 @@
+"""The table of what is served beside resources. Each replica answers these by itself, to GET."""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from aiohttp import web
+
+from multikueue.hub.api import health
+from multikueue.hub.api.calls import Visit
+from multikueue.hub.auth.access import Access
+
+
+class Page(NamedTuple):
+    handler: Callable[[Visit], Awaitable[web.StreamResponse]]
+    access: Access = Access.ADMIN
+
+
+PATHS = {
+    "/healthz": Page(health.alive, Access.PUBLIC),
+    "/livez": Page(health.alive, Access.PUBLIC),
+    "/readyz": Page(health.ready, Access.PUBLIC),
+    "/readyz/leader": Page(health.leading, Access.PUBLIC),
+}
+"""`/name/*` stands for `/name/` and all that is under it."""
+
+
+def page_at(path: str) -> Page | None:
+    top, slash, _ = path[1:].partition("/")
+    return PATHS.get(path) or PATHS.get(f"/{top}{slash}*") or PATHS.get(path.removesuffix("/"))
