@@ -1,14 +1,15 @@
-"""How an agent is set up: a YAML file, with flags over it."""
+"""How an agent is set up. `docs/configuration.md` describes each setting."""
 
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
-from multikueue.agent.core.policy import Policy, Section
-from multikueue.kube.settings_file import read_settings
+from multikueue.agent.core.policy import Policy
+from multikueue.kube.setting_values import Address, Host
+from multikueue.model.decoding import Section
 from multikueue.model.kueue.common import ShortName
-from multikueue.model.objects import Object
+from multikueue.telemetry.logs import LogFormat
 
 NAME = "multikueue-agent"
 """Of its Lease, Secret, Service and webhook configuration, and the manager of its writes."""
@@ -16,19 +17,17 @@ NAME = "multikueue-agent"
 
 class Webhook(Section, frozen=True):
     enabled: bool = True
-    host: Annotated[str, Meta(min_length=1)] | None = None
+    host: Host | None = None
     """The name or address by which the API server reaches this process."""
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
 
 
 class Settings(Policy, frozen=True):
-    kubeconfig: str | None = None
+    kubeconfig: Path | None = None
     install_crds: bool = False
     namespace: ShortName = "multikueue-system"
     lease_seconds: Annotated[int, Meta(ge=2, le=3600)] = 10
     concurrent_writes: Annotated[int, Meta(ge=1, le=1000)] = 16
     webhook: Webhook = Webhook()
-
-
-def load_settings(file: Path | None, flags: Object) -> Settings:
-    return read_settings(file, flags, Settings)
+    metrics_listen: Address | None = None
+    log_format: LogFormat = "logfmt"

@@ -5,40 +5,44 @@ from typing import Annotated
 
 import typer
 
+from multikueue.cli.options import Config, FairSharing, LogStyle
+
 
 def agent(
+    config: Config = None,
     kubeconfig: Annotated[
-        str | None,
+        Path | None,
         typer.Option(
             metavar="FILE", help="The cluster. Default: as kubectl, or the pod's own account."
         ),
     ] = None,
     install_crds: Annotated[
-        bool,
+        bool | None,
         typer.Option(
             "--install-crds", help="Install or update the CRDs. Kueue's own are left as they are."
         ),
-    ] = False,
-    fair_sharing: Annotated[
-        bool, typer.Option("--fair-sharing", help="Share borrowed quota by weight.")
-    ] = False,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings in YAML. Flags override them.")
     ] = None,
+    fair_sharing: FairSharing = None,
+    metrics_listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve /metrics there, with no token.")
+    ] = None,
+    log_format: LogStyle = None,
 ) -> None:
     """Admit one cluster's jobs by quota, in place of Kueue."""
-    import logging
-
     import uvloop
 
     from multikueue.agent.service import run_agent
-    from multikueue.agent.settings import load_settings
+    from multikueue.agent.settings import Settings
+    from multikueue.kube.settings_file import Override, read_settings
+    from multikueue.telemetry.logs import start_logging
 
-    flags: dict[str, object] = {
-        "kubeconfig": kubeconfig,
-        "installCrds": install_crds or None,
-        "fairSharing": {} if fair_sharing else None,
-    }
-    settings = load_settings(config, {name: x for name, x in flags.items() if x is not None})
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    flags = (
+        Override("--kubeconfig", "kubeconfig", kubeconfig),
+        Override("--install-crds", "installCrds", install_crds),
+        Override("--fair-sharing", "fairSharing", fair_sharing),
+        Override("--metrics-listen", "metricsListen", metrics_listen),
+        Override("--log-format", "logFormat", log_format),
+    )
+    settings = read_settings(Settings, config, flags)
+    start_logging(settings.log_format)
     uvloop.run(run_agent(settings))

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from multikueue.model.errors import Problem
-
 if TYPE_CHECKING:
     from multikueue.host.etcd import EtcdEndpoint
+    from multikueue.kube.settings_file import Override
 
 Urls = Annotated[
     str | None,
@@ -19,13 +18,20 @@ Cert = Annotated[Path | None, typer.Option("--etcd-cert", metavar="FILE")]
 Key = Annotated[Path | None, typer.Option("--etcd-key", metavar="FILE")]
 
 
-def endpoint(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "EtcdEndpoint | None":
-    from multikueue.host.etcd import EtcdEndpoint
+def overrides(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "list[Override]":
+    from multikueue.kube.settings_file import Override
 
-    if (cert is None) != (key is None):
-        raise Problem("--etcd-cert and --etcd-key go together")
-    if urls is not None:
-        return EtcdEndpoint(tuple(url.strip() for url in urls.split(",")), ca, cert, key)
-    if ca or cert:
-        raise Problem("--etcd-ca, --etcd-cert and --etcd-key need --etcd")
-    return None
+    return [
+        Override("--etcd", "etcd.urls", urls),
+        Override("--etcd-ca", "etcd.ca", ca),
+        Override("--etcd-cert", "etcd.cert", cert),
+        Override("--etcd-key", "etcd.key", key),
+    ]
+
+
+def endpoint(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "EtcdEndpoint | None":
+    """By the flags alone."""
+    from multikueue.hub.settings import StoreSettings
+    from multikueue.kube.settings_file import read_settings
+
+    return read_settings(StoreSettings, None, overrides(urls, ca, cert, key), {}).etcd.endpoint

@@ -1,23 +1,23 @@
 """`multikueue hub`"""
 
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from multikueue.cli import etcd_options
-from multikueue.model.errors import Problem
-
-if TYPE_CHECKING:
-    from multikueue.dispatch.policy import Policy
+from multikueue.cli.options import Config, FairSharing, LogStyle
 
 
 def hub(
+    config: Config = None,
     data_dir: Annotated[
-        Path, typer.Option(metavar="DIR", help="For its certificates, its token and its own etcd.")
-    ],
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT")] = "127.0.0.1:8443",
+        Path | None,
+        typer.Option(metavar="DIR", help="For its certificates, its token and its own etcd."),
+    ] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Default: 127.0.0.1:8443.")
+    ] = None,
     advertise: Annotated[
         list[str] | None,
         typer.Option(metavar="HOST", help="A name or address by which clients reach it."),
@@ -51,89 +51,31 @@ def hub(
             help="How long a worker is silent before a job marked Move leaves. Default: 15m.",
         ),
     ] = None,
-    fair_sharing: Annotated[
-        bool, typer.Option("--fair-sharing", help="Share borrowed quota by weight.")
-    ] = False,
+    fair_sharing: FairSharing = None,
     kubeconfig_dir: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where a MultiKueueCluster's Path may point.")
-    ] = Path("/etc/multikueue/kubeconfigs"),
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings for placement. Flags go over it.")
+        Path | None, typer.Option(metavar="DIR", help="Where a MultiKueueCluster's Path may point.")
     ] = None,
+    log_format: LogStyle = None,
 ) -> None:
     """Serve one queue for several clusters, through the Kubernetes API."""
     from multikueue.cli.running import run_service
     from multikueue.hub.service import run_hub
     from multikueue.hub.settings import HubSettings
+    from multikueue.kube.settings_file import Override, read_settings
 
-    if etcd and etcd_quota:
-        raise Problem("--etcd-quota is for the hub's own etcd; it asks any other for its quota")
-    host, port = _address(listen)
-    settings = HubSettings(
-        data_dir=data_dir,
-        host=host,
-        port=port,
-        advertised=tuple(advertise or ()),
-        peer_host=peer_host and _host(peer_host),
-        etcd=etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key),
-        etcd_quota=_quota(etcd_quota),
-        workers=_workers(worker or []),
-        kubeconfig_dir=kubeconfig_dir.absolute(),
-        policy=_policy(config, fair_sharing, keep_remote, worker_lost_timeout),
+    flags = (
+        Override("--data-dir", "dataDir", data_dir),
+        Override("--listen", "listen", listen),
+        Override("--advertise", "advertise", advertise),
+        Override("--worker", "workers", worker),
+        Override("--peer-host", "peerHost", peer_host),
+        *etcd_options.overrides(etcd, etcd_ca, etcd_cert, etcd_key),
+        Override("--etcd-quota", "etcd.quota", etcd_quota),
+        Override("--keep-remote", "keepRemote", keep_remote),
+        Override("--worker-lost-timeout", "workerLostTimeout", worker_lost_timeout),
+        Override("--fair-sharing", "fairSharing", fair_sharing),
+        Override("--kubeconfig-dir", "kubeconfigDir", kubeconfig_dir),
+        Override("--log-format", "logFormat", log_format),
     )
-    run_service(lambda: run_hub(settings))
-
-
-def _policy(
-    file: Path | None, fair_sharing: bool, keep_remote: str | None, lost_timeout: str | None
-) -> "Policy":
-    from multikueue.dispatch.policy import Policy
-    from multikueue.kube.settings_file import read_settings
-    from multikueue.model.durations import parse_duration
-
-    flags: dict[str, object] = {"fairSharing": True} if fair_sharing else {}
-    for flag, name, text in (
-        ("--keep-remote", "keepRemote", keep_remote),
-        ("--worker-lost-timeout", "workerLostTimeout", lost_timeout),
-    ):
-        if text is not None:
-            parse_duration(text, flag)  # so that an error names the flag, and not the file
-            flags[name] = text
-    return read_settings(file, flags, Policy)
-
-
-def _address(text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    if not (host and port.isdecimal() and len(port) <= 5 and int(port) < 2**16):
-        raise Problem(f"--listen: {text!r} is not HOST:PORT, such as 127.0.0.1:8443")
-    return host.strip("[]"), int(port)
-
-
-def _host(text: str) -> str:
-    if not re.fullmatch(r"[-\w.]+|\[?[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,7}\]?", text, re.ASCII):
-        raise Problem(f"--peer-host: {text!r} is not a host name or an address; leave any port out")
-    return text.strip("[]")
-
-
-def _quota(text: str | None) -> int:
-    from multikueue.host.etcd import DEFAULT_QUOTA
-    from multikueue.model.quantity import to_amount
-
-    quota = DEFAULT_QUOTA if text is None else to_amount("memory", text, "--etcd-quota")
-    if not 2**22 <= quota <= 2**40:
-        raise Problem(f"--etcd-quota: {text!r} is not between 4Mi and 1Ti")
-    return quota
-
-
-def _workers(flags: list[str]) -> dict[str, Path]:
-    workers = {}
-    for flag in flags:
-        name, _, file = flag.partition("=")
-        if not (file and re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", name)):
-            raise Problem(f"--worker: {flag!r} is not NAME=KUBECONFIG with a lower-case DNS name")
-        if name in workers:
-            raise Problem(f"--worker: {name} is named twice")
-        workers[name] = Path(file).expanduser().absolute()
-        if not workers[name].is_file():
-            raise Problem(f"--worker {name}: there is no file {file}")
-    return workers
+    settings = read_settings(HubSettings, config, flags)
+    run_service(lambda: run_hub(settings), settings.log_format)

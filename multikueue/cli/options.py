@@ -1,6 +1,7 @@
-"""The options that the hub's clients share, spelled as kubectl spells them."""
+"""The options that commands share. Those of the hub's clients are spelled as kubectl's are."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,6 +34,22 @@ Namespace = Annotated[
     ),
 ]
 Output = Annotated[Format, typer.Option("--output", "-o", help="How to print it.")]
+
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        envvar="MULTIKUEUE_CONFIG",
+        help="Settings in YAML. MULTIKUEUE_* variables go over it, and flags over those.",
+    ),
+]
+LogStyle = Annotated[
+    str | None, typer.Option("--log-format", metavar="FORMAT", help="logfmt, the default, or json.")
+]
+FairSharing = Annotated[
+    bool | None,
+    typer.Option("--fair-sharing/--no-fair-sharing", help="Share borrowed quota by weight."),
+]
 
 
 def with_command_first(arguments: list[str]) -> list[str]:

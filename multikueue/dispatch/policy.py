@@ -1,4 +1,4 @@
-"""The dispatcher's settings: the hub's `--config` file, and each cluster's own annotation."""
+"""The dispatcher's settings: part of the hub's own, and each cluster's own annotation."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from multikueue.model import labels
 from multikueue.model.capacity import Capacity
-from multikueue.model.decoding import decode
+from multikueue.model.decoding import Section, decode
 from multikueue.model.durations import Duration
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.objects import Object, annotations_of
@@ -20,18 +20,14 @@ Price = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
 
 
-class _Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    pass
-
-
-class CapacityRule(_Section, frozen=True):
+class CapacityRule(Section, frozen=True):
     kind: Capacity
     price: Price = 0
     after: Duration = Duration(0)
     """How long a job waits for the kinds before it."""
 
 
-class RaceLimits(_Section, frozen=True):
+class RaceLimits(Section, frozen=True):
     clusters: Count = 3
     jobs_per_queue: Count = 2
     """That hold a place among a worker's own tenants."""
@@ -41,7 +37,7 @@ class RaceLimits(_Section, frozen=True):
     """How long a job waits for provisioned nodes while a later kind of capacity is free."""
 
 
-class Policy(_Section, frozen=True):
+class Policy(Section, frozen=True):
     fair_sharing: bool = False
     keep_remote: Duration = Duration(24 * 3600)
     keep_finished: Duration = Duration(30 * 24 * 3600)
@@ -54,7 +50,9 @@ class Policy(_Section, frozen=True):
     capacity: tuple[CapacityRule, ...] = ()
     """In the order of preference. If any is listed, the others are not used."""
     races: RaceLimits = RaceLimits()
-    accelerators: dict[str, list[Annotated[dict[str, str], Meta(min_length=1)]]] = {}
+    accelerators: dict[str, list[Annotated[dict[str, str], Meta(min_length=1)]]] = msgspec.field(
+        default_factory=dict
+    )
     """More names, each with the sets of node labels that mean it."""
 
     def __post_init__(self) -> None:
@@ -64,7 +62,7 @@ class Policy(_Section, frozen=True):
             raise ValueError("the names in accelerators must be in lower case")
 
 
-class FlavorSettings(_Section, frozen=True):
+class FlavorSettings(Section, frozen=True):
     global_flavor: str | None = None
     capacity: Capacity | None = None
     price: Price | None = None
@@ -72,18 +70,18 @@ class FlavorSettings(_Section, frozen=True):
     pod_template_patch: Object | None = None
 
 
-class ClusterSettings(_Section, frozen=True):
+class ClusterSettings(Section, frozen=True):
     spill_over_delay: Duration = Duration(0)
     capacity: Capacity | None = None
     price: Price | None = None
-    queue_names: dict[str, str] = {}
-    priority_class_names: dict[str, str] = {}
-    flavors: dict[str, FlavorSettings] = {}
+    queue_names: dict[str, str] = msgspec.field(default_factory=dict)
+    priority_class_names: dict[str, str] = msgspec.field(default_factory=dict)
+    flavors: dict[str, FlavorSettings] = msgspec.field(default_factory=dict)
     """By the worker's name for the flavor."""
 
 
 class _Flavors(msgspec.Struct):
-    flavors: dict[str, object] = {}
+    flavors: dict[str, object] = msgspec.field(default_factory=dict)
 
 
 class Mode(StrEnum):

@@ -1,18 +1,15 @@
-"""etcd and Kubernetes: the machine's own binaries, else conda-forge's in the user's cache."""
+"""The programs that this project runs: the machine's own, else conda-forge's in a cache."""
 
 import os
 import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from filelock import AsyncFileLock
 from platformdirs import user_cache_path
 
 from multikueue.model.errors import Problem
-
-Server = Literal["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"]
 
 
 @dataclass(frozen=True)
@@ -20,23 +17,28 @@ class _Bundle:
     name: str
     version: str
     packages: tuple[str, ...]
+    programs: tuple[str, ...]
 
 
-_ETCD = _Bundle("etcd", "3.4.16", ("etcd",))
-_KUBERNETES = _Bundle("kubernetes", "1.34.3", ("kubernetes-server", "kubernetes-client"))
+_KUBERNETES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
+_BUNDLES = (
+    _Bundle("etcd", "3.4.16", ("etcd",), ("etcd",)),
+    _Bundle("kubernetes", "1.34.3", ("kubernetes-server", "kubernetes-client"), _KUBERNETES),
+    _Bundle("helm", "4.2.0", ("kubernetes-helm",), ("helm",)),
+    _Bundle("prometheus", "2.34.0", ("prometheus",), ("prometheus", "promtool")),
+)
 
 
-async def binary(name: Server | Literal["kubectl"]) -> Path:
-    """From `KUBEBUILDER_ASSETS` or `PATH`, else downloaded once."""
+async def binary(name: str) -> Path:
+    """From `KUBEBUILDER_ASSETS` or `PATH`, else downloaded when it is first asked for."""
+    [bundle] = (each for each in _BUNDLES if name in each.programs)
     if name == "kubectl":
         # The first one on PATH may be a wrapper, or too far from the server's version.
         found = shutil.which(name, path=(await binary("kube-apiserver")).parent)
     else:
         found = shutil.which(name, path=os.environ.get("KUBEBUILDER_ASSETS", ""))
         found = found or shutil.which(name)
-    if found:
-        return Path(found).absolute()
-    return await _cached(_ETCD if name == "etcd" else _KUBERNETES) / "bin" / name
+    return Path(found).absolute() if found else await _cached(bundle) / "bin" / name
 
 
 async def _cached(bundle: _Bundle) -> Path:

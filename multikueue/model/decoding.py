@@ -1,6 +1,7 @@
 """From decoded JSON to typed structs, with errors that name the field."""
 
 import re
+from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
@@ -13,10 +14,28 @@ T = TypeVar("T")
 _MISSING = re.compile(r"Object missing required field `(\w+)`")
 
 
-def decode(value: object, into: type[T], path: str = "") -> T:
+class Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """Settings, among which an unknown field is a mistake."""
+
+
+def own_type(wanted: type, value: object) -> object:
+    if wanted is not Duration:  # msgspec also asks here about a field of type `object`
+        return value
+    try:
+        return parse_duration(str(value), "")
+    except FieldError as error:
+        raise ValueError(error.message) from None
+
+
+def decode(
+    value: object,
+    into: type[T],
+    path: str = "",
+    dec_hook: Callable[[type, object], object] = own_type,
+) -> T:
     """`value` as `into`, ignoring unknown fields. `path` is where it sits in its object."""
     try:
-        return msgspec.convert(value, into, dec_hook=_own_type)
+        return msgspec.convert(value, into, dec_hook=dec_hook)
     except msgspec.ValidationError as error:
         message, found, location = str(error).rpartition(" - at `")
         message, location = (message, location) if found else (location, "")
@@ -30,12 +49,3 @@ def decode(value: object, into: type[T], path: str = "") -> T:
 def decode_strings(values: dict[str, object], path: str) -> dict[str, str]:
     """A map of strings. Unlike `decode`, its error names the key."""
     return {key: decode(value, str, f"{path}[{key}]") for key, value in values.items()}
-
-
-def _own_type(wanted: type, value: object) -> object:
-    if wanted is not Duration:  # msgspec also asks here about a field of type `object`
-        return value
-    try:
-        return parse_duration(str(value), "")
-    except FieldError as error:
-        raise ValueError(error.message) from None

@@ -1,5 +1,6 @@
 """The real `multikueue agent` and `multikueue hub` commands, as child processes."""
 
+import os
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -11,6 +12,7 @@ from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
 from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import from_file
+from multikueue.kube.settings_file import VARIABLE_PREFIX
 from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.control_plane import ControlPlane, answers_ready
@@ -42,7 +44,8 @@ def agent(plane: ControlPlane, *flags: str) -> Child:
         return True
 
     argv = [*_MULTIKUEUE, "agent", "--kubeconfig", str(plane.kubeconfig), "--install-crds", *flags]
-    return Child(f"{plane.name}'s agent", argv, log=plane.folder / "agent.log", ready=takes_jobs)
+    name, log = f"{plane.name}'s agent", plane.folder / "agent.log"
+    return Child(name, argv, log=log, ready=takes_jobs, env=_environment())
 
 
 @asynccontextmanager
@@ -51,7 +54,7 @@ async def hub(
 ) -> AsyncIterator[Hub]:
     """`workers` gives each worker's kubeconfig. It runs its own etcd unless `flags` names one."""
     data_dir = private_folder(data_dir)
-    kubeconfig = data_dir / "admin.kubeconfig"
+    kubeconfig, log = data_dir / "admin.kubeconfig", data_dir / "hub.log"
 
     async def leads() -> bool:
         async with KubeClient(from_file(kubeconfig)) as client:
@@ -62,7 +65,12 @@ async def hub(
     for name, path in (workers or {}).items():
         argv += ["--worker", f"{name}={path}"]
     async with (
-        Child("the hub", argv, log=data_dir / "hub.log", ready=leads) as process,
+        Child("the hub", argv, log=log, ready=leads, env=_environment()) as process,
         KubeClient(from_file(kubeconfig)) as client,
     ):
         yield Hub(data_dir, kubeconfig, client, process)
+
+
+def _environment() -> dict[str, str]:
+    """Settings in the user's shell are meant for a real hub, and may name its etcd."""
+    return {name: text for name, text in os.environ.items() if not name.startswith(VARIABLE_PREFIX)}

@@ -1,17 +1,13 @@
-"""Starting up: settings, CRDs, and clusters on which the agent must not run."""
+"""Starting up: CRDs, and clusters on which the agent must not run."""
 
 import asyncio
 from asyncio.subprocess import PIPE
 
-import pytest
-
 from multikueue.agent import install
 from multikueue.agent.crds import definition
-from multikueue.agent.settings import load_settings
 from multikueue.host.certificates import write_kubeconfig
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.model import labels
-from multikueue.model.errors import Problem
 from multikueue.model.kueue.schema import with_defaults
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
@@ -128,33 +124,3 @@ async def test_v1beta1_manifests_work_unless_they_need_converting(shared, tenant
     local = manifest(LOCAL_QUEUE, "main", {"clusterQueue": tenant.name})
     await shared.kubectl(*apply, stdin=local | OLD)
     await tenant.run("train")
-
-
-def test_flags_go_over_the_file_and_keep_its_details(tmp_path):
-    file = tmp_path / "agent.yaml"
-    file.write_text(
-        "kubeconfig: old\nwaitForPodsReady: null\n"
-        "fairSharing: {preemptionStrategies: [LessThanInitialShare]}\n"
-    )
-    settings = load_settings(file, {"kubeconfig": "new", "fairSharing": {}})
-
-    assert (settings.kubeconfig, settings.wait_for_pods_ready) == ("new", None)
-    assert settings.fair_sharing.preemption_strategies == ("LessThanInitialShare",)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("webhok: {}", "unknown field webhok"),
-        ("waitForPodsReady: {timeoutSeconds: 30m}", "waitForPodsReady.timeoutSeconds"),
-        ("fairSharing: {preemptionStrategies: []}", "preemptionStrategies must be"),
-        ("[1]", "one map of settings"),
-        ("{}\n---\n{}", "one map of settings"),
-        ("a: [", "not valid YAML"),
-    ],
-)
-def test_a_bad_settings_file_is_named_with_the_cause(tmp_path, text, cause):
-    file = tmp_path / "agent.yaml"
-    file.write_text(text)
-    with pytest.raises(Problem, match=f"agent.yaml.*{cause}"):
-        load_settings(file, {})

@@ -27,7 +27,7 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
 ):
     await Follower.prepare(store)
     first, second = await Follower.load(store, KEPT), await Follower.load(store, KEPT)
-    settings = HubSettings(data_dir=tmp_path, host="", port=0, kubeconfig_dir=tmp_path)
+    settings = HubSettings(data_dir=tmp_path)
     standby = Leader(Catalog(second), settings, None, Care(store))
     await standby.warmup.begin()
     async with running(second.follow(standby.warmup.committed)), term(store, first) as (old, _):

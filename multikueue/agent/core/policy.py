@@ -6,14 +6,11 @@ import msgspec
 from msgspec import Meta
 
 from multikueue.admission.graph import BOTH_STRATEGIES, Strategy
+from multikueue.model.decoding import Section
 
 _YEAR = 365 * 24 * 3600
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
 PositiveSeconds = Annotated[float, Meta(gt=0, le=_YEAR)]
-
-
-class Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    pass
 
 
 class FairSharing(Section, frozen=True):
@@ -28,7 +25,7 @@ class FairSharing(Section, frozen=True):
 class AdmissionFairSharing(Section, frozen=True):
     usage_half_life_seconds: PositiveSeconds
     usage_sampling_seconds: PositiveSeconds = 300
-    resource_weights: dict[str, Annotated[float, Meta(ge=0)]] = {}
+    resource_weights: dict[str, Annotated[float, Meta(ge=0)]] = msgspec.field(default_factory=dict)
 
 
 class WaitForPodsReady(Section, frozen=True):
