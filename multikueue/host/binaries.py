@@ -25,7 +25,7 @@ _BUNDLES = (
     _Bundle("etcd", "3.4.16", ("etcd",), ("etcd",)),
     _Bundle("kubernetes", "1.34.3", ("kubernetes-server", "kubernetes-client"), _KUBERNETES),
     _Bundle("helm", "4.2.0", ("kubernetes-helm",), ("helm",)),
-    _Bundle("prometheus", "2.34.0", ("prometheus",), ("prometheus", "promtool")),
+    _Bundle("prometheus", "2.34.0", ("prometheus",), ("prometheus",)),
 )
 
 
