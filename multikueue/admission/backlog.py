@@ -4,6 +4,7 @@ Costs follow the number of shapes that wait in one cohort tree: never the number
 that of idle queues. A tree is tried only while it is *restless*, which a change makes it.
 """
 
+from collections.abc import Iterable
 from itertools import count
 
 from multikueue.admission.assignment import Shape
@@ -115,6 +116,15 @@ class Backlog:
         self._follow_configuration()
         groups = self._groups.get(key, {}).values()
         return sum(len(group.members) for group in groups if group.line.name != _NO_QUEUE)
+
+    def parked_in_queue(self, name: str) -> int:
+        """Those of the pending that were tried, and wait for a change."""
+        self._follow_configuration()
+        return _parked(self._lines[name].groups if name in self._lines else ())
+
+    def parked_in_local_queue(self, key: Key) -> int:
+        self._follow_configuration()
+        return _parked(g for g in self._groups.get(key, {}).values() if g.line.name != _NO_QUEUE)
 
     def wake_queue(self, name: str, *, hopeless: bool = True) -> None:
         """Try its parked shapes again. When only room was freed, leave the `hopeless` ones out."""
@@ -271,3 +281,7 @@ class Backlog:
         self._resize(group, len(group.members))
         self._rescore(group)
         self._offer(group)
+
+
+def _parked(groups: Iterable[Group]) -> int:
+    return sum(len(group.members) for group in groups if group.rank is None)

@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
+from prometheus_client import Metric
+
 from multikueue.agent.core.controller import WATCHED, Controller
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING
 from multikueue.agent.core.requests import Request
+from multikueue.agent.observer import Observer
 from multikueue.agent.settings import NAME, Settings
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
@@ -18,6 +21,7 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import ADMISSION_CHECK, Resource
+from multikueue.telemetry.spans import Spans
 
 log = logging.getLogger(__name__)
 
@@ -29,17 +33,26 @@ _MERGE = {"Content-Type": "application/merge-patch+json"}
 
 class Runner:
     def __init__(
-        self, client: KubeClient, settings: Settings, check_leadership: Callable[[], None]
+        self,
+        client: KubeClient,
+        settings: Settings,
+        spans: Spans | None,
+        check_leadership: Callable[[], None],
     ) -> None:
         self._client = client
         self._check_leadership = check_leadership
-        self._controller = Controller(settings, settings.concurrent_writes)
+        self._observer = Observer(spans)
+        witness = self._observer.workload_changed
+        self._controller = Controller(settings, settings.concurrent_writes, witness)
         self._news = asyncio.Event()
         self._provisioning_needed = asyncio.Event()
         self._reported = ""
         self._stopping = False
         self._silent = asyncio.Event()
         self._silent.set()
+
+    def metrics(self) -> Iterable[Metric]:
+        return self._observer.metrics(self._controller.backlog)
 
     async def drain(self) -> None:
         """Sends nothing more, and returns once all that was sent has been answered."""

@@ -6,19 +6,24 @@ import os
 import secrets
 import signal
 import socket
-from contextlib import nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+
+from aiohttp import web
 
 from multikueue.agent import install
 from multikueue.agent.crds import SERVED
 from multikueue.agent.lease import Deposed, Lease
 from multikueue.agent.runner import Runner
-from multikueue.agent.settings import Settings
+from multikueue.agent.settings import NAME, Settings
 from multikueue.agent.webhook.address import choose_address
 from multikueue.agent.webhook.server import Webhook, unregister
+from multikueue.host.serving import serving
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.resources import WORKLOAD
+from multikueue.telemetry.metrics import answer_scrape, process_metrics
+from multikueue.telemetry.spans import Spans, open_spans
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +36,22 @@ async def run_agent(settings: Settings) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    agent = _Agent(settings)
     try:
-        async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(agent.run())
-            await stopping.wait()
-            await agent.drain()
-            running.cancel()
+        with open_spans(NAME) as spans:
+            agent = _Agent(settings, spans)
+            async with asyncio.TaskGroup() as tasks:
+                running = tasks.create_task(agent.run())
+                await stopping.wait()
+                await agent.drain()
+                running.cancel()
     except* Problem as problems:
         raise _first(problems) from None
 
 
 class _Agent:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, spans: Spans | None) -> None:
         self._settings = settings
+        self._spans = spans
         self._client = KubeClient(from_file(settings.kubeconfig))
         self._runner: Runner | None = None
         self._has_led = False
@@ -59,7 +66,7 @@ class _Agent:
             await install.ensure_namespace(client, settings.namespace)
             identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
             lease = Lease(client, settings.namespace, identity, settings.lease_seconds)
-            async with webhook.serving() if webhook else nullcontext():
+            async with webhook.serving() if webhook else nullcontext(), self._serving_metrics():
                 try:
                     await self._lead_when_elected(lease, webhook)
                 finally:
@@ -70,6 +77,21 @@ class _Agent:
         if self._runner:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._runner.drain(), _DRAIN_SECONDS)
+
+    def _serving_metrics(self) -> AbstractAsyncContextManager[object]:
+        async def scrape(_: web.Request) -> web.Response:
+            runner = self._runner
+            own = runner.metrics() if runner else ()
+            return await answer_scrape([*process_metrics(leads=runner is not None), *own])
+
+        async def alive(_: web.Request) -> web.Response:
+            return web.Response(text="ok")
+
+        if (address := self._settings.metrics_listen) is None:
+            return nullcontext()
+        app = web.Application()
+        app.add_routes([web.get("/metrics", scrape), web.get("/healthz", alive)])
+        return serving(app, address.host, address.port)
 
     def _webhook(self) -> Webhook | None:
         if not self._settings.webhook.enabled:
@@ -105,7 +127,7 @@ class _Agent:
             # Last, so that whoever sees Workloads served can use all the rest.
             await install.install_crds(client, [each for each in crds if each is WORKLOAD])
             self._has_led = True
-            self._runner = Runner(client, self._settings, lease.check)
+            self._runner = Runner(client, self._settings, self._spans, lease.check)
             await self._runner.run()
 
 

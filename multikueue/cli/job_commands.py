@@ -116,17 +116,23 @@ def explain(
 
 
 def trace(
-    name: _Name,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The job, as NAME or job/NAME.")
+    ] = None,
+    since: Annotated[
+        str, typer.Option(metavar="DURATION", help="With no job named, how far to look back.")
+    ] = "24h",
     output: Output = Format.TEXT,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Draw where a job's time went, from the queue to its end."""
-    from multikueue.cli.client import waterfall
+    """Draw where a job's time went. With no job named, give percentiles by stage and cluster."""
+    from multikueue.cli.client import percentiles, waterfall
     from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, namespace, lambda hub: waterfall.show(hub, name, output))
+    show, subject = (percentiles.show, since) if name is None else (waterfall.show, name)
+    run(kubeconfig, context, namespace, lambda hub: show(hub, subject, output))
 
 
 COMMANDS = (submit, get, logs, cancel, explain, trace)

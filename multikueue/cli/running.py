@@ -1,15 +1,16 @@
 """Runs a long-lived command until it is told to stop."""
 
 import asyncio
-import logging
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import uvloop
 
+from multikueue.telemetry.logs import LogFormat, start_logging
 
-def run_service(serve: Callable[[], Awaitable[None]]) -> None:
+
+def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "logfmt") -> None:
     """Ctrl-C and SIGTERM cancel it, so that it cleans up, and the exit status is then 0."""
 
     async def until_signalled() -> None:
@@ -19,5 +20,5 @@ def run_service(serve: Callable[[], Awaitable[None]]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging(log_format)
     uvloop.run(until_signalled())

@@ -194,6 +194,7 @@ class Attempts:
 
     def _refused(self, job: Job, mirror: Mirror, error: Problem) -> None:
         mirror.promptness.note(REFUSAL_SECONDS, self._world.now())
+        self._world.judge_prediction(job, mirror, admitted=False)
         self.stop(job, Cause.REFUSED, str(error))
 
     def _forget(self, job: Job) -> None:

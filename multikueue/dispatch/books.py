@@ -87,7 +87,7 @@ class Books:
         """A copy is charged to the mirror for as long as its Workload is yet to hold quota."""
         reserved, workload = mirror.holder_for(attempt), mirror.workload_of(attempt)
         if reserved or attempt.state is State.RUNNING:
-            mirror.ceased_starting(job, self._world.now(), admitted=True)
+            self._world.judge_prediction(job, mirror, admitted=True)
         if attempt.state is State.RUNNING:
             self._leave_line(job, mirror)
         if reserved or (workload and not in_play(workload)):

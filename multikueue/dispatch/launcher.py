@@ -10,6 +10,7 @@ from multikueue.dispatch.collector import Collector
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.jobs import Job, Run
 from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.observations import CopyRefused
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.promptness import REFUSAL_SECONDS
 from multikueue.dispatch.races import Races, Ticket
@@ -113,6 +114,8 @@ class Launcher:
         mirror = placement.mirror
         if reply.copy is None:
             assert reply.error
+            self._world.observe(CopyRefused(job, mirror.name, reply.sent_at))
+            self._world.judge_prediction(job, mirror, admitted=False)
             self._avoid(job, mirror, reply.error, _RETRY_PREPARE_SECONDS)
             self.call_off(job)
             self._wait_or_fail(job)

@@ -39,6 +39,9 @@ class Promptness:
     def began(self, token: Hashable, now: float) -> None:
         self._starting[token] = now
 
+    def is_starting(self, token: Hashable) -> bool:
+        return token in self._starting
+
     def ceased(self, token: Hashable, now: float, *, admitted: bool) -> None:
         if (since := self._starting.pop(token, None)) is not None and admitted:
             self.last_admission = now

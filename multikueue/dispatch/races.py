@@ -13,6 +13,7 @@ from multikueue.dispatch.books import Books, ticket_token
 from multikueue.dispatch.collector import Collector
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror, in_play
+from multikueue.dispatch.observations import TicketEnded, TicketOutcome
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.records import usage_of
 from multikueue.dispatch.stuck import why_declined
@@ -93,7 +94,7 @@ class Races:
         """With when the race began. The ticket stays the job's, for the attempt to adopt."""
         race = self._close(job)
         [ticket] = race.tickets.values()
-        self._world.timers.cancel(ticket.key)
+        self._end(job, ticket, TicketOutcome.WON)
         ticket.placement.mirror.has_news = True  # another job of its queue may now have a ticket
         return ticket, race.began_at
 
@@ -167,7 +168,8 @@ class Races:
             self._world.timers.set(ticket.key, self._world.now() + _SEEN_WITHIN_SECONDS, look)
 
     def _lose(self, job: Job, race: Race, mirror: Mirror, why: Problem | None) -> None:
-        ticket = self._drop(job, race, mirror)
+        outcome = TicketOutcome.REFUSED if why else TicketOutcome.WITHDRAWN
+        ticket = self._drop(job, race, mirror, outcome)
         if why:
             self._turned_down(job, ticket.placement, why)
         if not race.tickets:
@@ -179,10 +181,17 @@ class Races:
         self._world.among_tenants.pop(job, None)
         return self.of.pop(job)
 
-    def _drop(self, job: Job, race: Race, mirror: Mirror) -> Ticket:
+    def _end(self, job: Job, ticket: Ticket, outcome: TicketOutcome) -> None:
+        self._world.timers.cancel(ticket.key)
+        cluster = ticket.placement.mirror.name
+        self._world.observe(TicketEnded(job, cluster, ticket.key[1], ticket.sent_at, outcome))
+
+    def _drop(
+        self, job: Job, race: Race, mirror: Mirror, outcome: TicketOutcome = TicketOutcome.WITHDRAWN
+    ) -> Ticket:
         ticket = race.tickets.pop(mirror)
         job.drop_ticket(ticket.key)
-        self._world.timers.cancel(ticket.key)
+        self._end(job, ticket, outcome)
         if all(other.placement.offer.is_provisioned for other in race.tickets.values()):
             self._world.among_tenants.pop(job, None)
         mirror.release(ticket_token(job))

@@ -100,6 +100,8 @@ class Attempt(_Stored, frozen=True, kw_only=True):
 
 class JobRecord(_Stored, frozen=True, kw_only=True):
     received_at: float
+    traceparent: str | None = None
+    """Its submitter's, in the W3C's spelling."""
     attempts: tuple[Attempt, ...] = ()
     """The most recent ones, oldest first."""
     active: bool = True
@@ -131,6 +133,11 @@ class JobRecord(_Stored, frozen=True, kw_only=True):
         """The attempt that holds the job's charge, and that may be running."""
         last = self.last
         return last if last and last.state is not State.ENDED else None
+
+    @property
+    def shown(self) -> Attempt | None:
+        """The attempt that says where the job is: the open one, or the one that finished it."""
+        return self.last if self.finished_at else self.open
 
 
 class ClusterRecord(_Stored, frozen=True, kw_only=True):

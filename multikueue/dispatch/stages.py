@@ -19,8 +19,12 @@ def trace_of(job_uid: str, record: JobRecord) -> Trace:
                 end=record.finished_at,
             )
         )
+    return Trace(trace_id=trace_id_of(job_uid, record), stages=tuple(stages))
+
+
+def trace_id_of(job_uid: str, record: JobRecord) -> str:
     # A UID has 128 bits, as a trace id does, so every leader derives the same one.
-    return Trace(trace_id=job_uid.replace("-", ""), stages=tuple(stages))
+    return record.traceparent.split("-")[1] if record.traceparent else job_uid.replace("-", "")
 
 
 def queued_since(record: JobRecord) -> float:

@@ -41,7 +41,7 @@ class Patience:
             return
         if job not in self.stuck:
             self._world.stir()
-            mirror.ceased_starting(job, now)
+            self._world.judge_prediction(job, mirror, admitted=False)
             if Milestone.ADMITTED not in attempt.times:  # an eviction is no wrong prediction
                 mirror.promptness.note(max(now - since, REFUSAL_SECONDS), now)
         self.stuck[job] = declined or f"it was not admitted within {now - since:.0f} s"

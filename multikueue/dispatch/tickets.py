@@ -11,6 +11,7 @@ from multikueue.model.objects import Object, annotations_of, labels_of, merge_pa
 from multikueue.model.resources import WORKLOAD
 
 _MARKS = (labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT)
+_PASSED_ON = (labels.PROVISIONING_PREFIX, labels.TRACEPARENT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ def ticket_for(kind: JobKind, trial: Object, plan: TicketPlan) -> Object:
             "name": plan.name,
             "namespace": trial["metadata"]["namespace"],
             "labels": marks | ({labels.PROVISIONS: "true"} if plan.provisions else {}),
-            "annotations": {k: v for k, v in notes if k.startswith(labels.PROVISIONING_PREFIX)},
+            "annotations": {key: value for key, value in notes if key.startswith(_PASSED_ON)},
         },
         "spec": merge_patch({}, spec | workload_shape(kind, trial)),
     }

@@ -7,6 +7,8 @@ from multikueue.admission.graph import QuotaGraph
 from multikueue.dispatch.actions import Action, Reply, Request, Save
 from multikueue.dispatch.federation import Federation
 from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.observations import Observation, PredictionTested
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.records import Cause, JobRecord
 from multikueue.dispatch.timers import Timers
@@ -22,6 +24,7 @@ class World:
     graph: QuotaGraph
     """The global cohort graph. Its holders' keys are `Job`s."""
     federation: Federation
+    observe: Callable[[Observation], None] = lambda _: None
     jobs: dict[str, Job] = field(default_factory=dict)
     """By UID."""
     by_copy: dict[str, Job] = field(default_factory=dict)
@@ -41,6 +44,12 @@ class World:
 
     def stir(self) -> None:
         self.has_news = True
+
+    def judge_prediction(self, job: Job, mirror: Mirror, *, admitted: bool) -> None:
+        """The worker has admitted the job, or has refused it or left it stuck."""
+        if mirror.promptness.is_starting(job):
+            self.observe(PredictionTested(mirror.name, admitted))
+            mirror.ceased_starting(job, self.now(), admitted=admitted)
 
     def tickets_left(self) -> int:
         pending = sum(len(mirror.requests) for mirror in self.federation.mirrors)

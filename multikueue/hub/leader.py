@@ -5,10 +5,12 @@ The API writes through it, so that the catalog and the dispatcher never disagree
 
 import asyncio
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
+from prometheus_client.core import GaugeMetricFamily, Metric
 
 from multikueue.dispatch import pods, views
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
@@ -22,18 +24,19 @@ from multikueue.hub.fleet_object import fleet_object
 from multikueue.hub.new_objects import as_created
 from multikueue.hub.runtime import Runtime, record_of
 from multikueue.hub.settings import HubSettings
-from multikueue.hub.telemetry import SpanSink
 from multikueue.hub.warmup import Warmup
 from multikueue.kube.client import KubeClient
 from multikueue.model import resources
 from multikueue.model.errors import ApiError
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.kueue.schema import TYPES
-from multikueue.model.objects import Key, Object, key_of
+from multikueue.model.labels import TRACEPARENT
+from multikueue.model.objects import Key, Object, annotations_of, key_of
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.telemetry.spans import Spans, from_traceparent, to_traceparent
 
 KEPT = (
     NAMESPACE,
@@ -62,13 +65,14 @@ class Leader:
     """Made while the hub stands by. Until `take_over`, only its `warmup` may be used."""
 
     def __init__(
-        self, catalog: Catalog, settings: HubSettings, spans: SpanSink | None, care: Care
+        self, catalog: Catalog, settings: HubSettings, spans: Spans | None, care: Care
     ) -> None:
         self.catalog = catalog
         self.ended = asyncio.Event()
         self._settings = settings
         self._runtime = Runtime(catalog, settings, spans)
         self.dispatcher = self._runtime.dispatcher
+        self.observer = self._runtime.observer
         self._explainer = self.dispatcher.explainer
         self._care = care
         self.warmup = Warmup(catalog, self._runtime, self._tell)
@@ -96,9 +100,9 @@ class Leader:
             advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
 
-    def put(self, resource: Resource, obj: Object) -> Entry:
+    def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
         is_new_job = resource in KINDS and not self.catalog.latest(resource, key_of(obj))
-        record = msgspec.json.encode(JobRecord(received_at=time.time())) if is_new_job else None
+        record = _first_record(obj, traceparent) if is_new_job else None
         entry = self.catalog.put(resource, obj, record)
         self._tell(resource, obj, entry)
         return entry
@@ -108,7 +112,7 @@ class Leader:
             return
         self.catalog.delete(resource, key)
         if resource in KINDS:
-            self._runtime.events().job_deleted(entry.object()["metadata"]["uid"])
+            self._runtime.job_deleted(entry.object()["metadata"]["uid"])
         else:
             self._runtime.configure(resource, key, None)
 
@@ -139,10 +143,13 @@ class Leader:
     def trace(self, entry: Entry) -> Trace:
         return trace_of(entry.object()["metadata"]["uid"], record_of(entry))
 
+    def metrics(self) -> Iterator[Metric]:
+        yield from self.observer.metrics()
+        is_short = self._care.shortage(0) is not None
+        yield GaugeMetricFamily("multikueue_etcd_full", "1 while new jobs are refused.", is_short)
+
     def remote(self, entry: Entry) -> Remote | None:
-        record = record_of(entry)
-        attempt = record.last if record.finished_at else record.open
-        if attempt is None:
+        if (attempt := record_of(entry).shown) is None:
             return None
         worker = self.dispatcher.world.federation.with_id(attempt.cluster_id)
         link = self._runtime.fleet.links.get(worker.name) if worker else None
@@ -170,6 +177,12 @@ class Leader:
         elif resource is MULTIKUEUE_CLUSTER and (obj := entry.object())["spec"] != wanted["spec"]:
             obj["metadata"]["generation"] += 1
             self.put(resource, obj | {"spec": wanted["spec"]})
+
+
+def _first_record(job: Object, header: str | None) -> bytes:
+    parent = from_traceparent(annotations_of(job).get(TRACEPARENT)) or from_traceparent(header)
+    traceparent = to_traceparent(parent) if parent else None
+    return msgspec.json.encode(JobRecord(received_at=time.time(), traceparent=traceparent))
 
 
 def _size(obj: Object | None) -> int:

@@ -7,15 +7,16 @@ from multikueue.dispatch.timers import backoff
 from multikueue.hub.auth.authenticator import Authenticator
 from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.credentials import Credentials
+from multikueue.hub.dashboard.files import HOME
 from multikueue.hub.leader import KEPT, Leader
 from multikueue.hub.settings import HubSettings
-from multikueue.hub.telemetry import SpanSink
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.election import Election
 from multikueue.store.etcd import Etcd
 from multikueue.store.follower import Follower, Outdated
 from multikueue.store.members import EtcdError
+from multikueue.telemetry.spans import Spans
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Replica:
         settings: HubSettings,
         etcd: Etcd,
         credentials: Credentials,
-        spans: SpanSink | None,
+        spans: Spans | None,
         name: str,
     ) -> None:
         self.credentials = credentials
@@ -101,6 +102,7 @@ class Replica:
         await Follower.prepare(self._etcd)
         path = await self.credentials.share(self._etcd, public_url)
         log.info("serving on %s; for kubectl: export KUBECONFIG=%s", public_url, path)
+        log.info("the dashboard is at %s%s", public_url, HOME)
         self._follower = await Follower.load(self._etcd, KEPT)
         return self._follower
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from functools import partial
 
 import msgspec
@@ -20,12 +21,14 @@ from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.hub.fleet import Fleet
 from multikueue.hub.job_selector import generate_selector
+from multikueue.hub.observer.observer import Observer
 from multikueue.hub.settings import HubSettings
-from multikueue.hub.telemetry import SpanSink
+from multikueue.model import labels
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, SECRET, Resource
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.telemetry.spans import Spans
 
 # Every job changes its queues' counts, so those are written together, off the job's path.
 _STATUS_PAUSE_SECONDS = 0.25
@@ -38,22 +41,24 @@ def record_of(entry: Entry) -> JobRecord:
 
 
 class Runtime:
-    def __init__(self, catalog: Catalog, settings: HubSettings, spans: SpanSink | None) -> None:
+    def __init__(self, catalog: Catalog, settings: HubSettings, spans: Spans | None) -> None:
         self._catalog = catalog
-        self._spans = spans
         self._stirred = asyncio.Event()
         self._statuses_stale = asyncio.Event()
         self.dispatcher = Dispatcher(
             catalog.hub_id,
-            settings.policy,
+            settings,
             now=time.time,
             emit=self._carry_out,
             preferred=list(settings.workers),
         )
+        self.observer = Observer(self.dispatcher, spans)
+        self.dispatcher.world.observe = self.observer.observed
         self.fleet = Fleet(catalog, settings, self.events)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.observer.catch_up())
             tasks.create_task(self.fleet.run())
             tasks.create_task(self._settle_forever())
             tasks.create_task(self._write_statuses_forever())
@@ -69,6 +74,10 @@ class Runtime:
         self.events().configure(resource, key, obj, cluster_id)
         if resource in (MULTIKUEUE_CLUSTER, SECRET):
             self.fleet.refresh()
+
+    def job_deleted(self, uid: str) -> None:
+        self._once_committed(partial(self.observer.deleted, self.dispatcher.world.jobs[uid]))
+        self.events().job_deleted(uid)
 
     def write_statuses(self) -> None:
         setup = self.dispatcher.setup
@@ -123,14 +132,20 @@ class Runtime:
         old = self._latest(save.kind.resource, save.key)
         job = old.object() | {"status": save.status}
         self._catalog.put(save.kind.resource, job, msgspec.json.encode(save.record))
-        if self._spans:
-            write = partial(self._spans, job, record_of(old), save.record)
-            self._catalog.commits.barrier().add_done_callback(lambda c: c.exception() or write())
+        known = self.dispatcher.world.jobs[job["metadata"]["uid"]]
+        self._once_committed(partial(self.observer.committed, known, record_of(old), save.record))
+
+    def _once_committed(self, tell: Callable[[], object]) -> None:
+        self._catalog.commits.barrier().add_done_callback(lambda done: done.exception() or tell())
 
     def _send(self, request: Request) -> None:
         job = None
         if isinstance(request, Creation):
             job = self._latest(request.kind.resource, request.key).object()
+            meta = job["metadata"]
+            known = self.dispatcher.world.jobs[meta["uid"]]
+            if traceparent := self.observer.traceparent_for(known, request):
+                meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
         after = None if isinstance(request, Prepare) else self._catalog.commits.barrier()
         self.fleet.links[request.cluster].send(request, job, after)
 

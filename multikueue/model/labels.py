@@ -25,6 +25,8 @@ CLUSTERS = "multikueue.dev/clusters"
 ACCELERATORS = "multikueue.dev/accelerators"
 ON_CLUSTER_LOST = "multikueue.dev/on-cluster-lost"
 RECYCLE_LEAD_TIME = "multikueue.dev/recycle-lead-time"
+TRACEPARENT = "multikueue.dev/traceparent"
+"""The hub puts its own on a copy or a ticket, and the agent passes that to the Workload."""
 
 # Set by admins, as annotations on a MultiKueueCluster.
 CLUSTER_SETTINGS = "multikueue.dev/settings"

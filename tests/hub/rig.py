@@ -17,6 +17,7 @@ from multikueue.sandbox.fleet import sandbox_spec
 from multikueue.sandbox.guarantees.checker import checking
 from multikueue.sandbox.manifests import create_missing
 from tests.hub.builders import PRIORITIES, job, manifest, queue
+from tests.support import logs
 from tests.support.kubectl import Kubectl
 from tests.support.names import new_namespace, unique
 from tests.support.waiting import until
@@ -51,7 +52,7 @@ async def checked_rig(hub, workers):
         try:
             yield rig
             log = hub.process.log.read_bytes()[logged:].decode()
-            assert not re.search("Traceback| ERROR |forbidden", log), log
+            assert not re.search(f"{logs.FAULT}|forbidden", log), log
             assert list(map(str, (await checker.verdict()).violations)) == []
         finally:
             await rig.clear()
@@ -128,8 +129,8 @@ class Rig:
         return await until(reached)
 
     def warnings(self):
-        lines = self.hub.process.log.read_text().splitlines()
-        return [line.partition(" WARNING ")[2] for line in lines if " WARNING " in line]
+        records = logs.records(self.hub.process.log.read_text())
+        return [each["msg"] for each in records if each["level"] == "warning"]
 
     async def clear(self):
         background = {"propagationPolicy": "Background"}

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytest.register_assert_rewrite("tests.hub.rig", "tests.replicas.load")
@@ -8,6 +10,7 @@ from multikueue.sandbox.replicas import etcd_cluster, hub_replicas  # noqa: E402
 from tests.hub.rig import checked_rig  # noqa: E402
 from tests.hub.workers import with_role  # noqa: E402
 from tests.replicas.load import WORKER  # noqa: E402
+from tests.support.logs import FAULT  # noqa: E402
 
 
 @pytest.fixture(scope="package")
@@ -41,7 +44,7 @@ async def replicas(cluster, shared_replicas):
     yield shared_replicas
     for hub in shared_replicas.hubs:
         log = hub.process.log.read_text()
-        assert "Traceback" not in log and " ERROR " not in log, log
+        assert not re.search(FAULT, log), log
 
 
 @pytest.fixture

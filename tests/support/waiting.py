@@ -8,7 +8,7 @@ from multikueue.model.errors import Problem
 async def until(check, seconds=90):
     """The first truthy result of `check`, which may be async.
 
-    A `Problem` (a 404, say) or a failed assertion in it means not yet.
+    A `Problem` (a 404, say), a missing field or a failed assertion in it means not yet.
     """
     deadline, pause = time.monotonic() + seconds, 0.03
     while True:
@@ -19,7 +19,7 @@ async def until(check, seconds=90):
                 result = await result
             if result:
                 return result
-        except (Problem, AssertionError) as error:
+        except (Problem, KeyError, AssertionError) as error:
             result = cause = error
         if time.monotonic() > deadline:
             raise AssertionError(f"not within {seconds} s; last saw {result!r}") from cause

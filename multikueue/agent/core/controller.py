@@ -1,5 +1,6 @@
 """The agent as a state machine. Give it objects, answers and the time; it returns requests."""
 
+from collections.abc import Callable
 from functools import partial
 
 from multikueue.admission.status import take_changed
@@ -22,6 +23,9 @@ from multikueue.model.resources import ADMISSION_CHECK, EVENT, WORKLOAD, Resourc
 
 WATCHED = (*FOLLOWED, WORKLOAD, *KINDS)
 
+Witness = Callable[[Key, Object | None, Object | None], None]
+"""Told once of each version of a Workload, with the one before it."""
+
 _STEPS_PER_POLL = 200  # so that a large change does not keep the caller from its sockets
 _COALESCING_SECONDS = 1.0  # for counts and messages, on which no job waits
 _LONGEST_REST_SECONDS = {"unanswered": 2.0, "refused": 30.0}
@@ -30,10 +34,13 @@ _LONGEST_REST_SECONDS = {"unanswered": 2.0, "refused": 30.0}
 class Controller:
     """Give it all that exists of `WATCHED` before the first `poll`, or it will over-admit."""
 
-    def __init__(self, policy: Policy, most_requests: int) -> None:
+    def __init__(
+        self, policy: Policy, most_requests: int, witness: Witness = lambda *_: None
+    ) -> None:
         self.timers = Timers()
         self._policy = policy
         self._most_requests = most_requests
+        self._witness = witness
         self._caches = {resource: Cache() for resource in (*WATCHED, *PROVISIONING)}
         self._agenda = Agenda(self.timers)
         self._configuration = Configuration(policy)
@@ -43,7 +50,8 @@ class Controller:
             policy, self._configuration, flavors, self._provisioner, self._agenda, self.timers
         )
         self._scheduler = self._cases.ledger.scheduler
-        self._keeper = QueueKeeper(self._configuration, self._scheduler.backlog)
+        self.backlog = self._scheduler.backlog
+        self._keeper = QueueKeeper(self._configuration, self.backlog)
         self._under_way: dict[Request, Subject] = {}
         self._follow_ups: dict[Subject, Request] = {}
         self._edited: dict[Resource, set[Key]] = {}
@@ -90,7 +98,7 @@ class Controller:
         if self._cases.unbooked:
             return []  # nothing is decided on half of the news
         self._schedule(now)
-        for subject in take_changed(self._scheduler.backlog):
+        for subject in take_changed(self.backlog):
             self._agenda.mark_by(subject, now + _COALESCING_SECONDS)
             if reconfigured:
                 self._agenda.mark(subject)
@@ -162,6 +170,7 @@ class Controller:
         new = self._caches[resource].objects.get(key)
         if resource is WORKLOAD:
             self._cases.workload_changed(key, new)
+            self._witness(key, old, new)
         elif resource in KINDS:
             self._cases.job_changed(KINDS[resource], old, new)
         elif resource in MADE:

@@ -54,8 +54,9 @@ def build(job: Job, priorities: Priorities) -> Object:
     spec |= workload_shape(*job) | priority(job, priorities)
     metadata = {"namespace": namespace, "name": name} | ownership(job, [])
     annotations = parameter_annotations(annotations_of(job.obj))
-    if gate := annotations_of(job.obj).get(labels.ADMISSION_GATED_BY):
-        annotations[labels.ADMISSION_GATED_BY] = gate
+    for passed_on in (labels.ADMISSION_GATED_BY, labels.TRACEPARENT):
+        if value := annotations_of(job.obj).get(passed_on):
+            annotations[passed_on] = value
     if annotations:
         metadata["annotations"] = annotations
     return {"metadata": metadata, "spec": merge_patch({}, spec)}

@@ -1,6 +1,7 @@
 """`multikueue submit`"""
 
 import asyncio
+import os
 from collections import deque
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -17,6 +18,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.manifests import Manifest, read_manifests
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object, key_of
+from multikueue.model.text import printable
 
 # The hub lines jobs up as they arrive. Those at the front go singly, which keeps their order.
 _SENT_SINGLY = 32
@@ -117,8 +119,12 @@ async def _answers(
 
 
 async def _create(client: KubeClient, parcel: Parcel) -> Object | Problem:
+    # OpenTelemetry's convention for handing a trace to a child process.
+    traceparent = os.environ.get("TRACEPARENT", "").strip()
+    headers = {"traceparent": printable(traceparent)} if traceparent else None
     try:
-        return await client.create(parcel.resource.path(parcel.key[0]), parcel.obj, _STRICT)
+        path = parcel.resource.path(parcel.key[0])
+        return await client.request("POST", path, parcel.obj, _STRICT, headers=headers)
     except Problem as problem:
         return problem
 

@@ -15,8 +15,9 @@ from multikueue.cli.options import Format
 from multikueue.cli.text import duration
 from multikueue.dispatch.reports import Stage, Trace
 
-_MEANINGS = {
+MEANINGS = {
     "queue": "waits at the hub",
+    "race": "tickets are in line",
     "prepare": "held copy is made",
     "commit": "attempt is stored",
     "start": "copy is released",
@@ -65,7 +66,7 @@ def _heading(number: int, stages: list[Stage]) -> str:
 
 
 def _cells(stage: Stage, seconds: float, bar: str) -> list[Cell]:
-    meaning = _MEANINGS.get(stage.name, "")
+    meaning = MEANINGS.get(stage.name, "")
     ongoing = "▶" if stage.end is None else ""
     style = _STYLES.get(stage.name, "cyan")
     return [stage.name, (meaning, "dim"), duration(seconds), (bar + ongoing, style)]

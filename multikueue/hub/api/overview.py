@@ -8,7 +8,7 @@ from aiohttp import web
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation
 from multikueue.dispatch.overview import top_of, tree_of
-from multikueue.hub.api import statuses
+from multikueue.hub.api import job_search, metrics, statuses
 from multikueue.hub.api.calls import Call, Endpoint
 from multikueue.hub.auth.access import Access
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
@@ -37,6 +37,8 @@ def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
 REPORTS = {
     "tree": Endpoint(_report(lambda dispatcher, _: tree_of(dispatcher))),
     "top": Endpoint(_report(lambda dispatcher, _: top_of(dispatcher)), Access.MEMBER),
+    "latency": Endpoint(metrics.latency, Access.MEMBER),
+    "jobs": Endpoint(job_search.search, Access.MEMBER),
     "evacuation": Endpoint(_report(_evacuation)),
     "differences": Endpoint(_report(lambda dispatcher, _: dispatcher.restoration.differences())),
 }

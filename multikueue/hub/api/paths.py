@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from multikueue.hub.api import health
+from multikueue.hub.api import health, metrics
 from multikueue.hub.api.calls import Visit
 from multikueue.hub.auth.access import Access
+from multikueue.hub.dashboard import files
 
 
 class Page(NamedTuple):
@@ -15,11 +16,17 @@ class Page(NamedTuple):
     access: Access = Access.ADMIN
 
 
+async def _dashboard(visit: Visit) -> web.Response:
+    return files.response_for(visit.request.path)
+
+
 PATHS = {
+    **dict.fromkeys(("/", "/dashboard", "/dashboard/*"), Page(_dashboard, Access.PUBLIC)),
     "/healthz": Page(health.alive, Access.PUBLIC),
     "/livez": Page(health.alive, Access.PUBLIC),
     "/readyz": Page(health.ready, Access.PUBLIC),
     "/readyz/leader": Page(health.leading, Access.PUBLIC),
+    "/metrics": Page(metrics.scrape, Access.MEMBER),
 }
 """`/name/*` stands for `/name/` and all that is under it."""
 

@@ -114,7 +114,8 @@ def _store(call: Call, old: Object | None, new: Object) -> bytes:
     call.leader.check(call.view.source, old, new)
     if is_dry_run(call):
         return msgspec.json.encode(call.view.from_stored(new))
-    return call.view.show(call.leader, call.leader.put(call.view.source, new))[0].body
+    entry = call.leader.put(call.view.source, new, call.request.headers.get("traceparent"))
+    return call.view.show(call.leader, entry)[0].body
 
 
 def _steer(call: Call, row: Row, obj: Object) -> bytes:

@@ -21,6 +21,7 @@ from multikueue.sandbox.launchers import Hub
 from multikueue.sandbox.relay import Relay
 from tests.hub.builders import manifest
 from tests.hub.rig import Rig, running_hub
+from tests.support.logs import FAULT
 from tests.support.waiting import until
 
 MOVE, WAIT = {labels.ON_CLUSTER_LOST: "Move"}, {labels.ON_CLUSTER_LOST: "Wait"}
@@ -114,7 +115,7 @@ class Lab(Rig):
                 await until(lambda client=self.clients[server], name=name: _is_idle(client, name))
         verdict = await self.checker.verdict()
         assert (list(map(str, verdict.violations)), verdict.reruns) == ([], reruns)
-        assert not re.search("Traceback| ERROR ", self.log()), self.log()
+        assert not re.search(FAULT, self.log()), self.log()
 
 
 async def room_on_onprem(team, cpu):

@@ -1,0 +1,42 @@
+"""`multikueue trace` with no job named."""
+
+from collections.abc import Iterator
+
+import msgspec
+from rich.text import Text
+
+from multikueue.cli.client import terminal
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.terminal import Cell, Columns
+from multikueue.cli.client.waterfall import MEANINGS
+from multikueue.cli.options import Format
+from multikueue.cli.text import duration
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.latency import DISPATCH, WAIT, Latency, StageLatency
+
+_MEANINGS = MEANINGS | {DISPATCH: "from the queue to the start", WAIT: "queue and dispatch"}
+
+
+async def show(hub: Hub, since: str, output: Format) -> bool:
+    query = {"since": since, "namespace": hub.asked_namespace or ""}
+    found = await hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, "latency"), query)
+    latency = msgspec.convert(found, Latency)
+    if output is Format.JSON:
+        terminal.show_json(latency)
+    elif latency.stages:
+        terminal.show(_lines(latency))
+    else:
+        terminal.note(f"No job was dispatched in the last {since}; --since looks further back.")
+    return True
+
+
+def _lines(latency: Latency) -> Iterator[Text]:
+    headings = terminal.headings("STAGE", "CLUSTER", "JOBS", "P50", "P90", "P99", "")
+    yield from Columns(right={2, 3, 4, 5}).lines([headings, *map(_cells, latency.stages)])
+
+
+def _cells(row: StageLatency) -> list[Cell]:
+    figures = str(row.count), *map(duration, (row.p50, row.p90, row.p99))
+    if row.cluster:
+        return ["", row.cluster, *figures, ""]
+    return [*((x, "bold") for x in (row.stage, "(all)", *figures)), (_MEANINGS[row.stage], "dim")]

@@ -1,0 +1,45 @@
+"""`/metrics`, and the `Fleet`'s `latency`. A team gets only what is about its own namespaces."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from aiohttp import web
+from prometheus_client import Metric
+
+from multikueue.dispatch.fleet_reports import FLEET_NAME
+from multikueue.dispatch.latency import latency_of
+from multikueue.hub.api import statuses
+from multikueue.hub.api.calls import Call, Visit
+from multikueue.hub.auth.users import User
+from multikueue.model.durations import parse_duration
+from multikueue.model.errors import FieldError
+from multikueue.telemetry.metrics import answer_scrape, process_metrics
+
+
+async def scrape(visit: Visit) -> web.Response:
+    """A standby reports on itself alone, so a sum over all replicas counts nothing twice."""
+    leader, user = visit.replica.leader, visit.user
+    families = [*process_metrics(leads=leader is not None), *(leader.metrics() if leader else ())]
+    return await answer_scrape(families if user.sees_all else _own(families, user))
+
+
+async def latency(call: Call) -> web.Response:
+    if call.name != FLEET_NAME:
+        raise statuses.not_found(call.resource, call.name)
+    try:
+        period = max(1, parse_duration(call.request.query.get("since", "1h"), "since"))
+    except FieldError as error:
+        raise statuses.bad_request(str(error)) from None
+    samples, only = list(call.leader.observer.samples), call.request.query.get("namespace")
+    seen = (s for s in samples if call.user.sees(s.namespace) and only in (None, "", s.namespace))
+    report = await asyncio.to_thread(latency_of, seen, time.time(), period)
+    return call.respond(msgspec.json.encode(report))
+
+
+def _own(families: Iterable[Metric], user: User) -> Iterator[Metric]:
+    for family in families:
+        family.samples = [s for s in family.samples if s.labels.get("namespace") in user.namespaces]
+        if family.samples:
+            yield family

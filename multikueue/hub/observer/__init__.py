@@ -1,0 +1,1 @@
+"""What a leader reports of its work: spans, metrics, latency and log lines. It decides nothing."""

@@ -1,0 +1,1 @@
+"""Logs, spans and metrics: what the hub and the agent report in the same way."""

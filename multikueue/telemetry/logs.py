@@ -1,0 +1,40 @@
+"""One structured line for each log record, with whatever was passed as `extra` among its fields."""
+
+import logging
+from typing import Literal
+
+from structlog import processors
+from structlog.stdlib import ExtraAdder, ProcessorFormatter
+from structlog.typing import EventDict, Processor
+
+from multikueue.model.text import printable
+
+LogFormat = Literal["logfmt", "json"]
+
+
+def start_logging(log_format: LogFormat) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(formatter(log_format))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+
+
+def formatter(log_format: LogFormat) -> logging.Formatter:
+    as_logfmt = processors.LogfmtRenderer(key_order=("time", "level", "msg"), bool_as_flag=False)
+    rendering: list[Processor] = (
+        [processors.JSONRenderer()] if log_format == "json" else [_as_printable, as_logfmt]
+    )
+    return ProcessorFormatter(
+        foreign_pre_chain=[
+            ExtraAdder(),
+            processors.TimeStamper("iso", key="time"),
+            processors.add_log_level,
+            processors.format_exc_info,
+            processors.EventRenamer("msg"),
+        ],
+        processors=[ProcessorFormatter.remove_processors_meta, *rendering],
+    )
+
+
+def _as_printable(_logger: object, _method: str, fields: EventDict) -> EventDict:
+    """JSON escapes control characters, and logfmt leaves all but the newline as they are."""
+    return {name: printable(x) if isinstance(x, str) else x for name, x in fields.items()}
