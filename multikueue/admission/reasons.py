@@ -95,13 +95,10 @@ class Shortage(Reason, frozen=True):
 
 
 class Yielded(Reason, frozen=True):
-    """It would fit, but for heads that go before it."""
-
-    queues: tuple[str, ...]
+    """It would fit, but for heads that go before it. Theirs may be other teams' queues."""
 
     def __str__(self) -> str:
-        names = ", ".join(self.queues)
-        return f"the quota that it needs is kept for the workload at the head of {names}"
+        return "the quota that it needs is kept for the workload at the head of another queue"
 
 
 class AwaitingVictims(Reason, frozen=True):

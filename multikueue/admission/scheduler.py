@@ -34,7 +34,6 @@ class _Round:
 
     moved: bool = False
     victims: dict[WorkloadId, Victim] = field(default_factory=dict)
-    claims: list[Head] = field(default_factory=list)  # those that took quota, or keep some back
     skipped: list[Head] = field(default_factory=list)
     refused: bool = False
 
@@ -124,12 +123,10 @@ class Scheduler:
         can_take_it_back = queue.spec.preemption.reclaim_within_cohort == "Any"
         if assignment.fit is Fit.NEEDS_PREEMPTION and not (can_take_it_back or nomination.hopeless):
             kept_back.charge(queue, _to_keep_back(head))
-            round_.claims.append(head)
 
     def _preempt(self, head: Head, round_: _Round, kept_back: Trial) -> None:
         group, waiting, queue, nomination = head
         kept_back.charge(queue, nomination.assignment.usage)
-        round_.claims.append(head)
         round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
         reasons = (AwaitingVictims(len(nomination.victims)), *nomination.assignment.reasons)
         group.verdict = Verdict(waiting, reasons, nomination)
@@ -179,7 +176,7 @@ class Scheduler:
             if again.nomination.assignment.fits and not again.nomination.victims:
                 self._reserve(again, round_, now)
                 continue
-            self._report(group, waiting, nomination, (_yielded(head, round_),))
+            self._report(group, waiting, nomination, (Yielded(),))
             if not (queue.is_strict or round_.victims):
                 # That can last, so let those behind it try, until the tree comes to rest.
                 group.line.park(group, hopeless=False)
@@ -226,9 +223,3 @@ def _to_keep_back(head: Head) -> dict[Pair, int]:
             amount = max(0, min(amount, account.nominal + borrowable - account.used))
         kept[pair] = amount
     return kept
-
-
-def _yielded(head: Head, round_: _Round) -> Yielded:
-    wanted = head.nomination.assignment.usage.keys()
-    rivals = [c for c in round_.claims if wanted & c.nomination.assignment.usage.keys()]
-    return Yielded(tuple(rival.queue.name for rival in (rivals or round_.claims)[:3]))

@@ -57,5 +57,5 @@ def with_command_first(arguments: list[str]) -> list[str]:
     start = 0
     while start < len(arguments) and arguments[start].partition("=")[0] in _CONNECTION_FLAGS:
         start += 1 if "=" in arguments[start] else 2
-    end = start + (2 if arguments[start : start + 1] == ["cluster"] else 1)
+    end = start + (2 if arguments[start : start + 1] in (["cluster"], ["token"]) else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]

@@ -1,7 +1,7 @@
 """Why a job is where it is, in words. Reasons are worked out when asked for, and never stored."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from multikueue.admission.backlog import Backlog
 from multikueue.admission.nomination import nominate
@@ -14,6 +14,7 @@ from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.races import Races
 from multikueue.dispatch.records import Attempt, JobRecord, State
 from multikueue.dispatch.reports import AttemptReport, ClusterVerdict, Explanation, Summary
+from multikueue.dispatch.standing import OF_ATTEMPTS, requests_of, state_of
 from multikueue.dispatch.starts import PODS_STARTED
 from multikueue.dispatch.stuck import why_declined
 from multikueue.dispatch.survey import OnCluster, Surveys
@@ -26,7 +27,6 @@ from multikueue.model.quantity import format_amount
 
 _REASONS_IN_A_LINE = 8
 _HOLDERS_NAMED = 5
-_STATES = {State.SENT: "Starting", State.RUNNING: "Running", State.STOPPING: "Stopping"}
 
 
 class Explainer:
@@ -40,7 +40,7 @@ class Explainer:
 
     def summary(self, job: Job) -> Summary:
         state, reason = self._state(job)
-        shown = job.record.last if job.record.finished_at else job.record.open
+        shown = job.record.shown
         flavors = (name for c in (shown.charges if shown else ()) for name in c.flavors.values())
         return Summary(
             state=state,
@@ -60,35 +60,35 @@ class Explainer:
     def is_inadmissible(self, job: Job) -> bool:
         return isinstance(self._world.graph.route(job.ask.local_queue), Barred)
 
-    def explain(self, job: Job) -> Explanation:
+    def explain(self, job: Job, named: Container[str] | None = None) -> Explanation:
+        """With `named`, it names no ClusterQueue but those."""
         live, graph = self._world.jobs.get(job.uid), self._world.graph
         queue, local = graph.route(job.ask.local_queue), graph.catalog.local_queues
-        requests: Counter[str] = Counter()
-        for pod_set in job.ask.pod_sets:
-            requests.update({name: each * pod_set.count for name, each in pod_set.requests})
         in_line = live if live and live in self._backlog else None
         routed = in_line and isinstance(queue, Queue) and (in_line, queue)
         return Explanation(
             summary=self.summary(job),
             cluster_queue=getattr(local.get(job.ask.local_queue), "cluster_queue", ""),
             priority=self.priority(job),
-            requests={name: format_amount(name, amount) for name, amount in requests.items()},
+            requests=requests_of(job.ask),
             place=self._backlog.place(in_line) if in_line else None,
-            limits=tuple(self._limits(*routed)) if routed else (),
+            limits=tuple(self._limits(*routed, named)) if routed else (),
             clusters=tuple(self._verdicts(*routed)) if routed else (),
             attempts=tuple(map(_report, job.record.attempts)),
         )
 
     def _state(self, job: Job) -> tuple[str, str]:
-        if result := job.kind.result({"status": job.status}):
-            return "Complete" if result.succeeded else "Failed", result.message
+        result = job.kind.result({"status": job.status})
+        state = state_of(result, job.record, suspended=job.ask.suspended)
+        if result:
+            return state, result.message
         if attempt := job.record.open:
-            return _STATES[attempt.state], self._about_attempt(job, attempt)
+            return state, self._about_attempt(job, attempt)
         if job.ask.suspended:
-            return "Suspended", "spec.suspend is true; set it to false to queue the job again"
+            return state, "spec.suspend is true; set it to false to queue the job again"
         if not job.record.active:
-            return "Suspended", _why_inactive(job.record)
-        return "Waiting", self._why_waiting(job)
+            return state, _why_inactive(job.record)
+        return state, self._why_waiting(job)
 
     def _about_attempt(self, job: Job, attempt: Attempt) -> str:
         worker, live = self._world.federation.with_id(attempt.cluster_id), self._live(job)
@@ -145,18 +145,22 @@ class Explainer:
             reasons.append(f"name a queue in the label {labels.QUEUE_NAME}")
         return describe(reasons) or "next in line"
 
-    def _limits(self, job: Job, queue: Queue) -> Iterator[str]:
+    def _limits(self, job: Job, queue: Queue, named: Container[str] | None) -> Iterator[str]:
         assert job.shape
         for reason in nominate(self._world.graph, job.shape, preempt=False).assignment.reasons:
-            busy = isinstance(reason, Shortage) and not reason.even_if_idle
-            holders = self._holders(queue, reason) if busy and isinstance(reason, Shortage) else ""
+            holders = ""
+            if isinstance(reason, Shortage) and not reason.even_if_idle:
+                holders = self._holders(queue, reason, named)
             yield f"{reason}; held by {holders}" if holders else str(reason)
 
-    def _holders(self, queue: Queue, shortage: Shortage) -> str:
+    def _holders(self, queue: Queue, shortage: Shortage, named: Container[str] | None) -> str:
         pair = shortage.flavor, shortage.resource
         limiting = queue.account(pair).binding(idle=False).node
         under = (q for q in self._world.graph.queues.values() if limiting in q.path())
-        held = Counter({q.name: q.tally.reserved_usage.get(pair, 0) for q in under})
+        held: Counter[str] = Counter()
+        for each in under:
+            name = each.name if named is None or each.name in named else "other queues"
+            held[name] += each.tally.reserved_usage.get(pair, 0)
         most = (+held).most_common(_HOLDERS_NAMED)
         return ", ".join(f"{name} ({format_amount(pair[1], amount)})" for name, amount in most)
 
@@ -197,7 +201,7 @@ def _why_inactive(record: JobRecord) -> str:
 
 def _report(attempt: Attempt) -> AttemptReport:
     ended = attempt.state is State.ENDED
-    state = str(attempt.cause) if ended else _STATES[attempt.state]
+    state = str(attempt.cause) if ended else OF_ATTEMPTS[attempt.state]
     return AttemptReport(
         number=attempt.number, cluster=attempt.cluster, state=state, message=attempt.message
     )

@@ -131,6 +131,12 @@ class Job:
     def wants_to_run(self) -> bool:
         return self.record.active and not self.ask.suspended and self.record.finished_at is None
 
+    def as_known_to(self, other: "Job") -> str:
+        """Its name is its own team's business. An admin can find it by its UID."""
+        if self.key[0] == other.key[0]:
+            return "/".join(self.key)
+        return f"job {self.uid} of another namespace"
+
     def with_attempt(self, attempt: Attempt) -> JobRecord:
         """Its record with this in place of the last attempt, and the milestones since passed."""
         times = self.run.times | attempt.times if self.run else attempt.times
@@ -166,7 +172,7 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
     )
     volumes = (volume for pod in pods for volume in pod.get("volumes") or ())
     ask = Ask(
-        local_queue=(job["metadata"]["namespace"], marks.get(labels.QUEUE_NAME) or DEFAULT_QUEUE),
+        local_queue=(job["metadata"]["namespace"], queue_of(job)),
         pod_sets=pod_sets,
         wishes=wishes,
         suspended=kind.is_suspended(job),
@@ -177,6 +183,10 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         recycle_lead_time=_annotation(notes, labels.RECYCLE_LEAD_TIME, parse_duration),
     )
     return _shared(ask)
+
+
+def queue_of(job: Object) -> str:
+    return labels_of(job).get(labels.QUEUE_NAME) or DEFAULT_QUEUE
 
 
 def _annotation(notes: dict[str, str], key: str, read: Callable[[str, str], float]) -> float | None:

@@ -1,7 +1,7 @@
 """The global cohort graph and the workers' capacity, from running totals: no job is visited."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -25,10 +25,15 @@ class _Totals:
     waiting: int = 0
 
 
-def tree_of(dispatcher: Dispatcher) -> Tree:
+def tree_of(dispatcher: Dispatcher, only: Container[str] | None = None) -> Tree:
+    """With `only`, those ClusterQueues and the cohorts above them, which count only their jobs."""
     graph = dispatcher.world.graph
     nodes = list(_depth_first(node for node in _nodes(graph) if node.parent is None))
-    totals = _totals(nodes, dispatcher.backlog)
+    counted = {queue for name, queue in graph.queues.items() if only is None or name in only}
+    totals = _totals(nodes, counted, dispatcher.backlog)
+    if only is not None:
+        shown = {above for queue in counted for above in queue.path()}
+        nodes = [node for node in nodes if node in shown]
     return Tree(
         fair_sharing=graph.fair_sharing, tenants=tuple(_tenant(n, totals[n]) for n in nodes)
     )
@@ -60,13 +65,14 @@ def _depth_first(siblings: Iterable[Node]) -> Iterator[Node]:
         yield from _depth_first(node.children)
 
 
-def _totals(nodes: list[Node], backlog: Backlog) -> dict[Node, _Totals]:
+def _totals(nodes: list[Node], counted: set[Queue], backlog: Backlog) -> dict[Node, _Totals]:
     totals = {node: _Totals() for node in nodes}
     for node in nodes:
         for total in (totals[above] for above in node.path()):
             total.quota.update(_nominal(node))
             if isinstance(node, Queue):
                 total.used.update(node.tally.reserved_usage)
+            if node in counted:
                 total.running += node.tally.reserving
                 total.waiting += backlog.pending_in_queue(node.name)
     return totals

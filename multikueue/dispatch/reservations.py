@@ -91,7 +91,7 @@ class Reservations:
                 trial.charge(self._world.graph.queues[placement.queue], usage_of(placement.charges))
             if reservation.entitled or not exempt:
                 trial.charge(placement.offer.outlook.queue, placement.offer.assignment.usage)
-                name, cluster = "/".join(holder.key), placement.mirror.name
+                name, cluster = holder.as_known_to(job), placement.mirror.name
                 remarks.append(Remark(f"room on {cluster} is kept for {name}, long waiting"))
         return remarks
 

@@ -58,5 +58,7 @@ def why_declined(workload: Object | None) -> str | None:
     for kind, status in (("Finished", "True"), ("Evicted", "True"), ("QuotaReserved", "False")):
         found = find_condition(workload or {}, kind)
         if found and found["status"] == status:
+            if found["reason"] == "Preempted":  # its message names another team's job or queue
+                return "it was preempted there"
             return str(found.get("message") or found["reason"])
     return None

@@ -74,7 +74,7 @@ class Turns:
         elif isinstance(decision, Preempting):
             self._books.claim(job, placements_of(decision.nomination)[0])
             for victim in decision.evict:
-                why = f"preempted by {'/'.join(job.key)} ({victim.reason})"
+                why = f"preempted by {job.as_known_to(victim.holder.key)} ({victim.reason})"
                 self._launcher.stop(victim.holder.key, Cause.PREEMPTED, why)
         else:
             self._books.drop_claim(job)

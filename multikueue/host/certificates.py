@@ -1,6 +1,5 @@
 """A certificate authority kept in a folder, and the kubeconfigs that trust it."""
 
-import base64
 import ipaddress
 import ssl
 from collections.abc import Iterable
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -16,6 +14,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from filelock import FileLock
 
 from multikueue.host.files import private_folder, write_private
+from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.model.errors import Problem
 
 _AUTHORITY_LIFE = timedelta(days=3650)
@@ -94,17 +93,7 @@ def server_context(pair: KeyPair, *, client_ca: Path | None = None) -> ssl.SSLCo
 
 
 def write_kubeconfig(path: Path, *, name: str, server: str, ca: bytes, token: str) -> None:
-    """`ca` is PEM. `name` names the cluster, the user and the context."""
-    cluster = {"server": server, "certificate-authority-data": base64.b64encode(ca).decode()}
-    document = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": name,
-        "clusters": [{"name": name, "cluster": cluster}],
-        "users": [{"name": name, "user": {"token": token}}],
-        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-    }
-    write_private(path, yaml.safe_dump(document, sort_keys=False, encoding="utf-8"))
+    write_private(path, kubeconfig_text(name, cluster_at(server, ca), token))
 
 
 def _create_authority(files: KeyPair) -> None:

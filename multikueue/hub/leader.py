@@ -19,6 +19,8 @@ from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.dispatch.reports import Explanation, Summary, Trace
 from multikueue.dispatch.rules import check_write
 from multikueue.dispatch.stages import trace_of
+from multikueue.hub.auth.scope import visible_queues
+from multikueue.hub.auth.users import User
 from multikueue.hub.fleet import cluster_for_flag
 from multikueue.hub.fleet_object import fleet_object
 from multikueue.hub.new_objects import as_created
@@ -33,6 +35,7 @@ from multikueue.model.kueue.schema import TYPES
 from multikueue.model.labels import TRACEPARENT
 from multikueue.model.objects import Key, Object, annotations_of, key_of
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
+from multikueue.model.tokens import TOKEN
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
@@ -45,6 +48,7 @@ KEPT = (
     resources.PRIORITY_CLASS,
     *(resource for resource in TYPES if resource is not resources.WORKLOAD),
     FLEET_REPORTS,
+    TOKEN,
     *KINDS,  # last, so that jobs are loaded into a complete graph
 )
 
@@ -137,8 +141,9 @@ class Leader:
     def summary(self, entry: Entry) -> Summary:
         return self._explainer.summary(self._job(entry)[0])
 
-    def explain(self, entry: Entry) -> Explanation:
-        return self._explainer.explain(self._job(entry)[0])
+    def explain(self, entry: Entry, user: User) -> Explanation:
+        named = visible_queues(self.dispatcher.world.graph, user)
+        return self._explainer.explain(self._job(entry)[0], named)
 
     def trace(self, entry: Entry) -> Trace:
         return trace_of(entry.object()["metadata"]["uid"], record_of(entry))
@@ -167,7 +172,7 @@ class Leader:
     def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
         if resource in KINDS:
             self._runtime.events().job_changed(KINDS[resource], obj, record_of(entry))
-        else:
+        elif resource is not TOKEN:
             known = msgspec.json.decode(entry.record, type=ClusterRecord | None)
             self._runtime.configure(resource, entry.key, obj, known.cluster_id if known else None)
 

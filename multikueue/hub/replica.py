@@ -10,6 +10,7 @@ from multikueue.hub.credentials import Credentials
 from multikueue.hub.dashboard.files import HOME
 from multikueue.hub.leader import KEPT, Leader
 from multikueue.hub.settings import HubSettings
+from multikueue.model.tokens import TOKEN
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.election import Election
@@ -31,7 +32,7 @@ class Replica:
         name: str,
     ) -> None:
         self.credentials = credentials
-        self.authenticator = Authenticator(credentials)
+        self.authenticator = Authenticator(credentials, settings.oidc)
         self.leader: Leader | None = None
         """Set while this replica leads."""
         self.election = Election(etcd, name)
@@ -58,6 +59,7 @@ class Replica:
         """Until cancelled, or a `Problem` that trying again cannot mend."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.election.observe())
+            tasks.create_task(self.authenticator.run())
             tasks.create_task(self._care.run(lambda: self.election.rival is None))
             while True:
                 try:
@@ -69,6 +71,9 @@ class Replica:
                 raise_if_cancelled()
                 await asyncio.sleep(backoff(self._failures, first=0.1, longest=1))
 
+    async def replace_admin_token(self) -> None:
+        await self.credentials.replace_token(self._etcd)
+
     async def _take_a_term(self, public_url: str, peer_url: str) -> None:
         follower = self._follower or await self._load(public_url)
         leader = Leader(Catalog(follower), self._settings, self._spans, self._care)
@@ -77,6 +82,7 @@ class Replica:
         try:
             async with asyncio.TaskGroup() as tasks:
                 following = tasks.create_task(follower.follow(leader.warmup.committed))
+                tasks.create_task(self.credentials.follow(self._etcd))
                 self._is_warm = True
                 claim = await self.election.campaign(peer_url)
                 tasks.create_task(self.election.keep_leading(claim))
@@ -104,6 +110,7 @@ class Replica:
         log.info("serving on %s; for kubectl: export KUBECONFIG=%s", public_url, path)
         log.info("the dashboard is at %s%s", public_url, HOME)
         self._follower = await Follower.load(self._etcd, KEPT)
+        self.authenticator.tokens = self._follower.collections[TOKEN]
         return self._follower
 
     async def _lead(self, leader: Leader) -> None:

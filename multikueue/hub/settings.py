@@ -8,6 +8,7 @@ import msgspec
 
 from multikueue.dispatch.policy import Policy
 from multikueue.host.etcd import DEFAULT_QUOTA, EtcdEndpoint
+from multikueue.hub.auth.settings import OidcSettings
 from multikueue.kube.setting_values import Address, Host, Size
 from multikueue.model.decoding import Section
 from multikueue.model.errors import FieldError
@@ -62,6 +63,7 @@ class HubSettings(Policy, frozen=True, kw_only=True):
     kubeconfig_dir: Path = Path("/etc/multikueue/kubeconfigs")
     """The one folder that a MultiKueueCluster's `Path` may point into."""
     log_format: LogFormat = "logfmt"
+    oidc: OidcSettings | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

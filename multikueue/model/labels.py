@@ -32,6 +32,12 @@ TRACEPARENT = "multikueue.dev/traceparent"
 CLUSTER_SETTINGS = "multikueue.dev/settings"
 CLUSTER_MODE = "multikueue.dev/mode"
 
+# Set by admins, as an annotation on a Namespace.
+MAX_PRIORITY = "multikueue.dev/max-priority"
+
+# Set by the hub, as an annotation on each job.
+SUBMITTED_BY = "multikueue.dev/submitted-by"
+
 # Set by the hub, as labels on a copy. They are how it knows its own objects on a worker.
 HUB_ID = "multikueue.dev/hub"
 ORIGIN_UID = "multikueue.dev/job-uid"

@@ -115,7 +115,7 @@ def test_a_blocked_strict_head_keeps_its_quota_from_borrowers_without_spinning()
     world.submit("more", "b", 1)
     assert world.admitted() == []
     assert world.why("more") == [
-        "the quota that it needs is kept for the workload at the head of owner"
+        "the quota that it needs is kept for the workload at the head of another queue"
     ]
     world.backlog.remove("whole")
     assert world.admitted() == ["more"]

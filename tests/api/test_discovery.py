@@ -50,11 +50,18 @@ async def test_kubectl_reads_the_version_and_every_group_without_a_warning(kubec
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic YTpi", "Bearer é"])
-async def test_only_the_health_checks_need_no_token(http, header):
+async def test_the_health_checks_need_no_token_and_the_api_does(http, header):
     headers = {"Authorization": header}
     for path in ("/healthz", "/livez", "/readyz"):
         assert (await http("GET", path, headers=headers)).code == 200
-    for path in ("/", "/version", "/apis", "/openapi/v2", "/openapi/v3", JOB.path("default")):
+    for path in (
+        "/metrics",
+        "/version",
+        "/apis",
+        "/openapi/v2",
+        "/openapi/v3",
+        JOB.path("default"),
+    ):
         answer = await http("GET", path, headers=headers)
         assert (answer.code, answer.body["reason"]) == (401, "Unauthorized")
 

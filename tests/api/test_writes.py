@@ -24,6 +24,7 @@ async def test_the_hub_owns_a_new_objects_identity_and_status(http, ns):
             "name",
             "namespace",
             "labels",
+            "annotations",
             "uid",
             "resourceVersion",
             "creationTimestamp",

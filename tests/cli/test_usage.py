@@ -32,7 +32,7 @@ def test_no_heavy_library_is_imported_before_a_command_runs():
 @pytest.mark.parametrize(
     ("args", "code", "advice"),
     [
-        ("get", 1, "give the hub's admin.kubeconfig"),
+        ("get", 1, "give a kubeconfig for the hub"),
         ("get -o yaml", 2, "See `multikueue get --help`"),
         ("gte", 2, "'get'"),
         ("cancel", 1, "name the jobs to cancel"),

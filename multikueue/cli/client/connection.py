@@ -19,7 +19,7 @@ from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import ApiError, Problem
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
-_WAY_IN = "give the hub's admin.kubeconfig in KUBECONFIG or --kubeconfig, or pick its --context"
+_WAY_IN = "give a kubeconfig for the hub in KUBECONFIG or --kubeconfig, or pick its --context"
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ async def _check_is_hub(client: KubeClient) -> None:
         raise Problem(f"{error}; start the hub, or {_WAY_IN}") from None
     except ApiError as error:
         if error.code == 401:
-            raise Problem(f"{client.server} refuses these credentials; {_WAY_IN}") from None
+            raise Problem(
+                f"{client.server} refuses these credentials ({error}); {_WAY_IN}"
+            ) from None
         raise Problem(f"{client.server}: {error}; try again, or look at the hub's log") from None
     if found is None:
         raise Problem(f"{client.server} is not a multikueue hub; {_WAY_IN}")

@@ -52,7 +52,7 @@ async def _creatable(hub: Hub) -> list[Resource]:
         found += [
             Resource(group, version, each["kind"], each["name"], each["namespaced"])
             for each in listed["resources"]
-            if "create" in each["verbs"]
+            if {"create", "patch"} <= set(each["verbs"])  # not a token, or a question
         ]
     return found
 

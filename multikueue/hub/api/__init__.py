@@ -1,5 +1,6 @@
 """The hub's Kubernetes API. `docs/api.md` describes it for users.
 
-`app` turns a request into a `Call`, and `routes` has the table of what is served. `views` shows
-stored entries as objects, and `rules` decides what may be stored.
+`app` takes each request, and `routing` turns it into a `Call`. `routes` and `paths` are the tables
+of what is served, and to whom. `views` shows stored entries as objects, and `rules` decides what
+may be stored.
 """

@@ -7,32 +7,38 @@ import time
 import traceback
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
-from multikueue.hub.api import bodies, discovery, health, statuses
-from multikueue.hub.api.calls import Call, Visit, is_set
+from multikueue.hub.api import audit, bodies, discovery, health, routing, statuses
+from multikueue.hub.api.calls import Visit
 from multikueue.hub.api.paths import Page, page_at
 from multikueue.hub.api.proxy import FORWARDED, NotServed, Proxy
-from multikueue.hub.api.routes import ROUTES, Route
+from multikueue.hub.api.routes import ROUTES
 from multikueue.hub.auth.access import Access
+from multikueue.hub.auth.refusals import Forbidden, UnknownToken
 from multikueue.hub.auth.users import ANONYMOUS, User
 from multikueue.hub.leader import Leader
 from multikueue.hub.replica import Replica
-from multikueue.model.errors import ApiError, FieldError
+from multikueue.model.errors import ApiError
 from multikueue.store.election import LEASE_SECONDS
 from multikueue.store.members import EtcdError
 
 log = logging.getLogger(__name__)
 
-_ON_ONE = {"GET": "get", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
-_ON_MANY = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
-_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+_READS = ("GET", "HEAD")
 _LEADER_WAIT_SECONDS = LEASE_SECONDS + 2
 _LEADER_LOOK_SECONDS = 0.05
+_MOST_HEADER_BYTES = 2**16  # an OIDC token lists all of its user's groups
 
 
 def build_app(replica: Replica) -> web.Application:
     """Serve it with `handler_cancellation`, or a quiet watch outlives its client."""
-    app, proxy = web.Application(client_max_size=bodies.MOST_BODY_BYTES), Proxy(replica)
+    log.addFilter(_without_the_request)
+    app = web.Application(
+        client_max_size=bodies.MOST_BODY_BYTES,
+        handler_args={"logger": log, "max_field_size": _MOST_HEADER_BYTES},
+    )
+    proxy = Proxy(replica)
     app.cleanup_ctx.append(proxy.session)
     app.router.add_route("*", r"/{path:[\s\S]*}", _Api(replica, proxy).handle)
     return app
@@ -45,18 +51,30 @@ class _Api:
         self._documents = discovery.documents()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
+        line = audit.Line(request, is_owed=request.method not in _READS)
         try:
-            return await self._answer(request)
+            response = await self._answer_or_refuse(request, line)
+            line.code = response.status
+            return response
+        finally:
+            line.write()
+
+    async def _answer_or_refuse(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
+        try:
+            if request.method in _READS and (page := page_at(request.path)):
+                return await self._visit(request, page)
+            return await self._answer_patiently(request, line)
         except ApiError as error:
             return _refusal(error)
         except NotServed as error:
+            line.is_owed &= FORWARDED not in request.headers  # the standby tries again
             return _refusal(statuses.unavailable(str(error), retry=True))
         except EtcdError as error:
             if request.method == "GET":
                 return _refusal(statuses.unavailable(str(error), retry=True))
             return _refusal(statuses.in_doubt(str(error)))
         except ConnectionError:
-            return web.Response(status=400)  # nobody is left to read it
+            return web.Response(status=audit.CLIENT_LEFT)
         except Exception as error:
             # Its message is left out, since it may quote a Secret.
             frames = "".join(traceback.format_tb(error.__traceback__))
@@ -65,92 +83,79 @@ class _Api:
                 request.transport.abort()
             return _refusal(ApiError(500, "InternalError", "a fault in the hub; its log has more"))
 
-    async def _answer(self, request: web.Request) -> web.StreamResponse:
-        if request.method in ("GET", "HEAD") and (page := page_at(request.path)):
-            return await self._visit(request, page)
-        user, path = await self._user_of(request), request.path.removesuffix("/")
+    async def _visit(self, request: web.Request, page: Page) -> web.StreamResponse:
+        user = ANONYMOUS if page.access is Access.PUBLIC else await self._user_of(request)
+        if not page.access.allows(user):
+            raise routing.refusal_of(user, "get this path", page.access)
+        return await page.handler(Visit(request, user, self._replica))
+
+    async def _answer_patiently(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
+        """So that a client sees a change of leader only as a delay."""
+        deadline = time.monotonic() + _LEADER_WAIT_SECONDS
+        while True:
+            try:
+                return await self._answer(request, line)
+            except NotServed:
+                is_hopeless = self._replica.election.trouble or time.monotonic() > deadline
+                if is_hopeless or FORWARDED in request.headers:
+                    if line.user is ANONYMOUS:  # the reason has addresses in it
+                        raise NotServed("the hub cannot check this token just now") from None
+                    raise
+            await asyncio.sleep(_LEADER_LOOK_SECONDS)
+
+    async def _answer(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
+        try:
+            line.user = await self._user_of(request)
+        except UnknownToken:
+            if self._replica.leader:
+                raise
+            return await self._pass_on(request, line)
+        if "Impersonate-User" in request.headers:
+            raise Forbidden(line.user, "act as another", "the hub has no --as; use their token")
         # Discovery needs no leader: kubectl would hide the reason that it failed for.
+        path = request.path.removesuffix("/")
         if request.method == "GET" and path in self._documents:
             return web.Response(body=self._documents[path], content_type="application/json")
         if request.method == "GET" and path == "/openapi/v2":
             return web.Response(body=discovery.OPENAPI_V2, content_type="application/octet-stream")
-        deadline = time.monotonic() + _LEADER_WAIT_SECONDS
-        while True:  # so that a client sees a change of leader only as a delay
-            try:
-                return await self._answer_by_leader(request, user)
-            except NotServed:
-                is_hopeless = self._replica.election.trouble or time.monotonic() > deadline
-                if is_hopeless or FORWARDED in request.headers:
-                    raise
-            await asyncio.sleep(_LEADER_LOOK_SECONDS)
+        if leader := self._replica.leader:
+            return await self._answer_as_leader(request, line, leader)
+        return await self._pass_on(request, line)
 
-    async def _visit(self, request: web.Request, page: Page) -> web.StreamResponse:
-        user = ANONYMOUS if page.access is Access.PUBLIC else await self._user_of(request)
-        if not page.access.allows(user):
-            raise statuses.forbidden(user.name, "get this path", f"it is for {page.access.value}")
-        return await page.handler(Visit(request, user, self._replica))
-
-    async def _answer_by_leader(self, request: web.Request, user: User) -> web.StreamResponse:
-        if (leader := self._replica.leader) is None:
-            rival = self._replica.election.rival
-            if rival is None or FORWARDED in request.headers:
-                raise NotServed(self._replica.trouble)
-            return await self._proxy.forward(request, rival)
+    async def _answer_as_leader(
+        self, request: web.Request, line: audit.Line, leader: Leader
+    ) -> web.StreamResponse:
+        route, line.call = routing.parse(ROUTES, Visit(request, line.user, self._replica), leader)
+        line.is_owed &= not route.is_question
         if request.method == "GET":
             await health.confirm(leader)
-        return await _serve(*_parse(request, user, leader))
+        elif not request.content.is_eof():  # a body that is slow to come must not outlast its token
+            await bodies.read_bytes(request)
+            if lapse := self._replica.authenticator.lapse(line.user):
+                raise lapse
+        return await routing.serve(route, line.call)
+
+    async def _pass_on(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
+        rival = self._replica.election.rival
+        if rival is None or FORWARDED in request.headers:
+            raise NotServed(self._replica.trouble)
+        was_owed, line.is_owed = line.is_owed, False
+        try:
+            return await self._proxy.forward(request, rival)
+        except (ApiError, NotServed):  # the leader gave no answer
+            line.is_owed = was_owed
+            raise
 
     async def _user_of(self, request: web.Request) -> User:
         return await self._replica.authenticator.user_of(request.headers.get("Authorization", ""))
 
 
-async def _serve(route: Route, call: Call) -> web.StreamResponse:
-    """Every call on a resource passes here."""
-    access = route.access(call.verb, call.subresource)
-    if not access.allows(call.user, call.namespace):
-        what = f"{call.verb} {call.resource.name}"
-        raise statuses.forbidden(call.user.name, what, f"that is for {access.value}")
-    handler = route.handler(call.verb, call.subresource)
-    if handler is None:
-        what = "/".join(filter(None, (call.resource.name, call.subresource)))
-        way_round = route.way_round or "`kubectl api-resources -o wide` lists what it serves"
-        raise statuses.not_allowed(f"the hub does not {call.verb} {what}: {way_round}")
-    if call.resource.namespaced and not call.namespace and call.verb not in ("list", "watch"):
-        raise statuses.not_allowed(
-            f"to {call.verb} {call.resource.name}, name a namespace in the URL"
-        )
-    try:
-        return await handler(call)
-    except FieldError as error:
-        raise statuses.invalid(call.resource, call.name, error) from None
-
-
-def _parse(request: web.Request, user: User, leader: Leader) -> tuple[Route, Call]:
-    match [step for step in request.rel_url.parts[1:] if step]:
-        case ["api", api_version, *steps]:
-            pass
-        case ["apis", group, version, *steps]:
-            api_version = f"{group}/{version}"
-        case _:
-            raise _unknown(request)
-    namespace = ""
-    if len(steps) > 2 and steps[0] == "namespaces" and steps[2] not in _NAMESPACE_SUBRESOURCES:
-        _, namespace, *steps = steps
-    plural, name, subresource, *_ = *steps, "", "", ""
-    route = ROUTES.get((api_version, plural))
-    if route is None or len(steps) > 3 or (namespace and not route.view.resource.namespaced):
-        raise _unknown(request)
-    verb = (_ON_ONE if name else _ON_MANY).get(request.method, request.method.lower())
-    if verb in ("get", "list") and not subresource and is_set(request, "watch"):
-        verb = "watch"
-    return route, Call(request, user, leader, verb, route.view, namespace, name, subresource)
-
-
-def _unknown(request: web.Request) -> ApiError:
-    way_round = "`kubectl api-resources` lists what it does; the rest belongs on the workers"
-    return ApiError(
-        404, "NotFound", f"the hub does not serve {request.rel_url.raw_path}: {way_round}"
-    )
+def _without_the_request(record: logging.LogRecord) -> bool:
+    """aiohttp's error for a request that it cannot parse quotes the header, token and all."""
+    if record.exc_info and isinstance(error := record.exc_info[1], HttpProcessingError):
+        record.msg, record.exc_info = f"{record.msg}: {type(error).__name__}", None
+        record.levelno, record.levelname = logging.WARNING, "WARNING"
+    return True
 
 
 def _refusal(error: ApiError) -> web.Response:

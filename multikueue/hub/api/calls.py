@@ -18,7 +18,7 @@ from multikueue.model.resources import Resource
 
 @dataclass(slots=True)
 class Visit:
-    """For a path that is no resource."""
+    """For any path."""
 
     request: web.Request
     user: User
@@ -27,11 +27,9 @@ class Visit:
 
 
 @dataclass(slots=True)
-class Call:
+class Call(Visit):
     """For a resource."""
 
-    request: web.Request
-    user: User
     leader: Leader
     verb: str
     view: View
@@ -40,6 +38,7 @@ class Call:
     """Empty for a collection, until a create has read its body."""
     subresource: str
     warnings: list[str] = field(default_factory=list)
+    is_dry_run: bool = False
 
     @property
     def resource(self) -> Resource:

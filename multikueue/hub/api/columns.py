@@ -188,4 +188,9 @@ _BY_KIND: dict[str, tuple[Column, ...]] = {
     "AdmissionCheck": (_field("Controller", "spec.controllerName"), *_ACTIVE),
     "MultiKueueConfig": (Column("Clusters", lambda s: ",".join(s.obj["spec"]["clusters"])),),
     "MultiKueueCluster": _ACTIVE,
+    "Token": (
+        _field("Role", "spec.role"),
+        Column("Namespaces", lambda s: ",".join(s.obj["spec"]["namespaces"])),
+        _field("Expires", "status.expiresAt"),
+    ),
 }

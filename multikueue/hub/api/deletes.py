@@ -35,7 +35,7 @@ class _Options(msgspec.Struct, rename="camel"):
 
 
 async def delete(call: Call) -> web.Response:
-    leader, resource, options = call.leader, call.view.source, await _read_options(call)
+    leader, resource, options = call.leader, call.view.source, await read_options(call)
     try:
         obj = _deletable(call, options)
         if not is_dry_run(call, options.dry_run):
@@ -44,13 +44,13 @@ async def delete(call: Call) -> web.Response:
             leader.delete(resource, (call.namespace, call.name))
     finally:
         await leader.catalog.commits.barrier()
-    return _success(
+    return success(
         call, statuses.details(call.resource, call.name) | {"uid": obj["metadata"]["uid"]}
     )
 
 
 async def delete_selected(call: Call) -> web.Response:
-    leader, selection, options = call.leader, Selection(call), await _read_options(call)
+    leader, selection, options = call.leader, Selection(call), await read_options(call)
     dry_run, sources = is_dry_run(call, options.dry_run), selection.sources(leader.catalog.version)
     try:
         async for entry in _each_latest(leader, call.view.source, sources):
@@ -60,10 +60,10 @@ async def delete_selected(call: Call) -> web.Response:
                     leader.delete(call.view.source, entry.key)
     finally:
         await leader.catalog.commits.barrier()
-    return _success(call, {})
+    return success(call, {})
 
 
-async def _read_options(call: Call) -> _Options:
+async def read_options(call: Call) -> _Options:
     request = call.request
     options = decode(await bodies.read_object(call) if request.body_exists else {}, _Options)
     policy = options.propagation_policy or request.query.get("propagationPolicy")
@@ -115,6 +115,6 @@ async def _each_latest(
             await leader.catalog.commits.barrier()
 
 
-def _success(call: Call, details: Object) -> web.Response:
+def success(call: Call, details: Object) -> web.Response:
     status = {"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success"}
     return call.respond(msgspec.json.encode(status | {"details": details}))

@@ -8,7 +8,8 @@ from importlib.metadata import version
 
 import msgspec
 
-from multikueue.hub.api.routes import ROUTES, Route
+from multikueue.hub.api.routes import ROUTES
+from multikueue.hub.api.routing import Route
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
 from multikueue.model.resources import POD

@@ -6,11 +6,12 @@ import msgspec
 from aiohttp import web
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation
+from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation, Tree
 from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.hub.api import job_search, metrics, statuses
 from multikueue.hub.api.calls import Call, Endpoint
 from multikueue.hub.auth.access import Access
+from multikueue.hub.auth.scope import visible_queues
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
 
 
@@ -27,6 +28,10 @@ def _report(
     return handler
 
 
+def _tree(dispatcher: Dispatcher, call: Call) -> Tree:
+    return tree_of(dispatcher, visible_queues(dispatcher.world.graph, call.user))
+
+
 def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
     cluster = call.request.query.get("cluster", "")
     if cluster not in dispatcher.world.federation.workers:
@@ -35,10 +40,12 @@ def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
 
 
 REPORTS = {
-    "tree": Endpoint(_report(lambda dispatcher, _: tree_of(dispatcher))),
+    "tree": Endpoint(_report(_tree), Access.MEMBER),
     "top": Endpoint(_report(lambda dispatcher, _: top_of(dispatcher)), Access.MEMBER),
     "latency": Endpoint(metrics.latency, Access.MEMBER),
     "jobs": Endpoint(job_search.search, Access.MEMBER),
-    "evacuation": Endpoint(_report(_evacuation)),
-    "differences": Endpoint(_report(lambda dispatcher, _: dispatcher.restoration.differences())),
+    "evacuation": Endpoint(_report(_evacuation), Access.FLEET_VIEWER),
+    "differences": Endpoint(
+        _report(lambda dispatcher, _: dispatcher.restoration.differences()), Access.FLEET_VIEWER
+    ),
 }

@@ -99,13 +99,14 @@ async def log(call: Call) -> web.StreamResponse:
 
 
 async def _jobs(call: Call, selection: Selection) -> AsyncIterator[Entry]:
-    leader = call.leader
-    if (name := _job_name(selection)) is not None:
-        for job in named(leader, JOB, selection.namespace, name):
-            yield job
-    else:
-        async for job in scan(leader, JOB, leader.catalog.version, selection.namespace):
-            yield job
+    leader, name = call.leader, _job_name(selection)
+    for namespace in selection.namespaces:
+        if name is not None:
+            for job in named(leader, JOB, namespace, name):
+                yield job
+        else:
+            async for job in scan(leader, JOB, leader.catalog.version, namespace):
+                yield job
 
 
 def _job_name(selection: Selection) -> str | None:

@@ -48,6 +48,19 @@ _MESSAGES: dict[str, dict[int, tuple[str, str]]] = {
         4: ("description", "string"),
         5: ("preemptionPolicy", "string"),
     },
+    "SelfSubjectAccessReview": {2: ("spec", "AccessSpec")},
+    "AccessSpec": {1: ("resourceAttributes", "OnResource"), 2: ("nonResourceAttributes", "OnPath")},
+    "OnResource": {
+        1: ("namespace", "string"),
+        2: ("verb", "string"),
+        3: ("group", "string"),
+        5: ("resource", "string"),
+        6: ("subresource", "string"),
+        7: ("name", "string"),
+    },
+    "OnPath": {1: ("path", "string"), 2: ("verb", "string")},
+    "SelfSubjectRulesReview": {2: ("spec", "RulesSpec")},
+    "RulesSpec": {1: ("namespace", "string")},
 }
 
 

@@ -16,7 +16,7 @@ from multikueue.model.errors import Problem
 from multikueue.store.election import Candidate
 
 FORWARDED = "Multikueue-Forwarded"
-"""Marks a request that must not be passed on again."""
+"""Marks a request that must not be passed on again, and gives the client's address."""
 
 _CONNECT_SECONDS = 2.0
 _LAST_WORDS_SECONDS = 0.25
@@ -68,7 +68,7 @@ class Proxy:
                 request.method,
                 URL(leader.url + request.rel_url.raw_path_qs, encoded=True),
                 data=body or None,
-                headers=[*_end_to_end(request.headers.items()), (FORWARDED, "true")],
+                headers=[*_end_to_end(request.headers.items()), (FORWARDED, str(request.remote))],
                 ssl=self._replica.credentials.peer_tls,
                 server_hostname=PEER_NAME,
                 allow_redirects=False,

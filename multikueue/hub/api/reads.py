@@ -12,7 +12,6 @@ from multikueue.hub.api.formats import Format, format_for
 from multikueue.hub.api.selection import Selection
 from multikueue.hub.api.streams import Stream
 from multikueue.hub.api.views import Row
-from multikueue.hub.leader import Leader
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Key, Object
 from multikueue.store.collection import Entry
@@ -25,10 +24,10 @@ async def get(call: Call) -> web.Response:
     return call.respond(format_for(call).single(row))
 
 
-def report(make: Callable[[Leader, Entry], object]) -> Callable[[Call], Awaitable[web.Response]]:
+def report(make: Callable[[Call, Entry], object]) -> Callable[[Call], Awaitable[web.Response]]:
     async def handler(call: Call) -> web.Response:
         job = call.view.find(call.leader, (call.namespace, call.name)).source
-        return call.respond(msgspec.json.encode(make(call.leader, job)))
+        return call.respond(msgspec.json.encode(make(call, job)))
 
     return handler
 

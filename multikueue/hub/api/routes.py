@@ -1,87 +1,109 @@
-"""The table of what is served. Discovery is made from it."""
+"""The table of what is served, and to whom. Discovery and `can-i` are made from it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import partial
 
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
-from multikueue.hub.api import deletes, overview, pods, reads, watches, writes
+from multikueue.hub.api import deletes, overview, pods, reads, reviews, tokens, watches, writes
 from multikueue.hub.api.calls import Endpoint, Handler
+from multikueue.hub.api.routing import Route
 from multikueue.hub.api.v1beta1 import V1beta1
 from multikueue.hub.api.views import Events, View, Workloads
 from multikueue.hub.auth.access import Access
-from multikueue.hub.leader import KEPT, Leader
+from multikueue.hub.leader import KEPT
 from multikueue.model import resources
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.resources import Resource
+from multikueue.model.tokens import TOKEN
 
-
-@dataclass(frozen=True)
-class Route:
-    view: View
-    verbs: Mapping[str, Handler]
-    subresources: Mapping[str, Endpoint] = field(default_factory=dict)
-    """These can only be read."""
-    way_round: str = ""
-    """What to do in place of whatever else is asked."""
-    readers: Access = Access.ADMIN
-    writers: Access = Access.ADMIN
-
-    def access(self, verb: str, subresource: str = "") -> Access:
-        if verb == "get" and subresource in self.subresources:
-            return self.subresources[subresource].access
-        return self.readers if verb in _READ else self.writers
-
-    def handler(self, verb: str, subresource: str = "") -> Handler | None:
-        if not subresource:
-            return self.verbs.get(verb)
-        found = self.subresources.get(subresource)
-        return found.handler if found and verb == "get" else None
-
+ROUTES: dict[tuple[str, str], Route] = {}
+"""Filled in last, since `can-i` is both in it and about it."""
 
 _READ: dict[str, Handler] = {"get": reads.get, "list": reads.list_objects, "watch": watches.watch}
 _EDIT: dict[str, Handler] = _READ | {"update": writes.update, "patch": writes.patch}
 _OWN: dict[str, Handler] = _EDIT | {"create": writes.create, "delete": deletes.delete}
 _ALL: dict[str, Handler] = _OWN | {"deletecollection": deletes.delete_selected}
-_STATUS = {"status": Endpoint(reads.get)}
 _HUBS_STATUS = "the hub writes the status, so change the object itself"
 
-_CONFIGURATION = [resource for resource in KEPT if resource.group == resources.KUEUE_GROUP]
+# A ClusterQueue or a Cohort may name other teams, so a team has `tree` in their place.
+_KUEUE_READERS = {
+    resources.LOCAL_QUEUE: Access.VIEWER,
+    resources.RESOURCE_FLAVOR: Access.MEMBER,
+    resources.TOPOLOGY: Access.MEMBER,
+    resources.WORKLOAD_PRIORITY_CLASS: Access.MEMBER,
+    resources.CLUSTER_QUEUE: Access.FLEET_VIEWER,
+    resources.COHORT: Access.FLEET_VIEWER,
+    resources.ADMISSION_CHECK: Access.FLEET_VIEWER,
+    resources.MULTIKUEUE_CONFIG: Access.FLEET_VIEWER,
+}
+
+_teams_route = partial(Route, readers=Access.VIEWER, writers=Access.SUBMITTER)
+
+
+def _status(readers: Access) -> dict[str, Endpoint]:
+    return {"status": Endpoint(reads.get, readers)}
+
+
+def _configuration(resource: Resource) -> Route:
+    readers = _KUEUE_READERS.get(resource, Access.ADMIN)
+    return Route(View(resource), _ALL, _status(readers), _HUBS_STATUS, readers)
+
+
+def _question(resource: Resource, answer: Handler) -> Route:
+    return Route(View(resource), {"create": answer}, writers=Access.SIGNED_IN, is_question=True)
+
+
 _KUEUE = [
-    *(Route(View(resource), _ALL, _STATUS, _HUBS_STATUS) for resource in _CONFIGURATION),
-    Route(Workloads(BATCH_JOB), _EDIT, _STATUS, "it is a view of a job, so act on the job"),
+    *(_configuration(resource) for resource in KEPT if resource.group == resources.KUEUE_GROUP),
+    _teams_route(
+        Workloads(BATCH_JOB),
+        _EDIT,
+        _status(Access.VIEWER),
+        "it is a view of a job, so act on the job",
+    ),
 ]
 _TABLE = [
     Route(
         View(resources.NAMESPACE, fields=("status.phase",)),
         _OWN,
         way_round="delete each namespace by name, which also deletes what is in it",
+        readers=Access.VIEWER,
     ),
     Route(View(resources.SECRET, fields=("type",)), _ALL),
-    Route(View(resources.CONFIG_MAP), _ALL),
-    Route(Events(BATCH_JOB), _READ, way_round="events are the hub's own record of each job"),
-    Route(
+    _teams_route(View(resources.CONFIG_MAP), _ALL),
+    _teams_route(Events(BATCH_JOB), _READ, way_round="events are the hub's own record of each job"),
+    _teams_route(
         View(resources.POD, fields=("status.phase", "spec.nodeName")),
         {"get": pods.get, "list": pods.list_pods, "watch": pods.watch},
-        {"log": Endpoint(pods.log)},
+        {"log": Endpoint(pods.log, Access.VIEWER)},
         "submit a Job to run a pod; to reach or change one, use your own context for its CLUSTER",
     ),
-    Route(View(resources.JOB, fields=("status.successful",)), _ALL, _STATUS, _HUBS_STATUS),
+    _teams_route(
+        View(resources.JOB, fields=("status.successful",)),
+        _ALL,
+        _status(Access.VIEWER),
+        _HUBS_STATUS,
+    ),
     # In discovery with no verbs, or kubectl would blame a missing CRD and never ask.
     Route(
         View(Resource("batch", "v1", "CronJob", "cronjobs", True, ("cj",))),
         {},
         way_round="run it on a cluster, with a pod that submits a Job to the hub",
     ),
-    Route(View(resources.PRIORITY_CLASS), _ALL),
+    Route(View(resources.PRIORITY_CLASS), _ALL, readers=Access.MEMBER),
     *_KUEUE,  # the first version of a group is the preferred one
-    *(Route(V1beta1(r.view), r.verbs, r.subresources, r.way_round) for r in _KUEUE),
+    *(replace(route, view=V1beta1(route.view)) for route in _KUEUE),
     Route(
         View(JOB_REPORTS, resources.JOB),
         {},
         {
-            "explain": Endpoint(reads.report(Leader.explain)),
-            "trace": Endpoint(reads.report(Leader.trace)),
+            "explain": Endpoint(
+                reads.report(lambda call, job: call.leader.explain(job, call.user)), Access.VIEWER
+            ),
+            "trace": Endpoint(
+                reads.report(lambda call, job: call.leader.trace(job)), Access.VIEWER
+            ),
         },
         "read a job's explain or trace; the job itself is in batch/v1",
     ),
@@ -90,7 +112,16 @@ _TABLE = [
         _READ | {"patch": writes.patch},
         overview.REPORTS,
         "there is always one, named default; patch its spec, or read its tree or top",
+        readers=Access.MEMBER,
     ),
+    Route(
+        View(TOKEN),
+        _READ | {"create": tokens.create, "delete": tokens.revoke},
+        way_round="a token never changes: revoke it by name, and create another",
+    ),
+    _question(reviews.WHO_AM_I, reviews.who_am_i),
+    _question(reviews.CAN_I, partial(reviews.can_i, ROUTES)),
+    _question(reviews.WHAT_CAN_I, partial(reviews.what_can_i, ROUTES)),
 ]
 
-ROUTES = {(r.view.resource.api_version, r.view.resource.plural): r for r in _TABLE}
+ROUTES.update({(r.view.resource.api_version, r.view.resource.plural): r for r in _TABLE})

@@ -1,4 +1,4 @@
-"""Which objects a list, a watch or a delete by selector is about."""
+"""Which objects a list, a watch or a delete by selector is about, of those that its user sees."""
 
 import reprlib
 from collections.abc import AsyncIterator, Iterator
@@ -46,7 +46,7 @@ class Selection:
         self._call = call
         self.fields = {test.field: test.value for test in self._tests if test.equal}
         """The fields that must have one value."""
-        self.namespace = call.namespace or self.fields.get("metadata.namespace", "")
+        self._namespace = call.namespace or self.fields.get("metadata.namespace", "")
         self._source_name = call.view.source_name(self.fields)
 
     def admits(self, shown: Entry) -> bool:
@@ -65,18 +65,33 @@ class Selection:
         shown = self._call.view.show(self._call.leader, source)
         return [Row(source, each) for each in shown if self.admits(each)]
 
+    @property
+    def namespaces(self) -> list[str]:
+        """Those to look in, in order. The empty one stands for all."""
+        user = self._call.user
+        if user.sees_all or not self._call.view.source.namespaced:
+            return [self._namespace]
+        return sorted(each for each in user.namespaces if self._namespace in ("", each))
+
     async def sources(self, version: int, after: Key | None = None) -> AsyncIterator[Entry]:
         """The entries that may give rows, as they stood at `version`, in key order."""
         leader, resource = self._call.leader, self._call.view.source
-        if self._source_name is not None and version == leader.catalog.version and not after:
-            for entry in named(leader, resource, self.namespace, self._source_name):
-                yield entry
-        else:
-            async for entry in scan(leader, resource, version, self.namespace, after):
-                yield entry
+        for namespace in self.namespaces:
+            if self._source_name is not None and version == leader.catalog.version and not after:
+                for entry in named(leader, resource, namespace, self._source_name):
+                    yield entry
+            else:
+                async for entry in scan(leader, resource, version, namespace, after):
+                    if self._is_seen(entry.key):  # or a page would tell that more follow
+                        yield entry
 
     def _covers(self, key: Key) -> bool:
-        return self.namespace in ("", key[0]) and self._source_name in (None, key[1])
+        is_asked_for = self._namespace in ("", key[0]) and self._source_name in (None, key[1])
+        return is_asked_for and self._is_seen(key)
+
+    def _is_seen(self, key: Key) -> bool:
+        namespace = key[1] if self._call.view.source is NAMESPACE else key[0]
+        return not namespace or self._call.user.sees(namespace)
 
 
 def named(leader: Leader, resource: Resource, namespace: str, name: str) -> list[Entry]:

@@ -13,10 +13,6 @@ def bad_request(message: str) -> ApiError:
     return ApiError(400, "BadRequest", message)
 
 
-def forbidden(user: str, what: str, why: str) -> ApiError:
-    return ApiError(403, "Forbidden", f'user "{user}" cannot {what}: {why}')
-
-
 def not_found(resource: Resource, name: str) -> ApiError:
     return ApiError(404, "NotFound", f'{resource.name} "{name}" not found', details(resource, name))
 

@@ -17,8 +17,9 @@ _STALLED_SECONDS = 60
 class Pacer:
     """Tells a long loop when to let other tasks run."""
 
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _TURN_SECONDS
+    def __init__(self, turn_seconds: float = _TURN_SECONDS) -> None:
+        self._turn_seconds = turn_seconds
+        self._due = time.monotonic() + turn_seconds
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
@@ -26,7 +27,7 @@ class Pacer:
     async def pause(self) -> None:
         await asyncio.sleep(0)
         # Counted from its return, or on a busy hub the loop would take one step to a turn.
-        self._due = time.monotonic() + _TURN_SECONDS
+        self._due = time.monotonic() + self._turn_seconds
 
 
 async def write_or_drop(
@@ -75,9 +76,10 @@ class Stream:
             transport.abort()
 
     async def follow(self, writer: Coroutine[Any, Any, None], seconds: float = 0) -> bool:
-        """Runs `writer` until the hub stops leading or `seconds` are up. True if it ended first."""
-        writing = asyncio.create_task(writer)
-        tasks = [writing, asyncio.create_task(self._call.leader.ended.wait())]
+        """Runs `writer` until the term, the token or `seconds` end. True if it ended first."""
+        call, writing = self._call, asyncio.create_task(writer)
+        endings = call.leader.ended.wait(), call.replica.authenticator.until_lapsed(call.user)
+        tasks = [writing, *map(asyncio.create_task, endings)]
         try:
             await asyncio.wait(tasks, timeout=seconds or None, return_when=asyncio.FIRST_COMPLETED)
             if writing.done():

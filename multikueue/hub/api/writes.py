@@ -14,7 +14,7 @@ from aiohttp import web
 
 from multikueue.hub.api import bodies, patches, statuses
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules import kinds, metadata, workloads
+from multikueue.hub.api.rules import kinds, metadata, submitters, workloads
 from multikueue.hub.api.views import Row
 from multikueue.model.objects import Object, format_time, key_of
 from multikueue.model.resources import NAMESPACE, WORKLOAD
@@ -30,7 +30,7 @@ _MODIFIED = (
 async def create(call: Call) -> web.Response:
     obj = await bodies.read_object(call)
     try:
-        return call.respond(_create(call, obj), 201)
+        return call.respond(_store(call, None, new_object(call, obj)), 201)
     finally:
         await call.leader.catalog.commits.barrier()
 
@@ -52,7 +52,8 @@ def is_dry_run(call: Call, asked: list[str] | None = None) -> bool:
     values = {*call.request.query.getall("dryRun", ()), *(asked or ())}
     if values - {"All"}:
         raise statuses.bad_request("the only value of dryRun is All")
-    return bool(values)
+    call.is_dry_run = bool(values)
+    return call.is_dry_run
 
 
 def check_preconditions(call: Call, stored: Object, uid: str | None, version: str | None) -> None:
@@ -63,7 +64,8 @@ def check_preconditions(call: Call, stored: Object, uid: str | None, version: st
         raise statuses.conflict(call.resource, call.name, _MODIFIED)
 
 
-def _create(call: Call, obj: Object) -> bytes:
+def new_object(call: Call, obj: Object) -> Object:
+    """As it is to be stored, under a name that is free."""
     catalog, resource = call.leader.catalog, call.view.source
     given = metadata.read(call, obj)
     call.name = given.name or (given.generate_name and _free_name(call, given.generate_name))
@@ -73,7 +75,7 @@ def _create(call: Call, obj: Object) -> bytes:
     obj = kinds.to_store(call, obj, metadata.build(call, given) | owned | {"generation": 1}, None)
     if catalog.latest(resource, key_of(obj)):
         raise statuses.already_exists(call.resource, call.name)
-    return _store(call, None, obj)
+    return obj
 
 
 def _free_name(call: Call, prefix: str) -> str:
@@ -121,6 +123,7 @@ def _store(call: Call, old: Object | None, new: Object) -> bytes:
 def _steer(call: Call, row: Row, obj: Object) -> bytes:
     workload = row.shown.object()
     was, wanted = workloads.steering(workload), workloads.read_change(workload, obj)
+    submitters.check_priority(call, row.source.object(), was.priority, wanted.priority)
     if is_dry_run(call) or wanted == was:
         workload["spec"] |= wanted._asdict()
         return msgspec.json.encode(workload)

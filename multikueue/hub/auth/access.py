@@ -14,7 +14,6 @@ class Access(Enum):
     MEMBER = "anyone with a role"
     """What it shows of any namespace, its handler must filter by the user."""
     VIEWER = "viewers and submitters of that namespace"
-    """With no namespace named, it lets in every member, and shows each its own."""
     SUBMITTER = "submitters of that namespace"
     FLEET_VIEWER = "those who see all namespaces"
     ADMIN = "admins"
@@ -26,7 +25,7 @@ class Access(Enum):
             case Access.MEMBER:
                 return bool(user.roles)
             case Access.VIEWER:
-                return user.sees(namespace) if namespace else bool(user.roles)
+                return user.sees(namespace)
             case Access.SUBMITTER:
                 return user.submits_to(namespace)
             case Access.FLEET_VIEWER:

@@ -1,19 +1,23 @@
 """A caller, and the role that it has in each namespace."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from multikueue.model.tokens import EVERY_NAMESPACE, Role
+from multikueue.model.roles import EVERY_NAMESPACE, Role
+from multikueue.model.tokens import Grant
 
 
 @dataclass(frozen=True, slots=True)
 class User:
     name: str
+    """`admin`, `token:NAME` or `oidc:NAME`, so that no one can pass for another."""
     groups: tuple[str, ...] = ()
     roles: Mapping[str, Role] = field(default_factory=dict)
     """By namespace, or for `EVERY_NAMESPACE`. An admin is always one in every namespace."""
     expires_at: float = math.inf
+    digest: bytes = field(default=b"", repr=False)
+    """Of its token, if that is one that the hub can revoke."""
 
     @property
     def is_admin(self) -> bool:
@@ -35,7 +39,15 @@ class User:
         held = self.roles.get(namespace), self.roles.get(EVERY_NAMESPACE)
         return Role.SUBMITTER in held or Role.ADMIN in held
 
+    def spelled_roles(self) -> list[str]:
+        """Such as `submitter:vision`."""
+        return [f"{role}:{namespace}" for namespace, role in sorted(self.roles.items())]
+
 
 ANONYMOUS = User("system:anonymous")
-ADMIN = User("admin", roles={EVERY_NAMESPACE: Role.ADMIN})
-"""Whoever holds the token in the hub's own `admin.kubeconfig`."""
+
+
+def roles_of(grants: Iterable[Grant]) -> dict[str, Role]:
+    """The highest in each namespace."""
+    rising = sorted(grants, key=lambda grant: list(Role).index(grant.role))
+    return {namespace: role for grant in rising for namespace, role in grant.roles.items()}

@@ -3,6 +3,7 @@
 import base64
 import re
 
+from multikueue.hub.api.rules.submitters import max_priority
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
 
@@ -12,6 +13,7 @@ _PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
 
 
 def settle_namespace(namespace: Object, old: Object | None) -> None:
+    max_priority(namespace)
     metadata = namespace["metadata"]
     metadata.setdefault("labels", {})["kubernetes.io/metadata.name"] = metadata["name"]
     namespace |= {"spec": {}, "status": {"phase": "Active"}}

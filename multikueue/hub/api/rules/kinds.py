@@ -2,12 +2,14 @@
 
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules import core, jobs, shapes
+from multikueue.hub.api.rules import core, jobs, shapes, submitters
+from multikueue.hub.api.rules.tokens import settle_token
 from multikueue.hub.fleet_object import settle_fleet
 from multikueue.model import resources
 from multikueue.model.kueue.schema import with_defaults
 from multikueue.model.kueue.validation import validate, validate_update
 from multikueue.model.objects import Object
+from multikueue.model.tokens import TOKEN
 
 _KUBECTL_APPLY = "kubectl-client-side-apply"
 _CORE = {
@@ -25,7 +27,11 @@ def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> 
     obj["metadata"] = metadata
     obj.pop("status", None)
     if resource is resources.JOB:
+        submitters.record_submitter(call, obj, old)
         jobs.settle(obj, old, applied=call.request.query.get("fieldManager") == _KUBECTL_APPLY)
+        submitters.check_classes(call, obj, old)
+    elif resource is TOKEN:
+        settle_token(obj)
     elif resource is FLEET_REPORTS:
         settle_fleet(obj)
     elif resource in _CORE:

@@ -1,0 +1,111 @@
+"""Jobs in order of arrival, kept so that a page and its counts cost the same for any backlog."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from operator import attrgetter
+
+import msgspec
+from sortedcontainers import SortedKeyList
+
+from multikueue.dispatch.jobs import queue_of
+from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.standing import STATES, state_of
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Key, Object, key_of, labels_of
+
+Position = tuple[float, Key]
+"""When the hub received a job, and its key. It never changes, so it can mark a page."""
+
+_position = attrgetter("position")
+
+
+class Listed(msgspec.Struct, frozen=True, gc=False):
+    """What a search needs of one version of a job."""
+
+    position: Position
+    version: int
+    state: str
+    queue: str
+    cluster: str
+    text: str
+    """All that a search's words are looked for in."""
+
+    @property
+    def namespace(self) -> str:
+        return self.position[1][0]
+
+
+def listed(kind: JobKind, job: Object, record: JobRecord, version: int) -> Listed:
+    key, queue, cluster = key_of(job), queue_of(job), record.shown.cluster if record.shown else ""
+    marks = (f"{name}={value}" for name, value in labels_of(job).items())
+    return Listed(
+        position=(record.received_at, key),
+        version=version,
+        state=state_of(kind.result(job), record, suspended=kind.is_suspended(job)),
+        queue=queue,
+        cluster=cluster,
+        text=" ".join(("/".join(key), queue, cluster, *marks)).lower(),
+    )
+
+
+class Filter(msgspec.Struct, frozen=True):
+    words: frozenset[str] = frozenset()
+    """In lower case. A job must have each."""
+    cluster: str = ""
+    local_queues: frozenset[Key] | None = None
+
+    def admits(self, job: Listed) -> bool:
+        return (
+            all(map(job.text.__contains__, self.words))
+            and self.cluster in ("", job.cluster)
+            and (self.local_queues is None or (job.namespace, job.queue) in self.local_queues)
+        )
+
+
+class Listing:
+    """The jobs that pass one filter, on a shelf for each namespace and state."""
+
+    def __init__(self, wanted: Filter) -> None:
+        self._wanted = wanted
+        self._shelves: dict[tuple[str, str], SortedKeyList[Listed, Position]] = {}
+
+    def add(self, job: Listed) -> None:
+        if self._wanted.admits(job):
+            if (shelf := self._shelves.get((job.namespace, job.state))) is None:
+                shelf = self._shelves[job.namespace, job.state] = SortedKeyList(key=_position)
+            shelf.add(job)
+
+    def remove(self, job: Listed) -> None:
+        if self._wanted.admits(job):
+            shelf = self._shelves[job.namespace, job.state]
+            shelf.remove(job)
+            if not shelf:
+                del self._shelves[job.namespace, job.state]
+
+    def namespaces(self) -> set[str]:
+        return {namespace for namespace, _ in self._shelves}
+
+    def counts(self, sees: Callable[[str], bool]) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for (namespace, state), shelf in self._shelves.items():
+            if sees(namespace):
+                counts[state] += len(shelf)
+        return {state: counts[state] for state in STATES}
+
+    def jobs(
+        self,
+        sees: Callable[[str], bool],
+        states: Collection[str],
+        *,
+        newest_first: bool,
+        after: Position | None = None,
+    ) -> Iterator[Listed]:
+        """Change nothing while iterating."""
+        ends = (None, after) if newest_first else (after, None)
+        runs = (
+            shelf.irange_key(*ends, inclusive=(False, False), reverse=newest_first)
+            for (namespace, state), shelf in self._shelves.items()
+            if state in states and sees(namespace)
+        )
+        return iter(heapq.merge(*runs, key=_position, reverse=newest_first))

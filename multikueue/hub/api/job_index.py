@@ -1,0 +1,79 @@
+"""Listings of the committed jobs. They catch up when asked, so a job's path pays nothing."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from multikueue.dispatch.listings import Filter, Listed, Listing, listed
+from multikueue.hub.api.streams import Pacer
+from multikueue.hub.runtime import record_of
+from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.errors import ApiError
+from multikueue.model.objects import Key
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Collection, Entry
+
+_SEARCHES_KEPT = 16
+# A dispatch takes many turns of the event loop, and each of those waits for one of ours.
+_TURN_SECONDS = 0.0005
+
+
+class JobIndex:
+    """A request may be cancelled at any pause. The next one goes on from there."""
+
+    def __init__(self) -> None:
+        self.everything = Listing(Filter())
+        self._searches: OrderedDict[Filter, Listing] = OrderedDict()
+        self._jobs: dict[Key, Listed] = {}
+        self._version = -1
+        self._stale: list[Key] = []
+        self._lock = asyncio.Lock()
+
+    @asynccontextmanager
+    async def listing(self, catalog: Catalog, wanted: Filter) -> AsyncIterator[Listing]:
+        """It has all that was committed before the call, and stands still until the exit."""
+        async with self._lock:
+            await self._catch_up(catalog.committed[BATCH_JOB.resource], catalog.version)
+            yield self.everything if wanted == Filter() else await self._search(wanted)
+
+    async def _catch_up(self, committed: Collection, version: int) -> None:
+        try:
+            self._stale += (change.key for change in committed.changes(self._version))
+        except ApiError:  # the history does not reach back that far
+            self._stale = [*self._jobs, *committed.entries]
+        self._version, pacer = version, Pacer(_TURN_SECONDS)
+        while self._stale:
+            key = self._stale.pop()
+            self._update(key, committed.entries.get(key))
+            if pacer.is_due():
+                await pacer.pause()
+
+    def _update(self, key: Key, entry: Entry | None) -> None:
+        old = self._jobs.get(key)
+        if old and entry and old.version == entry.version:
+            return
+        listings = self.everything, *self._searches.values()
+        if old:
+            del self._jobs[key]
+            for listing in listings:
+                listing.remove(old)
+        if entry:
+            new = self._jobs[key] = listed(
+                BATCH_JOB, entry.object(), record_of(entry), entry.version
+            )
+            for listing in listings:
+                listing.add(new)
+
+    async def _search(self, wanted: Filter) -> Listing:
+        if wanted not in self._searches:
+            found, pacer = Listing(wanted), Pacer(_TURN_SECONDS)
+            for job in self._jobs.values():
+                found.add(job)
+                if pacer.is_due():
+                    await pacer.pause()
+            self._searches[wanted] = found
+        self._searches.move_to_end(wanted)
+        if len(self._searches) > _SEARCHES_KEPT:
+            self._searches.popitem(last=False)
+        return self._searches[wanted]

@@ -1,0 +1,120 @@
+"""The fleet's `jobs`: one page of a search, with counts, in the namespaces that the user sees."""
+
+import base64
+import reprlib
+from itertools import islice
+from weakref import WeakKeyDictionary
+
+import msgspec
+from aiohttp import web
+
+from multikueue.dispatch.jobs import read_ask
+from multikueue.dispatch.listings import Filter, Position
+from multikueue.dispatch.reports import Summary
+from multikueue.dispatch.standing import STATES, requests_of
+from multikueue.hub.api import statuses
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.job_index import JobIndex
+from multikueue.hub.api.streams import Pacer
+from multikueue.model.batch_job import BATCH_JOB
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Entry
+
+_USUAL_PAGE, _LARGEST_PAGE = 50, 500
+_MOST_WORDS = 16
+
+_indexes: WeakKeyDictionary[Catalog, JobIndex] = WeakKeyDictionary()
+
+
+class FoundJob(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    namespace: str
+    name: str
+    received_at: float
+    requests: dict[str, str]
+    summary: Summary
+
+
+class JobPage(msgspec.Struct, frozen=True, kw_only=True):
+    counts: dict[str, int]
+    """By state, of all that match but for their state."""
+    namespaces: list[str]
+    """All that have jobs, whether or not those match."""
+    jobs: list[FoundJob]
+    next: str | None = msgspec.field(name="continue")
+
+
+async def search(call: Call) -> web.Response:
+    call.view.find(call.leader, ("", call.name))
+    return call.respond(msgspec.json.encode(await _page(call)))
+
+
+async def _page(call: Call) -> JobPage:
+    catalog, namespace = call.leader.catalog, call.request.query.get("namespace", "")
+    wanted, states, after = _filter(call), _choices(call, "state", STATES), _start(call)
+    newest_first = "newest" in _choices(call, "order", ("newest", "oldest"))
+    limit = min(call.number("limit") or _USUAL_PAGE, _LARGEST_PAGE)
+
+    def shown(name: str) -> bool:
+        return namespace in ("", name) and call.user.sees(name)
+
+    index = _indexes.setdefault(catalog, JobIndex())
+    async with index.listing(catalog, wanted) as listing:
+        found = listing.jobs(shown, states, newest_first=newest_first, after=after)
+        positions = [job.position for job in islice(found, limit + 1)]
+        counts, namespaces = listing.counts(shown), index.everything.namespaces()
+    jobs, pacer = [], Pacer()
+    for received_at, key in positions[:limit]:
+        if entry := catalog.committed[BATCH_JOB.resource].entries.get(key):
+            jobs.append(_found(call, entry, received_at))
+        if pacer.is_due():
+            await pacer.pause()
+    return JobPage(
+        counts=counts,
+        namespaces=sorted(filter(call.user.sees, namespaces)),
+        jobs=jobs,
+        next=_token(positions[limit - 1]) if len(positions) > limit else None,
+    )
+
+
+def _found(call: Call, entry: Entry, received_at: float) -> FoundJob:
+    return FoundJob(
+        namespace=entry.key[0],
+        name=entry.key[1],
+        received_at=received_at,
+        requests=requests_of(read_ask(BATCH_JOB, entry.object())),
+        summary=call.leader.summary(entry),
+    )
+
+
+def _filter(call: Call) -> Filter:
+    query, local_queues = call.request.query, None
+    words = frozenset(query.get("search", "").lower().split())
+    if len(words) > _MOST_WORDS:
+        raise statuses.bad_request(f"search: give at most {_MOST_WORDS} words")
+    if name := query.get("clusterQueue"):
+        known = call.leader.dispatcher.world.graph.catalog.local_queues
+        local_queues = frozenset(key for key, its in known.items() if its.cluster_queue == name)
+    return Filter(words, query.get("cluster", ""), local_queues)
+
+
+def _choices(call: Call, parameter: str, known: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that it lists, or all."""
+    listed = tuple(filter(None, call.request.query.get(parameter, "").split(",")))
+    for each in listed:
+        if each not in known:
+            problem = f"{reprlib.repr(each)} is not one of {', '.join(known)}"
+            raise statuses.bad_request(f"{parameter}: {problem}")
+    return listed or known
+
+
+def _start(call: Call) -> Position | None:
+    if not (token := call.request.query.get("continue")):
+        return None
+    try:
+        return msgspec.json.decode(base64.urlsafe_b64decode(token), type=Position)
+    except ValueError:
+        raise statuses.bad_request("the continue token is not one that the hub gave") from None
+
+
+def _token(position: Position) -> str:
+    return base64.urlsafe_b64encode(msgspec.json.encode(position)).decode()

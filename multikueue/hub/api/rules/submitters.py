@@ -1,0 +1,69 @@
+"""Who submitted a job, and the priority that a submitter may give it."""
+
+import re
+
+from multikueue.admission.priorities import Priority
+from multikueue.dispatch.jobs import Wishes, read_ask
+from multikueue.hub.api.calls import Call
+from multikueue.hub.auth.refusals import Forbidden
+from multikueue.model.errors import FieldError
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.labels import MAX_PRIORITY, SUBMITTED_BY
+from multikueue.model.objects import Object, annotations_of
+from multikueue.model.resources import NAMESPACE
+
+
+def record_submitter(call: Call, job: Object, old: Object | None) -> None:
+    """Another name is no error, so that what `kubectl get -o yaml` printed can be applied."""
+    submitter = call.user.name if old is None else annotations_of(old).get(SUBMITTED_BY)
+    if annotations_of(job).pop(SUBMITTED_BY, submitter) != submitter:
+        call.warnings.append(f"the hub sets the annotation {SUBMITTED_BY}, and ignores yours")
+    if submitter:
+        job["metadata"].setdefault("annotations", {})[SUBMITTED_BY] = submitter
+
+
+def max_priority(namespace: Object) -> int | None:
+    """Raises FieldError."""
+    if (text := annotations_of(namespace).get(MAX_PRIORITY)) is None:
+        return None
+    if not re.fullmatch("-?[0-9]{1,10}", text):
+        raise FieldError(f"metadata.annotations[{MAX_PRIORITY}]", "must be a whole number")
+    return int(text)
+
+
+def check_classes(call: Call, job: Object, old: Object | None) -> None:
+    """A class that only a worker has, such as `system-node-critical`, could evict anyone there."""
+    if call.user.is_admin:
+        return
+    added = _classes(_wishes(call, job)) - (_classes(_wishes(call, old)) if old else set())
+    for workload_class, pod_classes in added:
+        what = f"use priority class {workload_class or pod_classes[0]}"
+        found = call.leader.dispatcher.world.graph.priorities.resolve(workload_class, pod_classes)
+        if not isinstance(found, Priority):
+            raise Forbidden(call.user, what, f"on the hub, {found}")
+        namespace = call.leader.catalog.latest(NAMESPACE, ("", call.namespace))
+        most = max_priority(namespace.object()) if namespace else None
+        if most is not None and found.value > most:
+            why = f"its value is {found.value}, and namespace {call.namespace} may have {most}"
+            raise Forbidden(call.user, what, why)
+
+
+def check_priority(call: Call, job: Object, was: int, wanted: int) -> None:
+    """For a number that is set on the job's Workload."""
+    if call.user.is_admin or wanted <= was:
+        return
+    wishes, priorities = _wishes(call, job), call.leader.dispatcher.world.graph.priorities
+    found = priorities.resolve(wishes.workload_class, wishes.pod_classes)
+    if wanted > (most := found.value if isinstance(found, Priority) else 0):
+        why = f"the job's class gives {most}; change its class, or ask an admin"
+        raise Forbidden(call.user, f"raise a priority to {wanted}", why)
+
+
+def _wishes(call: Call, job: Object) -> Wishes:
+    return read_ask(KINDS[call.view.source], job).wishes
+
+
+def _classes(wishes: Wishes) -> set[tuple[str | None, tuple[str, ...]]]:
+    """Each by itself, as the arguments of `resolve`."""
+    of_pods = {(None, (name,)) for name in wishes.pod_classes}
+    return {(wishes.workload_class, ()), *of_pods} if wishes.workload_class else {*of_pods}

@@ -1,0 +1,21 @@
+"""Why a caller is not let in. None of these quotes a token."""
+
+from multikueue.hub.auth.users import User
+from multikueue.model.errors import ApiError
+
+
+class Unauthorized(ApiError):
+    def __init__(self, why: str) -> None:
+        super().__init__(401, "Unauthorized", why)
+
+
+class UnknownToken(Unauthorized):
+    """To a standby, it may only be too new."""
+
+    def __init__(self) -> None:
+        super().__init__("the token is not one of this hub's, or was revoked")
+
+
+class Forbidden(ApiError):
+    def __init__(self, user: User, what: str, why: str) -> None:
+        super().__init__(403, "Forbidden", f'user "{user.name}" cannot {what}: {why}')
