@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.console import Console
 
 from multikueue.host.binaries import binary
+from multikueue.hub.dashboard.files import HOME
 from multikueue.sandbox.fleet import Fleet, running_fleet, sandbox_spec
 from multikueue.sandbox.manifests import CONFIGS
 
@@ -61,6 +62,7 @@ The sandbox is ready. In another terminal:
   alias kubectl={shlex.quote(quoted(kubectl))}  # if you have none of your own
   kubectl create -f {quoted(CONFIGS / "demo")}
   kubectl get jobs -A -w
+  multikueue dashboard  # opens it signed in; {fleet.hub.client.server}{HOME} asks for a token
 
 To look at the workers:
 

@@ -1,0 +1,88 @@
+// One job: why it is where it is, what each cluster says of it, its attempts and its logs.
+
+import * as api from "../api.js";
+import { h } from "../dom.js";
+import { logsPanel } from "../parts/logs.js";
+import { waterfall } from "../parts/waterfall.js";
+import { empty, panel, status, table, whenLoaded } from "../parts/widgets.js";
+import { linkTo } from "../route.js";
+import { age, figure } from "../text.js";
+
+const SUBMITTER = "multikueue.dev/submitted-by";
+const WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration";
+
+export function jobView({ steps, query }, read) {
+  const [, namespace, name] = steps;
+  if (steps.length !== 3 || !api.isName(namespace) || !api.isName(name)) return empty("No job can have that name.");
+  const feed = (what, call, seconds) => read(`${what} of ${namespace}/${name}`, call, seconds);
+  const explanation = feed("explain", api.jobReport(namespace, name, "explain"));
+  const trace = feed("trace", api.jobReport(namespace, name, "trace"));
+  const { metadata } = feed("manifest", api.job(namespace, name), 10).data ?? {};
+  return [
+    h("div.heading",
+      h("h1", h("a", { href: linkTo("/jobs", { namespace }) }, namespace), ` / ${name}`),
+      explanation.data && status(explanation.data.summary.state),
+    ),
+    whenLoaded(explanation, (report) =>
+      h("div.split",
+        h("div.stack",
+          whyPanel(report),
+          panel("Attempts", null, whenLoaded(trace, ({ stages }) => attempts(stages, report.attempts))),
+          logsPanel(namespace, name, report.summary, query.log, feed),
+        ),
+        h("div.stack",
+          panel("Details", null, facts(details(report, metadata, trace.data))),
+          marksPanel("Labels", metadata?.labels),
+          marksPanel("Annotations", metadata?.annotations),
+        ),
+      ),
+    ),
+  ];
+}
+
+function whyPanel({ summary, place, clusterQueue, limits, clusters }) {
+  if (!summary.reason) return null;
+  const verdict = ({ cluster, verdict, message }) => h("tr", h("th", { scope: "row" }, cluster), h("td", status(verdict)), h("td.why", message));
+  return panel(summary.state === "Waiting" ? "Why it waits" : "Latest word",
+    place && h("span.quiet", `Number ${figure(place)} in line for ${clusterQueue}`),
+    h("ul.reasons", summary.reason.split("; ").map((reason) => h("li", reason))),
+    limits.length > 0 && table("limits", ["Limits over the whole fleet"], limits.map((limit) => h("tr", h("td.why", limit)))),
+    clusters.length > 0 && table("verdicts", ["Cluster", "Room for it", "Detail"], clusters.map(verdict)),
+  );
+}
+
+function attempts(stages, reports) {
+  return [...Map.groupBy(stages, ({ attempt }) => attempt)].reverse().map(([number, its]) => {
+    const report = reports.find((each) => each.number === number);
+    return h("div.attempt", { "data-key": number },
+      h("div.heading",
+        h("h3", `Attempt ${number}`, its[0].cluster ? ` on ${its[0].cluster}` : ", not placed"),
+        report && [status(report.state), h("span.quiet", report.message)],
+      ),
+      waterfall(its),
+    );
+  });
+}
+
+function details({ summary, clusterQueue, priority, requests }, metadata, trace) {
+  const link = (text, query) => text && h("a", { href: linkTo("/jobs", query) }, text);
+  const created = metadata && new Date(metadata.creationTimestamp);
+  return [
+    ["Cluster", link(summary.cluster, { cluster: summary.cluster })],
+    ["Flavors", summary.flavors.join(", ")],
+    ["LocalQueue", summary.queue],
+    ["ClusterQueue", link(clusterQueue, { clusterQueue })],
+    ["Priority", String(priority)],
+    ...Object.entries(requests),
+    ["Submitted", created && h("time", { datetime: metadata.creationTimestamp, title: created.toLocaleString() }, `${age(created / 1000)} ago`)],
+    ["By", metadata?.annotations?.[SUBMITTER]],
+    ["Trace ID", trace && h("code", trace.traceId)],
+  ].filter(([, value]) => value);
+}
+
+function marksPanel(title, marks = {}) {
+  const shown = Object.entries(marks).filter(([name]) => name !== SUBMITTER && name !== WHOLE_MANIFEST);
+  return shown.length > 0 && panel(title, null, facts(shown, "marks"));
+}
+
+const facts = (pairs, look) => h("dl.facts", { class: look }, pairs.map(([name, value]) => [h("dt", name), h("dd", value)]));
