@@ -8,7 +8,9 @@ import typer
 
 from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
 from multikueue.cli.cluster_commands import cluster
+from multikueue.cli.dashboard import dashboard
 from multikueue.cli.options import with_command_first
+from multikueue.cli.token_commands import token
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
 
@@ -18,13 +20,14 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # imports and decoded JSON make many,
 app = typer.Typer(pretty_exceptions_enable=False)
 for panel, commands in {
     "Jobs": job_commands.COMMANDS,
-    "The fleet": fleet_commands.COMMANDS,
+    "The fleet": (*fleet_commands.COMMANDS, dashboard),
     "Try it": (demo.demo, sandbox.sandbox, drill.drill),
     "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(cluster, rich_help_panel="The fleet")
+app.add_typer(token, rich_help_panel="Run it")
 
 
 def _show_version(asked: bool) -> None:

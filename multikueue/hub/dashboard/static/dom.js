@@ -61,8 +61,6 @@ function patch(shown, wanted) {
   for (const name of HANDLERS) shown[name] = wanted[name];
   const { value } = wanted;
   patchChildren(shown, wanted);
-  // A field that has the focus is the user's.
-  if (shown.matches("input[value], input[type=search], select") && !shown.matches(":focus")) {
-    shown.value = value;
-  }
+  // What is being typed is ahead of the page, so it is left alone.
+  if (shown.matches("select, [type=search]:not(:focus)") && shown.value !== value) shown.value = value;
 }

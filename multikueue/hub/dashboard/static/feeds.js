@@ -13,12 +13,15 @@ class Feed {
   data;
   error;
   heardAt;
+  /** It has had no answer to its present call. */
+  isBehind;
   #stop;
 
   follow(call, changed) {
     this.stop();
     this.#stop = new AbortController();
     this.call = call;
+    this.isBehind = true;
     this.#poll(this.#stop.signal, changed);
   }
 
@@ -32,6 +35,7 @@ class Feed {
       const { data, error } = await send(this.call, signal);
       if (signal.aborted) return;
       this.error = error;
+      this.isBehind = false;
       if (!isOutage(error)) [this.data, this.heardAt] = [data, new Date()];
       const rest = Math.min(REST_PER_WAIT * (performance.now() - began), LONGEST_REST_MS);
       changed(this);

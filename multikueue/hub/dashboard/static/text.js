@@ -31,16 +31,23 @@ function roughly(exact) {
 
 export const timeOfDay = (date, style = "medium") => date.toLocaleTimeString([], { timeStyle: style, hourCycle: "h23" });
 
+/** A waiting job's reason is a list. Any other is one sentence. */
+export const reasonsIn = ({ state, reason }) => (state === "Waiting" ? reason.split("; ") : [reason]);
+
 /** Kubernetes gives a vendor's prefix to every resource but its own. */
 export const isDevice = (resource) => resource.includes("/");
 
-/** Those of `uses` that are of devices, or all if the fleet has none. */
-export const devicesIfAny = (uses) => (uses.some(({ resource }) => isDevice(resource)) ? isDevice : () => true);
+/** Those of `uses` that are of devices, or all if none is. */
+export function devicesIfAny(uses) {
+  const devices = uses.filter(({ resource }) => isDevice(resource));
+  return devices.length ? devices : uses;
+}
+
+export const devicesFirst = (uses) => uses.toSorted((a, b) => isDevice(b.resource) - isDevice(a.resource));
 
 /** A job's devices, or else its CPUs and memory. */
 export function mainRequests(requests) {
-  const all = Object.entries(requests);
-  const devices = all.filter(([resource]) => isDevice(resource));
-  const words = (resource) => (isDevice(resource) ? resource.split("/").pop() : resource).replace(/^[cgt]pu$/, (unit) => unit.toUpperCase());
-  return (devices.length ? devices : all).map(([resource, value]) => `${value} ${words(resource)}`).join(", ");
+  const all = Object.entries(requests).map(([resource, value]) => ({ resource, value }));
+  const noun = (resource) => resource.split("/").pop().replace(/^[cgt]pu$/, (unit) => unit.toUpperCase());
+  return devicesIfAny(all).map(({ resource, value }) => `${value} ${noun(resource)}`).join(", ");
 }

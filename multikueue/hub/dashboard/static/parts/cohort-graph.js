@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { linkTo } from "../route.js";
-import { amount, counted, devicesIfAny, figure, isDevice } from "../text.js";
+import { amount, counted, devicesFirst, devicesIfAny, figure, isDevice } from "../text.js";
 import { empty, legend, meter, outOf, table } from "./widgets.js";
 
 export const graphLegend = () => legend(["used", "within quota"], ["borrowed", "borrowed"]);
@@ -41,13 +41,12 @@ function shallowest(nodes, most) {
 /** By heading, the flavor and resource of each column. */
 function columnsOf(uses, everything) {
   const present = uses.filter(({ quota, used }) => quota || used);
-  const isWanted = everything ? () => true : devicesIfAny(present);
-  const byFlavor = Map.groupBy(present.filter(({ resource }) => isWanted(resource)), ({ flavor }) => flavor);
-  const headed = [...byFlavor].flatMap(([flavor, its]) => {
+  present.sort((a, b) => a.flavor.localeCompare(b.flavor));
+  const byFlavor = Map.groupBy(everything ? devicesFirst(present) : devicesIfAny(present), ({ flavor }) => flavor);
+  return new Map([...byFlavor].flatMap(([flavor, its]) => {
     const isPlain = its.every(({ resource }) => isDevice(resource) && resource === its[0].resource);
     return its.map(({ resource }) => [isPlain ? flavor : `${flavor} ${resource}`, { flavor, resource }]);
-  });
-  return new Map([...new Map(headed)].sort(([a, x], [b, y]) => isDevice(y.resource) - isDevice(x.resource) || a.localeCompare(b)));
+  }));
 }
 
 function row({ tenant, guides }, columns, fairSharing) {

@@ -2,18 +2,22 @@
 
 import { h } from "../dom.js";
 import { linkTo } from "../route.js";
-import { age, mainRequests } from "../text.js";
+import { age, mainRequests, reasonsIn } from "../text.js";
 import { status, table } from "./widgets.js";
 
-export const jobTable = (jobs) => table("jobs", ["Job", "State", "Requests", "Cluster", "#Age", "Why"], jobs.map(row));
+export function jobTable(jobs, { placed = true } = {}) {
+  const headings = ["Job", "State", "Requests", ...(placed ? ["Cluster"] : []), "#Age", "Why"];
+  return table("jobs", headings, jobs.map((job) => row(job, placed)));
+}
 
-function row({ namespace, name, receivedAt, requests, summary }) {
+function row({ namespace, name, receivedAt, requests, summary }, placed) {
+  const [first, ...others] = summary.state === "Complete" ? [] : reasonsIn(summary);
   return h("tr", { "data-key": `${namespace}/${name}` },
     h("th", { scope: "row" }, h("a", { href: linkTo(`/jobs/${namespace}/${name}`) }, h("span.quiet", `${namespace}/`), name)),
     h("td", status(summary.state)),
     h("td", mainRequests(requests)),
-    h("td", summary.cluster),
+    placed && h("td", summary.cluster),
     h("td.figure.quiet", age(receivedAt)),
-    h("td.why", { title: summary.reason }, h("div", summary.reason)),
+    h("td.why", { title: summary.reason }, h("div", first, others.length > 0 && h("span.quiet", ` · ${others.join(" · ")}`))),
   );
 }

@@ -16,8 +16,10 @@ export function latencyChart(series, period) {
   if (!series.length) return empty("No job has started in this time.");
   const step = period / POINTS;
   const end = Math.max(Date.now() / 1000, series.at(-1).at + step);
+  // Only as far back as there are points, or a young hub's would crowd into a corner.
+  const span = Math.min(period, Math.max(period / 5, end - series[0].at));
   const ticks = ticksFor(series);
-  const x = (at) => Math.max(0, 1 - (end - at) / period);
+  const x = (at) => Math.max(0, 1 - (end - at) / span);
   const y = (seconds) => 1 - Math.log(Math.max(seconds, SHORTEST) / ticks[0]) / Math.log(ticks.at(-1) / ticks[0]);
   const place = (point, name) => [percent(x(point.at + step / 2)), percent(y(point[name]))];
   const mark = (name) => (point, index) => {
@@ -29,10 +31,10 @@ export function latencyChart(series, period) {
   return h("div.chart",
     svg("svg", { role: "img", "aria-label": `Dispatch latency over time. Latest: ${inWords(series.at(-1))}` },
       ticks.map((seconds) => rule(percent(y(seconds)), duration(seconds).replace(/ 0\w$/, ""))),
-      [0, 1 / 3, 2 / 3, 1].map((part) => timeLabel(part, end - (1 - part) * period)),
+      [0, 1 / 3, 2 / 3, 1].map((part) => timeLabel(part, end - (1 - part) * span)),
       PERCENTILES.toReversed().map((name) => svg(`g.${name}`, series.map(mark(name)))),
       series.map((point) =>
-        svg("rect.column", { x: percent(x(point.at)), width: percent(1 / POINTS), height: "100%" }, svg("title", inWords(point))),
+        svg("rect.column", { x: percent(x(point.at)), width: percent(step / span), height: "100%" }, svg("title", inWords(point))),
       ),
     ),
   );

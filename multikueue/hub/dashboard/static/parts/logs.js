@@ -3,8 +3,7 @@
 import * as api from "../api.js";
 import { h } from "../dom.js";
 import { linkWith } from "../route.js";
-import { figure } from "../text.js";
-import { empty, panel, select, whenLoaded } from "./widgets.js";
+import { empty, panel, prose, select, whenLoaded } from "./widgets.js";
 
 const TAIL = { tailLines: 1000, limitBytes: 2 ** 21 };
 const COLOURS_AND_CURSOR_MOVES = /\x1b\[[0-9;?]*[ -/]*[@-~]/g;
@@ -35,13 +34,13 @@ function containersOf({ metadata, spec, status }) {
 
 function logOf(namespace, { pod, container, label, hasEnded, holdup }, read) {
   if (holdup) return empty(`The container has not started: ${holdup}.`);
-  const log = read(`log ${label}`, api.log(namespace, pod, { container, ...TAIL }), hasEnded ? 60 : 2);
+  const log = read(`log ${label}`, api.log(namespace, pod, { container, ...TAIL }), hasEnded ? 15 : 2);
   return whenLoaded(log, (text) => {
     const lines = text.replace(/\n$/, "").split("\n");
     const isCut = lines.length >= TAIL.tailLines || new Blob([text]).size >= TAIL.limitBytes;
     return [
       h("div.log", { tabindex: 0, role: "region", "aria-label": `Log of ${label}` }, h("pre", lines.map(asLastDrawn).join("\n") || "(empty)")),
-      isCut && h("p.footnote", `The last ${figure(TAIL.tailLines)} lines, up to 2 MiB. \`multikueue logs\` gives the whole.`),
+      isCut && h("p.footnote", prose("This is at most the last 1,000 lines, and 2 MiB. `multikueue logs` gives the whole.")),
     ];
   });
 }

@@ -7,7 +7,7 @@ const TONES = {
   good: ["Complete", "Succeeded", "Fits", "Ready", "Live"],
   busy: ["Starting", "Running"],
   warn: ["Waiting", "Stopping", "Full", "Cordoned", "Draining", "Removing"],
-  bad: ["Failed", "Deleted", "Never", "Unavailable", "Dead", "Away"],
+  bad: ["Failed", "Deleted", "Unavailable", "Dead", "Away"],
 };
 
 const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(word));
@@ -18,7 +18,10 @@ export const status = (word) => h("span.status", { class: toneOf(word) }, word);
 export const panel = (title, aside, ...content) =>
   h("section.panel", { "data-key": title, "aria-label": title }, h("header", h("h2", title), aside), content);
 
-export const empty = (text) => h("p.empty", text);
+/** What is between backticks is a command. */
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
+export const empty = (text) => h("p.empty", prose(text));
 
 /** `show(data)`, or why there is none. */
 export function whenLoaded({ data, error }, show) {

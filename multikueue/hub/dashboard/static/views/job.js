@@ -6,10 +6,11 @@ import { logsPanel } from "../parts/logs.js";
 import { waterfall } from "../parts/waterfall.js";
 import { empty, panel, status, table, whenLoaded } from "../parts/widgets.js";
 import { linkTo } from "../route.js";
-import { age, figure } from "../text.js";
+import { age, figure, reasonsIn } from "../text.js";
 
 const SUBMITTER = "multikueue.dev/submitted-by";
 const WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration";
+const WHY = { Waiting: "Why it waits", Suspended: "Why it is held", Failed: "Why it failed" };
 
 export function jobView({ steps, query }, read) {
   const [, namespace, name] = steps;
@@ -41,12 +42,16 @@ export function jobView({ steps, query }, read) {
 }
 
 function whyPanel({ summary, place, clusterQueue, limits, clusters }) {
-  if (!summary.reason) return null;
+  if (!summary.reason || summary.state === "Complete") return null;
+  // The reason repeats what the limits and the clusters' verdicts say more fully.
+  const isSaid = (reason) =>
+    limits.some((limit) => limit.startsWith(reason)) ||
+    clusters.some(({ cluster, message }) => `cluster ${cluster}: ${message}`.includes(reason));
+  const reasons = [...reasonsIn(summary).filter((reason) => !isSaid(reason)), ...limits];
   const verdict = ({ cluster, verdict, message }) => h("tr", h("th", { scope: "row" }, cluster), h("td", status(verdict)), h("td.why", message));
-  return panel(summary.state === "Waiting" ? "Why it waits" : "Latest word",
-    place && h("span.quiet", `Number ${figure(place)} in line for ${clusterQueue}`),
-    h("ul.reasons", summary.reason.split("; ").map((reason) => h("li", reason))),
-    limits.length > 0 && table("limits", ["Limits over the whole fleet"], limits.map((limit) => h("tr", h("td.why", limit)))),
+  return panel(WHY[summary.state] ?? "What is happening",
+    place && h("b", `Number ${figure(place)} in line in ClusterQueue ${clusterQueue}`),
+    reasons.length > 0 && h("ul.reasons", reasons.map((reason) => h("li", reason))),
     clusters.length > 0 && table("verdicts", ["Cluster", "Room for it", "Detail"], clusters.map(verdict)),
   );
 }

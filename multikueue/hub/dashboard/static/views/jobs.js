@@ -31,13 +31,14 @@ export function jobsView({ query }, read) {
         ["Oldest", narrowed({ order: "oldest" }), order === "oldest"],
       ]),
     ),
-    h("section.panel", { "aria-label": "Jobs" }, whenLoaded(page, (data) => results(data, query))),
+    h("section.panel", { "aria-label": "Jobs", "aria-busy": String(page.isBehind) }, whenLoaded(page, (data) => results(data, query))),
   ];
 }
 
 function onTyping({ target }) {
+  const search = target.value;
   clearTimeout(typing);
-  typing = setTimeout(() => target.isConnected && location.replace(narrowed({ search: target.value })), TYPING_PAUSE_MS);
+  typing = setTimeout(() => target.isConnected && location.replace(narrowed({ search })), TYPING_PAUSE_MS);
 }
 
 function results(page, query) {

@@ -2,7 +2,7 @@
 
 import { fleet } from "../api.js";
 import { h } from "../dom.js";
-import { clusterCards } from "../parts/clusters.js";
+import { clusterCards, withClusters } from "../parts/clusters.js";
 import { cohortGraph, graphLegend } from "../parts/cohort-graph.js";
 import { jobTable } from "../parts/job-table.js";
 import { chartLegend, latencyChart } from "../parts/latency-chart.js";
@@ -20,14 +20,14 @@ export function overview(_, read) {
   return [
     h("h1.unseen", "Overview"),
     h("div.tiles", jobTiles(waiting.data?.counts), deviceTile(top.data), latencyTile(latency.data)),
-    h("div.stack", whenLoaded(top, (data) => clusterCards(data, { everything: false }))),
+    h("div.stack", whenLoaded(top, (data) => withClusters(data, clusterCards))),
     h("div.split",
       panel("Cohorts", graphLegend(), whenLoaded(read("tree", fleet("tree")), (tree) => cohortGraph(tree, { most: 12 }))),
       panel("Dispatch latency", chartLegend(), whenLoaded(latency, ({ series }) => latencyChart(series, PERIOD_SECONDS))),
     ),
     panel("Waiting longest",
       h("a", { href: linkTo("/jobs", LONGEST_WAITING) }, "All waiting jobs"),
-      whenLoaded(waiting, ({ jobs }) => (jobs.length ? jobTable(jobs) : empty("No job is waiting."))),
+      whenLoaded(waiting, ({ jobs }) => (jobs.length ? jobTable(jobs, { placed: false }) : empty("No job is waiting."))),
     ),
   ];
 }
