@@ -148,12 +148,19 @@ class Attempts:
             attempt = self._follow(job, attempt, mirror, run.copy)
         self._books.charge(job, attempt)
         if mirror:
-            self._books.keep_room(job, attempt, mirror)
+            self._books.keep_room(job, attempt, mirror, is_stuck=job in self.patience.stuck)
         if mirror and not self._world.restored:
             self.patience.follow(job, attempt, mirror)
             self.starts.follow(job, run, attempt)
             self._followed(job, attempt)
             self._steps.take_next(job, run, attempt, mirror)
+
+    def review_stuck(self) -> None:
+        """After room has come or gone on a worker."""
+        for job in self.patience.stuck:
+            attempt = job.record.open
+            if attempt and (mirror := self._world.federation.mirror_of(attempt.cluster_id)):
+                self._books.keep_room(job, attempt, mirror, is_stuck=True)
 
     def _look_in(self, mirror: Mirror, job: Job) -> None:
         copy = mirror.copies.get((job.kind, job.key))

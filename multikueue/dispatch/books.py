@@ -1,14 +1,19 @@
 """What a job holds in the global graph and in a worker's mirror."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.holders import Holder
-from multikueue.admission.tree import Usage
+from multikueue.admission.nomination import nominate
+from multikueue.admission.queues import Queue
+from multikueue.admission.tree import Trial, Usage
+from multikueue.admission.workloads import shape_of
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror, in_play
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.records import Attempt, Cause, Milestone, State, usage_of
 from multikueue.dispatch.world import World
+from multikueue.model.objects import Object
 
 
 def claim_token(job: Job) -> Hashable:
@@ -33,6 +38,11 @@ def holders_on(mirror: Mirror, jobs: Sequence[Job], *, leaving: bool = True) -> 
         yield from (holders[key] for key in sorted(mirror.leaving))
 
 
+def discount(trial: Trial, graph: QuotaGraph, tokens: Iterable[Hashable]) -> None:
+    for holder in filter(None, map(graph.holders.get, tokens)):
+        trial.charge(graph.queues[holder.queue], holder.usage, -1)
+
+
 class Books:
     def __init__(self, world: World) -> None:
         self._world = world
@@ -52,9 +62,13 @@ class Books:
             requests == len(placements) or world.may_queue_among_tenants(job, first.queue)
         )
 
-    def take_quota(self, job: Job, placement: Placement) -> None:
-        usage, now = usage_of(placement.charges), self._world.now()
-        self._world.graph.hold(_holder(job, job, placement.queue, usage, now))
+    def take_quota(self, job: Job, placement: Placement, *others: Placement) -> None:
+        """Enough for whichever of them it comes to."""
+        usage = dict(usage_of(placement.charges))
+        for other in others:
+            for pair, amount in usage_of(other.charges).items():
+                usage[pair] = max(amount, usage.get(pair, 0))
+        self._world.graph.hold(_holder(job, job, placement.queue, usage, self._world.now()))
 
     def release_quota(self, job: Job) -> None:
         if not job.is_placed:
@@ -83,8 +97,11 @@ class Books:
         )
         self._world.graph.hold(holder)
 
-    def keep_room(self, job: Job, attempt: Attempt, mirror: Mirror) -> None:
-        """A copy is charged to the mirror for as long as its Workload is yet to hold quota."""
+    def keep_room(self, job: Job, attempt: Attempt, mirror: Mirror, *, is_stuck: bool) -> None:
+        """A copy is charged to the mirror for as long as its Workload is yet to hold quota.
+
+        But one that is stuck for want of room keeps no smaller job out of what is left.
+        """
         reserved, workload = mirror.holder_for(attempt), mirror.workload_of(attempt)
         if reserved or attempt.state is State.RUNNING:
             self._world.judge_prediction(job, mirror, admitted=True)
@@ -92,6 +109,8 @@ class Books:
             self._leave_line(job, mirror)
         if reserved or (workload and not in_play(workload)):
             mirror.release(job, replaced_by=reserved)
+        elif is_stuck and workload and _is_passed_over(job, workload, mirror):
+            mirror.release(job)
         elif job not in mirror.graph.holders:
             self.hold_room(job, job, mirror, usage_of(attempt.charges, on_worker=True))
 
@@ -124,6 +143,15 @@ class Books:
         if not job.tickets and job in self._world.among_tenants:
             del self._world.among_tenants[job]
             mirror.has_news = True
+
+
+def _is_passed_over(job: Job, workload: Object, mirror: Mirror) -> bool:
+    graph, shape = mirror.graph, shape_of(workload)
+    with Trial() as trial:
+        discount(trial, graph, [job])
+        queue = graph.route(shape.local_queue)
+        is_strict = isinstance(queue, Queue) and queue.is_strict
+        return not (is_strict or nominate(graph, shape).succeeds)
 
 
 def _holder(

@@ -59,7 +59,7 @@ class Launcher:
     def carry_on_race(self, job: Job) -> None:
         """For a job with no run. Its race may have been won while its last attempt was stopping."""
         race = self.races.of[job]
-        self._books.take_quota(job, next(iter(race.tickets.values())).placement)
+        self._books.take_quota(job, *race.placements)
         if race.is_won:
             self._won(job)
 

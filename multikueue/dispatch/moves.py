@@ -40,6 +40,7 @@ class Moves:
 
     def to_free_room(self) -> None:
         """Only if another worker has room, since a job that leaves loses its place in line."""
+        self._attempts.review_stuck()
         for cause, jobs in (
             (Cause.WITHDRAWN, self._attempts.patience.stuck),
             (Cause.UNSTARTED, self._attempts.starts.overdue),
@@ -64,7 +65,7 @@ class Moves:
             if (case := (job.shape, attempt.cluster, may_wait)) in hopeless:
                 continue
             if found := self._placer.sooner_for(
-                job, not_on=attempt.cluster, or_provisioned=may_wait
+                job, not_on=[attempt.cluster], or_provisioned=may_wait
             ):
                 yield job, found[0]
             else:
@@ -129,10 +130,21 @@ class Moves:
             placements = placements_of(self._placer.out_of_turn(job, patient=patient))
             if placements and placements[0].starts_at_once:
                 self._launcher.launch(job, placements)
-            elif not races.enter(job, [each for each in placements if each.by_ticket]):
+            elif not (races.enter(job, _by_ticket(placements)) or self._widen(job, race, patient)):
                 hopeless.add(case)
             if job in races.of and placements and _is_better(placements[0], race):
                 self._launcher.launch(job, placements)
+
+    def _widen(self, job: Job, race: Race, patient: bool) -> bool:
+        """A race that has gone on too long also tries other flavors and sizes, on other workers."""
+        if patient or len(race.tickets) >= self._world.policy.races.clusters:
+            return False
+        found = self._placer.out_of_turn(job, not_on=[mirror.name for mirror in race.tickets])
+        return self._launcher.races.enter(job, _by_ticket(placements_of(found)), any_charge=True)
+
+
+def _by_ticket(placements: Iterable[Placement]) -> list[Placement]:
+    return [each for each in placements if each.by_ticket]
 
 
 def _is_better(placement: Placement, race: Race) -> bool:

@@ -4,19 +4,18 @@ So the hub never holds global quota for a job that no cluster can take.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.feasibility import why_never
-from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.nomination import Nomination, nominate, refused
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Remark
 from multikueue.admission.tree import Trial, Usage
 from multikueue.admission.workloads import shape_of
-from multikueue.dispatch.books import claim_token, ticket_token
+from multikueue.dispatch.books import claim_token, discount, ticket_token
 from multikueue.dispatch.jobs import Job, wishes_of
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.plans import Placement
@@ -59,11 +58,11 @@ class Placer:
             return refused(reasons, hopeless=workers.is_complete)
         with Trial() as trial:
             # What a job holds already must not stand in its own way.
-            _discount(trial, self._graph, [job])
+            discount(trial, self._graph, [job])
             for mirror in (outlook.mirror for outlook in workers.usable):
-                _discount(trial, mirror.graph, [job, claim_token(job)])
+                discount(trial, mirror.graph, [job, claim_token(job)])
                 if requests := mirror.requests.intersection(job.tickets):
-                    _discount(trial, mirror.graph, [ticket_token(job), *requests])
+                    discount(trial, mirror.graph, [ticket_token(job), *requests])
             open_to_it = self._leave_room_to_tickets(job, queue, workers, trial)
             search = Search(self._world, job, shape, queue, open_to_it)
             kept = self._reservations.keep_from(job, shape, queue, trial)
@@ -76,7 +75,7 @@ class Placer:
         return found
 
     def out_of_turn(
-        self, job: Job, *, not_on: str | None = None, patient: bool = False
+        self, job: Job, *, not_on: Collection[str] = (), patient: bool = False
     ) -> Nomination:
         """For a job that holds its global quota already."""
         if (shape := job.shape) is None:
@@ -84,14 +83,14 @@ class Placer:
         wishes, why = wishes_of(shape), "it has lately refused the job"
         if not_on or wishes.doubted:
             avoided = {name: why for name, only in wishes.doubted if not only}
-            avoided |= {not_on: "the job is to leave it"} if not_on else {}
+            avoided |= dict.fromkeys(not_on, "the job is there already")
             unprovisioned = tuple((name, why) for name, only in wishes.doubted if only)
             wishes = replace(wishes, avoided=tuple(avoided.items()), unprovisioned=unprovisioned)
             shape = replace(shape, extra=wishes)
         return self.nominate(job, shape, in_turn=False, patient=patient)
 
     def sooner_for(
-        self, job: Job, *, not_on: str | None = None, or_provisioned: bool = False
+        self, job: Job, *, not_on: Collection[str] = (), or_provisioned: bool = False
     ) -> tuple[Placement, ...]:
         """Where it could start at once, or else where nodes could be provisioned for it."""
         placements = placements_of(self.out_of_turn(job, not_on=not_on))
@@ -129,11 +128,6 @@ def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:
             if found.fits and isinstance(queue, Queue):
                 return queue, found.usage
     return None
-
-
-def _discount(trial: Trial, graph: QuotaGraph, tokens: Iterable[Hashable]) -> None:
-    for holder in filter(None, map(graph.holders.get, tokens)):
-        trial.charge(graph.queues[holder.queue], holder.usage, -1)
 
 
 def placements_of(nomination: Nomination) -> tuple[Placement, ...]:

@@ -39,15 +39,22 @@ class Race:
     tickets: dict[Mirror, Ticket] = field(default_factory=dict)
     is_won: bool = False
     """Only the winner's ticket is then left."""
+    is_mixed: bool = False
+    """Its tickets have had different global charges, so the job's is the most of each flavor."""
+
+    @property
+    def placements(self) -> list[Placement]:
+        return [ticket.placement for ticket in self.tickets.values()]
 
     def admits(self, placement: Placement) -> bool:
-        """All tickets stand for one global charge, and at most one of them could evict anybody."""
-        others = [ticket.placement for ticket in self.tickets.values()]
-        return not (self.is_won or placement.mirror in self.tickets) and all(
-            usage_of(other.charges) == usage_of(placement.charges)
-            and not (other.offer.could_evict and placement.offer.could_evict)
-            for other in others
+        """At most one of its tickets could evict anybody."""
+        return not (self.is_won or placement.mirror in self.tickets) and not any(
+            other.offer.could_evict and placement.offer.could_evict for other in self.placements
         )
+
+    def is_charged_for(self, placement: Placement) -> bool:
+        usages = [usage_of(other.charges) for other in self.placements]
+        return not usages or usage_of(placement.charges) in usages
 
 
 class Races:
@@ -70,18 +77,20 @@ class Races:
         self._lost = lost
         self._serials = count()
 
-    def enter(self, job: Job, placements: Sequence[Placement]) -> bool:
+    def enter(self, job: Job, placements: Sequence[Placement], *, any_charge: bool = False) -> bool:
         """Starts a race, or adds to one as far as the limits allow. Returns whether it did."""
         race, limits = self.of.get(job) or Race(self._world.now()), self._world.policy.races
         before = len(race.tickets)
         for placement in placements:
             if len(race.tickets) < limits.clusters and race.admits(placement):
-                self._send(job, race, placement)
+                is_charged = race.is_charged_for(placement)
+                if is_charged or any_charge:
+                    race.is_mixed |= not is_charged
+                    self._send(job, race, placement)
+                    self._recharge(job, race)
         if race.tickets and job not in self.of:
             self.of[job] = race
-            if self._world.policy.capacity:
-                at = race.began_at + limits.patience
-                self._world.timers.set((job, Race), at, self._world.stir)
+            self._world.timers.set((job, Race), race.began_at + limits.patience, self._world.stir)
         return len(race.tickets) > before
 
     def leave(self, job: Job) -> None:
@@ -118,6 +127,7 @@ class Races:
                     each.promptness.note(took, now, provisioned=True)
                 if each is not mirror:
                     self._drop(job, race, each)
+            self._recharge(job, race)
             self._won(job)
 
     def withdraw_from(self, mirror: Mirror) -> None:
@@ -175,6 +185,12 @@ class Races:
         if not race.tickets:
             self._close(job)
             self._lost(job)
+        else:
+            self._recharge(job, race)
+
+    def _recharge(self, job: Job, race: Race) -> None:
+        if race.is_mixed:
+            self._books.take_quota(job, *race.placements)
 
     def _close(self, job: Job) -> Race:
         self._world.timers.cancel((job, Race))

@@ -24,6 +24,19 @@ def test_the_guarantees_hold_under_random_faults(first):
     assert sum(each.runs for each in outcomes.values()) > SEEDS_AT_A_TIME
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(3307, id="a race that stalls tries another flavor"),
+        pytest.param(4820, id="a race that stalls tries another size"),
+        pytest.param(3872, id="an evicted copy keeps no smaller job waiting"),
+        pytest.param(3976, id="a deposed leader's held copy is no later attempt"),
+    ],
+)
+def test_a_rare_case_holds(seed):
+    assert simulate(seed).findings == []
+
+
 def test_a_seed_replays_exactly_in_another_process():
     replayed = subprocess.run(
         [sys.executable, "-m", "multikueue.sim", "replay", "51"],

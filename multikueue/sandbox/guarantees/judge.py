@@ -62,8 +62,10 @@ def once_settled(scene: Scene, history: History) -> Iterator[Violation]:
             yield Violation(Breach.LOST, name, "is not on the hub")
     for origin, present in by_origin(_present_copies(scene, history)).items():
         if origin in on_hub or origin in history.acknowledged:  # otherwise another hub's
+            # One that came and went without running may be a deposed leader's held copy.
+            rivals = [*present, *(each for each in copies[origin] if each.runs)]
             for copy in present:
-                if not _is_wanted(copy, on_hub.get(origin), copies[origin]):
+                if not _is_wanted(copy, on_hub.get(origin), rivals):
                     yield Violation(Breach.LEFT_BEHIND, copy.name, f"still has {copy}")
 
 

@@ -79,8 +79,8 @@ def _places_for(universe: Universe, job: Job, jobs: list[Job]) -> Iterator[str]:
     charged = [use for other in jobs if other is not job for use in _charged(universe, other)]
     [pods], wishes, attempt = job.ask.pod_sets, job.ask.wishes, job.record.open
     amounts = {GPU: dict(pods.requests)[GPU] * (pods.min_count or pods.count)}
-    shape = universe.hubs.newest.dispatcher.world.jobs[job.uid].shape
-    doubted = dict(wishes_of(shape).doubted) if shape and attempt else {}
+    known = universe.hubs.newest.dispatcher.world.jobs[job.uid]
+    doubted = dict(wishes_of(known.shape).doubted) if known.shape and known.is_placed else {}
     home = None if job.ask.on_cluster_lost == "Move" else job.record.home
     for name in wishes.clusters or ([home] if home else universe.clusters):
         cluster = universe.clusters[name]
