@@ -18,16 +18,16 @@ class Priority(NamedTuple):
 
 class Priorities:
     def __init__(self) -> None:
-        self._values: dict[tuple[Resource, str], int] = {}
+        self.values: dict[tuple[Resource, str], int] = {}
         self._defaults: dict[str, int] = {}
 
     def apply(self, resource: Resource, name: str, obj: Object | None) -> None:
         if resource is PRIORITY_CLASS:
             self._defaults.pop(name, None)
         if obj is None:
-            self._values.pop((resource, name), None)
+            self.values.pop((resource, name), None)
             return
-        value = self._values[resource, name] = obj.get("value", 0)
+        value = self.values[resource, name] = obj.get("value", 0)
         if resource is PRIORITY_CLASS and obj.get("globalDefault"):
             self._defaults[name] = value
 
@@ -48,7 +48,7 @@ class Priorities:
         return Priority(0) if name is None else self._named(PRIORITY_CLASS, name)
 
     def _named(self, resource: Resource, name: str) -> Priority | Barred:
-        value = self._values.get((resource, name))
+        value = self.values.get((resource, name))
         if value is None:
             return Barred(f"{resource.kind}NotFound", f"{resource.kind} {name} does not exist")
         return Priority(value, {"group": resource.group, "kind": resource.kind, "name": name})

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from multikueue.agent.crds import SERVED, definition
 from multikueue.kube.client import KubeClient
+from multikueue.kube.discovery import unserved
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import annotations_of
@@ -48,7 +49,7 @@ async def ensure_namespace(client: KubeClient, name: str) -> None:
 
 
 async def require_crds(client: KubeClient) -> None:
-    if missing := await _unserved(client, SERVED):
+    if missing := [each.plural for each in await unserved(client, SERVED)]:
         raise Problem(
             f"{client.server} does not serve {WORKLOAD.api_version} {', '.join(missing)};"
             " run the agent with --install-crds"
@@ -61,7 +62,7 @@ async def install_crds(client: KubeClient, wanted: Sequence[Resource]) -> None:
         await _install(client, resource)
     try:
         async with asyncio.timeout(_ESTABLISH_SECONDS):
-            while await _unserved(client, wanted):
+            while await unserved(client, wanted):
                 await asyncio.sleep(_PROBE_SECONDS)
     except TimeoutError:
         raise Problem(f"{client.server} does not serve the CRDs; see their conditions") from None
@@ -83,14 +84,3 @@ async def _install(client: KubeClient, resource: Resource) -> None:
         log.info("leaving CRD %s as it is: the agent did not install it", resource.name)
     elif annotations_of(found)[labels.CRD_DIGEST] != annotations_of(wanted)[labels.CRD_DIGEST]:
         await client.patch(path, wanted)
-
-
-async def _unserved(client: KubeClient, wanted: Sequence[Resource]) -> list[str]:
-    served: set[str] = set()
-    for version in {resource.api_version for resource in wanted}:
-        try:
-            served |= {each["name"] for each in (await client.get(f"/apis/{version}"))["resources"]}
-        except ApiError as error:
-            if error.code not in (404, 503):  # 503 while the group is being registered
-                raise
-    return [resource.plural for resource in wanted if resource.plural not in served]

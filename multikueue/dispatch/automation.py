@@ -26,7 +26,7 @@ def workers_sum(world: World, queue: Queue) -> dict[Pair, int]:
     for worker in (each for each in workers if each.mode is not Mode.DEAD):
         is_whole &= worker.live is not None
         if worker.live:
-            for pair, amount in _shares(world, queue, worker.live):
+            for pair, amount in shares(world, queue, worker.live):
                 total[pair] += amount
     return {
         pair: total[pair] if is_whole else max(total[pair], quota.nominal)
@@ -52,7 +52,7 @@ def with_quotas(spec: Object, queue: Queue, amounts: dict[Pair, int]) -> Object:
     }
 
 
-def _shares(world: World, ours: Queue, mirror: Mirror) -> Iterator[tuple[Pair, int]]:
+def shares(world: World, ours: Queue, mirror: Mirror) -> Iterator[tuple[Pair, int]]:
     """From the ClusterQueues that the LocalQueues of ours lead to on this worker."""
     known, there = world.graph.catalog.flavors, mirror.graph.catalog
     keys = (k for k, q in world.graph.catalog.local_queues.items() if q.cluster_queue == ours.name)

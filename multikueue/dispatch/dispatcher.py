@@ -165,11 +165,12 @@ class Dispatcher:
             self._take_late_result(copy)
             self._collector.review(mirror, KINDS[resource], key)
 
-    def worker_synced(self, name: str) -> None:
+    def worker_synced(self, name: str, namespaces: frozenset[str] | None = None) -> None:
+        """`namespaces` are those that it lets the hub into, if not all."""
         worker = self.world.federation.workers.get(name)
         if worker is None or (mirror := worker.mirror) is None:
             return
-        worker.trouble = None
+        worker.trouble, mirror.namespaces = None, namespaces
         self.setup.worker_changed(name)
         if self.world.restored:
             self.restoration.compare(mirror)

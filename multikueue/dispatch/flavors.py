@@ -21,7 +21,7 @@ from multikueue.model.durations import format_duration
 from multikueue.model.pods import PodSet
 from multikueue.model.selectors import Requirement, Selector
 
-_TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
+TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 _COMPARED_BY_MEANING = {*MODEL_LABELS, *capacity.CAPACITY_LABELS}
 # A node has labels under these only where that provider, or that operator, made it.
 _PROVIDERS = {*capacity.CLOUDS, "nvidia.com"}
@@ -84,7 +84,7 @@ def _likeness(
         alike = (
             satisfies(theirs.model, model)
             and kind in (None, theirs.capacity)
-            and mine.get(_TPU_TOPOLOGY) in (None, labels.get(_TPU_TOPOLOGY))
+            and mine.get(TPU_TOPOLOGY) in (None, labels.get(TPU_TOPOLOGY))
             and differing <= _COMPARED_BY_MEANING
         )
         return (1, model == theirs.model, kind is not None, equal) if alike else None

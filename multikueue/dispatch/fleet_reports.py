@@ -71,6 +71,8 @@ class Capacity(_Report, frozen=True, kw_only=True):
 
 class ClusterUse(_Report, frozen=True, kw_only=True):
     name: str
+    cluster_id: str | None = None
+    """The UID of its `kube-system` namespace, once the hub has reached it."""
     trouble: str | None
     """Why it gets no work. Its capacity is then unknown."""
     mode: str

@@ -24,6 +24,8 @@ class Mirror:
         self.name = name
         self.cluster_id = cluster_id
         self.settings = settings
+        self.namespaces: frozenset[str] | None = None
+        """Those that the worker lets the hub into. None for all."""
         self.graph = QuotaGraph()
         """Its Workloads hold quota by their key, and what is on its way by the sender's token."""
         self.promptness = Promptness()
@@ -43,6 +45,9 @@ class Mirror:
         self._owners: dict[Key, str] = {}
         self._pending: dict[Key, dict[Key, int]] = {}  # priorities, by LocalQueue and Workload
         self._lines: dict[Key, Key] = {}
+
+    def sees(self, namespace: str) -> bool:
+        return self.namespaces is None or namespace in self.namespaces
 
     def queue_for(self, local_queue: Key) -> Key:
         namespace, name = local_queue

@@ -245,6 +245,9 @@ class Outlook:
         return suits
 
     def _why_barred(self) -> tuple[Reason, ...]:
+        if not self.mirror.sees(namespace := self.shape.local_queue[0]):
+            fix = f"an admin can allow that with `multikueue cluster add {self.mirror.name}`"
+            return (Remark(f"it does not let the hub into namespace {namespace}; {fix}"),)
         graph, rename = self.mirror.graph, self.mirror.class_for
         pod_classes = [rename(name) for name in self._wishes.pod_classes]
         own = self._wishes.workload_class

@@ -44,6 +44,7 @@ def top_of(dispatcher: Dispatcher) -> Top:
     clusters = (
         ClusterUse(
             name=name,
+            cluster_id=worker.cluster_id,
             trouble=worker.trouble,
             mode=worker.mode,
             jobs=len(dispatcher.jobs_on(name)),

@@ -12,6 +12,7 @@ from multikueue.model.capacity import Capacity
 from multikueue.model.decoding import Section, decode
 from multikueue.model.durations import Duration
 from multikueue.model.errors import FieldError, Problem
+from multikueue.model.kueue.common import ShortName
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.pods import read_pod_set
 from multikueue.model.strategic_patch import patch_pod_template
@@ -104,6 +105,15 @@ def mode_of(cluster: Object) -> Mode:
         path = f"metadata.annotations[{labels.CLUSTER_MODE}]"
         raise FieldError(path, f"must be one of {', '.join(Mode)}")
     return Mode(text)
+
+
+def namespaces_of(cluster: Object) -> frozenset[str] | None:
+    """To which the hub keeps on a MultiKueueCluster, or None for all. Raises FieldError."""
+    if (text := annotations_of(cluster).get(labels.CLUSTER_NAMESPACES)) is None:
+        return None
+    names = [name.strip() for name in text.split(",")]
+    path = f"metadata.annotations[{labels.CLUSTER_NAMESPACES}]"
+    return frozenset(decode(names, list[ShortName], path))
 
 
 def settings_of(cluster: Object) -> ClusterSettings:

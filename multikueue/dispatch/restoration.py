@@ -144,7 +144,11 @@ class Restoration:
     def _look_for_copy(self, mirror: Mirror, job: Job) -> None:
         attempt, copy = job.record.open, mirror.copies.get((job.kind, job.key))
         assert attempt
-        if copy is None or copy["metadata"]["uid"] != attempt.copy_uid:
+        if not mirror.sees(job.key[0]):
+            self._note(
+                job, "its cluster does not let the hub into its namespace, so it may still run"
+            )
+        elif copy is None or copy["metadata"]["uid"] != attempt.copy_uid:
             why = "its copy has gone since the backup, so it may have finished"
             self._note(job, f"{why}; it stays deactivated", active=False)
             self._attempts.end(job, Cause.SUSPENDED, why)

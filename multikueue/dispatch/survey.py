@@ -42,7 +42,7 @@ class Survey(NamedTuple):
     @property
     def reasons(self) -> tuple[Reason, ...]:
         if not (self.usable or self.unavailable or self.never):
-            return (Remark("the hub has no workers; add one with --worker NAME=KUBECONFIG"),)
+            return (Remark("the hub has no workers; add one with `multikueue cluster add`"),)
         return *self.unavailable, *self.never
 
 

@@ -5,8 +5,10 @@ import base64
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.policy import namespaces_of
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.worker_link import WorkerLink
 from multikueue.kube import kubeconfig
@@ -18,8 +20,6 @@ from multikueue.store.catalog import Catalog
 
 @dataclass(frozen=True)
 class _Credentials:
-    """Equal for as long as a link may stay as it is."""
-
     origin: str
     path: Path | None = None
     content: bytes | None = None
@@ -33,15 +33,19 @@ class _Credentials:
         raise Problem(f"{self.origin} {self.problem}")
 
 
+class _Terms(NamedTuple):
+    """Equal for as long as a link may stay as it is."""
+
+    uid: str
+    """So that a cluster that is deleted and added again is connected afresh."""
+    credentials: _Credentials
+    namespaces: frozenset[str] | None
+
+
 def cluster_for_flag(name: str, path: Path) -> Object:
     """What `--worker NAME=PATH` is short for."""
     source = {"kubeConfig": {"locationType": "Path", "location": str(path)}}
-    return {
-        "apiVersion": MULTIKUEUE_CLUSTER.api_version,
-        "kind": MULTIKUEUE_CLUSTER.kind,
-        "metadata": {"name": name},
-        "spec": {"clusterSource": source},
-    }
+    return MULTIKUEUE_CLUSTER.manifest(name, spec={"clusterSource": source})
 
 
 class Fleet:
@@ -50,7 +54,7 @@ class Fleet:
         self._catalog = catalog
         self._settings = settings
         self._events = events
-        self._running: dict[str, tuple[tuple[str, _Credentials], asyncio.Task[None]]] = {}
+        self._running: dict[str, tuple[_Terms, asyncio.Task[None]]] = {}
         self._outdated = asyncio.Event()
 
     def refresh(self) -> None:
@@ -62,18 +66,14 @@ class Fleet:
             while True:
                 self._outdated.clear()
                 clusters = (e.object() for e in self._catalog.all_latest(MULTIKUEUE_CLUSTER))
-                # With the UID, so that a cluster deleted and added again is connected afresh.
-                wanted = {
-                    c["metadata"]["name"]: (c["metadata"]["uid"], self._credentials(c))
-                    for c in clusters
-                }
+                wanted = {c["metadata"]["name"]: self._terms(c) for c in clusters}
                 for name in list(self._running):
                     if wanted.get(name) != self._running[name][0]:
                         await self._stop(name)
                 for name in wanted.keys() - self._running.keys():
-                    link = WorkerLink(
-                        name, wanted[name][1].open, self._events, self._catalog.hub_id
-                    )
+                    _, credentials, namespaces = wanted[name]
+                    hub_id = self._catalog.hub_id
+                    link = WorkerLink(name, credentials.open, self._events, hub_id, namespaces)
                     self.links[name] = link
                     self._running[name] = wanted[name], tasks.create_task(link.run())
                 await self._outdated.wait()
@@ -83,7 +83,12 @@ class Fleet:
         task.cancel()
         await asyncio.wait([task])
         del self.links[name]
-        self._events().worker_lost(name, "its credentials have changed")
+        self._events().worker_lost(name, "its credentials or namespaces have changed")
+
+    def _terms(self, cluster: Object) -> _Terms:
+        return _Terms(
+            cluster["metadata"]["uid"], self._credentials(cluster), namespaces_of(cluster)
+        )
 
     def _credentials(self, cluster: Object) -> _Credentials:
         name = cluster["metadata"]["name"]

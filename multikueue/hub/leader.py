@@ -76,6 +76,7 @@ class Leader:
         self._settings = settings
         self._runtime = Runtime(catalog, settings, spans)
         self.dispatcher = self._runtime.dispatcher
+        self.links = self._runtime.fleet.links
         self.observer = self._runtime.observer
         self._explainer = self.dispatcher.explainer
         self._care = care
@@ -157,7 +158,7 @@ class Leader:
         if (attempt := record_of(entry).shown) is None:
             return None
         worker = self.dispatcher.world.federation.with_id(attempt.cluster_id)
-        link = self._runtime.fleet.links.get(worker.name) if worker else None
+        link = self.links.get(worker.name) if worker else None
         if link is None or link.client is None:
             why = worker.trouble if worker else "it is no longer one of the hub's workers"
             raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")

@@ -5,24 +5,22 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache
 
 from aiohttp import ClientConnectorCertificateError
 
 from multikueue.dispatch.actions import Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.mirror import MIRRORED
 from multikueue.dispatch.timers import backoff
 from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.worker_calls import call
+from multikueue.hub.worker_watches import check_serves_queues, mirror, open_namespaces
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.informer import Identified, Informer
+from multikueue.kube.informer import Identified
 from multikueue.kube.kubeconfig import Kubeconfig
-from multikueue.model import labels, resources
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import CLUSTER_QUEUE, NAMESPACE, Resource
+from multikueue.model.resources import NAMESPACE, Resource
 from multikueue.model.text import printable
 
 log = logging.getLogger(__name__)
@@ -30,14 +28,6 @@ log = logging.getLogger(__name__)
 _PROBE_EVERY_SECONDS = 2.0
 _PROBE_SECONDS = 5.0
 _REQUESTS_AT_ONCE = 32
-# A queue works without these, so a worker that does not serve one is taken to have none.
-_OPTIONAL = (
-    resources.ADMISSION_CHECK,
-    resources.COHORT,
-    resources.TOPOLOGY,
-    resources.WORKLOAD_PRIORITY_CLASS,
-)
-_LOOK_FOR_KIND_SECONDS = 5.0
 
 
 class WorkerLink:
@@ -52,13 +42,17 @@ class WorkerLink:
         kubeconfig: Callable[[], Kubeconfig],
         events: Callable[[], Dispatcher],
         hub_id: str,
+        namespaces: frozenset[str] | None = None,
     ) -> None:
         self.client: KubeClient | None = None
         """Set while the worker is connected."""
-        self._name = name
-        self._kubeconfig = kubeconfig
+        self.name = name
+        self.namespaces = namespaces
+        """To which the hub keeps there. None for all."""
+        self.new_kubeconfig = kubeconfig
+        self._kubeconfig = cache(kubeconfig)  # or each try at a dead worker would run its plugin
         self._events = events
-        self._ours = {"labelSelector": f"{labels.HUB_ID}={hub_id}"}
+        self._hub_id = hub_id
         self._tasks: asyncio.TaskGroup | None = None
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._last_about: dict[Key, asyncio.Task[None]] = {}
@@ -88,34 +82,21 @@ class WorkerLink:
             try:
                 cluster_id = await _identify(client)
                 tasks.create_task(_probe(client, cluster_id))
-                await _check_serves_queues(client)
-                self._events().worker_found(self._name, cluster_id)
-                await self._mirror(client, tasks)
+                await check_serves_queues(client)
+                self._events().worker_found(self.name, cluster_id)
+                let_in = await open_namespaces(client, tasks, self.namespaces)
+                await mirror(client, tasks, let_in, self._hub_id, self._seen)
                 self.client, self._tasks = client, tasks
                 self._failures, self._reported = 0, ""
-                log.info("worker %s is connected", self._name)
-                self._events().worker_synced(self._name)
+                log.info("worker %s is connected", self.name)
+                self._events().worker_synced(self.name, let_in)
                 await asyncio.Future()
             finally:
                 self.client = self._tasks = None
                 self._last_about.clear()
 
-    async def _mirror(self, client: KubeClient, tasks: asyncio.TaskGroup) -> None:
-        """Returns once all that it serves has been listed."""
-        listing = []
-        for resource in (*MIRRORED, *KINDS):
-            query = self._ours if resource in KINDS else None
-            informer = Informer(client, resource, partial(self._seen, resource), query=query)
-            if resource in _OPTIONAL and not await _serves(client, resource):
-                tasks.create_task(_follow_once_served(client, resource, informer))
-            else:
-                tasks.create_task(informer.run())
-                listing.append(informer)
-        for informer in listing:
-            await informer.synced.wait()
-
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
-        self._events().worker_changed(self._name, resource, key, obj)
+        self._events().worker_changed(self.name, resource, key, obj)
 
     def _lost(self, problem: Exception) -> None:
         self._failures += 1
@@ -124,8 +105,8 @@ class WorkerLink:
         is_first_break = self._failures == 1 and isinstance(problem, Unreachable)
         if reason != self._reported and not is_first_break:
             self._reported = reason
-            log.warning("worker %s: %s", self._name, printable(reason))
-        self._events().worker_lost(self._name, reason, silent=_is_silence(problem))
+            log.warning("worker %s: %s", self.name, printable(reason))
+        self._events().worker_lost(self.name, reason, silent=_is_silence(problem))
 
     async def _send(
         self,
@@ -163,28 +144,6 @@ def _is_silence(problem: Exception) -> bool:
         return problem.code >= 500
     is_untrusted = isinstance(problem.__cause__, ClientConnectorCertificateError)
     return isinstance(problem, Unreachable) and not is_untrusted
-
-
-async def _serves(client: KubeClient, resource: Resource) -> bool:
-    try:
-        await client.get(resource.path(), {"limit": "1"})
-    except ApiError as error:
-        if error.code != 404:
-            raise
-        return False
-    return True
-
-
-async def _check_serves_queues(client: KubeClient) -> None:
-    if not await _serves(client, CLUSTER_QUEUE):
-        wanted = CLUSTER_QUEUE.api_version
-        raise Problem(f"it does not serve {wanted}; run Kueue or `multikueue agent` there")
-
-
-async def _follow_once_served(client: KubeClient, resource: Resource, informer: Informer) -> None:
-    while not await _serves(client, resource):
-        await asyncio.sleep(_LOOK_FOR_KIND_SECONDS)
-    await informer.run()
 
 
 async def _probe(client: KubeClient, cluster_id: str) -> None:

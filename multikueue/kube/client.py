@@ -40,13 +40,16 @@ class KubeClient:
 
     def __init__(self, kubeconfig: Kubeconfig) -> None:
         self.kubeconfig = kubeconfig
-        self._settings = kubeconfig.settings
 
     async def __aenter__(self) -> Self:
-        await self.kubeconfig.load()
+        try:
+            await self.kubeconfig.load()
+        except asyncio.CancelledError:
+            await self.kubeconfig.close()
+            raise
         try:
             # No cap on connections: watches would use it up. Callers bound their own requests.
-            self._http = RESTClientObject(self._settings, maxsize=0).pool_manager
+            self._http = RESTClientObject(self.kubeconfig.settings, maxsize=0).pool_manager
         except ssl.SSLError as error:
             source = self.kubeconfig.source
             raise Problem(f"kubeconfig {source} has a bad certificate or key: {error}") from error
@@ -54,10 +57,11 @@ class KubeClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self._http.close()
+        await self.kubeconfig.close()
 
     @property
     def server(self) -> str:
-        return str(self._settings.host)
+        return str(self.kubeconfig.settings.host)
 
     async def get(self, path: str, query: Query | None = None) -> Object:
         return await self.request("GET", path, query=query)
@@ -150,15 +154,16 @@ class KubeClient:
         data = None if body is None else msgspec.json.encode(body)
         try:
             for tried in range(1, _TRIES + 1):
+                authorization = await self.kubeconfig.authorization()
                 async with self._http.request(
                     method,
                     self.server + path,
                     params=query,
                     data=data,
-                    headers=await self._headers(headers),
+                    headers=_headers(headers, authorization),
                     timeout=timeout,
-                    proxy=self._settings.proxy,
-                    server_hostname=self._settings.tls_server_name,
+                    proxy=self.kubeconfig.settings.proxy,
+                    server_hostname=self.kubeconfig.settings.tls_server_name,
                     allow_redirects=False,
                     read_bufsize=_READ_BUFFER_BYTES,
                 ) as response:
@@ -168,7 +173,7 @@ class KubeClient:
                     failure = await _failure(response)
                     wait = response.headers.get("Retry-After", "")
                 if failure.code == 401 and tried == 1:
-                    await self.kubeconfig.load()
+                    await self.kubeconfig.refused(authorization)
                 elif failure.code == 429 and wait.isdecimal() and tried < _TRIES:
                     await asyncio.sleep(min(int(wait), REQUEST_SECONDS))
                 else:
@@ -181,16 +186,15 @@ class KubeClient:
                 raise
             raise Unreachable(f"cannot reach {self.server}: {_CLOSED}") from error
 
-    async def _headers(self, extra: Mapping[str, str] | None) -> dict[str, str]:
-        headers = {
-            "Accept": "application/json, */*",
-            "Content-Type": "application/json",
-            "User-Agent": "multikueue",
-            **(extra or {}),
-        }
-        if token := await self._settings.get_api_key_with_prefix("BearerToken"):
-            headers["Authorization"] = token
-        return headers
+
+def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> dict[str, str]:
+    return {
+        "Accept": "application/json, */*",
+        "Content-Type": "application/json",
+        "User-Agent": "multikueue",
+        **(extra or {}),
+        **({"Authorization": authorization} if authorization else {}),
+    }
 
 
 def _in_words(error: Exception) -> str:

@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 VARIABLE_PREFIX = "MULTIKUEUE_"
 _UNKNOWN = re.compile(r"object contains unknown field (.*)", re.DOTALL)
+_WITH_ENTRIES = (inspect.StructType, inspect.DictType, inspect.CollectionType)
 
 
 class Override(NamedTuple):
@@ -79,13 +80,13 @@ def _document(file: Path) -> Object:
 
 
 def _without_blanks(section: Object, types: Mapping[str, inspect.Type], above: str = "") -> Object:
-    """A key whose entries are all commented out is null, which only some settings can be."""
+    """A key whose entries are all commented out is null, and means that there are none."""
     kept = {}
     for key, value in section.items():
         wanted = types.get(above + key)
         if wanted and isinstance(value, dict):
             kept[key] = _without_blanks(value, types, f"{above}{key}.")
-        elif value is not None or wanted is None or isinstance(wanted, inspect.UnionType):
+        elif value is not None or not isinstance(wanted, _WITH_ENTRIES):
             kept[key] = value
     return kept
 

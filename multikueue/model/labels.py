@@ -31,6 +31,10 @@ TRACEPARENT = "multikueue.dev/traceparent"
 # Set by admins, as annotations on a MultiKueueCluster.
 CLUSTER_SETTINGS = "multikueue.dev/settings"
 CLUSTER_MODE = "multikueue.dev/mode"
+CLUSTER_NAMESPACES = "multikueue.dev/namespaces"
+
+# Set by `cluster add`, as a label on what it makes.
+ACCOUNT = "multikueue.dev/account"
 
 # Set by admins, as an annotation on a Namespace.
 MAX_PRIORITY = "multikueue.dev/max-priority"

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from multikueue.model.objects import Object
+
 KUEUE_GROUP = "kueue.x-k8s.io"
 KUEUE_NAMESPACE = "kueue-system"
+_RBAC = "rbac.authorization.k8s.io"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,10 @@ class Resource:
         steps = (*scope, self.plural, name, subresource)
         return "/".join((root, *(quote(step, safe="") for step in steps if step)))
 
+    def manifest(self, name: str, namespace: str = "", **fields: object) -> Object:
+        metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, **fields}
+
 
 def _kueue(kind: str, plural: str, *short_names: str, namespaced: bool = False) -> Resource:
     return Resource(KUEUE_GROUP, "v1beta2", kind, plural, namespaced, short_names)
@@ -43,6 +50,7 @@ POD_TEMPLATE = Resource("", "v1", "PodTemplate", "podtemplates", True)
 EVENT = Resource("", "v1", "Event", "events", True, ("ev",))
 SECRET = Resource("", "v1", "Secret", "secrets", True)
 CONFIG_MAP = Resource("", "v1", "ConfigMap", "configmaps", True, ("cm",))
+SERVICE_ACCOUNT = Resource("", "v1", "ServiceAccount", "serviceaccounts", True)
 LIMIT_RANGE = Resource("", "v1", "LimitRange", "limitranges", True)
 JOB = Resource("batch", "v1", "Job", "jobs", True)
 PRIORITY_CLASS = Resource(
@@ -50,6 +58,9 @@ PRIORITY_CLASS = Resource(
 )
 RUNTIME_CLASS = Resource("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses")
 LEASE = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
+CLUSTER_ROLE = Resource(_RBAC, "v1", "ClusterRole", "clusterroles")
+CLUSTER_ROLE_BINDING = Resource(_RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings")
+ROLE_BINDING = Resource(_RBAC, "v1", "RoleBinding", "rolebindings", True)
 MUTATING_WEBHOOKS = Resource(
     "admissionregistration.k8s.io",
     "v1",
@@ -74,3 +85,5 @@ ADMISSION_CHECK = _kueue("AdmissionCheck", "admissionchecks")
 PROVISIONING_CONFIG = _kueue("ProvisioningRequestConfig", "provisioningrequestconfigs", "prc")
 MULTIKUEUE_CONFIG = _kueue("MultiKueueConfig", "multikueueconfigs")
 MULTIKUEUE_CLUSTER = _kueue("MultiKueueCluster", "multikueueclusters")
+
+BY_KIND = {each.kind: each for each in list(globals().values()) if isinstance(each, Resource)}

@@ -20,7 +20,7 @@ from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import NAMESPACE
 
 # Node lifecycle is left out, so a simulated node stays Ready without writing heartbeats.
-_CONTROLLERS = "job,garbagecollector,namespace,ttl-after-finished,podgc"
+_CONTROLLERS = "job,garbagecollector,namespace,ttl-after-finished,podgc,serviceaccount-token"
 _COMPONENT_FLAGS = (
     "--secure-port=0",
     "--leader-elect=false",
@@ -87,7 +87,12 @@ async def control_plane(
 
 async def controller_manager(plane: ControlPlane) -> Child:
     """Yet to be started. Its garbage collector takes up to 30 s to notice a later CRD."""
-    flags = f"--controllers={_CONTROLLERS}", "--concurrent-job-syncs=20"
+    flags = (
+        f"--controllers={_CONTROLLERS}",
+        "--concurrent-job-syncs=20",
+        f"--service-account-private-key-file={_account_key(plane.folder)}",
+        f"--root-ca-file={plane.authority.cert}",
+    )
     return await _component(plane, "kube-controller-manager", *flags)
 
 
@@ -102,6 +107,11 @@ async def _is_usable(client: KubeClient) -> bool:
     for name in ("default", "kube-system"):
         await client.get(NAMESPACE.path(name=name))
     return await answers_ready(client)
+
+
+def _account_key(folder: Path) -> Path:
+    """The one key that outlasts a restart, as service accounts' tokens must."""
+    return folder / "pki" / "ca.key"
 
 
 def _apiserver_flags(
@@ -129,8 +139,8 @@ def _apiserver_flags(
         f"--kubelet-client-key={to_kubelet.key}",
         "--kubelet-preferred-address-types=InternalIP",
         "--service-account-issuer=https://localhost",
-        f"--service-account-key-file={serving.key}",
-        f"--service-account-signing-key-file={serving.key}",
+        f"--service-account-key-file={_account_key(folder)}",
+        f"--service-account-signing-key-file={_account_key(folder)}",
         # Each of these waits for a controller that does not run here.
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         "--enable-priority-and-fairness=false",

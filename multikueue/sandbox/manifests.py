@@ -5,22 +5,19 @@ from pathlib import Path
 
 import multikueue
 from multikueue.kube.client import KubeClient
-from multikueue.model import resources
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object, key_of
-from multikueue.model.resources import Resource
+from multikueue.model.resources import BY_KIND, Resource
 
 _PACKAGE = Path(multikueue.__file__).parent
 # Inside the package in a wheel, and beside it in a checkout.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
-_BY_KIND = {r.kind: r for r in vars(resources).values() if isinstance(r, Resource)}
-
 
 async def create_missing(client: KubeClient, objects: Iterable[Object]) -> None:
     """In order. What exists is left as it is, so edits outlast a restart."""
     for obj in objects:
-        await create_if_absent(client, _BY_KIND[obj["kind"]], obj)
+        await create_if_absent(client, BY_KIND[obj["kind"]], obj)
 
 
 async def create_if_absent(client: KubeClient, resource: Resource, obj: Object) -> bool:

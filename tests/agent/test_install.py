@@ -7,6 +7,7 @@ from multikueue.agent import install
 from multikueue.agent.crds import definition
 from multikueue.host.certificates import write_kubeconfig
 from multikueue.host.ports import LOOPBACK, reserve_port
+from multikueue.kube.discovery import unserved
 from multikueue.model import labels
 from multikueue.model.kueue.schema import with_defaults
 from multikueue.model.resources import (
@@ -76,7 +77,7 @@ async def test_its_own_crds_are_updated_and_another_installers_are_not(spare):
 
 async def test_a_missing_crd_is_one_line_that_gives_the_flag(spare):
     async def is_missed():
-        return await install._unserved(spare.client, [TOPOLOGY])
+        return await unserved(spare.client, [TOPOLOGY])
 
     await spare.client.delete(CRD.path(name=TOPOLOGY.name))
     await until(is_missed)

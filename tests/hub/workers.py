@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 
+from multikueue.cli.client.worker_account import apply
 from multikueue.host.certificates import Authority, write_kubeconfig
 from multikueue.kube.client import KubeClient
+from multikueue.model.worker_role import ACCOUNT, ACCOUNT_NAMESPACE, grants, own_account
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import SANDBOX_CLUSTERS, running_worker, sandbox_spec
 from tests.hub.stock_kueue import stock_kueue
 from tests.support.kubectl import Kubectl
-
-ROLE = Path(__file__).parents[2] / "deploy" / "worker-role.yaml"
 
 _CHOICES = {"agent": (), "kueue": SANDBOX_CLUSTERS, "mixed": ("gke",)}
 _CHOSEN = os.environ.get("MULTIKUEUE_TEST_WORKERS") or "agent"
@@ -35,7 +35,7 @@ class Worker:
     """A cluster with the nodes and flavors that `configs/sandbox` gives its name."""
 
     kubeconfig: Path
-    """For the hub. It allows what `deploy/worker-role.yaml` does, and no more."""
+    """For the hub. It allows what `multikueue cluster add` grants, and no more."""
     client: KubeClient
     """An administrator's, as is `kubectl`."""
     kubectl: Kubectl
@@ -44,8 +44,8 @@ class Worker:
 
 async def with_role(plane):
     kubectl, path = Kubectl(plane.kubeconfig), plane.folder / "hub.kubeconfig"
-    await kubectl("apply", "-f", ROLE)
-    account = ("multikueue-hub", "--namespace=multikueue-system", "--duration=2h")
+    await apply(plane.client, [*own_account(ACCOUNT), *grants(ACCOUNT, None, None)])
+    account = (ACCOUNT, f"--namespace={ACCOUNT_NAMESPACE}", "--duration=2h")
     token = (await kubectl("create", "token", *account)).strip()
     server, ca = plane.client.server, plane.authority.pem
     write_kubeconfig(path, name=plane.name, server=server, ca=ca, token=token)

@@ -106,6 +106,7 @@ def test_a_switch_turns_a_section_on_or_off_and_keeps_its_details(saved):
             "etcd: {url: x}",
             "etcd: unknown field url; the nearest setting is etcd.urls",
         ),
+        (HubSettings, "startAttempts:", "startAttempts: expected int, got null"),
         (HubSettings, "listen: 8443", "listen: '8443' is not HOST:PORT"),
         (HubSettings, "advertise: ['https://hub']", "advertise[0]: 'https://hub' is not a host"),
         (HubSettings, "dataDir: [a]", "dataDir: expected text"),

@@ -42,7 +42,7 @@ async def show(hub: Hub, everything: bool, output: Format) -> bool:
     elif top.clusters:
         terminal.show(lines_of(top, everything))
     else:
-        terminal.note("The hub has no workers; add one with `hub --worker NAME=KUBECONFIG`.")
+        terminal.note("The hub has no workers; add one with `multikueue cluster add`.")
     return True
 
 

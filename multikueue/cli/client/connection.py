@@ -15,7 +15,7 @@ import typer
 from multikueue.cli.client import terminal
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.kubeconfig import from_file
+from multikueue.kube.kubeconfig import Kubeconfig, from_file
 from multikueue.model.errors import ApiError, Problem
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
@@ -40,7 +40,7 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
     async def connected() -> bool:
         async with AsyncExitStack() as stack:
             try:
-                client = await stack.enter_async_context(KubeClient(from_file(kubeconfig, context)))
+                client = await stack.enter_async_context(KubeClient(of_user(kubeconfig, context)))
             except Problem as problem:
                 raise Problem(f"{problem}; {_WAY_IN}") from None
             await _check_is_hub(client)
@@ -58,6 +58,14 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
     raise typer.Exit(code)
 
 
+def of_user(kubeconfig: str | None, context: str | None) -> Kubeconfig:
+    return from_file(kubeconfig, context, on_terminal=bool(sys.stdin and sys.stdin.isatty()))
+
+
+async def is_hub(client: KubeClient) -> bool:
+    return await client.find(f"/apis/{JOB_REPORTS.api_version}") is not None
+
+
 def check_name(name: str, what: str) -> str:
     """An empty name, or one of dots, would make a URL of something else."""
     if not _NAME.fullmatch(name):
@@ -69,7 +77,7 @@ def check_name(name: str, what: str) -> str:
 async def _check_is_hub(client: KubeClient) -> None:
     """A forgotten context must not make `submit` or `cancel` act on an ordinary cluster."""
     try:
-        found = await client.find(f"/apis/{JOB_REPORTS.api_version}")
+        found = await is_hub(client)
     except Unreachable as error:
         raise Problem(f"{error}; start the hub, or {_WAY_IN}") from None
     except ApiError as error:
@@ -78,5 +86,5 @@ async def _check_is_hub(client: KubeClient) -> None:
                 f"{client.server} refuses these credentials ({error}); {_WAY_IN}"
             ) from None
         raise Problem(f"{client.server}: {error}; try again, or look at the hub's log") from None
-    if found is None:
+    if not found:
         raise Problem(f"{client.server} is not a multikueue hub; {_WAY_IN}")

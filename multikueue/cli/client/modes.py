@@ -13,7 +13,8 @@ from multikueue.dispatch.fleet_reports import ClusterUse
 from multikueue.dispatch.policy import Mode
 from multikueue.model import labels
 from multikueue.model.errors import Problem
-from multikueue.model.resources import MULTIKUEUE_CLUSTER
+from multikueue.model.objects import Object, dig, labels_of
+from multikueue.model.resources import KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER, SECRET
 
 _LOOK_SECONDS = 0.25
 
@@ -60,7 +61,7 @@ async def declare_dead(hub: Hub, name: str, yes: bool) -> bool:
 
 async def remove(hub: Hub, name: str, yes: bool) -> bool:
     cluster, path = cluster_in(await read_top(hub), name), MULTIKUEUE_CLUSTER.path(name=name)
-    uid = (await hub.client.get(path))["metadata"]["uid"]
+    registration = await hub.client.get(path)
     mode = Mode.DEAD if cluster.mode == Mode.DEAD else Mode.REMOVING
     if mode is Mode.REMOVING:
         stopped = await _show_drain(hub, name)
@@ -69,9 +70,19 @@ async def remove(hub: Hub, name: str, yes: bool) -> bool:
             await confirm(question, yes=yes)
         await _set_mode(hub, name, mode)
     await _until_empty(hub, name, mode)
-    await hub.client.delete(path, uid=uid)
+    await hub.client.delete(path, uid=registration["metadata"]["uid"])
+    await _forget_credentials(hub, registration)
     terminal.say(f"cluster/{name} removed; a hub with `--worker {name}=...` would add it again")
     return True
+
+
+async def _forget_credentials(hub: Hub, registration: Object) -> None:
+    """Only a Secret that `cluster add` made."""
+    source = dig(registration, "spec", "clusterSource", "kubeConfig") or {}
+    if source.get("locationType") == "Secret":
+        path = SECRET.path(KUEUE_NAMESPACE, source["location"])
+        if labels.ACCOUNT in labels_of(await hub.client.find(path) or {}):
+            await hub.client.delete(path)
 
 
 async def _alive(hub: Hub, name: str) -> ClusterUse:

@@ -8,7 +8,7 @@ from aiohttp import web
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation, Tree
 from multikueue.dispatch.overview import top_of, tree_of
-from multikueue.hub.api import job_search, metrics, statuses
+from multikueue.hub.api import job_search, metrics, onboarding, statuses
 from multikueue.hub.api.calls import Call, Endpoint
 from multikueue.hub.auth.access import Access
 from multikueue.hub.auth.scope import visible_queues
@@ -44,6 +44,9 @@ REPORTS = {
     "top": Endpoint(_report(lambda dispatcher, _: top_of(dispatcher)), Access.MEMBER),
     "latency": Endpoint(metrics.latency, Access.MEMBER),
     "jobs": Endpoint(job_search.search, Access.MEMBER),
+    "check": Endpoint(onboarding.check),
+    "bootstrap": Endpoint(onboarding.bootstrap),
+    "import": Endpoint(onboarding.import_queues),
     "evacuation": Endpoint(_report(_evacuation), Access.FLEET_VIEWER),
     "differences": Endpoint(
         _report(lambda dispatcher, _: dispatcher.restoration.differences()), Access.FLEET_VIEWER

@@ -1,0 +1,80 @@
+"""`multikueue cluster check`, `bootstrap`, `import` and `role`"""
+
+import asyncio
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import msgspec
+import yaml
+
+from multikueue.cli.client import terminal
+from multikueue.cli.client.capacity import cluster_in, read_top
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.options import Format
+from multikueue.cli.text import counted
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.onboarding.reports import Check, Proposal
+from multikueue.model.errors import Problem
+from multikueue.model.objects import Object
+
+
+async def read_check(hub: Hub, name: str) -> Check:
+    return msgspec.convert(await _report(hub, "check", cluster=name), Check)
+
+
+async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:
+    top = await read_top(hub)
+    clusters = [cluster_in(top, name) for name in names] or top.clusters
+    if not clusters:
+        raise Problem("the hub has no workers; add one with `multikueue cluster add`")
+    reports = await asyncio.gather(*(read_check(hub, cluster.name) for cluster in clusters))
+    if output is Format.JSON:
+        terminal.show_json(reports)
+    else:
+        for report in reports:
+            show_findings(report)
+    return not any(report.findings for report in reports)
+
+
+def reach_of(report: Check) -> str:
+    return f"namespaces {', '.join(report.namespaces)}" if report.namespaces else "all namespaces"
+
+
+def show_findings(report: Check) -> None:
+    faults = counted(len(report.findings), "problem"), "red"
+    about = f" (as {report.user}, in {reach_of(report)})" if report.user else ""
+    verdict = faults if report.findings else terminal.state("Ready")
+    lines = [terminal.line(f"{report.cluster}: ", verdict, about)]
+    for fix, findings in groupby(report.findings, lambda finding: finding.fix):
+        lines += [terminal.line(f"  {each.about}: {each.fault}") for each in findings]
+        lines.append(terminal.line(("    Fix: ", "bold"), fix))
+    terminal.show(lines)
+
+
+async def bootstrap(hub: Hub, name: str) -> bool:
+    cluster_in(await read_top(hub), name)
+    _propose(await _report(hub, "bootstrap", cluster=name), f"{name} has all that the hub names.")
+    return True
+
+
+async def import_queues(hub: Hub, everything: bool) -> bool:
+    report = await _report(hub, "import", all=str(everything))
+    _propose(report, "The hub lacks none of its workers' queues.")
+    return True
+
+
+def show_manifests(objects: Iterable[Object]) -> None:
+    yaml.safe_dump_all(objects, sys.stdout, sort_keys=False, default_flow_style=None, width=100)
+    sys.stdout.flush()
+
+
+def _propose(report: Object, if_empty: str) -> None:
+    proposal = msgspec.convert(report, Proposal)
+    for note in proposal.notes if proposal.objects else [if_empty]:
+        terminal.note(note)
+    show_manifests(proposal.objects)
+
+
+async def _report(hub: Hub, report: str, **query: str) -> Object:
+    return await hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, report), query)
