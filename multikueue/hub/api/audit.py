@@ -39,7 +39,7 @@ class Line:
                 "object": call.name,
                 "labelSelector": request.query.get("labelSelector", ""),
                 "fieldSelector": request.query.get("fieldSelector", ""),
-                "dryRun": "true" if call.is_dry_run else "",
+                "dryRun": "All" if call.is_dry_run else request.query.get("dryRun", ""),
             }
         else:
             fields |= {"method": request.method, "path": request.rel_url.raw_path}

@@ -39,6 +39,7 @@ class Call(Visit):
     subresource: str
     warnings: list[str] = field(default_factory=list)
     is_dry_run: bool = False
+    """For the audit line, since a delete may ask for it in its body."""
 
     @property
     def resource(self) -> Resource:
