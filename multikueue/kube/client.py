@@ -9,6 +9,8 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
@@ -47,9 +49,12 @@ class KubeClient:
         except asyncio.CancelledError:
             await self.kubeconfig.close()
             raise
+        settings = self.kubeconfig.settings
+        # Or aiohttp would look for a proxy and read ~/.netrc, in threads, for every request.
+        settings.trust_env, self._proxy = False, settings.proxy or _proxy_for(self.server)
         try:
             # No cap on connections: watches would use it up. Callers bound their own requests.
-            self._http = RESTClientObject(self.kubeconfig.settings, maxsize=0).pool_manager
+            self._http = RESTClientObject(settings, maxsize=0).pool_manager
         except ssl.SSLError as error:
             source = self.kubeconfig.source
             raise Problem(f"kubeconfig {source} has a bad certificate or key: {error}") from error
@@ -162,7 +167,7 @@ class KubeClient:
                     data=data,
                     headers=_headers(headers, authorization),
                     timeout=timeout,
-                    proxy=self.kubeconfig.settings.proxy,
+                    proxy=self._proxy,
                     server_hostname=self.kubeconfig.settings.tls_server_name,
                     allow_redirects=False,
                     read_bufsize=_READ_BUFFER_BYTES,
@@ -185,6 +190,11 @@ class KubeClient:
             if not self._http.closed:
                 raise
             raise Unreachable(f"cannot reach {self.server}: {_CLOSED}") from error
+
+
+def _proxy_for(server: str) -> str | None:
+    url = urlsplit(server)
+    return None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
 
 
 def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> dict[str, str]:
