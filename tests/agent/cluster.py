@@ -5,16 +5,15 @@ import re
 import sys
 from collections import Counter
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from multikueue.host.certificates import write_kubeconfig
 from multikueue.host.processes import Child
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.control_plane import control_plane
+from tests.support.helm import Helm
 from tests.support.kubectl import Kubectl
 from tests.support.names import unique
 
-ROLE = Path(__file__).parents[2] / "deploy" / "agent-role.yaml"
 COMMAND = (sys.executable, "-m", "multikueue", "agent")
 LEADS = "admitting workloads"
 STANDS_BY = "standing by"
@@ -61,7 +60,7 @@ class Cluster:
 async def agent_cluster(folder, **options):
     async with control_plane(folder, folder.name, **options) as plane:
         cluster = Cluster(plane)
-        await cluster.kubectl("apply", "-f", ROLE)
+        await Helm(plane, "multikueue-system").install("agent", replicas=0)
         account = ("multikueue-agent", "--namespace=multikueue-system", "--duration=2h")
         token = (await cluster.kubectl("create", "token", *account)).strip()
         server, ca = plane.client.server, plane.authority.pem

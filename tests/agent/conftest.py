@@ -1,4 +1,4 @@
-"""Two control planes. The agent always runs under the role in deploy/."""
+"""Two control planes. The agent always runs under the role that its chart grants."""
 
 from contextlib import asynccontextmanager
 

@@ -3,21 +3,22 @@
 # RBAC cannot limit `create` to one name. So the agent's Lease, Secret and webhook configuration
 # are made here, empty, and the agent may only fill them in.
 apiVersion: v1
-kind: Namespace
-metadata:
-  name: multikueue-system
----
-apiVersion: v1
 kind: ServiceAccount
-metadata: {name: multikueue-agent, namespace: multikueue-system}
+metadata:
+  name: multikueue-agent
+  namespace: {{ quote .Release.Namespace }}
 ---
 apiVersion: coordination.k8s.io/v1
 kind: Lease
-metadata: {name: multikueue-agent, namespace: multikueue-system}
+metadata:
+  name: multikueue-agent
+  namespace: {{ quote .Release.Namespace }}
 ---
 apiVersion: v1
 kind: Secret
-metadata: {name: multikueue-agent, namespace: multikueue-system}
+metadata:
+  name: multikueue-agent
+  namespace: {{ quote .Release.Namespace }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -26,7 +27,9 @@ metadata:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: multikueue-agent, namespace: multikueue-system}
+metadata:
+  name: multikueue-agent
+  namespace: {{ quote .Release.Namespace }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -39,10 +42,12 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: multikueue-agent, namespace: multikueue-system}
+metadata:
+  name: multikueue-agent
+  namespace: {{ quote .Release.Namespace }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: multikueue-agent}
 subjects:
-  - {kind: ServiceAccount, name: multikueue-agent, namespace: multikueue-system}
+  - {kind: ServiceAccount, name: multikueue-agent, namespace: {{ quote .Release.Namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -75,7 +80,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]
-    resourceNames: [multikueue-system]
+    resourceNames: [{{ quote .Release.Namespace }}]
     verbs: [get]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
@@ -107,7 +112,7 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [multikueue-agent]
     verbs: [get, patch]
-  # The last two rules are only for --install-crds.
+  {{- if .Values.config.installCrds }}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [create]
@@ -124,6 +129,7 @@ rules:
       - workloadpriorityclasses.kueue.x-k8s.io
       - workloads.kueue.x-k8s.io
     verbs: [get, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -131,4 +137,4 @@ metadata:
   name: multikueue-agent
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: multikueue-agent}
 subjects:
-  - {kind: ServiceAccount, name: multikueue-agent, namespace: multikueue-system}
+  - {kind: ServiceAccount, name: multikueue-agent, namespace: {{ quote .Release.Namespace }}}
