@@ -3,14 +3,15 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
 from prometheus_client import Metric
 
 from multikueue.agent.core.controller import WATCHED, Controller
-from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING
+from multikueue.agent.core.interests import Interest
+from multikueue.agent.core.provisioning.provisioner import MADE
 from multikueue.agent.core.requests import Request
 from multikueue.agent.observer import Observer
 from multikueue.agent.settings import NAME, Settings
@@ -20,7 +21,7 @@ from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import ADMISSION_CHECK, Resource
+from multikueue.model.resources import Resource
 from multikueue.telemetry.spans import Spans
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class Runner:
         witness = self._observer.workload_changed
         self._controller = Controller(settings, settings.concurrent_writes, witness)
         self._news = asyncio.Event()
-        self._provisioning_needed = asyncio.Event()
+        self._informers: dict[Resource, Informer] = {}
         self._reported = ""
         self._stopping = False
         self._silent = asyncio.Event()
@@ -63,12 +64,13 @@ class Runner:
         """Until cancelled, or `check_leadership` raises."""
         async with asyncio.TaskGroup() as tasks:
             await self._follow(tasks, WATCHED)
-            tasks.create_task(self._follow_provisioning(tasks))
             log.info("admitting workloads on %s", self._client.server)
             while not self._stopping:
                 for request in self._controller.poll(time.time()):
                     self._silent.clear()
                     tasks.create_task(self._send(request))
+                for interest in self._controller.interests.take_new():
+                    tasks.create_task(self._take_up(tasks, interest))
                 await self._until_needed()
 
     async def _until_needed(self) -> None:
@@ -82,26 +84,26 @@ class Runner:
         if alarm:
             alarm.cancel()
 
-    async def _follow(self, tasks: asyncio.TaskGroup, resources: Iterable[Resource]) -> None:
+    async def _follow(self, tasks: asyncio.TaskGroup, resources: Sequence[Resource]) -> None:
         """Returns once all that exists of them has been observed."""
-        informers = [self._informer(resource) for resource in resources]
-        for informer in informers:
-            tasks.create_task(informer.run_forever())
-        for informer in informers:
-            await informer.synced.wait()
+        for resource in resources:
+            if resource not in self._informers:
+                self._informers[resource] = self._informer(resource)
+                tasks.create_task(self._informers[resource].run_forever())
+        for resource in resources:
+            await self._informers[resource].synced.wait()
 
-    async def _follow_provisioning(self, tasks: asyncio.TaskGroup) -> None:
-        """The autoscaler's CRD may come later than the agent, or never."""
-        await self._provisioning_needed.wait()
+    async def _take_up(self, tasks: asyncio.TaskGroup, interest: Interest) -> None:
+        """A CRD or a permission may come later than the agent, or never."""
         while True:
             with suppress(Problem):  # an outage, which the watches report
-                if (obstacle := await self._why_unlisted(PROVISIONING)) is None:
+                if (obstacle := await self._why_unlisted(interest.resources)) is None:
                     break
-                self._controller.provisioning_found(obstacle)
+                self._controller.interests.report(interest, obstacle)
                 self._news.set()
             await asyncio.sleep(_PROBE_SECONDS)
-        await self._follow(tasks, PROVISIONING)
-        self._controller.provisioning_found(None)
+        await self._follow(tasks, interest.resources)
+        self._controller.interests.report(interest, None)
         self._news.set()
 
     async def _why_unlisted(self, resources: Iterable[Resource]) -> str | None:
@@ -122,8 +124,6 @@ class Runner:
 
     def _observe(self, resource: Resource, key: Key, obj: Object | None) -> None:
         self._controller.observe(resource, key, obj)
-        if resource is ADMISSION_CHECK and self._controller.needs_provisioning:
-            self._provisioning_needed.set()
         self._news.set()
 
     async def _send(self, request: Request) -> None:

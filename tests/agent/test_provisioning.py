@@ -14,7 +14,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import from_file
 from multikueue.model import labels
 from multikueue.model.conditions import condition, find_condition
-from multikueue.model.kueue.provisioning import CLASS_NAME, CONSUMES
+from multikueue.model.kueue.provisioning import CLASS_NAME, CONSUMES, CONTROLLER
 from multikueue.model.labels import PROVISIONING_PREFIX
 from multikueue.model.objects import parse_time
 from multikueue.model.resources import (
@@ -28,7 +28,7 @@ from multikueue.model.resources import (
 )
 from multikueue.sandbox.autoscaler.machines import QUEUED, RESIZE_REQUEST
 from multikueue.sandbox.manifests import create_missing
-from tests.agent.builders import GPU, template
+from tests.agent.builders import GPU, manifest, template
 from tests.agent.tenant import TOLERATION
 from tests.support.flex_start import check_objects
 from tests.support.waiting import until
@@ -306,7 +306,7 @@ async def test_with_no_such_check_the_agent_reads_nothing_for_provisioning(spare
             return await super().request(method, path, *args, **options)
 
     async with Recording(from_file(spare.account)) as client, asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(Runner(client, Settings(), lambda: None).run())
+        running = tasks.create_task(Runner(client, Settings(), None, lambda: None).run())
         await guest.queue(1)
         await guest.submit_bare("ticket")
         await guest.shows("ticket", "Admitted")
@@ -319,15 +319,19 @@ async def test_with_no_such_check_the_agent_reads_nothing_for_provisioning(spare
 def test_a_request_whose_workload_went_while_the_agent_was_down_is_cancelled():
     owner = {"kind": WORKLOAD.kind, "name": "loser", "uid": "1", "controller": True}
     left = {"namespace": "team", "name": "left", "uid": "2", "resourceVersion": "1"}
-    controller = Controller(Settings(), most_requests=1)
+    controller = Controller(Settings(), most_requests=2)
     controller.observe(
         PROVISIONING_REQUEST, ("team", "left"), {"metadata": left | {"ownerReferences": [owner]}}
     )
+    check = manifest(ADMISSION_CHECK, "nodes", {"controllerName": CONTROLLER})
+    check["metadata"] |= {"uid": "3", "resourceVersion": "2"}
+    controller.observe(ADMISSION_CHECK, ("", "nodes"), check)
     assert controller.poll(0) == []
 
-    controller.provisioning_found(None)
+    [interest] = controller.interests.take_new()
+    controller.interests.report(interest, None)
 
-    assert list(map(str, controller.poll(0))) == ["DELETE ProvisioningRequest team/left"]
+    assert "DELETE ProvisioningRequest team/left" in map(str, controller.poll(0))
 
 
 async def test_the_crd_may_come_late_and_a_restart_keeps_only_live_requests(spare, guest):

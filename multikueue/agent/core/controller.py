@@ -9,6 +9,7 @@ from multikueue.agent.core.agenda import Agenda, Subject
 from multikueue.agent.core.cache import Cache, uid_of, version_of
 from multikueue.agent.core.cases import Cases
 from multikueue.agent.core.configuration import FOLLOWED, Configuration
+from multikueue.agent.core.interests import Interest, Interests
 from multikueue.agent.core.policy import Policy
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
@@ -41,7 +42,10 @@ class Controller:
         self._policy = policy
         self._most_requests = most_requests
         self._witness = witness
-        self._caches = {resource: Cache() for resource in (*WATCHED, *PROVISIONING)}
+        self.interests = Interests(
+            [Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found)]
+        )
+        self._caches = {resource: Cache() for resource in (*WATCHED, *self.interests.resources)}
         self._agenda = Agenda(self.timers)
         self._configuration = Configuration(policy)
         flavors = self._caches[resources.RESOURCE_FLAVOR].objects
@@ -64,13 +68,10 @@ class Controller:
         if cache.watched(key, obj):
             self._changed(resource, key, old)
 
-    @property
-    def needs_provisioning(self) -> bool:
-        """Whether to watch `PROVISIONING` too, and then call `provisioning_found`."""
+    def _needs_provisioning(self) -> bool:
         return bool(self._provisioner.keeper.keys)
 
-    def provisioning_found(self, obstacle: str | None) -> None:
-        """Either all that exists of `PROVISIONING` has been observed, or this is why not."""
+    def _provisioning_found(self, obstacle: str | None) -> None:
         keeper = self._provisioner.keeper
         keeper.is_synced, keeper.obstacle = obstacle is None, obstacle
         self._cases.provisioning_changed(self._provisioner.owners)
@@ -82,20 +83,22 @@ class Controller:
 
     def has_work(self) -> bool:
         """Whether to `poll` again at once."""
+        if self.interests.awaited:
+            return False
         has_room = len(self._under_way) < self._most_requests
         return bool(
             self._cases.unbooked or self._scheduler.has_work() or (self._agenda and has_room)
         )
 
     def poll(self, now: float) -> list[Request]:
-        """Each request must be given `answered` or `failed`."""
+        """Each request must be given `answered` or `failed`. Then look for new `interests`."""
         self.timers.fire(now)
         reconfigured = self._follow_edits()
         for _ in range(_STEPS_PER_POLL):
             if not self._cases.unbooked:
                 break
             self._cases.book()
-        if self._cases.unbooked:
+        if self._cases.unbooked or self.interests.awaited:
             return []  # nothing is decided on half of the news
         self._schedule(now)
         for subject in take_changed(self.backlog):
@@ -192,6 +195,7 @@ class Controller:
         edited, self._edited = self._edited, {}
         if not edited:
             return False
+        self.interests.review()
         self._cases.queues_changed()
         if resources.WORKLOAD_PRIORITY_CLASS in edited or resources.PRIORITY_CLASS in edited:
             classes = edited.get(resources.WORKLOAD_PRIORITY_CLASS, ())
