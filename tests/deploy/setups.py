@@ -31,10 +31,11 @@ async def new_team(*clients):
     name = unique("team")
     flavors = [{"name": "any", "resources": [{"name": "cpu", "nominalQuota": 1}]}]
     groups = [{"coveredResources": ["cpu"], "flavors": flavors}]
+    only = {"matchLabels": {"kubernetes.io/metadata.name": name}}
     objects = [
         NAMESPACE.manifest(name),
         RESOURCE_FLAVOR.manifest("any", spec={}),
-        CLUSTER_QUEUE.manifest(name, spec={"namespaceSelector": {}, "resourceGroups": groups}),
+        CLUSTER_QUEUE.manifest(name, spec={"namespaceSelector": only, "resourceGroups": groups}),
         LOCAL_QUEUE.manifest("default", name, spec={"clusterQueue": name}),
     ]
     for client in clients:
