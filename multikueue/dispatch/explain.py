@@ -93,7 +93,7 @@ class Explainer:
     def _about_attempt(self, job: Job, attempt: Attempt) -> str:
         worker, live = self._world.federation.with_id(attempt.cluster_id), self._live(job)
         if worker is None or worker.live is None:
-            trouble = worker.trouble if worker else "it is not one of the hub's workers"
+            trouble = worker.public_trouble if worker else "it is not one of the hub's workers"
             return f"cluster {attempt.cluster}: {trouble}; {self._outlook_while_away(job, worker)}"
         if live and live.run and live.run.trouble:
             return f"cluster {attempt.cluster}: {live.run.trouble}"

@@ -31,6 +31,13 @@ class Worker:
     def live(self) -> Mirror | None:
         return None if self.trouble else self.mirror
 
+    @property
+    def public_trouble(self) -> str | None:
+        """For teams. A refusal may quote a credential plugin, or name another team's namespace."""
+        if self.trouble in (None, CONNECTING) or self.silent_since is not None:
+            return self.trouble
+        return "the hub cannot use it; an admin's `multikueue top` says why"
+
 
 class Federation:
     def __init__(self, preferred: Sequence[str]) -> None:

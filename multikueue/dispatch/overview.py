@@ -39,13 +39,13 @@ def tree_of(dispatcher: Dispatcher, only: Container[str] | None = None) -> Tree:
     )
 
 
-def top_of(dispatcher: Dispatcher) -> Top:
+def top_of(dispatcher: Dispatcher, *, for_admin: bool = False) -> Top:
     custom = dispatcher.world.policy.accelerators
     clusters = (
         ClusterUse(
             name=name,
             cluster_id=worker.cluster_id,
-            trouble=worker.trouble,
+            trouble=worker.trouble if for_admin else worker.public_trouble,
             mode=worker.mode,
             jobs=len(dispatcher.jobs_on(name)),
             objects=len(worker.live.copies) + len(worker.live.tickets) if worker.live else None,

@@ -75,7 +75,7 @@ class Surveys:
                 never.append(_remark(name, f"ClusterQueue {queue.name} does not use it"))
             elif worker.live is None or worker.mode is not Mode.OPEN:
                 closed = worker.mode is not Mode.OPEN and f"it is marked {worker.mode}"
-                unavailable.append(_remark(name, closed or worker.trouble))
+                unavailable.append(_remark(name, closed or worker.public_trouble))
                 delays.append(worker.settings.spill_over_delay)
             elif (outlook := Outlook(self._world, worker.live, queue, shape)).never:
                 never.append(OnCluster(name, outlook.never))

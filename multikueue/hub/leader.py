@@ -160,7 +160,7 @@ class Leader:
         worker = self.dispatcher.world.federation.with_id(attempt.cluster_id)
         link = self.links.get(worker.name) if worker else None
         if link is None or link.client is None:
-            why = worker.trouble if worker else "it is no longer one of the hub's workers"
+            why = worker.public_trouble if worker else "it is no longer one of the hub's workers"
             raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")
         selector = pods.pod_selector(KINDS[JOB], attempt.copy_uid)
         return Remote(attempt.cluster, link.client, selector)

@@ -9,10 +9,10 @@ import yaml
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.model.labels import SUBMITTED_BY
-from multikueue.model.resources import POD, WORKLOAD
+from multikueue.model.resources import MULTIKUEUE_CLUSTER, POD, WORKLOAD
 from tests.auth.scene import OURS, THEIRS, WORKER
 from tests.cli.command import saved
-from tests.hub.builders import job
+from tests.hub.builders import job, manifest
 from tests.support.waiting import until
 
 
@@ -48,6 +48,23 @@ async def test_a_teams_tree_is_its_queue_and_the_cohorts_above_it(ours):
     cohort, own = tree["tenants"]
     assert (cohort["name"], own["name"]) == ("all", OURS)
     assert (cohort["running"], cohort["waiting"]) == (own["running"], own["waiting"]) == (2, 1)
+
+
+async def test_why_a_worker_cannot_be_used_is_for_admins(scene, ours, hub):
+    source = {"kubeConfig": {"locationType": "Secret", "location": THEIRS}}
+    broken = manifest(MULTIKUEUE_CLUSTER, "broken", {"clusterSource": source})
+    await hub.client.create(MULTIKUEUE_CLUSTER.path(), broken)
+    top = FLEET_REPORTS.path("", FLEET_NAME, "top")
+
+    async def admin_is_told():
+        return THEIRS in str(await hub.client.get(top))
+
+    try:
+        await until(admin_is_told)
+        for said in ((await ours("GET", top)).body, await explained(ours, scene["borrower"])):
+            assert "the hub cannot use it" in str(said) and THEIRS not in str(said)
+    finally:
+        await hub.client.delete(MULTIKUEUE_CLUSTER.path(name="broken"))
 
 
 async def test_another_teams_pod_is_not_found_by_a_selector_or_from_ones_own_namespace(scene, ours):
@@ -92,11 +109,12 @@ async def test_each_command_works_or_says_whom_it_is_for(scene, cli):
     reading = [("get",), ("get", "-A"), ("logs", name), ("explain", name), ("trace", name)]
     reading += [("trace",), ("tree",), ("top",)]
     submitting = [("submit", file), ("cancel", f"{OURS}-new")]
-    on_a_worker = ("cordon", "uncordon", "drain", "declare-dead", "remove")
+    on_a_worker = ("check", "bootstrap", "cordon", "uncordon", "drain", "declare-dead", "remove")
     running = [("cluster", verb, WORKER) for verb in on_a_worker]
-    running += [("cluster", verb) for verb in ("pause", "resume", "differences")]
+    running += [("cluster", verb) for verb in ("import", "pause", "resume", "differences")]
     running += [("token", "list"), ("token", "revoke", OURS), ("token", "revoke", "admin", "-y")]
     running += [("token", "create", "more", "--role=admin"), ("get", "-n", "default")]
+    running += [("drill", "--evacuate", WORKER)]
     for role, works, refused in (
         ("viewer", reading, [submitting[0], ("cancel", name)]),
         ("submitter", reading + submitting, running),

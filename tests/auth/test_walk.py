@@ -153,7 +153,16 @@ async def test_each_role_gets_what_is_expected_and_nothing_of_another_team(steps
             assert await step.can(caller) == allowed, (name, step)
 
     everyone = {name: await caller_for(who, callers, issuer) for name, who in WHO.items()}
-    await asyncio.gather(*(walk(*each, step) for each in everyone.items() for step in steps))
+    walks = [(*each, step) for each in everyone.items() for step in steps]
+    # Each watch lasts a second, so they go together. The rest must not crowd out the worker's pods.
+    await asyncio.gather(*(walk(*each) for each in walks if each[2].verb == "watch"))
+    others = (each for each in walks if each[2].verb != "watch")
+
+    async def take_turns():
+        for each in others:
+            await walk(*each)
+
+    await asyncio.gather(*(take_turns() for _ in range(16)))
 
     for name in ("no token", "no role", "viewer", "submitter"):
         assert told_of_them[name] == set(), name

@@ -6,7 +6,7 @@ import msgspec
 from aiohttp import web
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation, Tree
+from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation, Top, Tree
 from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.hub.api import job_search, metrics, onboarding, statuses
 from multikueue.hub.api.calls import Call, Endpoint
@@ -32,6 +32,10 @@ def _tree(dispatcher: Dispatcher, call: Call) -> Tree:
     return tree_of(dispatcher, visible_queues(dispatcher.world.graph, call.user))
 
 
+def _top(dispatcher: Dispatcher, call: Call) -> Top:
+    return top_of(dispatcher, for_admin=call.user.is_admin)
+
+
 def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
     cluster = call.request.query.get("cluster", "")
     if cluster not in dispatcher.world.federation.workers:
@@ -41,7 +45,7 @@ def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
 
 REPORTS = {
     "tree": Endpoint(_report(_tree), Access.MEMBER),
-    "top": Endpoint(_report(lambda dispatcher, _: top_of(dispatcher)), Access.MEMBER),
+    "top": Endpoint(_report(_top), Access.MEMBER),
     "latency": Endpoint(metrics.latency, Access.MEMBER),
     "jobs": Endpoint(job_search.search, Access.MEMBER),
     "check": Endpoint(onboarding.check),
