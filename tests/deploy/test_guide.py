@@ -1,0 +1,64 @@
+"""docs/deployment.md, word for word, against the sandbox's clusters."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import aiohttp
+import pytest
+
+from multikueue.host.binaries import binary
+from multikueue.host.ports import LOOPBACK, reserve_port
+from multikueue.host.processes import Child
+from tests.support.waiting import until
+
+GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
+TEAMS = ["robotics", "search"]
+HOURS = "multikueue_accelerator_hours_total"
+DONE = "the guide is done"
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+async def test_the_guide_ends_with_two_teams_jobs_traces_and_metrics(tmp_path):
+    steps = GUIDE.read_text().partition("## On Kubernetes")[0]
+    blocks = re.findall(r"^```sh\n(.*?)^```", steps, re.MULTILINE | re.DOTALL)
+    programs = Path(sys.executable).parent, (await binary("kubectl")).parent, os.environ["PATH"]
+    env = os.environ | {
+        "PATH": os.pathsep.join(map(str, programs)),
+        "KUBECACHEDIR": str(tmp_path / "kubectl-cache"),
+        "MULTIKUEUE_LISTEN": f"{LOOPBACK}:{reserve_port()}",  # since 8443 may be in use
+    }
+    script, log = "".join([*blocks, f"echo {DONE}; wait"]), tmp_path / "terminal"
+    argv = ["bash", "-euo", "pipefail", "-c", script]
+    async with Child("the guide", argv, log=log, env=env, cwd=tmp_path) as shell:
+        await until(lambda: DONE in log.read_text() or not shell.running, seconds=600)
+        terminal = log.read_text()
+        assert DONE in terminal, terminal
+
+        assert len(re.findall(r"^\w+: Ready \(as ", terminal, re.MULTILINE)) == 3
+        assert re.findall(r"^(\w+) +first +Complete", terminal, re.MULTILINE) == TEAMS
+        assert len(re.findall(r"^ *admit ", terminal, re.MULTILINE)) == len(TEAMS)
+        assert re.findall(rf'^{HOURS}.*namespace="(\w+)"', terminal, re.MULTILINE) == TEAMS
+        audit = (tmp_path / "hub.log").read_text()
+        assert re.findall(r"user=token:(\w+) verb=create resource=jobs", audit) == TEAMS
+        await check_prometheus_sees_both_teams(tmp_path)
+
+
+async def check_prometheus_sees_both_teams(folder):
+    address = f"{LOOPBACK}:{reserve_port()}"
+    flags = "--config.file=prometheus.yaml", f"--web.listen-address={address}"
+
+    async def teams():
+        url, query = f"http://{address}/api/v1/query", {"query": f"{HOURS} > 0"}
+        try:
+            async with aiohttp.request("GET", url, params=query, raise_for_status=True) as response:
+                series = (await response.json())["data"]["result"]
+        except aiohttp.ClientError:
+            return None
+        return sorted(each["metric"]["namespace"] for each in series)
+
+    argv = [await binary("prometheus"), *flags]
+    async with Child("prometheus", argv, log=folder / "prometheus.log", cwd=folder):
+        assert await until(teams) == TEAMS
