@@ -16,7 +16,7 @@ _Namespaces = Annotated[
     typer.Option("--namespace", "-n", metavar="NAME", help="Let the hub into only these."),
 ]
 _Account = Annotated[
-    str, typer.Option(metavar="NAME", help="Of the account and its roles. One for each hub.")
+    str | None, typer.Option(metavar="NAME", help=f"One for each hub. Default: {ACCOUNT}.")
 ]
 
 cluster = typer.Typer(name="cluster", help="Add and check workers, or take them out of use.")
@@ -40,7 +40,7 @@ def add(
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="If the hub reaches it by another than you.")
     ] = None,
-    account: _Account = ACCOUNT,
+    account: _Account = None,
     hub_kubeconfig: Kubeconfig = None,
     hub_context: Context = None,
 ) -> None:
@@ -56,7 +56,7 @@ def add(
         raise Problem("--server must start with https://")
     wish = joining.Wish(
         name and check_name(name, "cluster"),
-        check_name(account, "service account"),
+        account,
         _namespaces(namespace),
         all_namespaces,
         server,
@@ -71,13 +71,13 @@ def role(
     user: Annotated[
         str | None, typer.Option(metavar="NAME", help="Grant it to this user, and make no account.")
     ] = None,
-    account: _Account = ACCOUNT,
+    account: _Account = None,
 ) -> None:
     """Print the account and the roles that `add` would make on a worker."""
     from multikueue.cli.client.checking import show_manifests
     from multikueue.cli.client.connection import check_name
 
-    check_name(account, "service account")
+    account = check_name(account or ACCOUNT, "service account")
     roles = grants(account, _namespaces(namespace), user)
     show_manifests(roles if user else [*own_account(account), *roles])
 

@@ -33,8 +33,9 @@ CLUSTER_SETTINGS = "multikueue.dev/settings"
 CLUSTER_MODE = "multikueue.dev/mode"
 CLUSTER_NAMESPACES = "multikueue.dev/namespaces"
 
-# Set by `cluster add`, as a label on what it makes.
+# Set by `cluster add`, as annotations on a MultiKueueCluster. The first also labels what it makes.
 ACCOUNT = "multikueue.dev/account"
+SERVER = "multikueue.dev/server"
 
 # Set by admins, as an annotation on a Namespace.
 MAX_PRIORITY = "multikueue.dev/max-priority"

@@ -65,6 +65,7 @@ async def leads_to(plane, namespace, service, port, pod):
     return next(pod.port(each["targetPort"]) for each in spec["ports"] if each["port"] == port)
 
 
+@pytest.mark.long
 async def test_three_hubs_on_the_bundled_etcd_run_jobs_across_an_upgrade(worker, command, tmp_path):
     plane = worker.plane
     helm = await restricted(plane, unique("hub"))

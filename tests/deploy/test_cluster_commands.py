@@ -1,5 +1,6 @@
 """`cluster add`, `check`, `bootstrap`, `import` and `role`, between a real hub and worker."""
 
+import base64
 import json
 
 import pytest
@@ -69,7 +70,9 @@ async def test_a_hub_works_in_listed_namespaces_and_says_where_it_may_not(
     hub, worker, command, add, account
 ):
     inside, outside = [await new_team(worker.client, hub.client) for _ in range(2)]
-    assert await command(*add, "-n", inside) == f"cluster/gke added, for namespaces {inside}\n"
+    server = worker.client.server.replace("127.0.0.1", "localhost")
+    said = await command(*add, "-n", inside, "--server", server)
+    assert said == f"cluster/gke added, for namespaces {inside}\n"
     assert not await may_create_jobs(worker, account, outside)
     job = await submit(hub.client, simulated_job(inside))
     assert (await result_of(hub.client, job)).succeeded
@@ -80,9 +83,12 @@ async def test_a_hub_works_in_listed_namespaces_and_says_where_it_may_not(
     assert f"does not let the hub into namespace {outside}" in explanation
     assert inside not in explanation
 
-    version = (await hub.client.items(MULTIKUEUE_CLUSTER.path()))[0]["metadata"]["generation"]
-    assert await command(*add) == f"cluster/gke updated, for namespaces {inside}\n"
-    assert hub.process.log.read_text().count("is connected") == version == 1
+    secrets = await hub.client.items(SECRET.path(KUEUE_NAMESPACE))
+    said = await command("cluster", "add", "--kubeconfig", worker.plane.kubeconfig)
+    assert said == f"cluster/gke updated, for namespaces {inside}\n"
+    assert await hub.client.items(SECRET.path(KUEUE_NAMESPACE)) == secrets
+    assert server.encode() in base64.b64decode(secrets[0]["data"]["kubeconfig"])
+    assert hub.process.log.read_text().count("is connected") == 1
 
     await command(*add, "--all-namespaces")
     assert (await result_of(hub.client, waiting)).succeeded

@@ -25,6 +25,7 @@ from multikueue.model.resources import (
     LOCAL_QUEUE,
     MULTIKUEUE_CLUSTER,
     NAMESPACE,
+    PRIORITY_CLASS,
     RESOURCE_FLAVOR,
 )
 from multikueue.sandbox.fleet import sandbox_spec
@@ -147,6 +148,13 @@ def test_bootstrap_lets_a_new_team_share_the_quota_that_is_there(cohort, used):
     queue = mirror.graph.route(("speech", "default"))
     assert (queue.name, queue.account(("gpus", GPU)).potential()) == (used, 8)
     assert fleet.capacity(GPU) == {"gpus": 8}
+
+
+def test_bootstrap_uses_a_workers_names_for_classes_and_lets_none_evict_pods():
+    fleet = Fleet([PRIORITY_CLASS.manifest("high", value=7)])
+    mirror = fleet.worker("new", (), "priorityClassNames: {high: urgent}")
+    wanted = PRIORITY_CLASS.manifest("urgent", value=7, preemptionPolicy="Never")
+    assert bootstrap(fleet.world, mirror, ()).objects == (wanted,)
 
 
 def test_bootstrap_says_when_there_is_nothing_to_give():

@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
@@ -17,7 +19,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object, dig, key_of, merge_patch
+from multikueue.model.objects import Object, annotations_of, dig, key_of, merge_patch
 from multikueue.model.resources import (
     BY_KIND,
     KUEUE_NAMESPACE,
@@ -25,7 +27,7 @@ from multikueue.model.resources import (
     NAMESPACE,
     SECRET,
 )
-from multikueue.model.worker_role import grants
+from multikueue.model.worker_role import ACCOUNT, grants
 
 _CONNECT_SECONDS = 15
 _LOOK_SECONDS = 0.25
@@ -33,11 +35,20 @@ _LOOK_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Wish:
+    """What is not given stays as it was, for a worker that the hub has."""
+
     name: str | None
-    account: str
+    account: str | None
     namespaces: frozenset[str]
     all_namespaces: bool
-    """With neither, a new worker gets all, and a known one keeps what it has."""
+    server: str | None
+
+
+@dataclass(frozen=True)
+class _Terms:
+    name: str
+    account: str
+    namespaces: frozenset[str] | None
     server: str | None
 
 
@@ -46,22 +57,19 @@ async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
     async with KubeClient(kubeconfig) as worker:
         name = wish.name or _name_from(kubeconfig.context)
         known = await hub.client.find(MULTIKUEUE_CLUSTER.path(name=name))
+        terms = _terms(name, wish, known or {})
         await _check_identity(hub, worker, name)
-        namespaces = wish.namespaces or None
-        if known and not (wish.namespaces or wish.all_namespaces):
-            namespaces = namespaces_of(known)
-        if known and namespaces:
-            await _check_strands_nothing(hub, name, namespaces)
+        if known and terms.namespaces:
+            await _check_strands_nothing(hub, name, terms.namespaces)
         user = await _own_user(hub, known)
-        wanted = grants(wish.account, namespaces, user)
-        try:
-            await apply(worker, [*map(NAMESPACE.manifest, sorted(namespaces or ())), *wanted])
-            content = None if user else await account_kubeconfig(worker, wish.account, wish.server)
-        except ApiError as error:
-            raise Problem(f"{worker.server}: {error}; use an administrator's context") from None
-        await _register(hub, name, wish.account, namespaces, content)
+        wanted = grants(terms.account, terms.namespaces, user)
+        with _as_administrator(worker):
+            await apply(worker, [*map(NAMESPACE.manifest, sorted(terms.namespaces or ())), *wanted])
+            own = None if user else await account_kubeconfig(worker, terms.account, terms.server)
+        await _register(hub, terms, own)
         report = await _once_connected(hub, name)
-        await revoke_others(worker, wish.account, wanted)
+        with _as_administrator(worker):
+            await revoke_others(worker, terms.account, wanted)
     if report.is_shut_out:
         show_findings(report)
         raise Problem(f"{name} is registered, but the hub cannot use it; see also --server")
@@ -69,6 +77,22 @@ async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
     if report.findings:
         show_findings(report)
     return True
+
+
+def _terms(name: str, wish: Wish, known: Object) -> _Terms:
+    notes = annotations_of(known)
+    namespaces = None if wish.all_namespaces else wish.namespaces or namespaces_of(known)
+    account = check_name(wish.account or notes.get(labels.ACCOUNT, ACCOUNT), "service account")
+    return _Terms(name, account, namespaces, wish.server or notes.get(labels.SERVER))
+
+
+@contextmanager
+def _as_administrator(worker: KubeClient) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        advice = "; use an administrator's context" if error.code in (401, 403) else ""
+        raise Problem(f"{worker.server}: {error}{advice}") from None
 
 
 def _name_from(context: str) -> str:
@@ -80,9 +104,12 @@ def _name_from(context: str) -> str:
 
 async def _check_identity(hub: Hub, worker: KubeClient, name: str) -> None:
     """Before anything is changed, since a slip here would cut the hub off from a good worker."""
-    if await is_hub(worker):
-        raise Problem(f"{worker.server} is a hub; --context and --kubeconfig name the worker here")
-    found = (await worker.get(NAMESPACE.path(name="kube-system")))["metadata"]["uid"]
+    with _as_administrator(worker):
+        if await is_hub(worker):
+            raise Problem(
+                f"{worker.server} is a hub; here --context and --kubeconfig name the worker"
+            )
+        found = (await worker.get(NAMESPACE.path(name="kube-system")))["metadata"]["uid"]
     for cluster in (await read_top(hub)).clusters:
         if cluster.name != name and cluster.cluster_id == found:
             raise Problem(f"the hub has that cluster already, as {cluster.name}; use that name")
@@ -109,16 +136,17 @@ async def _own_user(hub: Hub, known: Object | None) -> str | None:
     return report.user
 
 
-async def _register(
-    hub: Hub, name: str, account: str, namespaces: frozenset[str] | None, kubeconfig: bytes | None
-) -> None:
-    cluster = MULTIKUEUE_CLUSTER.manifest(name)
-    listed = ",".join(sorted(namespaces)) if namespaces else None
-    cluster["metadata"]["annotations"] = {labels.CLUSTER_NAMESPACES: listed}
+async def _register(hub: Hub, terms: _Terms, kubeconfig: bytes | None) -> None:
+    cluster = MULTIKUEUE_CLUSTER.manifest(terms.name)
+    cluster["metadata"]["annotations"] = {
+        labels.CLUSTER_NAMESPACES: ",".join(sorted(terms.namespaces or ())) or None,
+        labels.ACCOUNT: terms.account,
+        labels.SERVER: terms.server,
+    }
     if kubeconfig:
         data = {"kubeconfig": base64.b64encode(kubeconfig).decode()}
-        secret = SECRET.manifest(f"{name}-kubeconfig", KUEUE_NAMESPACE, data=data)
-        secret["metadata"]["labels"] = {labels.ACCOUNT: account}
+        secret = SECRET.manifest(f"{terms.name}-kubeconfig", KUEUE_NAMESPACE, data=data)
+        secret["metadata"]["labels"] = {labels.ACCOUNT: terms.account}
         await _put(hub.client, secret)
         source = {"locationType": "Secret", "location": key_of(secret)[1]}
         cluster["spec"] = {"clusterSource": {"kubeConfig": source, "clusterProfileRef": None}}

@@ -23,7 +23,9 @@ from multikueue.model.resources import (
     COHORT,
     LOCAL_QUEUE,
     NAMESPACE,
+    PRIORITY_CLASS,
     RESOURCE_FLAVOR,
+    Resource,
 )
 from multikueue.model.selectors import matches
 
@@ -56,7 +58,7 @@ def bootstrap(world: World, mirror: Mirror, nodes: Iterable[Object]) -> Proposal
     pool = (_existing_pool(graph) or _pool_of(nodes, world, mirror)) if new_queues else None
     objects = [
         *map(NAMESPACE.manifest, missing_namespaces(world, mirror)),
-        *(r.manifest(name, value=v) for (r, name), v in missing_classes(world, mirror).items()),
+        *_classes(missing_classes(world, mirror)),
         *(_queues_in(pool, new_queues) if pool else ()),
         *(
             LOCAL_QUEUE.manifest(name, namespace, spec={"clusterQueue": queue})
@@ -64,6 +66,13 @@ def bootstrap(world: World, mirror: Mirror, nodes: Iterable[Object]) -> Proposal
         ),
     ]
     return Proposal(tuple(objects), (pool.note,) if pool else ())
+
+
+def _classes(values: Mapping[tuple[Resource, str], int]) -> Iterator[Object]:
+    """A pod's class orders the queues. To let it evict pods is for the worker's owner to choose."""
+    for (resource, name), value in values.items():
+        policy = {"preemptionPolicy": "Never"} if resource is PRIORITY_CLASS else {}
+        yield resource.manifest(name, value=value) | policy
 
 
 def _queue_for(graph: QuotaGraph, namespace: str, ours: str) -> str:
