@@ -8,7 +8,6 @@ import typer
 from multikueue.cli.options import Context, Format, Kubeconfig, Output
 from multikueue.model.errors import Problem
 
-_INTERRUPTED = 130
 _REPORT = Path("drill-report.json")
 
 
@@ -59,18 +58,11 @@ def _list_drills() -> None:
 
 def _run_in_sandbox(names: list[str], rounds: int, report: Path) -> None:
     from multikueue.cli.client import terminal
-    from multikueue.cli.running import run_service
+    from multikueue.cli.running import run_to_exit
     from multikueue.sandbox.drills.run import DRILLS, run_drills
 
     for name in names:
         if name not in DRILLS:
             raise Problem(f"no drill is named {name!r}; there are {', '.join(DRILLS)}")
-    code = _INTERRUPTED
-
-    async def main() -> None:
-        nonlocal code
-        passed = await run_drills([*dict.fromkeys(names or DRILLS)], rounds, report, terminal.say)
-        code = 0 if passed else 1
-
-    run_service(main)
-    raise typer.Exit(code)
+    chosen = [*dict.fromkeys(names or DRILLS)]
+    run_to_exit(lambda: run_drills(chosen, rounds, report, terminal.say))

@@ -1,11 +1,14 @@
 """The commands on jobs. Each imports its work when it runs, so that `--help` is quick."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Output
 from multikueue.model.errors import Problem
+
+if TYPE_CHECKING:
+    from multikueue.cli.client.jobs import Choice
 
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or job/NAME.")]
 _Names = Annotated[
@@ -47,6 +50,9 @@ def get(
         bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")
     ] = False,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change.")] = False,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Only count them, by state and reason.")
+    ] = False,
     output: Output = Format.TEXT,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
@@ -58,7 +64,9 @@ def get(
     from multikueue.cli.client.jobs import Choice
 
     choice = Choice.of(names, selector, everywhere)
-    show = listing.watch if watch else listing.show
+    if watch and summary:
+        raise Problem("--summary does not go with --watch")
+    show = listing.watch if watch else listing.summarize if summary else listing.show
     run(kubeconfig, context, namespace, lambda hub: show(hub, choice, output))
 
 
@@ -93,12 +101,42 @@ def cancel(
     """Stop jobs and delete them. Finished jobs are left as they are."""
     from multikueue.cli.client import cancelling
     from multikueue.cli.client.connection import run
-    from multikueue.cli.client.jobs import Choice
 
-    choice = Choice.of(names, selector)
-    if not (choice.names or choice.selector):
-        raise Problem("name the jobs to cancel, or select them by label with -l")
+    choice = _some_jobs(names, selector, "cancel")
     run(kubeconfig, context, namespace, lambda hub: cancelling.cancel(hub, choice, output))
+
+
+def retry(
+    names: _Names = None,
+    selector: _Selector = None,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Submit failed jobs again, once each, as NAME-r2 and so on. The failed ones stay."""
+    from multikueue.cli.client import retrying
+    from multikueue.cli.client.connection import run
+
+    choice = _some_jobs(names, selector, "retry")
+    run(kubeconfig, context, namespace, lambda hub: retrying.retry(hub, choice, output))
+
+
+def reprioritize(
+    to: Annotated[str, typer.Option(metavar="CLASS", help="A WorkloadPriorityClass, or a number.")],
+    names: _Names = None,
+    selector: _Selector = None,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Change the priority of jobs that wait."""
+    from multikueue.cli.client.connection import run
+    from multikueue.cli.client.prioritizing import reprioritize
+
+    choice = _some_jobs(names, selector, "change")
+    run(kubeconfig, context, namespace, lambda hub: reprioritize(hub, choice, to, output))
 
 
 def explain(
@@ -135,4 +173,13 @@ def trace(
     run(kubeconfig, context, namespace, lambda hub: show(hub, subject, output))
 
 
-COMMANDS = (submit, get, logs, cancel, explain, trace)
+def _some_jobs(names: list[str] | None, selector: str | None, verb: str) -> "Choice":
+    from multikueue.cli.client.jobs import Choice
+
+    choice = Choice.of(names, selector)
+    if not (choice.names or choice.selector):
+        raise Problem(f"name the jobs to {verb}, or select them by label with -l")
+    return choice
+
+
+COMMANDS = (submit, get, logs, cancel, retry, reprioritize, explain, trace)

@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
+from multikueue.cli.bench.command import bench
 from multikueue.cli.cluster_commands import cluster
 from multikueue.cli.dashboard import dashboard
 from multikueue.cli.options import with_command_first
@@ -21,7 +22,7 @@ app = typer.Typer(pretty_exceptions_enable=False)
 for panel, commands in {
     "Jobs": job_commands.COMMANDS,
     "The fleet": (*fleet_commands.COMMANDS, dashboard),
-    "Try it": (demo.demo, sandbox.sandbox, drill.drill),
+    "Try it": (demo.demo, sandbox.sandbox, drill.drill, bench),
     "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
 }.items():
     for command in commands:

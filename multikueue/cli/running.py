@@ -4,10 +4,14 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import NoReturn
 
+import typer
 import uvloop
 
 from multikueue.telemetry.logs import LogFormat, start_logging
+
+_INTERRUPTED = 130
 
 
 def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "logfmt") -> None:
@@ -22,3 +26,15 @@ def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "l
 
     start_logging(log_format)
     uvloop.run(until_signalled())
+
+
+def run_to_exit(work: Callable[[], Awaitable[bool]]) -> NoReturn:
+    """For a command that ends by itself. `work` returns whether all went well."""
+    code = _INTERRUPTED
+
+    async def main() -> None:
+        nonlocal code
+        code = 0 if await work() else 1
+
+    run_service(main)
+    raise typer.Exit(code)

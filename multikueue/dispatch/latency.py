@@ -9,6 +9,7 @@ import msgspec
 
 from multikueue.dispatch.records import Attempt, Milestone
 from multikueue.dispatch.reports import Stage
+from multikueue.model.objects import Key
 
 DISPATCH = "dispatch"
 """From leaving the hub's queue to the start on a worker."""
@@ -23,7 +24,7 @@ class Sample(NamedTuple):
     end: float
     stage: str
     cluster: str
-    namespace: str
+    job: Key
     seconds: float
 
 
@@ -53,7 +54,7 @@ class Latency(msgspec.Struct, frozen=True):
     """Of `DISPATCH`. There is no point for a time in which no job started."""
 
 
-def samples_of(namespace: str, attempt: Attempt, stages: Iterable[Stage]) -> Iterator[Sample]:
+def samples_of(job: Key, attempt: Attempt, stages: Iterable[Stage]) -> Iterator[Sample]:
     """For some of the attempt's stages. One that was cut short is left out."""
     for stage in stages:
         is_cut_short = Milestone(stage.name) not in attempt.times
@@ -63,7 +64,7 @@ def samples_of(namespace: str, attempt: Attempt, stages: Iterable[Stage]) -> Ite
         if stage.name == Milestone.ADMITTED:
             spans |= {DISPATCH: attempt.times[Milestone.PLACED], WAIT: attempt.queued_at}
         for name, start in spans.items():
-            yield Sample(stage.end, name, attempt.cluster, namespace, max(0, stage.end - start))
+            yield Sample(stage.end, name, attempt.cluster, job, max(0, stage.end - start))
 
 
 def latency_of(samples: Iterable[Sample], now: float, period: float) -> Latency:
@@ -77,12 +78,12 @@ def latency_of(samples: Iterable[Sample], now: float, period: float) -> Latency:
             if stage == DISPATCH:
                 by_time[end // step * step].append(seconds)
     keys = sorted(by_stage, key=lambda key: (_ORDER.index(key[0]), key[1]))
-    stages = (StageLatency(*key, **_percentiles(by_stage[key])) for key in keys)
-    series = (Point(at, **_percentiles(by_time[at])) for at in sorted(by_time))
+    stages = (StageLatency(*key, **percentiles_of(by_stage[key])) for key in keys)
+    series = (Point(at, **percentiles_of(by_time[at])) for at in sorted(by_time))
     return Latency(tuple(stages), tuple(series))
 
 
-def _percentiles(seconds: list[float]) -> dict[str, Any]:
+def percentiles_of(seconds: list[float]) -> dict[str, Any]:
     """By nearest rank, so each is a time that some job took."""
     seconds.sort()
     ranked = {f"p{p}": seconds[math.ceil(len(seconds) * p / 100) - 1] for p in (50, 90, 99)}

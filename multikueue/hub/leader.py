@@ -32,8 +32,8 @@ from multikueue.model import resources
 from multikueue.model.errors import ApiError
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.kueue.schema import TYPES
-from multikueue.model.labels import TRACEPARENT
-from multikueue.model.objects import Key, Object, annotations_of, key_of
+from multikueue.model.labels import PRIORITY_CLASS, TRACEPARENT
+from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
 from multikueue.model.tokens import TOKEN
 from multikueue.store.care import Care
@@ -106,8 +106,10 @@ class Leader:
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
 
     def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
-        is_new_job = resource in KINDS and not self.catalog.latest(resource, key_of(obj))
-        record = _first_record(obj, traceparent) if is_new_job else None
+        record = None
+        if resource in KINDS:
+            old = self.catalog.latest(resource, key_of(obj))
+            record = _record_after_edit(old, obj) if old else _first_record(obj, traceparent)
         entry = self.catalog.put(resource, obj, record)
         self._tell(resource, obj, entry)
         return entry
@@ -189,6 +191,13 @@ def _first_record(job: Object, header: str | None) -> bytes:
     parent = from_traceparent(annotations_of(job).get(TRACEPARENT)) or from_traceparent(header)
     traceparent = to_traceparent(parent) if parent else None
     return msgspec.json.encode(JobRecord(received_at=time.time(), traceparent=traceparent))
+
+
+def _record_after_edit(old: Entry, job: Object) -> bytes | None:
+    """A new priority class takes the place of a number that was set on the Workload."""
+    if old.labels.get(PRIORITY_CLASS) == labels_of(job).get(PRIORITY_CLASS):
+        return None
+    return msgspec.json.encode(replace(record_of(old), priority=None))
 
 
 def _size(obj: Object | None) -> int:

@@ -28,6 +28,11 @@ RECYCLE_LEAD_TIME = "multikueue.dev/recycle-lead-time"
 TRACEPARENT = "multikueue.dev/traceparent"
 """The hub puts its own on a copy or a ticket, and the agent passes that to the Workload."""
 
+# Set by the command line: a label on the jobs of one `bench`, and annotations for a `retry`.
+BENCH_RUN = "multikueue.dev/bench"
+RETRY_OF = "multikueue.dev/retry-of"
+RETRIED_AS = "multikueue.dev/retried-as"
+
 # Set by admins, as annotations on a MultiKueueCluster.
 CLUSTER_SETTINGS = "multikueue.dev/settings"
 CLUSTER_MODE = "multikueue.dev/mode"

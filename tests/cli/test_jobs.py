@@ -100,7 +100,7 @@ async def test_a_waiting_job_says_why_and_cancelling_makes_room(cli, team):
     team.rig.checker.deleted(await holder.read())
     assert await cli("cancel", "-l", "stage=test") == "job/holder cancelled\n"
     await waiter.finish()
-    assert "already Complete" in (await cli.run("cancel", "waiter"))[2]
+    assert (await cli("cancel", "waiter")).startswith("job/waiter skipped: it is Complete")
     assert [row["name"] for row in (await cli.json("get"))["items"]] == ["waiter"]
 
 

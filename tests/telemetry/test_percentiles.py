@@ -50,7 +50,9 @@ async def test_a_period_that_is_no_duration_is_refused(hub):
 def test_a_percentile_is_the_least_time_that_covers_its_share_of_the_period(seed):
     draw = random.Random(seed)
     samples = [
-        Sample(draw.uniform(0, 200), DISPATCH, draw.choice("ab"), "team", draw.expovariate(1))
+        Sample(
+            draw.uniform(0, 200), DISPATCH, draw.choice("ab"), ("ns", "job"), draw.expovariate(1)
+        )
         for _ in range(draw.randint(20, 300))
     ]
     report, recent = latency_of(samples, 200, 100), [s for s in samples if s.end >= 100]

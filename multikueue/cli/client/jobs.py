@@ -9,6 +9,7 @@ from multikueue.cli.client.connection import Hub, check_name
 from multikueue.cli.client.terminal import complain
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.kube.client import PAGE_SIZE, KubeClient
+from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import JOB
@@ -36,6 +37,14 @@ class JobRow(msgspec.Struct, frozen=True):
     @property
     def key(self) -> Key:
         return self.namespace, self.name
+
+    @property
+    def path(self) -> str:
+        return JOB.path(*self.key)
+
+    @property
+    def workload(self) -> str:
+        return BATCH_JOB.workload_name(self.name, self.uid)
 
     @property
     def is_finished(self) -> bool:

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs import Choice, JobRow, chosen_rows, find_row
+from multikueue.cli.client.progress import MANY
+from multikueue.cli.client.sweeps import tallies_of, tally_lines
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.client.watching import informers_for, pause_until, running, will_pass
 from multikueue.cli.options import Format
@@ -24,9 +26,23 @@ _READS_AT_ONCE = 16
 async def show(hub: Hub, choice: Choice, output: Format) -> bool:
     rows, found = await chosen_rows(hub, choice)
     if output is Format.JSON:
-        terminal.show_json({"items": rows})
+        terminal.show_json({"items": rows, "summary": tallies_of(rows)})
     elif rows:
         _Printer(choice, output).add(rows)
+        if len(rows) > MANY:  # on standard error, so that each line of the output is still a job
+            for line in ("", *(each.plain for each in tally_lines(tallies_of(rows)))):
+                terminal.note(line.rstrip())
+    elif found:
+        terminal.note(f"No {choice.describe(hub)}.")
+    return found
+
+
+async def summarize(hub: Hub, choice: Choice, output: Format) -> bool:
+    rows, found = await chosen_rows(hub, choice)
+    if output is Format.JSON:
+        terminal.show_json({"summary": tallies_of(rows)})
+    elif rows:
+        terminal.show(tally_lines(tallies_of(rows)))
     elif found:
         terminal.note(f"No {choice.describe(hub)}.")
     return found

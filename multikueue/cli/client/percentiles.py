@@ -1,6 +1,6 @@
 """`multikueue trace` with no job named."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import msgspec
 from rich.text import Text
@@ -24,19 +24,20 @@ async def show(hub: Hub, since: str, output: Format) -> bool:
     if output is Format.JSON:
         terminal.show_json(latency)
     elif latency.stages:
-        terminal.show(_lines(latency))
+        terminal.show(stage_lines(latency.stages))
     else:
         terminal.note(f"No job was dispatched in the last {since}; --since looks further back.")
     return True
 
 
-def _lines(latency: Latency) -> Iterator[Text]:
+def stage_lines(rows: Iterable[StageLatency], meanings: dict[str, str] = _MEANINGS) -> list[Text]:
     headings = terminal.headings("STAGE", "CLUSTER", "JOBS", "P50", "P90", "P99", "")
-    yield from Columns(right={2, 3, 4, 5}).lines([headings, *map(_cells, latency.stages)])
+    cells = (_cells(row, meanings[row.stage]) for row in rows)
+    return Columns(right={2, 3, 4, 5}).lines([headings, *cells])
 
 
-def _cells(row: StageLatency) -> list[Cell]:
+def _cells(row: StageLatency, meaning: str) -> list[Cell]:
     figures = str(row.count), *map(duration, (row.p50, row.p90, row.p99))
     if row.cluster:
         return ["", row.cluster, *figures, ""]
-    return [*((x, "bold") for x in (row.stage, "(all)", *figures)), (_MEANINGS[row.stage], "dim")]
+    return [*((text, "bold") for text in (row.stage, "(all)", *figures)), (meaning, "dim")]

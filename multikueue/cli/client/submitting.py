@@ -6,12 +6,11 @@ from collections import deque
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from rich.progress import MofNCompleteColumn, Progress
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.outcomes import Receipt, Waiter
 from multikueue.cli.client.parcels import Parcel, address
+from multikueue.cli.client.progress import MANY, progress_bar
 from multikueue.cli.client.watching import informers_for, running, will_pass
 from multikueue.cli.options import Format
 from multikueue.kube.client import KubeClient
@@ -72,26 +71,26 @@ class _Sender:
 
     async def send_jobs(self, jobs: list[Parcel]) -> list[Receipt]:
         """Those that the hub took. It complains of the others."""
-        queued = []
-        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-        shown = terminal.console.is_terminal and len(jobs) > _SENT_SINGLY
-        with Progress(*columns, console=terminal.console, transient=True, disable=not shown) as bar:
-            task = bar.add_task("Submitting", total=len(jobs))
+        queued, answered, is_sweep = [], 0, len(jobs) > MANY
+        with progress_bar("Submitting", len(jobs)) as advance:
             async with aclosing(_answers(self._hub.client, jobs)) as answers:
                 async for job, answer in answers:
-                    bar.advance(task)
+                    advance()
+                    answered += 1
                     if isinstance(answer, dict):
-                        queued.append(self._acknowledge(answer, "Submitted"))
+                        queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
                     else:
                         terminal.complain(f"{job.place}: {_why_refused(answer)}")
-        if (unsent := len(jobs) - int(bar.tasks[0].completed)) > 0:
+        if is_sweep and self._output is Format.TEXT:
+            terminal.say(f"{len(queued)} of {len(jobs)} jobs submitted")
+        if unsent := len(jobs) - answered:
             raise Problem(f"the last {unsent} of {len(jobs)} jobs were not sent; submit them again")
         return queued
 
-    def _acknowledge(self, obj: Object, state: str) -> Receipt:
+    def _acknowledge(self, obj: Object, state: str, *, quietly: bool = False) -> Receipt:
         receipt = Receipt(obj["kind"], *key_of(obj), obj["metadata"]["uid"], state)
         self.receipts.append(receipt)
-        if self._output is Format.TEXT:
+        if self._output is Format.TEXT and not quietly:
             terminal.show([terminal.line(f"{receipt.title(self._hub)} {state.lower()}")])
         return receipt
 

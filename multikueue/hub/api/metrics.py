@@ -9,7 +9,7 @@ from aiohttp import web
 from prometheus_client import Metric
 
 from multikueue.dispatch.fleet_reports import FLEET_NAME
-from multikueue.dispatch.latency import latency_of
+from multikueue.dispatch.latency import Sample, latency_of
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call, Visit
 from multikueue.hub.auth.users import User
@@ -32,8 +32,13 @@ async def latency(call: Call) -> web.Response:
         period = max(1, parse_duration(call.request.query.get("since", "1h"), "since"))
     except FieldError as error:
         raise statuses.bad_request(str(error)) from None
-    samples, only = list(call.leader.observer.samples), call.request.query.get("namespace")
-    seen = (s for s in samples if call.user.sees(s.namespace) and only in (None, "", s.namespace))
+    only, prefix = (call.request.query.get(name, "") for name in ("namespace", "prefix"))
+
+    def is_wanted(sample: Sample) -> bool:
+        namespace, name = sample.job
+        return call.user.sees(namespace) and only in ("", namespace) and name.startswith(prefix)
+
+    seen = filter(is_wanted, list(call.leader.observer.samples))
     report = await asyncio.to_thread(latency_of, seen, time.time(), period)
     return call.respond(msgspec.json.encode(report))
 

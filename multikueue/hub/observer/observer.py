@@ -53,7 +53,7 @@ class Observer:
         self._counts.changed(change)
         self._hours.follow(job, after, now)
         for each in change.attempts:
-            samples = list(samples_of(job.key[0], each.after, each.ended_stages))
+            samples = list(samples_of(job.key, each.after, each.ended_stages))
             self.samples.extend(samples)
             self._counts.timed(samples)
             if each.passed(Milestone.ENDED):
@@ -84,9 +84,9 @@ class Observer:
 
 
 def _latest_samples(jobs: list[tuple[Job, JobRecord]]) -> list[Sample]:
-    attempts = ((job.key[0], attempt) for job, record in jobs for attempt in record.attempts)
+    attempts = ((job.key, attempt) for job, record in jobs for attempt in record.attempts)
     latest = heapq.nlargest(_ATTEMPTS_TIMED, attempts, key=lambda a: max(a[1].times.values()))
-    return sorted(s for space, each in latest for s in samples_of(space, each, stages_of(each)))
+    return sorted(s for key, each in latest for s in samples_of(key, each, stages_of(each)))
 
 
 def _log_end(job: Job, attempt: Attempt) -> None:

@@ -1,0 +1,1 @@
+"""`multikueue bench`: a load of small jobs, and how fast they got through."""
