@@ -25,7 +25,7 @@ cluster = typer.Typer(name="cluster", help="Add and check workers, or take them 
 @cluster.command()
 def add(
     name: Annotated[
-        str | None, typer.Argument(metavar="[CLUSTER]", help="Default: the context's name.")
+        str | None, typer.Argument(metavar="CLUSTER", help="Default: the context's name.")
     ] = None,
     context: Annotated[
         str | None, typer.Option(metavar="NAME", help="An administrator's, on the worker.")
@@ -38,7 +38,7 @@ def add(
         bool, typer.Option("--all-namespaces", "-A", help="The default for a new worker.")
     ] = False,
     server: Annotated[
-        str | None, typer.Option(metavar="URL", help="If the hub reaches it by another than you.")
+        str | None, typer.Option(metavar="URL", help="If the hub reaches it at another URL.")
     ] = None,
     account: _Account = None,
     hub_kubeconfig: Kubeconfig = None,
@@ -92,7 +92,7 @@ def _namespaces(flags: list[str] | None) -> frozenset[str]:
 @cluster.command()
 def check(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[CLUSTER]...", help="Default: all.")
+        list[str] | None, typer.Argument(metavar="CLUSTER...", help="Default: all.")
     ] = None,
     output: Output = Format.TEXT,
     kubeconfig: Kubeconfig = None,
