@@ -6,7 +6,7 @@ from typing import NamedTuple
 from multikueue.admission.reasons import Barred
 from multikueue.model import labels
 from multikueue.model.kinds import JobKind
-from multikueue.model.objects import Object, dig, labels_of
+from multikueue.model.objects import Object, labels_of
 from multikueue.model.resources import PRIORITY_CLASS, WORKLOAD_PRIORITY_CLASS, Resource
 
 
@@ -32,8 +32,7 @@ class Priorities:
             self._defaults[name] = value
 
     def of_job(self, kind: JobKind, job: Object) -> Priority | Barred:
-        templates = kind.pod_templates(job)
-        pod_classes = (dig(job, *each.path, "spec", "priorityClassName") for each in templates)
+        pod_classes = kind.pod_classes(job, kind.pod_templates(job))
         return self.resolve(labels_of(job).get(labels.PRIORITY_CLASS), pod_classes)
 
     def resolve(

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -17,16 +17,15 @@ from multikueue.agent.observer import Observer
 from multikueue.agent.settings import NAME, Settings
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
+from multikueue.kube.optional import follow_when_served
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import Resource
 from multikueue.telemetry.spans import Spans
 
 log = logging.getLogger(__name__)
 
-_SELECTORS = dict.fromkeys(KINDS, labels.QUEUE_NAME) | dict.fromkeys(MADE, f"{labels.MANAGED}=true")
 _PROBE_SECONDS = 5
 _AS_THE_AGENT = {"fieldManager": NAME}
 _MERGE = {"Content-Type": "application/merge-patch+json"}
@@ -45,6 +44,8 @@ class Runner:
         self._observer = Observer(spans)
         witness = self._observer.workload_changed
         self._controller = Controller(settings, settings.concurrent_writes, witness)
+        self._selectors = dict.fromkeys(self._controller.kinds, labels.QUEUE_NAME)
+        self._selectors |= dict.fromkeys(MADE, f"{labels.MANAGED}=true")
         self._news = asyncio.Event()
         self._informers: dict[Resource, Informer] = {}
         self._reported = ""
@@ -63,7 +64,9 @@ class Runner:
     async def run(self) -> None:
         """Until cancelled, or `check_leadership` raises."""
         async with asyncio.TaskGroup() as tasks:
-            await self._follow(tasks, WATCHED)
+            follow, optional = partial(self._follow, tasks), self._controller.optional
+            await follow(WATCHED)
+            await follow_when_served(self._client, tasks, optional, follow, _report_refusals)
             log.info("admitting workloads on %s", self._client.server)
             while not self._stopping:
                 for request in self._controller.poll(time.time()):
@@ -119,7 +122,8 @@ class Runner:
         return None
 
     def _informer(self, resource: Resource) -> Informer:
-        query = {"labelSelector": _SELECTORS[resource]} if resource in _SELECTORS else None
+        selector = self._selectors.get(resource)
+        query = {"labelSelector": selector} if selector else None
         return Informer(self._client, resource, partial(self._observe, resource), query=query)
 
     def _observe(self, resource: Resource, key: Key, obj: Object | None) -> None:
@@ -147,3 +151,9 @@ class Runner:
         if str(problem) != self._reported:  # an outage fails every request in the same way
             self._reported = str(problem)
             log.warning("%s: %s", request, problem)
+
+
+def _report_refusals(obstacles: Mapping[Resource, ApiError | None]) -> None:
+    for resource, error in obstacles.items():
+        if error:
+            log.warning("no %s is admitted: %s", resource.kind, error)

@@ -10,9 +10,9 @@ from multikueue.model.errors import Problem
 if TYPE_CHECKING:
     from multikueue.cli.client.jobs import Choice
 
-_Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or job/NAME.")]
+_Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or KIND/NAME.")]
 _Names = Annotated[
-    list[str] | None, typer.Argument(metavar="NAME", help="Jobs, as NAME or job/NAME.")
+    list[str] | None, typer.Argument(metavar="NAME", help="Jobs, as NAME or KIND/NAME.")
 ]
 _Selector = Annotated[
     str | None,
@@ -155,7 +155,7 @@ def explain(
 
 def trace(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The job, as NAME or job/NAME.")
+        str | None, typer.Argument(metavar="[NAME]", help="The job, as NAME or KIND/NAME.")
     ] = None,
     since: Annotated[
         str, typer.Option(metavar="DURATION", help="With no job named, how far to look back.")

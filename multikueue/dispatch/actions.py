@@ -105,18 +105,25 @@ class Deactivate(AboutCopy):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Inspect(AboutCopy):
+class AboutPods(AboutCopy):
+    selector: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Inspect(AboutPods):
     """Count the copy's live pods, and then read the copy."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Diagnose(AboutCopy):
+class Diagnose(AboutPods):
     """Find out why the copy's pods have not all started."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Delete(AboutCopy):
     version: str | None
+    pods_first: bool = False
+    """The copy then stays, marked for deletion, until all that it owns has gone."""
 
 
 Action = Save | Expire | Identified | Import | Request

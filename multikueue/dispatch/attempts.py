@@ -85,7 +85,7 @@ class Attempts:
         status = job.kind.status.mirrored(job.status, last_seen, record.failed_pods, now)
         record = replace(
             record,
-            failed_pods=status.get("failed", 0),
+            failed_pods=job.kind.status.failed_pods(status),
             deletions=record.deletions + (cause is Cause.DELETED),
             failed_starts=record.failed_starts + (cause is Cause.UNSTARTED),
             home=attempt.cluster if self._world.is_tied_down(job) else record.home,

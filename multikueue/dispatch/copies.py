@@ -1,11 +1,13 @@
 """The copy of a job that a worker gets: held at first, and started by one patch."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from multikueue.model import labels
 from multikueue.model.job_workloads import admission_marks
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch, nest
+from multikueue.model.paths import find, put
 from multikueue.model.strategic_patch import patch_pod_template
 
 
@@ -32,7 +34,7 @@ class CopyPlan:
 
 
 def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
-    """Suspended, in no queue, and naming a Workload that does not exist: nothing can start it."""
+    """Suspended, and naming a Workload or else a queue that does not exist: nothing starts it."""
     meta = job["metadata"]
     copy = {name: value for name, value in job.items() if name != "status"}
     copy["metadata"] = {
@@ -43,23 +45,25 @@ def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
     }
     if renamed := plan.class_names.get(labels_of(job).get(labels.PRIORITY_CLASS, "")):
         copy["metadata"]["labels"][labels.PRIORITY_CLASS] = renamed
-    for path in (*kind.hub_only_paths, *_HUB_ONLY_METADATA):
-        if dig(copy, *path) is not None:
+    copy["metadata"]["labels"].pop(labels.QUEUE_NAME, None)
+    copy["metadata"]["labels"][_holding_label(kind)] = _HELD + meta["uid"]
+    for path in (*kind.hub_only_paths, kind.autoscaling_path, *_HUB_ONLY_METADATA):
+        if path and find(copy, path) is not None:
             copy = merge_patch(copy, nest(path, None))
+    if (path := kind.priority_class_path) and (renamed := plan.class_names.get(find(job, path))):
+        copy = put(copy, path, renamed)
+    run = None if kind.pod_owner_label else run_label(meta["uid"], plan.attempt)
+    copy = kind.edited(copy, partial(_template_for, plan, run), _EDITOR)
     for template in kind.pod_templates(job):
-        for patch in plan.patches[template.name]:
-            patched = patch_pod_template(dig(copy, *template.path), patch)
-            copy = merge_patch(
-                merge_patch(copy, nest(template.path, None)), nest(template.path, patched)
-            )
-        pod = _pod_patch(dig(copy, *template.path, "spec"), template.name, plan)
-        copy = merge_patch(copy, nest((*template.path, "spec"), pod))
         if (count := plan.counts[template.name]) < template.count:
             copy = merge_patch(copy, kind.resize(job, template.name, count))
             if count == template.min_count:  # Kueue refuses a minimum that is not below the size
                 del copy["metadata"]["annotations"][labels.MIN_PARALLELISM]
-    held: Object = merge_patch(copy, nest(kind.suspend_path, True))
-    return held
+    return kind.for_worker(put(copy, kind.suspend_path, True))
+
+
+def run_label(job_uid: str, attempt: int) -> str:
+    return f"{job_uid}.{attempt}"
 
 
 def start_patch(uid: str, queue: str, ticket: str | None) -> Object:
@@ -70,7 +74,8 @@ def start_patch(uid: str, queue: str, ticket: str | None) -> Object:
 
 
 def is_held(copy: Object, job_uid: str) -> bool:
-    return labels_of(copy).get(labels.PREBUILT_WORKLOAD) == _HELD + job_uid
+    marks = labels_of(copy)
+    return _HELD + job_uid in (marks.get(labels.PREBUILT_WORKLOAD), marks.get(labels.QUEUE_NAME))
 
 
 def original_of(kind: JobKind, copy: Object, queue: str) -> Object:
@@ -84,8 +89,9 @@ def original_of(kind: JobKind, copy: Object, queue: str) -> Object:
         | {"labels": marks | {labels.QUEUE_NAME: queue}, "annotations": annotations_of(copy)},
         "spec": copy["spec"],
     }
-    for template in kind.pod_templates(copy):
-        job = merge_patch(job, nest(template.path, admission_marks(kind)))
+    added = admission_marks(kind)
+    added["metadata"]["labels"][labels.RUN] = None
+    job = kind.edited(job, lambda _, template: merge_patch(template, added), _EDITOR)
     for path in kind.hub_only_paths:
         job = merge_patch(job, nest(path, None))
     original: Object = merge_patch(job, nest(kind.suspend_path, False))
@@ -93,9 +99,10 @@ def original_of(kind: JobKind, copy: Object, queue: str) -> Object:
 
 
 _HELD = "held-"
+_EDITOR = "multikueue.dev/hub"
 _OWN_LABELS = (labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT, labels.PREBUILT_WORKLOAD)
 _HUB_ONLY_METADATA = (
-    ("metadata", "labels", labels.QUEUE_NAME),
+    ("metadata", "annotations", labels.ELASTIC),
     ("metadata", "annotations", labels.LAST_APPLIED),
     ("metadata", "annotations", labels.PREBUILT_WORKLOAD),
     ("metadata", "annotations", labels.CREATED_SUSPENDED),
@@ -108,8 +115,22 @@ def _own_labels(job_uid: str, plan: CopyPlan) -> dict[str, str]:
         labels.HUB_ID: plan.hub_id,
         labels.ORIGIN_UID: job_uid,
         labels.ATTEMPT: str(plan.attempt),
-        labels.PREBUILT_WORKLOAD: _HELD + job_uid,
     }
+
+
+def _holding_label(kind: JobKind) -> str:
+    """A missing queue holds it as well, but costs the worker a Workload's writes."""
+    return labels.PREBUILT_WORKLOAD if kind.takes_prebuilt else labels.QUEUE_NAME
+
+
+def _template_for(plan: CopyPlan, run: str | None, pod_set: str, template: Object) -> Object:
+    for patch in plan.patches[pod_set]:
+        template = patch_pod_template(template, patch)
+    marks = {"metadata": {"labels": {labels.RUN: run}}} if run else {}
+    edited: Object = merge_patch(
+        template, {"spec": _pod_patch(template["spec"], pod_set, plan)} | marks
+    )
+    return edited
 
 
 def _pod_patch(pod: Object, pod_set: str, plan: CopyPlan) -> Object:

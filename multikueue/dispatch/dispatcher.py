@@ -1,6 +1,6 @@
 """The hub's state machine. Tell it what happened, call `settle`, and carry out what it emits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
 from multikueue.admission.queues import Queue
@@ -33,7 +33,6 @@ from multikueue.dispatch.world import World
 from multikueue.model import resources
 from multikueue.model.errors import Problem
 from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.resources import Resource
 
@@ -160,10 +159,24 @@ class Dispatcher:
                 self.setup.worker_changed(name)
         elif resource is resources.WORKLOAD:
             self._workload_changed(mirror, key, obj)
-        elif (copy := mirror.apply_copy(KINDS[resource], key, obj)) and worker.live:
+        elif (kind := self.world.kinds.get(resource)) is None:
+            blueprints = self.world.kinds.blueprints[resource]
+            if mirror.support.apply(blueprints, resource, key, obj) and worker.live:
+                self.setup.worker_changed(name)
+        elif obj and self.world.kinds.is_part_of_job(obj):
+            return  # a RayJob's RayCluster has its labels, and is no copy
+        elif (copy := mirror.apply_copy(kind, key, obj)) and worker.live:
             self._attempts.copy_changed(copy, gone=obj is None)
             self._take_late_result(copy)
-            self._collector.review(mirror, KINDS[resource], key)
+            self._collector.review(mirror, kind, key)
+
+    def worker_lacks(self, name: str, obstacles: Mapping[Resource, str]) -> None:
+        """Each kind or blueprint that the hub cannot watch there, with why."""
+        worker = self.world.federation.workers.get(name)
+        if worker and worker.mirror:
+            worker.mirror.support.obstacles = obstacles
+            if worker.live:
+                self.setup.worker_changed(name)
 
     def worker_synced(self, name: str, namespaces: frozenset[str] | None = None) -> None:
         """`namespaces` are those that it lets the hub into, if not all."""

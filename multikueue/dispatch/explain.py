@@ -23,6 +23,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import find_condition
 from multikueue.model.durations import format_duration
 from multikueue.model.objects import dig
+from multikueue.model.paths import spell
 from multikueue.model.quantity import format_amount
 
 _REASONS_IN_A_LINE = 8
@@ -85,7 +86,8 @@ class Explainer:
         if attempt := job.record.open:
             return state, self._about_attempt(job, attempt)
         if job.ask.suspended:
-            return state, "spec.suspend is true; set it to false to queue the job again"
+            field = spell(job.kind.suspend_path)
+            return state, f"{field} is true; set it to false to queue the job again"
         if not job.record.active:
             return state, _why_inactive(job.record)
         return state, self._why_waiting(job)

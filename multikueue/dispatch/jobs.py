@@ -13,11 +13,15 @@ from multikueue.model import labels
 from multikueue.model.durations import parse_duration
 from multikueue.model.job_workloads import positive, time_limit
 from multikueue.model.kinds import JobKind
-from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
+from multikueue.model.objects import Key, Object, annotations_of, labels_of
+from multikueue.model.paths import find, find_all, spell
 from multikueue.model.pods import PodSet, read_pod_set
+from multikueue.model.resources import JOB, Resource
 from multikueue.model.text import clipped
 
 DEFAULT_QUEUE = "default"
+
+_VOLUMES = ("spec", "volumes", "*")
 
 
 class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
@@ -32,7 +36,10 @@ class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
     node_lifetime: float | None
     """The seconds for which it asks that provisioned nodes last."""
     direct_only: bool
-    """A ticket could not stand for it, since its topology request is made by the worker."""
+    """A ticket could not stand for it, since only the worker can build its Workload."""
+    resource: Resource = JOB
+    blueprint: tuple[Resource, Key, str] | None = None
+    """The object that a worker must have for its pod sets, and that object's outline."""
     avoided: tuple[tuple[str, str], ...] = ()
     """The clusters that have lately refused it, each with what it said."""
     unprovisioned: tuple[tuple[str, str], ...] = ()
@@ -148,36 +155,41 @@ class Job:
 def read_ask(kind: JobKind, job: Object) -> Ask:
     """Raises FieldError."""
     marks, notes, templates = labels_of(job), annotations_of(job), kind.pod_templates(job)
-    pods = [dig(job, *template.path, "spec") for template in templates]
     pod_sets = tuple(
         read_pod_set(
-            dig(job, *t.path),
-            ".".join(t.path),
+            t.as_run,
+            spell(t.path),
             name=t.name,
             count=t.count,
             min_count=t.min_count if t.min_count and t.min_count < t.count else None,
         )
         for t in templates
     )
-    limits = time_limit(job), dig(job, "spec", "activeDeadlineSeconds")
-    pod_notes = (key for t in templates for key in annotations_of(dig(job, *t.path)))
+    limits = time_limit(job), find(job, kind.deadline_path) if kind.deadline_path else None
+    pod_notes = (key for t in templates for key in annotations_of(t.template))
+    blueprint = (
+        (*kind.blueprints.named_by(job), notes[labels.BLUEPRINT]) if kind.blueprints else None
+    )
+    has_topology = any(key.startswith(labels.POD_SET_PREFIX) for key in pod_notes)
     wishes = Wishes(
         clusters=names_in(notes.get(labels.CLUSTERS, "")),
         accelerators=names_in(notes.get(labels.ACCELERATORS, "").lower()),
         workload_class=marks.get(labels.PRIORITY_CLASS) or None,
-        pod_classes=tuple(filter(None, (pod.get("priorityClassName") for pod in pods))),
+        pod_classes=kind.pod_classes(job, templates),
         run_limit=min(filter(None, limits), default=None),
         node_lifetime=_annotation(notes, labels.NODE_LIFETIME, positive),
-        direct_only=any(key.startswith(labels.POD_SET_PREFIX) for key in pod_notes),
+        direct_only=has_topology or blueprint is not None or not kind.takes_prebuilt,
+        resource=kind.resource,
+        blueprint=blueprint,
     )
-    volumes = (volume for pod in pods for volume in pod.get("volumes") or ())
+    volumes = (each for t in templates for each in find_all(t.template, _VOLUMES))
     ask = Ask(
         local_queue=(job["metadata"]["namespace"], queue_of(job)),
         pod_sets=pod_sets,
         wishes=wishes,
         suspended=kind.is_suspended(job),
         gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,
-        ttl=dig(job, "spec", "ttlSecondsAfterFinished"),
+        ttl=find(job, kind.ttl_path) if kind.ttl_path else None,
         has_volumes=any(isinstance(v, dict) and "persistentVolumeClaim" in v for v in volumes),
         on_cluster_lost=notes.get(labels.ON_CLUSTER_LOST),
         recycle_lead_time=_annotation(notes, labels.RECYCLE_LEAD_TIME, parse_duration),

@@ -6,6 +6,7 @@ from multikueue.admission.graph import CONFIGURATION, QuotaGraph
 from multikueue.admission.holders import Holder
 from multikueue.admission.queues import Queue
 from multikueue.admission.workloads import holder_of
+from multikueue.dispatch.kind_support import KindSupport
 from multikueue.dispatch.policy import ClusterSettings
 from multikueue.dispatch.promptness import Promptness
 from multikueue.dispatch.records import Attempt
@@ -29,6 +30,7 @@ class Mirror:
         self.graph = QuotaGraph()
         """Its Workloads hold quota by their key, and what is on its way by the sender's token."""
         self.promptness = Promptness()
+        self.support = KindSupport()
         self.copies: dict[tuple[JobKind, Key], Object] = {}
         self.tickets: dict[Key, Object] = {}
         self.requests: set[Key] = set()

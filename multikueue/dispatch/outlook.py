@@ -248,6 +248,8 @@ class Outlook:
         if not self.mirror.sees(namespace := self.shape.local_queue[0]):
             fix = f"an admin can allow that with `multikueue cluster add {self.mirror.name}`"
             return (Remark(f"it does not let the hub into namespace {namespace}; {fix}"),)
+        if unsupported := self.mirror.support.why_not(self._wishes):
+            return (Remark(unsupported),)
         graph, rename = self.mirror.graph, self.mirror.class_for
         pod_classes = [rename(name) for name in self._wishes.pod_classes]
         own = self._wishes.workload_class

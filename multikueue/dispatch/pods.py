@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from multikueue.dispatch.copies import run_label
+from multikueue.dispatch.records import Attempt
+from multikueue.model import labels
 from multikueue.model.conditions import find_condition
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, dig
@@ -23,8 +26,11 @@ class Holdup(NamedTuple):
         return f"{self.reason}: {self.message}" if self.message else self.reason
 
 
-def pod_selector(kind: JobKind, copy_uid: str) -> str:
-    return f"{kind.pod_owner_label}={copy_uid}"
+def pod_selector(kind: JobKind, job_uid: str, attempt: Attempt) -> str:
+    """Of the attempt's pods on its worker. It is always one label and its value."""
+    if kind.pod_owner_label:
+        return f"{kind.pod_owner_label}={attempt.copy_uid}"
+    return f"{labels.RUN}={run_label(job_uid, attempt.number)}"
 
 
 def is_live(pod: Object) -> bool:

@@ -12,6 +12,8 @@ from multikueue.model.capacity import Capacity
 from multikueue.model.decoding import Section, decode
 from multikueue.model.durations import Duration
 from multikueue.model.errors import FieldError, Problem
+from multikueue.model.frameworks.description import Description
+from multikueue.model.kinds_table import kinds_with
 from multikueue.model.kueue.common import ShortName
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.pods import read_pod_set
@@ -55,8 +57,11 @@ class Policy(Section, frozen=True):
         default_factory=dict
     )
     """More names, each with the sets of node labels that mean it."""
+    kinds: tuple[Description, ...] = ()
+    """Kinds of job beyond those that are built in."""
 
     def __post_init__(self) -> None:
+        kinds_with(self.kinds)
         if len({rule.kind for rule in self.capacity}) < len(self.capacity):
             raise ValueError("capacity lists a kind twice")
         if any(name != name.lower() for name in self.accelerators):

@@ -5,6 +5,14 @@ import msgspec
 from multikueue.model.resources import Resource
 
 JOB_REPORTS = Resource("multikueue.dev", "v1alpha1", "Job", "jobs", namespaced=True)
+JOB_SUMMARY = Resource("multikueue.dev", "v1alpha1", "JobSummary", "jobsummaries", namespaced=True)
+"""One for each job of any kind, so that a client lists and watches them all at once."""
+JOB_CATEGORY = "queued"
+"""In discovery, of the resources whose objects are queued."""
+
+
+def summary_name(kind: str, name: str) -> str:
+    return f"{name}.{kind.lower()}"
 
 
 class _Report(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):

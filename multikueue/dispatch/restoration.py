@@ -21,6 +21,7 @@ from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, labels_of, parse_time
+from multikueue.model.paths import spell
 
 _NEWER = "it was submitted after the backup"
 _NEVER_HELD = 0  # no copy has this generation, so an adopted one is taken to have run
@@ -164,7 +165,7 @@ def _outlook(job: Job, copy: Object) -> str:
     if job.kind.result(copy):
         return "and has finished"
     if job.ask.suspended:
-        return "and resuming stops it unless spec.suspend is set to false first"
+        return f"and resuming stops it unless {spell(job.kind.suspend_path)} is set to false first"
     return "and goes on there"
 
 

@@ -9,7 +9,6 @@ from multikueue.dispatch.jobs import names_in, read_ask
 from multikueue.dispatch.policy import Mode, mode_of, namespaces_of, settings_of
 from multikueue.model import accelerators, labels
 from multikueue.model.errors import ApiError, FieldError
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object, annotations_of, dig, labels_of
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, MULTIKUEUE_CLUSTER, Resource
 
@@ -25,8 +24,8 @@ def check_write(
         _check_cluster(dispatcher, old, new)
     elif resource is FLEET_REPORTS and new:
         _check_resuming(dispatcher, new)
-    elif resource in KINDS and new:
-        read_ask(KINDS[resource], new)
+    elif new and (kind := dispatcher.world.kinds.get(resource)):
+        read_ask(kind, new)
         _check_names(dispatcher, annotations_of(old or {}), annotations_of(new))
         if old and dispatcher.world.jobs[old["metadata"]["uid"]].record.open:
             _check_unmoved(old, new)

@@ -6,7 +6,7 @@ from functools import partial
 
 from multikueue.dispatch.actions import Diagnose, Reply
 from multikueue.dispatch.jobs import Job, Run
-from multikueue.dispatch.pods import Holdup
+from multikueue.dispatch.pods import Holdup, pod_selector
 from multikueue.dispatch.records import Attempt, Cause, Milestone, State
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
@@ -50,7 +50,8 @@ class Starts:
         vigil.looks += 1
         now, deadline = self._world.now(), vigil.since + self._world.policy.start_deadline
         at = now + backoff(vigil.looks, first=3, longest=60)
-        request = Diagnose(attempt.cluster, job.key, job.kind, attempt.copy_uid)
+        selector = pod_selector(job.kind, job.uid, attempt)
+        request = Diagnose(attempt.cluster, job.key, job.kind, attempt.copy_uid, selector)
         look = partial(self._world.send, request, partial(self._seen, job, attempt, vigil))
         self._world.timers.set((job, Starts), min(at, deadline) if deadline > now else at, look)
 

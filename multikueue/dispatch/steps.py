@@ -7,6 +7,7 @@ from multikueue.dispatch.actions import Deactivate, Delete, Inspect, Reply, Requ
 from multikueue.dispatch.copies import is_held
 from multikueue.dispatch.jobs import Job, Run
 from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.pods import pod_selector
 from multikueue.dispatch.records import Attempt, Cause, Milestone, State
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
@@ -62,6 +63,9 @@ class Steps:
             self._failed(job, run, request, reply.error)
         elif isinstance(request, Inspect):
             self._inspected(job, run, generation, reply)
+        elif isinstance(request, Delete) and request.pods_first:
+            run.outdated = True
+            self._advance(job)
         elif isinstance(request, Delete):
             self._ended(job)
         else:
@@ -118,19 +122,25 @@ def _is_watched(job: Job, attempt: Attempt, mirror: Mirror) -> bool:
 def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Request | None:
     about, copy = (mirror.name, job.key, job.kind, attempt.copy_uid), run.copy
     if copy is None or run.gone or run.outdated:
-        return Inspect(*about)
+        return Inspect(*about, pod_selector(job.kind, job.uid, attempt))
     if attempt.state is not State.STOPPING:
         ticket = attempt.ticket[1] if attempt.ticket else None
         return Start(*about, attempt.worker_queue, ticket) if is_held(copy, job.uid) else None
+    # Controllers that stand between a job and its pods may lag, and make one more.
+    is_indirect = job.kind.pod_owner_label is None
+    if is_indirect and "deletionTimestamp" in copy["metadata"]:
+        return None
     if not job.kind.is_suspended(copy):
         return _deactivation(about, run, mirror.workload_of(attempt))
     # The version fails the delete if the copy has changed at all, so also if it has started.
-    delete = Delete(*about, copy["metadata"]["resourceVersion"])
+    version = copy["metadata"]["resourceVersion"]
     if not attempt.has_run(copy):
-        return delete
+        return Delete(*about, version)
     if not job.kind.status.is_at_rest(copy):
         return None
-    return delete if copy["metadata"]["generation"] == run.podless_generation else Inspect(*about)
+    if copy["metadata"]["generation"] != run.podless_generation:
+        return Inspect(*about, pod_selector(job.kind, job.uid, attempt))
+    return Delete(*about, version, pods_first=is_indirect)
 
 
 def _deactivation(

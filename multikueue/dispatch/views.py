@@ -10,10 +10,11 @@ from multikueue.dispatch.records import Attempt, Cause, Charge, Milestone, State
 from multikueue.dispatch.stages import queued_since
 from multikueue.model import labels
 from multikueue.model.conditions import condition
-from multikueue.model.objects import Object, dig, format_time
+from multikueue.model.objects import Object, format_time
 from multikueue.model.quantity import format_amount
 from multikueue.model.resources import (
     EVENT,
+    JOB,
     PRIORITY_CLASS,
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
@@ -27,7 +28,7 @@ def workload_view(job: Job, manifest: Object, explainer: Explainer) -> Object:
     name = job.kind.workload_name(job.key[1], job.uid)
     owner = _reference(job) | {"controller": True, "blockOwnerDeletion": True}
     pod_sets = [
-        {"name": each.name, "count": each.count, "template": dig(manifest, *each.path)}
+        {"name": each.name, "count": each.count, "template": each.as_run}
         | ({"minCount": each.min_count} if each.min_count else {})
         for each in job.kind.pod_templates(manifest)
     ]
@@ -48,11 +49,13 @@ def workload_view(job: Job, manifest: Object, explainer: Explainer) -> Object:
 
 
 def event_views(job: Job, manifest: Object, explainer: Explainer) -> list[Object]:
+    kind = job.kind.resource
+    infix = "" if kind is JOB else f"{kind.kind.lower()}-"  # jobs of two kinds may share a name
     return [
         {
             "apiVersion": EVENT.api_version,
             "kind": EVENT.kind,
-            "metadata": _metadata(job, manifest, f"{job.key[1]}.{each.id}", each.at),
+            "metadata": _metadata(job, manifest, f"{job.key[1]}.{infix}{each.id}", each.at),
             "involvedObject": _reference(job) | {"namespace": job.key[0]},
             "type": "Warning" if each.is_warning else "Normal",
             "reason": each.reason,

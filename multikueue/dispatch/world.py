@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from multikueue.admission.graph import QuotaGraph
 from multikueue.dispatch.actions import Action, Reply, Request, Save
@@ -12,6 +13,7 @@ from multikueue.dispatch.observations import Observation, PredictionTested
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.records import Cause, JobRecord
 from multikueue.dispatch.timers import Timers
+from multikueue.model.kinds_table import Kinds, kinds_with
 from multikueue.model.objects import Object, dig
 
 
@@ -41,6 +43,10 @@ class World:
     among_tenants: dict[Job, str] = field(default_factory=dict)
     """The jobs that are in line among a worker's own tenants, each with its queue."""
     _awaited: dict[str, dict[Request, Callable[[Reply], None]]] = field(default_factory=dict)
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return kinds_with(self.policy.kinds)
 
     def stir(self) -> None:
         self.has_news = True
@@ -81,7 +87,8 @@ class World:
             return False
         if run.is_unstarted or attempt.cause is Cause.UNSTARTED or not attempt.has_run(copy):
             return False
-        return job.ask.has_volumes or bool(dig(copy, "status", "succeeded"))
+        has_results = dig(copy, "status", "succeeded") or job.kind.reclaimable_pods(copy)
+        return job.ask.has_volumes or bool(has_results)
 
     def save(self, job: Job, record: JobRecord, status: Object) -> None:
         if (record, status) != (job.record, job.status):

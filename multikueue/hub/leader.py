@@ -29,12 +29,13 @@ from multikueue.hub.settings import HubSettings
 from multikueue.hub.warmup import Warmup
 from multikueue.kube.client import KubeClient
 from multikueue.model import resources
-from multikueue.model.errors import ApiError
+from multikueue.model.errors import ApiError, FieldError, Problem
+from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.kueue.schema import TYPES
 from multikueue.model.labels import PRIORITY_CLASS, TRACEPARENT
 from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
-from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
+from multikueue.model.resources import MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
 from multikueue.model.tokens import TOKEN
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
@@ -77,6 +78,7 @@ class Leader:
         self._runtime = Runtime(catalog, settings, spans)
         self.dispatcher = self._runtime.dispatcher
         self.links = self._runtime.fleet.links
+        self.kinds = self.dispatcher.world.kinds
         self.observer = self._runtime.observer
         self._explainer = self.dispatcher.explainer
         self._care = care
@@ -107,7 +109,7 @@ class Leader:
 
     def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
         record = None
-        if resource in KINDS:
+        if resource in self.kinds:
             old = self.catalog.latest(resource, key_of(obj))
             record = _record_after_edit(old, obj) if old else _first_record(obj, traceparent)
         entry = self.catalog.put(resource, obj, record)
@@ -118,21 +120,20 @@ class Leader:
         if (entry := self.catalog.latest(resource, key)) is None:
             return
         self.catalog.delete(resource, key)
-        if resource in KINDS:
+        if resource in self.kinds:
             self._runtime.job_deleted(entry.object()["metadata"]["uid"])
         else:
             self._runtime.configure(resource, key, None)
 
-    def steer(self, key: Key, *, active: bool, priority: int) -> Entry:
-        entry = self.catalog.latest(JOB, key)
-        assert entry
+    def steer(self, entry: Entry, *, active: bool, priority: int) -> Entry:
+        """`entry` is the job's latest."""
         job, obj = self._job(entry)
         record = replace(job.record, active=active)
         if priority != self._explainer.priority(job):
             record = replace(record, priority=priority)
         if record != job.record:
-            entry = self.catalog.put(JOB, obj, msgspec.json.encode(record))
-            self._tell(JOB, obj, entry)
+            entry = self.catalog.put(job.kind.resource, obj, msgspec.json.encode(record))
+            self._tell(job.kind.resource, obj, entry)
         return entry
 
     def workload(self, entry: Entry) -> Object:
@@ -164,17 +165,31 @@ class Leader:
         if link is None or link.client is None:
             why = worker.public_trouble if worker else "it is no longer one of the hub's workers"
             raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")
-        selector = pods.pod_selector(KINDS[JOB], attempt.copy_uid)
+        job = entry.object()
+        selector = pods.pod_selector(self.kind_of(job), job["metadata"]["uid"], attempt)
         return Remote(attempt.cluster, link.client, selector)
 
+    def kind_of(self, job: Object) -> JobKind:
+        kind = self.kinds.named(job["kind"])
+        assert kind
+        return kind
+
     def _job(self, entry: Entry) -> tuple[Job, Object]:
-        obj, kind = entry.object(), KINDS[JOB]
+        kind = self.kind_of(obj := entry.object())
         uid, status = obj["metadata"]["uid"], obj.get("status") or {}
         return Job(kind, entry.key, uid, read_ask(kind, obj), record_of(entry), status), obj
 
     def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
-        if resource in KINDS:
-            self._runtime.events().job_changed(KINDS[resource], obj, record_of(entry))
+        if kind := self.kinds.get(resource):
+            try:
+                _check_type(resource, obj)
+                self._runtime.events().job_changed(kind, obj, record_of(entry))
+            except FieldError as error:
+                job = f"the stored {resource.name} {'/'.join(entry.key)}"
+                advice = "declare its kind as it was, and delete its jobs before you change that"
+                raise Problem(
+                    f"{job} does not fit the setting `kinds` ({error}); {advice}"
+                ) from None
         elif resource is not TOKEN:
             known = msgspec.json.decode(entry.record, type=ClusterRecord | None)
             self._runtime.configure(resource, entry.key, obj, known.cluster_id if known else None)
@@ -185,6 +200,12 @@ class Leader:
         elif resource is MULTIKUEUE_CLUSTER and (obj := entry.object())["spec"] != wanted["spec"]:
             obj["metadata"]["generation"] += 1
             self.put(resource, obj | {"spec": wanted["spec"]})
+
+
+def _check_type(resource: Resource, obj: Object) -> None:
+    for field, wanted in (("apiVersion", resource.api_version), ("kind", resource.kind)):
+        if obj[field] != wanted:
+            raise FieldError(field, f"is {obj[field]}")
 
 
 def _first_record(job: Object, header: str | None) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 
 from multikueue.dispatch.timers import backoff
 from multikueue.hub.auth.authenticator import Authenticator
@@ -10,6 +11,8 @@ from multikueue.hub.credentials import Credentials
 from multikueue.hub.dashboard.files import HOME
 from multikueue.hub.leader import KEPT, Leader
 from multikueue.hub.settings import HubSettings
+from multikueue.model.errors import Problem
+from multikueue.model.kinds_table import kinds_with
 from multikueue.model.tokens import TOKEN
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
@@ -32,6 +35,7 @@ class Replica:
         name: str,
     ) -> None:
         self.credentials = credentials
+        self.kinds = kinds_with(settings.kinds)
         self.authenticator = Authenticator(credentials, settings.oidc)
         self.leader: Leader | None = None
         """Set while this replica leads."""
@@ -89,6 +93,7 @@ class Replica:
                 await follower.catch_up(claim)
                 following.cancel()
                 await asyncio.wait([following])
+                _refuse_strangers(follower)
                 tasks.create_task(commits.run(claim))
                 await self._lead(leader)
         except asyncio.CancelledError:
@@ -109,7 +114,8 @@ class Replica:
         path = await self.credentials.share(self._etcd, public_url)
         log.info("serving on %s; for kubectl: export KUBECONFIG=%s", public_url, path)
         log.info("the dashboard is at %s%s", public_url, HOME)
-        self._follower = await Follower.load(self._etcd, KEPT)
+        self._follower = await Follower.load(self._etcd, (*KEPT, *self.kinds))
+        _refuse_strangers(self._follower)
         self.authenticator.tokens = self._follower.collections[TOKEN]
         return self._follower
 
@@ -127,6 +133,15 @@ class Replica:
         if str(problem) != self._reported:
             self._reported = str(problem)
             log.warning("%s; trying again", problem)
+
+
+def _refuse_strangers(follower: Follower) -> None:
+    """To lead without them would give their quota away, and strand their copies."""
+    for name, count in Counter(name for name, _ in follower.strangers).most_common(1):
+        raise Problem(
+            f"etcd holds {count} of {name}, which the setting `kinds` does not declare;"
+            " declare that kind again, and delete its jobs before you drop it"
+        )
 
 
 def _first(error: BaseException) -> BaseException:

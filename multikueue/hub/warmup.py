@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 from multikueue.dispatch.actions import Action, Expire, Save
 from multikueue.hub.runtime import Runtime, record_of
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import Resource
 from multikueue.store.catalog import Catalog
@@ -26,7 +25,7 @@ class Warmup:
         self._runtime = runtime
         self._tell = tell
         self._world = runtime.dispatcher.world
-        self._kept_back: dict[Resource, set[Key]] = {resource: set() for resource in KINDS}
+        self._kept_back: dict[Resource, set[Key]] = {each: set() for each in self._world.kinds}
         self._acted_on: list[tuple[Resource, Key]] = []
         self._emit, self._world.emit = self._world.emit, self._intercept
 
@@ -43,7 +42,7 @@ class Warmup:
         """A job's record is the leader's work, so the dispatcher forgets it and reads it anew."""
         jobs: dict[tuple[Resource, Key], Change] = {}
         for resource, change in changes:
-            if resource in KINDS:
+            if resource in self._world.kinds:
                 if (resource, change.key) not in jobs:
                     self._forget(resource, change.old)
                 jobs[resource, change.key] = change
@@ -73,7 +72,7 @@ class Warmup:
             self._offer(resource, change.new)
 
     def _offer(self, resource: Resource, entry: Entry) -> None:
-        if resource in KINDS and record_of(entry).open:
+        if resource in self._world.kinds and record_of(entry).open:
             self._kept_back[resource].add(entry.key)
         else:
             self._tell(resource, entry.object(), entry)

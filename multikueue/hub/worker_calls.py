@@ -5,7 +5,7 @@ from contextlib import suppress
 from multikueue.dispatch import actions, copies, pods, tickets
 from multikueue.dispatch.actions import Reply, Request
 from multikueue.kube.client import KubeClient
-from multikueue.model.errors import ApiError
+from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object
 from multikueue.model.resources import EVENT, POD, WORKLOAD
 
@@ -44,7 +44,7 @@ async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Re
         case actions.Inspect():
             live = sum(map(pods.is_live, await _pods_of(client, request)))
             # Read last, so that it shows the result of any pod that was seen to have ended.
-            found = await client.find(path)
+            found = await _find_copy(client, request)
             return Reply(found if found and found["metadata"]["uid"] == uid else None, live)
         case actions.Diagnose():
             its_pods, events = await _pods_of(client, request), []
@@ -53,12 +53,24 @@ async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Re
                 with suppress(ApiError):  # the hub's role may leave events out
                     events = await client.items(EVENT.path(namespace), query)
             return Reply(holdup=pods.holdup_of(its_pods, events))
-        case actions.Delete(version=version):
-            await client.delete(path, uid=uid, version=version)
+        case actions.Delete(version=version, pods_first=pods_first):
+            await client.delete(path, uid=uid, version=version, foreground=pods_first)
             return Reply()
     raise AssertionError(request)
 
 
-async def _pods_of(client: KubeClient, request: actions.AboutCopy) -> list[Object]:
-    query = {"labelSelector": pods.pod_selector(request.kind, request.uid)}
-    return await client.items(POD.path(request.key[0]), query)
+async def _find_copy(client: KubeClient, request: actions.AboutCopy) -> Object | None:
+    resource = request.kind.resource
+    try:
+        return await client.get(resource.path(*request.key))
+    except ApiError as error:
+        if error.code != 404:
+            raise
+        if error.details.get("name") == request.key[1]:
+            return None
+    # The copy may still be there, under another version of its kind.
+    raise Problem(f"it no longer serves {resource.api_version} {resource.kind}")
+
+
+async def _pods_of(client: KubeClient, request: actions.AboutPods) -> list[Object]:
+    return await client.items(POD.path(request.key[0]), {"labelSelector": request.selector})

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -85,7 +85,8 @@ class WorkerLink:
                 await check_serves_queues(client)
                 self._events().worker_found(self.name, cluster_id)
                 let_in = await open_namespaces(client, tasks, self.namespaces)
-                await mirror(client, tasks, let_in, self._hub_id, self._seen)
+                kinds = self._events().world.kinds
+                await mirror(client, tasks, let_in, self._hub_id, kinds, self._seen, self._lacks)
                 self.client, self._tasks = client, tasks
                 self._failures, self._reported = 0, ""
                 log.info("worker %s is connected", self.name)
@@ -97,6 +98,9 @@ class WorkerLink:
 
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
         self._events().worker_changed(self.name, resource, key, obj)
+
+    def _lacks(self, obstacles: Mapping[Resource, str]) -> None:
+        self._events().worker_lacks(self.name, obstacles)
 
     def _lost(self, problem: Exception) -> None:
         self._failures += 1

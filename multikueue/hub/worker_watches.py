@@ -1,19 +1,20 @@
 """The watches that keep the dispatcher's mirror of a worker, in all its namespaces or in some."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from multikueue.dispatch.mirror import MIRRORED
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
+from multikueue.kube.optional import follow_when_served
 from multikueue.model import labels, resources
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import CLUSTER_QUEUE, Resource
+from multikueue.model.resources import CLUSTER_QUEUE, JOB, Resource
 
-_WATCHED = (*MIRRORED, *KINDS)
+_WATCHED = (*MIRRORED, JOB)
 # A queue works without these, so a worker that does not serve one is taken to have none.
 _OPTIONAL = (
     resources.ADMISSION_CHECK,
@@ -48,22 +49,45 @@ async def mirror(
     tasks: asyncio.TaskGroup,
     namespaces: Collection[str] | None,
     hub_id: str,
+    kinds: Kinds,
     seen: Callable[[Resource, Key, Object | None], None],
+    lacks: Callable[[Mapping[Resource, str]], None],
 ) -> None:
     """Returns once all that it serves has been listed. `tasks` then follows it."""
-    listing = []
-    for resource in _WATCHED:
-        query = {"labelSelector": f"{labels.HUB_ID}={hub_id}"} if resource in KINDS else None
-        handler = partial(seen, resource)
-        for namespace in namespaces if resource.namespaced and namespaces is not None else [""]:
-            informer = Informer(client, resource, handler, namespace=namespace, query=query)
-            if resource in _OPTIONAL and not await _serves(client, resource):
-                tasks.create_task(_follow_once_served(client, resource, informer))
-            else:
-                tasks.create_task(_follow_in_namespace(informer) if namespace else informer.run())
-                listing.append(informer)
-    for informer in listing:
-        await informer.synced.wait()
+    ours = {"labelSelector": f"{labels.HUB_ID}={hub_id}"}
+
+    async def follow(wanted: Iterable[Resource]) -> None:
+        listing = []
+        for resource in wanted:
+            query, handler = ours if resource in kinds else None, partial(seen, resource)
+            for namespace in namespaces if resource.namespaced and namespaces is not None else [""]:
+                informer = Informer(client, resource, handler, namespace=namespace, query=query)
+                if resource in _OPTIONAL and not await _serves(client, resource):
+                    tasks.create_task(_follow_once_served(client, resource, informer))
+                else:
+                    tasks.create_task(
+                        _follow_in_namespace(informer) if namespace else informer.run()
+                    )
+                    listing.append(informer)
+        for informer in listing:
+            await informer.synced.wait()
+
+    def tell(obstacles: Mapping[Resource, ApiError | None]) -> None:
+        lacks({resource: _in_words(resource, error) for resource, error in obstacles.items()})
+
+    others = [each for each in (*kinds, *kinds.blueprints) if each not in _WATCHED]
+    basics = tasks.create_task(follow(_WATCHED))
+    await follow_when_served(client, tasks, others, follow, tell, namespaces)
+    await basics
+
+
+def _in_words(resource: Resource, error: ApiError | None) -> str:
+    """Not in the worker's own, which may name another team's namespace."""
+    if error is None:
+        return f"it does not serve {resource.api_version} {resource.kind}"
+    if error.code == 403:
+        return f"it does not let the hub list {resource.name}; see `multikueue cluster check`"
+    return f"it answers {error.code} to a list of {resource.name}"
 
 
 async def _serves(client: KubeClient, resource: Resource) -> bool:

@@ -103,11 +103,17 @@ class KubeClient:
         return await self.request("PATCH", path, patch, query, headers=headers)
 
     async def delete(
-        self, path: str, *, uid: str | None = None, version: str | None = None
+        self,
+        path: str,
+        *,
+        uid: str | None = None,
+        version: str | None = None,
+        foreground: bool = False,
     ) -> None:
         preconditions = {"uid": uid, "resourceVersion": version}
         # A Job's default is to leave its pods behind.
-        options = {"propagationPolicy": "Background", "preconditions": preconditions}
+        policy = "Foreground" if foreground else "Background"
+        options = {"propagationPolicy": policy, "preconditions": preconditions}
         await self.request("DELETE", path, options)
 
     async def request(

@@ -7,6 +7,8 @@ from multikueue.model.kinds import JobKind, PodTemplate, Result
 from multikueue.model.objects import Object, annotations_of, dig
 from multikueue.model.resources import JOB
 
+POD_OWNER_LABEL = "batch.kubernetes.io/controller-uid"
+
 _TEMPLATE = ("spec", "template")
 _GENERATED_LABELS = (
     "controller-uid",
@@ -21,7 +23,7 @@ def _pod_templates(job: Object) -> list[PodTemplate]:
     count = 1 if parallelism is None else parallelism
     if completions is not None:
         count = min(count, completions)
-    return [PodTemplate("main", _TEMPLATE, count, _min_count(job))]
+    return [PodTemplate("main", _TEMPLATE, job["spec"]["template"], count, _min_count(job))]
 
 
 def _min_count(job: Object) -> int | None:
@@ -74,7 +76,8 @@ BATCH_JOB = JobKind(
     pod_templates=_pod_templates,
     result=_result,
     has_active_pods=lambda job: bool(dig(job, "status", "active")),
-    pod_owner_label="batch.kubernetes.io/controller-uid",
+    takes_prebuilt=True,
+    pod_owner_label=POD_OWNER_LABEL,
     hub_only_paths=(
         ("spec", "managedBy"),
         ("spec", "selector"),
@@ -84,6 +87,8 @@ BATCH_JOB = JobKind(
     ),
     generated_pod_labels=_GENERATED_LABELS,
     start_time_path=("status", "startTime"),
+    ttl_path=("spec", "ttlSecondsAfterFinished"),
+    deadline_path=("spec", "activeDeadlineSeconds"),
     resize=_resize,
     pods_ready=_pods_ready,
     reclaimable_pods=_reclaimable_pods,

@@ -39,6 +39,11 @@ def suspended(status: Object, holds: bool, now: float) -> Object:
     return status | {"conditions": with_condition(status.get("conditions", []), new)}
 
 
+def failed_pods(status: Object) -> int:
+    count: int = status.get("failed", 0)
+    return count
+
+
 def is_at_rest(copy: Object) -> bool:
     """Whether a suspended copy's controller has nothing left to stop, count or conclude."""
     status = copy.get("status") or {}

@@ -3,7 +3,7 @@
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind
-from multikueue.model.objects import Object, dig, labels_of, merge_patch
+from multikueue.model.objects import Object, labels_of, merge_patch
 
 ADMISSION_LABELS = (labels.POD_SET, labels.LOCAL_QUEUE_NAME, labels.CLUSTER_QUEUE_NAME)
 
@@ -18,7 +18,7 @@ def workload_shape(kind: JobKind, job: Object) -> Object:
     """A merge patch for a Workload's spec."""
     pod_sets = []
     for each in kind.pod_templates(job):
-        template = merge_patch(dig(job, *each.path), admission_marks(kind))
+        template = merge_patch(each.as_run, admission_marks(kind))
         template["metadata"] = {name: v for name, v in template["metadata"].items() if v}
         pod_set = {"name": each.name, "count": each.count, "template": template}
         if each.min_count and each.min_count < each.count:

@@ -1,24 +1,35 @@
-"""Job kinds, described as data. The hub and the agent know a kind only through this."""
+"""What the hub and the agent know of a kind of job. They know it only through this."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from multikueue.model.objects import Object, dig
+from multikueue.model.objects import Key, Object
+from multikueue.model.paths import Fields, Path, find, put
 from multikueue.model.resources import Resource
-
-Path = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class PodTemplate:
-    """One of a job's pod sets, as the job spells it."""
+    """One of a job's pod sets."""
 
     name: str
     path: Path
+    """Where the job spells it, or would."""
+    template: Object
     count: int
     min_count: int | None = None
+    completed: Object | None = None
+    """The template with the containers and requests that its operator adds, if that adds any."""
+
+    @property
+    def as_run(self) -> Object:
+        return self.completed or self.template
+
+
+Edit = Callable[[str, Object], Object]
+"""From a pod set's name and a template of it, a new template."""
 
 
 class Result(NamedTuple):
@@ -34,37 +45,89 @@ class StatusRules(Protocol):
     ) -> Object: ...
     def failed(self, status: Object, reason: str, message: str, now: float) -> Object: ...
     def suspended(self, status: Object, holds: bool, now: float) -> Object: ...
+    def failed_pods(self, status: Object) -> int: ...
     def is_at_rest(self, copy: Object) -> bool: ...
 
 
-@dataclass(frozen=True, eq=False)
+class Blueprints(Protocol):
+    """Objects on a worker from which a kind takes its pod sets, as TrainJob does from runtimes."""
+
+    @property
+    def resources(self) -> tuple[Resource, ...]: ...
+
+    def named_by(self, job: Object) -> tuple[Resource, Key]: ...
+
+    def outline(self, blueprint: Object) -> str:
+        """All of it that bears on admission. A job has pod sets once it carries this."""
+
+
+def _cannot_shrink(job: Object, pod_set: str, count: int) -> Object:
+    raise AssertionError("only a pod set with a minimum is admitted in part")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class JobKind:
     resource: Resource
-    suspend_path: Path
+    suspend_path: Fields
     pod_templates: Callable[[Object], list[PodTemplate]]
+    """Raises FieldError."""
     result: Callable[[Object], Result | None]
     """None until the job has finished."""
     has_active_pods: Callable[[Object], bool]
-    pod_owner_label: str
-    """The label on its pods that holds the job's UID."""
-    hub_only_paths: tuple[Path, ...]
-    """What a copy on a worker must not have."""
-    generated_pod_labels: tuple[str, ...]
-    """What the API server adds to its pod templates, and a Workload leaves out."""
-    start_time_path: Path | None
-    """A field of its status that freezes its pod templates while it is set."""
-    resize: Callable[[Object, str, int], Object]
-    """The merge patch that gives the named pod set this many pods."""
     pods_ready: Callable[[Object], bool]
-    reclaimable_pods: Callable[[Object], dict[str, int]]
-    """By pod set: how many of its pods will not be needed again."""
     status: StatusRules
+    check: Callable[[Object], None] = lambda _: None
+    """Raises FieldError for a job whose pods no quota could account for."""
+    reclaimable_pods: Callable[[Object], dict[str, int]] = lambda _: {}
+    """By pod set: how many of its pods will not be needed again."""
+    resize: Callable[[Object, str, int], Object] = _cannot_shrink
+    """The merge patch that gives the named pod set this many pods."""
+    rewrite: Callable[[Object, Edit, str], Object] | None = None
+    """Does `edited`, for a kind whose templates are not simply at their paths."""
+    for_worker: Callable[[Object], Object] = lambda job: job
+    """The last change to a copy."""
+    blueprints: Blueprints | None = None
+    takes_prebuilt: bool = False
+    """Whether Kueue lets it name a prebuilt Workload."""
+    pod_owner_label: str | None = None
+    """For a kind that makes its pods itself: the label on them that holds the job's UID."""
+    hub_only_paths: tuple[Fields, ...] = ()
+    """What a copy on a worker must not have."""
+    generated_pod_labels: tuple[str, ...] = ()
+    """What the API server adds to its pod templates, and a Workload leaves out."""
+    start_time_path: Fields | None = None
+    """A field of its status that freezes its pod templates while it is set."""
+    ttl_path: Fields | None = None
+    """The seconds after which a finished job is deleted."""
+    deadline_path: Fields | None = None
+    priority_class_path: Fields | None = None
+    """A PriorityClass that goes before those of its pods."""
+    autoscaling_path: Fields | None = None
+    """A switch that lets it outgrow its pod sets."""
 
     def is_suspended(self, job: Object) -> bool:
-        return bool(dig(job, *self.suspend_path))
+        return bool(find(job, self.suspend_path))
+
+    def edited(self, job: Object, edit: Edit, editor: str) -> Object:
+        """A copy of the job with each template edited. Some kinds record the `editor`."""
+        if self.rewrite:
+            return self.rewrite(job, edit, editor)
+        for each in self.pod_templates(job):
+            job = put(job, each.path, edit(each.name, each.template))
+        return job
+
+    def pod_classes(self, job: Object, templates: list[PodTemplate]) -> tuple[str, ...]:
+        """The PriorityClasses that it names. The first sets its priority."""
+        own = find(job, self.priority_class_path) if self.priority_class_path else None
+        of_pods = (each.template["spec"].get("priorityClassName") for each in templates)
+        return tuple(filter(None, (own, *of_pods)))
 
     def workload_name(self, name: str, uid: str) -> str:
-        """The name that Kueue gives a job's Workload."""
-        kind, group = self.resource.kind, self.resource.group
-        digest = hashlib.sha1("\n".join((kind, group, name, uid)).encode(), usedforsecurity=False)
-        return f"{kind.lower()}-{name}"[:247] + f"-{digest.hexdigest()[:5]}"
+        return workload_name(self.resource, name, uid)
+
+
+def workload_name(resource: Resource, name: str, uid: str) -> str:
+    """The name that Kueue gives a job's Workload."""
+    kind, group = resource.kind, resource.group
+    digest = hashlib.sha1("\n".join((kind, group, name, uid)).encode(), usedforsecurity=False)
+    return f"{kind.lower()}-{name}"[:247] + f"-{digest.hexdigest()[:5]}"

@@ -8,6 +8,7 @@ MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
 COMPLETIONS_EQUAL_PARALLELISM = "kueue.x-k8s.io/job-completions-equal-parallelism"
 ADMISSION_GATED_BY = "kueue.x-k8s.io/admission-gated-by"
+ELASTIC = "kueue.x-k8s.io/elastic-job"
 POD_SET = "kueue.x-k8s.io/podset"
 LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
 CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
@@ -18,6 +19,7 @@ PROVISIONING_PREFIX = "provreq.kueue.x-k8s.io/"
 """Of the annotations of a job or a Workload that become its request's parameters."""
 NODE_LIFETIME = f"{PROVISIONING_PREFIX}maxRunDurationSeconds"
 POD_SET_PREFIX = "kueue.x-k8s.io/podset-"
+KUEUE_MANAGER = "kueue.x-k8s.io/manager"
 MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
 
 # Set by users, as annotations on a job.
@@ -52,6 +54,13 @@ SUBMITTED_BY = "multikueue.dev/submitted-by"
 HUB_ID = "multikueue.dev/hub"
 ORIGIN_UID = "multikueue.dev/job-uid"
 ATTEMPT = "multikueue.dev/attempt"
+# Set by the hub, as a label on the pods of a copy that does not make them itself.
+RUN = "multikueue.dev/run"
+# Set by the hub, as labels on a pod that it shows.
+JOB_NAME = "multikueue.dev/job-name"
+JOB_KIND = "multikueue.dev/job-kind"
+# Set by the hub, as an annotation on a job that takes its pod sets from an object on a worker.
+BLUEPRINT = "multikueue.dev/runtime"
 # Set by the hub, as a label on a ticket for which nodes must be provisioned.
 PROVISIONS = "multikueue.dev/provisions"
 

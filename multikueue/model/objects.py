@@ -22,6 +22,12 @@ def annotations_of(obj: Object) -> dict[str, str]:
     return dig(obj, "metadata", "annotations") or {}
 
 
+def controller_of(obj: Object) -> Object | None:
+    """The reference to the owner that controls it."""
+    owners = obj["metadata"].get("ownerReferences") or ()
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
 def dig(obj: Any, *path: str) -> Any:
     """The value at `path`, or None where a step is absent or null."""
     for step in path:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from multikueue.model import labels, resources
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
 from multikueue.model.resources import Resource
 
@@ -31,12 +32,14 @@ CLUSTER_RULES = (
     Rule(resources.WORKLOAD_PRIORITY_CLASS, _FOLLOW),
     Rule(resources.PRIORITY_CLASS, _FOLLOW),
     Rule(resources.NAMESPACE, _FOLLOW),
+    *(Rule(runtime, _FOLLOW) for runtime in KINDS.blueprints if not runtime.namespaced),
     Rule(resources.NAMESPACE, ("get",), name="kube-system"),  # its UID identifies the cluster
     Rule(resources.NODE, ("list",)),  # for `cluster bootstrap` alone
 )
 NAMESPACE_RULES = (
     Rule(resources.LOCAL_QUEUE, _FOLLOW),
-    Rule(resources.JOB, ("get", *_FOLLOW, *_WRITE)),
+    *(Rule(kind, ("get", *_FOLLOW, *_WRITE)) for kind in KINDS),
+    *(Rule(runtime, _FOLLOW) for runtime in KINDS.blueprints if runtime.namespaced),
     # It stops a copy through its Workload, and holds a place in line with one of its own.
     Rule(resources.WORKLOAD, (*_FOLLOW, *_WRITE)),
     # To see that a copy has stopped, and for `kubectl get pods` and `kubectl logs`.

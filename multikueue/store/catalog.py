@@ -3,6 +3,7 @@
 A write is staged at once, so that the next write builds on it. Readers see it once committed.
 """
 
+import asyncio
 from collections import deque
 
 import msgspec
@@ -25,11 +26,15 @@ class Catalog:
         self._follower = follower
         self._staged: dict[tuple[Resource, Key], Change] = {}
         self._unpublished: deque[tuple[Resource, Change]] = deque()
+        self._published = asyncio.Event()
 
     @property
     def version(self) -> int:
         """The last committed `resourceVersion`."""
         return self._follower.head.sequence
+
+    async def next_commit(self) -> None:
+        await self._published.wait()
 
     def latest(self, resource: Resource, key: Key) -> Entry | None:
         """Staged or committed. Pass `commits.barrier()` before telling a client of it."""
@@ -69,3 +74,5 @@ class Catalog:
             self.committed[resource].apply(change)
             if self._staged[resource, change.key] is change:
                 del self._staged[resource, change.key]
+        self._published.set()
+        self._published.clear()

@@ -45,6 +45,8 @@ class Follower:
         self.revision = revision
         """One of etcd's, at which `head` stood."""
         self.collections = {resource: Collection(head.sequence) for resource in kept}
+        self.strangers: set[tuple[str, Key]] = set()
+        """Stored objects that have a record, as jobs do, and are of no resource that is kept."""
         self._resources = {resource.name: resource for resource in self.collections}
         self._advanced = asyncio.Event()
 
@@ -61,12 +63,15 @@ class Follower:
         if head is None:
             raise Outdated
         follower = cls(etcd, head, revision, kept)
-        for resource, collection in follower.collections.items():
-            async for etcd_key, value in etcd.scan(stored.prefix_of(resource), revision):
-                key = stored.split_key(etcd_key)[1]
-                collection.entries[key] = _entry(key, value)
-                if len(collection.entries) % _LOADED_BETWEEN_PAUSES == 0:
+        async for etcd_key, value in etcd.scan(stored.OBJECTS, revision):
+            name, key = stored.split_key(etcd_key)
+            if resource := follower._resources.get(name):
+                entries = follower.collections[resource].entries
+                entries[key] = _entry(key, value)
+                if len(entries) % _LOADED_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
+            else:
+                follower._note_stranger(name, key, value)
         return follower
 
     async def follow(self, listener: Listener) -> None:
@@ -103,15 +108,24 @@ class Follower:
         applied = []
         for version, (etcd_key, noted) in enumerate(journal, self.head.sequence + 1):
             name, key = stored.split_key(etcd_key)
-            if resource := self._resources.get(name):  # a later release may keep more kinds
+            value = changes[etcd_key] if noted == stored.AS_PUT else noted
+            if resource := self._resources.get(name):
                 collection = self.collections[resource]
-                value = changes[etcd_key] if noted == stored.AS_PUT else noted
                 new = _entry(key, value) if value else None
                 change = Change(version, key, collection.entries.get(key), new)
                 collection.apply(change)
                 applied.append((resource, change))
+            else:
+                self._note_stranger(name, key, value)
         self.head = head
         return applied
+
+    def _note_stranger(self, name: str, key: Key, value: bytes | None) -> None:
+        """A later release, or a replica with other settings, may keep more kinds."""
+        if value and _entry(key, value).record != stored.NO_RECORD:
+            self.strangers.add((name, key))
+        else:
+            self.strangers.discard((name, key))
 
     def _reach(self, revision: int) -> None:
         self.revision = revision

@@ -37,7 +37,7 @@ async def controller(cluster, fault):
     await unregister(cluster.client)
     async with Faulty(from_file(cluster.account)) as client, asyncio.TaskGroup() as tasks:
         client.fault = fault
-        running = tasks.create_task(Runner(client, Settings(), lambda: None).run())
+        running = tasks.create_task(Runner(client, Settings(), None, lambda: None).run())
         yield
         running.cancel()
 

@@ -1,5 +1,6 @@
 import re
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,9 @@ def documented():
     found = defaultdict(set)
     for line in table.splitlines()[2:]:
         cells = [re.findall(r"[\w./-]+", cell) for cell in line.split("|")[1:-1]]
-        (first, *older), (plural,), verbs, subresources = cells
-        for version in (first, *(f"{first.partition('/')[0]}/{each}" for each in older)):
+        (first, *older), plurals, verbs, subresources = cells
+        versions = first, *(f"{first.partition('/')[0]}/{each}" for each in older)
+        for version, plural in product(versions, plurals):
             if verbs or not subresources:
                 found[version, plural] = {v for word in verbs for v in SHORTHAND.get(word, [word])}
             for name in subresources:
@@ -72,7 +74,7 @@ async def test_the_health_checks_need_no_token_and_the_api_does(http, header):
         ("POST", "/apis/kueue.x-k8s.io/v1beta2/namespaces/default/workloads", 405, "view of a job"),
         ("POST", "/api/v1/namespaces/default/pods/p/exec", 405, "your own context"),
         ("GET", "/api/v1/namespaces/default/pods/p/exec", 405, "your own context"),
-        ("GET", "/api/v1/namespaces/default/pods?watch=1", 405, "-l job-name=NAME"),
+        ("GET", "/api/v1/namespaces/default/pods?watch=1", 405, "-l multikueue.dev/job-name=NAME"),
         ("PUT", "/apis/batch/v1/namespaces/default/jobs/j/status", 405, "hub writes the status"),
         ("DELETE", "/apis/batch/v1/jobs", 405, "name a namespace"),
         ("DELETE", "/api/v1/namespaces", 405, "by name"),

@@ -9,6 +9,7 @@ import pytest
 from multikueue.hub.api.paths import PATHS
 from multikueue.hub.api.reviews import CAN_I
 from multikueue.hub.api.routes import ROUTES
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import key_of
 from tests.api.http import MERGE
 from tests.auth.scene import OURS, SECRET_VALUE, THEIRS, WORKER
@@ -18,10 +19,12 @@ METHODS = {"create": "POST", "update": "PUT", "patch": "PATCH"}
 METHODS |= dict.fromkeys(READS, "GET") | dict.fromkeys(("delete", "deletecollection"), "DELETE")
 TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 
+_JOBS = [resource.plural for resource in KINDS]
 EXPECTED = {
-    "its team writes": {"jobs", "workloads", "configmaps"},
+    "its team writes": {*_JOBS, "workloads", "configmaps"},
     "its team reads": {
-        *("jobs", "jobs/status", "jobs/explain", "jobs/trace", "workloads", "workloads/status"),
+        *(*_JOBS, *(f"{each}/status" for each in _JOBS), "jobsummaries"),
+        *("jobs/explain", "jobs/trace", "workloads", "workloads/status"),
         *("localqueues", "localqueues/status", "configmaps", "namespaces"),
         *("events", "pods", "pods/log"),
     },
@@ -168,7 +171,16 @@ async def test_each_role_gets_what_is_expected_and_nothing_of_another_team(steps
         assert told_of_them[name] == set(), name
     # The search would have found them.
     assert told_of_them["viewer of all"] >= {
-        *("jobs", "jobs/explain", "workloads", "events", "pods", "localqueues", "configmaps"),
+        *(
+            "jobs",
+            "jobsummaries",
+            "jobs/explain",
+            "workloads",
+            "events",
+            "pods",
+            "localqueues",
+            "configmaps",
+        ),
         *("namespaces", "clusterqueues", "fleets/tree", "fleets/jobs", "fleets/evacuation"),
     }
 

@@ -37,7 +37,7 @@ def test_no_heavy_library_is_imported_before_a_command_runs():
         ("gte", 2, "'get'"),
         ("cancel", 1, "name the jobs to cancel"),
         ("get a -A", 1, "names do not go with -l or -A"),
-        ("get pod/a", 1, "write NAME or job/NAME"),
+        ("get vision/job/a", 1, "write NAME or KIND/NAME"),
         ("cancel ..", 1, "cannot be the name of a job"),
         ("get -n A/B", 1, "cannot be the name of a namespace"),
         ("cluster", 2, "See `multikueue cluster --help`"),

@@ -44,10 +44,11 @@ async def running_hub(folder, workers, flags=(), kubeconfigs=None):
 
 
 @asynccontextmanager
-async def checked_rig(hub, workers):
+async def checked_rig(hub, workers, kinds=(JOB,)):
     """On leaving, with every server up: the guarantees held and the hub logged no error."""
     logged = hub.process.log.stat().st_size
-    async with checking(hub.client, {name: w.client for name, w in workers.items()}) as checker:
+    clients = {name: worker.client for name, worker in workers.items()}
+    async with checking(hub.client, clients, kinds) as checker:
         rig = Rig(hub, workers, checker)
         try:
             yield rig

@@ -25,11 +25,12 @@ _SECRET = "unused-certificate"
 
 
 @asynccontextmanager
-async def stock_kueue(plane):
+async def stock_kueue(plane, frameworks=("batch/job",)):
+    """`frameworks` are the kinds that it admits, each as GROUP/KIND or as a core KIND."""
     manifests, port = Path(os.environ["KUEUE_MANIFESTS"]), reserve_port()
     url = f"https://{LOOPBACK}:{port}"
     await _install_crds(plane, manifests / "crd" / "bases", url)
-    await _install_webhooks(plane, manifests / "webhook" / "manifests.yaml", url)
+    await _install_webhooks(plane, manifests / "webhook" / "manifests.yaml", url, frameworks)
     namespace = manifest(resources.NAMESPACE, KUEUE_NAMESPACE)
     secret = manifest(resources.SECRET, _SECRET, namespace=KUEUE_NAMESPACE)
     await create_missing(plane.client, [namespace, secret])
@@ -39,7 +40,7 @@ async def stock_kueue(plane):
         return await plane.client.create(RESOURCE_FLAVOR.path(), probe, {"dryRun": "All"})
 
     argv = [os.environ["KUEUE_BIN"], f"--kubeconfig={plane.kubeconfig}"]
-    argv += [f"--config={_write_config(plane, port)}"]
+    argv += [f"--config={_write_config(plane, port, frameworks)}"]
     log = plane.folder / "kueue.log"
     async with Child(f"{plane.name}'s Kueue", argv, log=log, ready=webhook_answers) as process:
         yield process
@@ -57,11 +58,11 @@ async def _install_crds(plane, folder, url):
     await until_all(plane.client, CRD, [crd["metadata"]["name"] for crd in crds], "Established")
 
 
-async def _install_webhooks(plane, path, url):
-    """Those for Jobs and Kueue's kinds. Their names lack its prefix, so it leaves their CA be."""
+async def _install_webhooks(plane, path, url, frameworks):
+    """Those for these and its own kinds. Their names lack its prefix, so it leaves their CA be."""
     ca = base64.b64encode(plane.authority.pem).decode()
     for found in yaml.safe_load_all(path.read_bytes()):
-        hooks = [hook for hook in found["webhooks"] if _is_served(hook["rules"][0])]
+        hooks = [hook for hook in found["webhooks"] if _is_served(hook["rules"][0], frameworks)]
         for hook in hooks:
             route = hook["clientConfig"]["service"]["path"]
             hook["clientConfig"] = {"url": url + route, "caBundle": ca}
@@ -69,11 +70,12 @@ async def _install_webhooks(plane, path, url):
         await plane.client.create(collection, found | {"webhooks": hooks})
 
 
-def _is_served(rule):
-    return rule["apiGroups"] in ([KUEUE_GROUP], [resources.JOB.group])
+def _is_served(rule, frameworks):
+    plurals = [f"{each.rpartition('/')[2]}s" for each in frameworks]
+    return rule["apiGroups"] == [KUEUE_GROUP] or rule["resources"][0] in plurals
 
 
-def _write_config(plane, port):
+def _write_config(plane, port, frameworks):
     certificates = private_folder(plane.folder / "kueue-certificates")
     pair = plane.authority.issue_server("kueue", [LOOPBACK])
     shutil.copy(pair.cert, certificates / "tls.crt")
@@ -85,7 +87,7 @@ def _write_config(plane, port):
         "clientConnection": {"qps": -1},
         "featureGates": {"VisibilityOnDemand": False},
         "health": {"healthProbeBindAddress": "0"},
-        "integrations": {"frameworks": ["batch/job"]},
+        "integrations": {"frameworks": frameworks},
         # It fills the Secret, but serves what is in `certDir`. Turned off, it needs files in /etc.
         "internalCertManagement": {"enable": True, "webhookSecretName": _SECRET},
         "leaderElection": {"leaderElect": False},

@@ -7,18 +7,16 @@ from typing import NamedTuple
 from multikueue.admission.priorities import Priorities
 from multikueue.admission.reasons import Barred
 from multikueue.agent.core import job_control, job_workload, requests
-from multikueue.agent.core.job_workload import Job, controller_of
+from multikueue.agent.core.job_workload import Job
 from multikueue.agent.core.lifecycle import Cause, Progress, is_active
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.job_workloads import workload_shape
 from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import KINDS
-from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
+from multikueue.model.kinds_table import Kinds
+from multikueue.model.objects import Key, Object, annotations_of, controller_of, dig, labels_of
 from multikueue.model.resources import WORKLOAD
-
-_KINDS = {(each.api_version, each.kind): kind for each, kind in KINDS.items()}
 
 
 class Owner(NamedTuple):
@@ -30,6 +28,7 @@ class Owner(NamedTuple):
 @dataclass(slots=True)
 class Case:
     key: Key
+    kinds: Kinds
     workload: Object | None = None
     jobs: dict[str, Job] = field(default_factory=dict)
     """By UID. More than one only if several name the same prebuilt Workload."""
@@ -46,7 +45,7 @@ class Case:
     def owner(self) -> Owner | None:
         """If it is of a kind that the agent runs."""
         found = controller_of(self.workload) if self.workload else None
-        if found is None or (kind := _KINDS.get((found["apiVersion"], found["kind"]))) is None:
+        if found is None or (kind := self.kinds.of(found)) is None:
             return None
         return Owner(kind, (self.key[0], found["name"]), found["uid"])
 

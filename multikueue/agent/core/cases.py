@@ -23,6 +23,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds import JobKind
+from multikueue.model.kinds_table import kinds_with
 from multikueue.model.objects import Key, Object, dig, labels_of
 from multikueue.model.resources import WORKLOAD
 
@@ -40,6 +41,7 @@ class Cases:
         timers: Timers,
     ) -> None:
         self._policy = policy
+        self._kinds = kinds_with(policy.kinds)
         self._configuration = configuration
         self._priorities = configuration.graph.priorities
         self._flavors = flavors
@@ -210,7 +212,7 @@ class Cases:
         self._agenda.rouse((WORKLOAD, key))
         self.unbooked[key] = None
         if key not in self.all:
-            self.all[key] = Case(key)
+            self.all[key] = Case(key, self._kinds)
         return self.all[key]
 
     def _is_queued(self, job: Object) -> bool:
@@ -219,6 +221,7 @@ class Cases:
             bool(labels_of(job).get(labels.QUEUE_NAME))
             and meta["namespace"] not in self._policy.ignored_namespaces
             and "deletionTimestamp" not in meta
+            and not self._kinds.is_part_of_job(job)  # whose quota covers it
         )
 
 

@@ -10,6 +10,7 @@ from multikueue.agent.core.cache import Cache, uid_of, version_of
 from multikueue.agent.core.cases import Cases
 from multikueue.agent.core.configuration import FOLLOWED, Configuration
 from multikueue.agent.core.interests import Interest, Interests
+from multikueue.agent.core.outlines import Outlines
 from multikueue.agent.core.policy import Policy
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
@@ -18,11 +19,11 @@ from multikueue.dispatch.timers import Timers
 from multikueue.model import resources
 from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds_table import kinds_with
 from multikueue.model.objects import Key, Object, dig
-from multikueue.model.resources import ADMISSION_CHECK, EVENT, WORKLOAD, Resource
+from multikueue.model.resources import ADMISSION_CHECK, EVENT, JOB, WORKLOAD, Resource
 
-WATCHED = (*FOLLOWED, WORKLOAD, *KINDS)
+WATCHED = (*FOLLOWED, WORKLOAD, JOB)
 
 Witness = Callable[[Key, Object | None, Object | None], None]
 """Told once of each version of a Workload, with the one before it."""
@@ -45,7 +46,12 @@ class Controller:
         self.interests = Interests(
             [Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found)]
         )
-        self._caches = {resource: Cache() for resource in (*WATCHED, *self.interests.resources)}
+        self.kinds = kinds = kinds_with(policy.kinds)
+        self.optional = [each for each in (*kinds.blueprints, *kinds) if each not in WATCHED]
+        """To be watched too, from when the cluster serves them."""
+        cached = *WATCHED, *self.optional, *self.interests.resources
+        self._caches = {resource: Cache() for resource in cached}
+        self._outlines = Outlines(kinds, self._caches)
         self._agenda = Agenda(self.timers)
         self._configuration = Configuration(policy)
         flavors = self._caches[resources.RESOURCE_FLAVOR].objects
@@ -113,7 +119,7 @@ class Controller:
             self._learn_gone(request)
         elif request.resource is not EVENT:
             self._learn(request, obj)
-        if request.method == "GET" and request.resource in KINDS:
+        if request.method == "GET" and request.resource in self.kinds:
             self._cases.owner_read(subject[1], obj)
         self._look_again(subject)
 
@@ -123,7 +129,7 @@ class Controller:
         # Without a name, a 404 says that the resource is not served, as while a server starts.
         if code == 404 and isinstance(problem, ApiError) and _is_about(problem, request):
             self._learn_gone(request)
-            if request.method == "GET" and request.resource in KINDS:
+            if request.method == "GET" and request.resource in self.kinds:
                 self._cases.owner_read(subject[1], None)
         elif code == 409 and request.resource is not EVENT and not _is_name_taken(request):
             self._follow_ups[subject] = requests.read(request.resource, request.key, request.target)
@@ -174,8 +180,11 @@ class Controller:
         if resource is WORKLOAD:
             self._cases.workload_changed(key, new)
             self._witness(key, old, new)
-        elif resource in KINDS:
-            self._cases.job_changed(KINDS[resource], old, new)
+        elif kind := self.kinds.get(resource):
+            self._cases.job_changed(kind, old, new and self._outlines.added(kind, new))
+        elif resource in self.kinds.blueprints:
+            for kind, job in self._outlines.jobs_that_name(resource, key):
+                self._cases.job_changed(kind, job, self._outlines.added(kind, job))
         elif resource in MADE:
             self._cases.provisioning_changed(self._provisioner.made_changed(resource, key, old))
         elif resource in FOLLOWED and self._configuration.apply(resource, key, new):

@@ -1,6 +1,7 @@
 """What is written to a job to start it, to stop it, and to make it as it was before."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import msgspec
 
@@ -13,6 +14,7 @@ from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem
 from multikueue.model.job_workloads import ADMISSION_LABELS
 from multikueue.model.objects import Key, Object, dig, merge_patch, nest
+from multikueue.model.paths import patch_between, put
 
 _LONGEST_LABEL = 63
 _MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
@@ -43,35 +45,42 @@ def is_stopped(job: Job) -> bool:
 
 
 def stop(job: Job, workload: Object | None) -> Request | None:
-    """The next of up to three writes: a template can change only once the start is forgotten."""
+    """The next of up to three writes: a template can change only once its run is over."""
     kind, obj = job
     if not kind.is_suspended(obj):
         return requests.patch(kind.resource, obj, nest(kind.suspend_path, True))
     if kind.start_time_path and dig(obj, *kind.start_time_path):
         return requests.patch(kind.resource, obj, nest(kind.start_time_path, None), "status")
-    if workload and job.was_started:
-        return requests.patch(kind.resource, obj, _restoration(job, workload))
+    if workload and job.was_started and (kind.start_time_path or not kind.has_active_pods(obj)):
+        if not (change := patch_between(obj, _restored(job, workload))):
+            raise Problem(f"only its admission may give its pods the label {labels.POD_SET}")
+        return requests.patch(kind.resource, obj, change)
     return None
 
 
 def start(job: Job, workload: Object, flavors: Mapping[Key, Object]) -> Request:
     """For a stopped job that its admitted Workload describes."""
     kind, obj = job
-    change, counts = nest(kind.suspend_path, False), admitted_counts(workload)
+    started = kind.edited(obj, partial(with_admission, workload, flavors), labels.KUEUE_MANAGER)
+    counts = admitted_counts(workload)
     for each in kind.pod_templates(obj):
-        additions = _additions(workload, each.name, flavors)
-        change = _overlay(change, nest(each.path, _merged(dig(obj, *each.path), additions)))
         if counts[each.name] != each.count:
-            change = _overlay(change, kind.resize(obj, each.name, counts[each.name]))
-    return requests.patch(kind.resource, obj, change)
+            started = merge_patch(started, kind.resize(obj, each.name, counts[each.name]))
+    started = put(started, kind.suspend_path, False)
+    return requests.patch(kind.resource, obj, patch_between(obj, started))
 
 
 def as_admitted(workload: Object, pod_set: Object, flavors: Mapping[Key, Object]) -> Object:
     """The template of one of its pod sets, as a start would now make it."""
     template = pod_set["template"]
     decode(template, _Template, "the Workload's template")
-    additions = _additions(workload, pod_set["name"], flavors)
-    return dict(merge_patch(template, _merged(template, additions)))
+    return with_admission(workload, flavors, pod_set["name"], template)
+
+
+def with_admission(
+    workload: Object, flavors: Mapping[Key, Object], pod_set: str, template: Object
+) -> Object:
+    return dict(merge_patch(template, _merged(template, _additions(workload, pod_set, flavors))))
 
 
 def _additions(workload: Object, pod_set: str, flavors: Mapping[Key, Object]) -> list[Object]:
@@ -118,35 +127,27 @@ def _identity(toleration: Object) -> tuple[str, ...]:
     return (toleration.get("operator") or "Equal", *parts)
 
 
-def _restoration(job: Job, workload: Object) -> Object:
+def _restored(job: Job, workload: Object) -> Object:
     kind, obj = job
     pod_sets = {pod_set["name"]: pod_set for pod_set in workload["spec"]["podSets"]}
-    change: Object = {}
+
+    def undo(name: str, template: Object) -> Object:
+        original = pod_sets[name]["template"] if name in pod_sets else template
+        return _undone(template, original, kind.generated_pod_labels)
+
+    restored, admitted = kind.edited(obj, undo, labels.KUEUE_MANAGER), admitted_counts(workload)
     for each in kind.pod_templates(obj):
-        template = dig(obj, *each.path)
-        pod_set = pod_sets.get(each.name, {"template": template, "count": each.count})
-        undo = _undo(template, pod_set["template"], kind.generated_pod_labels)
-        change = _overlay(change, nest(each.path, undo))
         # Any other count is the user's own edit.
-        if each.count == admitted_counts(workload).get(each.name) != pod_set["count"]:
-            change = _overlay(change, kind.resize(obj, each.name, pod_set["count"]))
-    return change
+        if each.count == admitted.get(each.name) != (count := dig(pod_sets, each.name, "count")):
+            restored = merge_patch(restored, kind.resize(obj, each.name, count))
+    return restored
 
 
-def _undo(template: Object, original: Object, generated: tuple[str, ...]) -> Object:
+def _undone(template: Object, original: Object, generated: tuple[str, ...]) -> Object:
     before = msgspec.to_builtins(decode(original, _Template, "the Workload's template"))
-    undo: Object = nest(_TOLERATIONS, dig(before, *_TOLERATIONS))
+    undone: Object = merge_patch(template, nest(_TOLERATIONS, dig(before, *_TOLERATIONS)))
     for path in _MAPS:
         entries = dict.fromkeys(dig(template, *path) or ()) | (dig(before, *path) or {})
         if restored := {key: entries[key] for key in entries if key not in generated}:
-            undo = _overlay(undo, nest(path, restored))
-    return _overlay(undo, {"metadata": {"labels": dict.fromkeys(ADMISSION_LABELS)}})
-
-
-def _overlay(patch: Object, more: Object) -> Object:
-    """Two merge patches as one. Unlike applying one to the other, this keeps their nulls."""
-    both = patch | more
-    for name in patch.keys() & more.keys():
-        if isinstance(patch[name], dict) and isinstance(more[name], dict):
-            both[name] = _overlay(patch[name], more[name])
-    return both
+            undone = merge_patch(undone, nest(path, restored))
+    return dict(merge_patch(undone, {"metadata": {"labels": dict.fromkeys(ADMISSION_LABELS)}}))

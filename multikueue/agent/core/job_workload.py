@@ -20,6 +20,7 @@ from multikueue.model.objects import (
     labels_of,
     merge_patch,
 )
+from multikueue.model.paths import find, spell
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
 
@@ -41,14 +42,13 @@ class Job(NamedTuple):
     @property
     def was_started(self) -> bool:
         """Whether its pod templates carry an admission."""
-        return any(
-            labels.POD_SET in labels_of(dig(self.obj, *template.path))
-            for template in self.kind.pod_templates(self.obj)
-        )
+        templates = self.kind.pod_templates(self.obj)
+        return any(labels.POD_SET in labels_of(each.template) for each in templates)
 
 
 def build(job: Job, priorities: Priorities) -> Object:
     """Raises a `Problem` for a job that cannot have a Workload as things stand."""
+    _check(*job)
     namespace, name = job.workload_key
     spec = {"queueName": labels_of(job.obj)[labels.QUEUE_NAME]}
     spec |= workload_shape(*job) | priority(job, priorities)
@@ -60,6 +60,12 @@ def build(job: Job, priorities: Priorities) -> Object:
     if annotations:
         metadata["annotations"] = annotations
     return {"metadata": metadata, "spec": merge_patch({}, spec)}
+
+
+def _check(kind: JobKind, job: Object) -> None:
+    kind.check(job)
+    if kind.autoscaling_path and find(job, kind.autoscaling_path):
+        raise FieldError(spell(kind.autoscaling_path), "would let it outgrow its quota: remove it")
 
 
 def ownership(job: Job, owners: list[Object]) -> Object:
@@ -74,11 +80,6 @@ def ownership(job: Job, owners: list[Object]) -> Object:
     }
     others = [each for each in owners if each["uid"] != uid]
     return {"ownerReferences": [*others, owner], "labels": {labels.JOB_UID: uid}}
-
-
-def controller_of(obj: Object) -> Object | None:
-    owners = obj["metadata"].get("ownerReferences") or ()
-    return next((owner for owner in owners if owner.get("controller")), None)
 
 
 def priority(job: Job, priorities: Priorities) -> Object:
@@ -115,7 +116,7 @@ def describes(workload: Object, job: Job) -> bool:
     admitted = admitted_counts(workload)
     for each, pod_set in zip(templates, pod_sets, strict=True):
         least = min(pod_set.get("minCount") or pod_set["count"], pod_set["count"])
-        ours, theirs = dig(job.obj, *each.path, "spec"), pod_set["template"].get("spec")
+        ours, theirs = each.as_run["spec"], pod_set["template"].get("spec")
         if not (
             each.count == (admitted[each.name] if started else pod_set["count"])
             and min(each.min_count or pod_set["count"], pod_set["count"]) == least

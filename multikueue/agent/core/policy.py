@@ -7,6 +7,8 @@ from msgspec import Meta
 
 from multikueue.admission.graph import BOTH_STRATEGIES, Strategy
 from multikueue.model.decoding import Section
+from multikueue.model.frameworks.description import Description
+from multikueue.model.kinds_table import kinds_with
 
 _YEAR = 365 * 24 * 3600
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
@@ -43,3 +45,8 @@ class Policy(Section, frozen=True):
     admission_fair_sharing: AdmissionFairSharing | None = None
     wait_for_pods_ready: WaitForPodsReady | None = WaitForPodsReady()
     ignored_namespaces: tuple[str, ...] = ("kube-system",)
+    kinds: tuple[Description, ...] = ()
+    """Kinds of job beyond those that are built in."""
+
+    def __post_init__(self) -> None:
+        kinds_with(self.kinds)

@@ -13,7 +13,7 @@ import jsonpatch
 from multikueue.agent.settings import NAME
 from multikueue.model import labels
 from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Object, labels_of, merge_patch, nest
 
 DEFAULT_QUEUE = "default"
@@ -24,11 +24,14 @@ _UNQUEUED = [
     {"key": name, "operator": "DoesNotExist"}
     for name in (labels.QUEUE_NAME, labels.PREBUILT_WORKLOAD)
 ]
-_KINDS = {(resource.group, resource.kind): kind for resource, kind in KINDS.items()}
 
 
 def hooks(
-    client_config: Object, agent: str, ignored: Collection[str], defaulting: Collection[str]
+    kinds: Kinds,
+    client_config: Object,
+    agent: str,
+    ignored: Collection[str],
+    defaulting: Collection[str],
 ) -> list[Object]:
     """`agent` is the agent's user. `defaulting` are the namespaces that have a default queue."""
     common = {
@@ -39,20 +42,23 @@ def hooks(
         "namespaceSelector": _namespaces("NotIn", ignored) if ignored else {},
     }
     found = []
-    for kind in KINDS.values():
-        unsuspended = f"!{_suspended(kind, 'object')}"
+    on_its_own = _is_on_its_own(kinds)
+    for kind in kinds.values():
+        unsuspended = f"!{_suspended(kind, 'object')} && {on_its_own}"
         found.append(common | _hook(kind, "suspend", "CREATE", _QUEUED, unsuspended))
         guarded = f"{unsuspended} && ({_is_meddling(kind, agent)})"
         found.append(common | _hook(kind, "guard", "UPDATE", _QUEUED, guarded))
         if namespaces := set(defaulting) - set(ignored):
             where = {"namespaceSelector": _namespaces("In", namespaces)}
-            found.append(common | _hook(kind, "default-queue", "CREATE", _UNQUEUED, "true") | where)
+            hook = _hook(kind, "default-queue", "CREATE", _UNQUEUED, on_its_own)
+            found.append(common | hook | where)
     return found
 
 
-def review(request: Object) -> Object:
+def review(kinds: Kinds, request: Object) -> Object:
     """The `response` to an AdmissionReview that one of `hooks` has let through."""
-    kind = _KINDS[request["kind"]["group"], request["kind"]["kind"]]
+    if (kind := kinds.named(request["kind"]["kind"])) is None:
+        raise LookupError(request["kind"])
     job, old = request["object"], request.get("oldObject")
     response = {"uid": request["uid"], "allowed": True}
     change = nest(kind.suspend_path, True)
@@ -81,6 +87,13 @@ def _hook(kind: JobKind, name: str, verb: str, selector: list[Object], when: str
         "objectSelector": {"matchExpressions": selector},
         "matchConditions": [{"name": "needs-a-change", "expression": when}],
     }
+
+
+def _is_on_its_own(kinds: Kinds) -> str:
+    """In CEL: no job of a known kind has made it, as a JobSet makes Jobs."""
+    known = json.dumps([f"{each.api_version}/{each.kind}" for each in kinds])
+    is_job = f"o.?controller.orValue(false) && o.apiVersion + '/' + o.kind in {known}"
+    return f"!object.metadata.?ownerReferences.orValue([]).exists(o, {is_job})"
 
 
 def _is_meddling(kind: JobKind, agent: str) -> str:

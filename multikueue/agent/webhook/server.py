@@ -6,6 +6,7 @@ import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from aiohttp import web
 
@@ -15,6 +16,7 @@ from multikueue.agent.webhook.address import Address
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.kinds_table import Kinds, kinds_with
 from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import LOCAL_QUEUE, MUTATING_WEBHOOKS, SECRET
 
@@ -31,6 +33,7 @@ class Webhook:
     def __init__(self, client: KubeClient, settings: Settings, address: Address) -> None:
         self._client = client
         self._settings = settings
+        self._kinds = kinds_with(settings.kinds)
         self._address = address
         self._port = address.port
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -41,7 +44,7 @@ class Webhook:
     async def serving(self) -> AsyncIterator[None]:
         await self._renew()
         app = web.Application(client_max_size=_LARGEST_REVIEW)
-        app.router.add_post("/", _review)
+        app.router.add_post("/", partial(_review, self._kinds))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
@@ -107,7 +110,9 @@ class Webhook:
     async def _write_configuration(self, user: str, defaulting: set[str]) -> None:
         target = self._address.client_config(self._port)
         target["caBundle"] = base64.b64encode(self._authorities).decode()
-        hooks = rules.hooks(target, user, self._settings.ignored_namespaces, defaulting)
+        hooks = rules.hooks(
+            self._kinds, target, user, self._settings.ignored_namespaces, defaulting
+        )
         wanted = {"metadata": {"name": NAME}, "webhooks": hooks}
         try:
             await self._client.patch(MUTATING_WEBHOOKS.path(name=NAME), wanted)
@@ -124,11 +129,11 @@ async def unregister(client: KubeClient) -> None:
         await client.patch(path, {"webhooks": []})
 
 
-async def _review(request: web.Request) -> web.Response:
+async def _review(kinds: Kinds, request: web.Request) -> web.Response:
     try:
         asked = await request.json()
         answer = {name: asked[name] for name in ("apiVersion", "kind")}
-        return web.json_response(answer | {"response": rules.review(asked["request"])})
+        return web.json_response(answer | {"response": rules.review(kinds, asked["request"])})
     except (ValueError, LookupError, TypeError, AttributeError):
         raise web.HTTPBadRequest(text="this is not an AdmissionReview of a job") from None
 

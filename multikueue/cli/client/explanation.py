@@ -6,19 +6,19 @@ from rich.text import Text
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs import job_name, report_on
+from multikueue.cli.client.jobs import report_on, the_job
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.options import Format
 from multikueue.dispatch.reports import Explanation
 
 
 async def show(hub: Hub, name: str, output: Format) -> bool:
-    name = job_name(name)
-    report = await report_on(hub, name, "explain", Explanation)
+    job = await the_job(hub, name)
+    report = await report_on(hub, job, "explain", Explanation)
     if output is Format.JSON:
         terminal.show_json(report)
     else:
-        terminal.show(lines_of(f"{hub.namespace}/{name}", report))
+        terminal.show(lines_of(f"{job.namespace}/{job.short_title}", report))
     return True
 
 

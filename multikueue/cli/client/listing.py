@@ -13,10 +13,10 @@ from multikueue.cli.client.sweeps import tallies_of, tally_lines
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.client.watching import informers_for, pause_until, running, will_pass
 from multikueue.cli.options import Format
+from multikueue.dispatch.reports import JOB_SUMMARY
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import JOB
 
 _HEADINGS = ("NAMESPACE", "NAME", "STATE", "QUEUE", "CLUSTER", "DONE", "AGE", "DETAIL")
 _WIDEST_STATE = "Suspended"
@@ -79,7 +79,7 @@ class _Printer:
 def _cells(row: JobRow) -> list[Cell]:
     state, detail = terminal.state(row.state), detail_of(row)
     place = row.queue, row.cluster or "-"
-    return [row.namespace, row.name, state, *place, row.completions, row.age, detail]
+    return [row.namespace, row.short_title, state, *place, row.completions or "-", row.age, detail]
 
 
 def detail_of(row: JobRow) -> str:
@@ -111,15 +111,14 @@ class _Watcher:
     def _informers(self) -> list[Informer]:
         hub, choice = self._hub, self._choice
         if choice.names:
-            keys = [(hub.namespace, name) for name in choice.names]
+            keys = [(hub.namespace, each.name) for each in choice.names]
             return informers_for(hub.client, keys, self._hear)
         namespace, query = choice.namespace(hub), choice.query()
-        return [Informer(hub.client, JOB, self._hear, namespace=namespace, query=query)]
+        return [Informer(hub.client, JOB_SUMMARY, self._hear, namespace=namespace, query=query)]
 
     def _hear(self, key: Key, job: Object | None) -> None:
-        if not self._choice.names or key[1] in self._choice.names:
-            self._stale[key] = job is not None
-            self._changed.set()
+        self._stale[key] = job is not None
+        self._changed.set()
 
     async def _refresh_some(self) -> bool:
         """False while the hub is away."""
@@ -141,7 +140,7 @@ class _Watcher:
             old = self._shown.pop(key, None)
             if old and (row is None or row.uid != old.uid):
                 changes.append(replace(old, state="Deleted", reason="", flavors=[]))
-            if row:
+            if row and self._choice.covers(row):
                 self._shown[key] = row
                 if old is None or row != replace(old, age=row.age, duration=row.duration):
                     changes.append(row)

@@ -17,7 +17,7 @@ from multikueue.cli.client.listing import detail_of
 from multikueue.cli.client.watching import REFRESH_SECONDS, pause_until, will_pass
 from multikueue.cli.options import Format
 from multikueue.cli.text import counted
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.dispatch.reports import summary_name
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
 
@@ -33,6 +33,11 @@ class Receipt(msgspec.Struct):
     uid: str
     state: str
     reason: str = ""
+
+    @property
+    def key(self) -> Key:
+        """Of a job's summary."""
+        return self.namespace, summary_name(self.kind, self.name)
 
     def title(self, hub: Hub) -> str:
         elsewhere = self.namespace not in ("", hub.namespace)
@@ -58,8 +63,9 @@ class Waiter:
                 self._end(uid, *_DELETED)
             return
         uid = self._uids[key] = job["metadata"]["uid"]
-        if result := BATCH_JOB.result(job):
-            self._end(uid, *(("Complete", "") if result.succeeded else ("Failed", result.message)))
+        if result := job.get("result"):
+            ending = ("Complete", "") if result["succeeded"] else ("Failed", result["message"])
+            self._end(uid, *ending)
         elif uid in self._rows:
             self._changed.set()
 
@@ -104,7 +110,7 @@ class Waiter:
 
     async def _look_at_front(self) -> None:
         front = list(islice(self._unfinished.values(), _JOBS_TOLD_OF))
-        reads = (find_row(self._hub.client, (job.namespace, job.name)) for job in front)
+        reads = (find_row(self._hub.client, job.key) for job in front)
         try:
             rows = await asyncio.gather(*reads)
         except Problem as problem:
@@ -128,7 +134,7 @@ class Waiter:
 
     def _board(self, total: int) -> Group:
         cells = [
-            (row.name, terminal.state(row.state), row.cluster or "-", detail_of(row))
+            (row.short_title, terminal.state(row.state), row.cluster or "-", detail_of(row))
             for row in self._rows.values()
         ]
         progress = f"{total - len(self._unfinished)} of {counted(total, 'job')} finished"

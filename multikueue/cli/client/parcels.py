@@ -1,12 +1,14 @@
 """Manifests, each with the place on the hub to which it goes."""
 
+import asyncio
 from dataclasses import dataclass
 
 from multikueue.cli.client.connection import Hub, check_name
+from multikueue.dispatch.reports import JOB_CATEGORY
 from multikueue.kube.manifests import Manifest
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import JOB, NAMESPACE, Resource
+from multikueue.model.resources import NAMESPACE, Resource
 
 
 @dataclass(frozen=True)
@@ -16,10 +18,7 @@ class Parcel:
     key: Key
     """The name is empty if the hub is to generate it."""
     obj: Object
-
-    @property
-    def is_job(self) -> bool:
-        return self.resource.name == JOB.name
+    is_job: bool
 
 
 async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
@@ -29,11 +28,11 @@ async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
     seen: dict[tuple[str, Key], str] = {}
     for place, obj in manifests:
         try:
-            resource = _resource_of(obj, served)
+            resource = _resource_of(obj, list(served))
             key = _namespace(hub, obj) if resource.namespaced else "", obj["metadata"].get("name")
         except Problem as problem:
             raise Problem(f"{place}: {problem}") from None
-        parcel = Parcel(place, resource, (key[0], key[1] or ""), obj)
+        parcel = Parcel(place, resource, (key[0], key[1] or ""), obj, served[resource])
         if parcel.is_job and key[1] and (resource.name, key) in seen:
             first = seen[resource.name, key]
             raise Problem(f"{place}: job {key[1]} is also at {first}; rename one of them")
@@ -42,18 +41,18 @@ async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
     return sorted(parcels, key=lambda each: (each.resource.name != NAMESPACE.name, each.is_job))
 
 
-async def _creatable(hub: Hub) -> list[Resource]:
+async def _creatable(hub: Hub) -> dict[Resource, bool]:
+    """Each with whether its objects are jobs."""
     groups = (await hub.client.get("/apis"))["groups"]
     roots = [f"/apis/{each['groupVersion']}" for group in groups for each in group["versions"]]
-    found = []
-    for root in ("/api/v1", *roots):
-        listed = await hub.client.get(root)
+    found = {}
+    for listed in await asyncio.gather(*map(hub.client.get, ("/api/v1", *roots))):
         group, _, version = listed["groupVersion"].rpartition("/")
-        found += [
-            Resource(group, version, each["kind"], each["name"], each["namespaced"])
-            for each in listed["resources"]
-            if {"create", "patch"} <= set(each["verbs"])  # not a token, or a question
-        ]
+        for each in listed["resources"]:
+            resource = Resource(group, version, each["kind"], each["name"], each["namespaced"])
+            is_job = JOB_CATEGORY in each.get("categories", ())
+            if "create" in each["verbs"] and (is_job or "patch" in each["verbs"]):
+                found[resource] = is_job  # and not a token, or a question
     return found
 
 

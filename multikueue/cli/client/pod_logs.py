@@ -6,9 +6,10 @@ from typing import NamedTuple
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.container_log import ContainerLog
-from multikueue.cli.client.jobs import JobRow, find_row, job_name, no_such_job
+from multikueue.cli.client.jobs import JobRow, find_row, the_job
 from multikueue.cli.client.watching import informers_for, pause_until, running, will_pass
 from multikueue.model.errors import Problem
+from multikueue.model.labels import JOB_KIND, JOB_NAME
 from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.resources import POD
 
@@ -23,7 +24,7 @@ class _Container(NamedTuple):
 
 
 async def show(hub: Hub, name: str, tail: int) -> bool:
-    job, succeeded = await _job(hub, name), True
+    job, succeeded = await the_job(hub, name), True
     pods = await _pods(hub, job)
     if not (containers := _started(job, pods)):
         advice = "" if job.is_finished else "; add -f to wait for them"
@@ -39,8 +40,8 @@ async def show(hub: Hub, name: str, tail: int) -> bool:
 
 
 async def follow(hub: Hub, name: str, tail: int) -> bool:
-    job, changed = await _job(hub, name), asyncio.Event()
-    informers = informers_for(hub.client, [job.key], lambda *_: changed.set())
+    job, changed = await the_job(hub, name), asyncio.Event()
+    informers = informers_for(hub.client, [(job.namespace, job.name)], lambda *_: changed.set())
     async with running(informers), asyncio.TaskGroup() as readers:
         follower = _Follower(hub, job, tail, readers)
         while not await follower.catch_up():
@@ -62,7 +63,7 @@ class _Follower:
         try:
             job = await find_row(self._hub.client, self._job.key)
             if job is None or job.uid != self._job.uid:
-                raise Problem(f"job {self._job.name} was deleted")
+                raise Problem(f"job {self._job.short_title} was deleted")
             pods = await _pods(self._hub, job)
         except Problem as problem:
             if not will_pass(problem):
@@ -107,15 +108,8 @@ class _Follower:
         self._said = message
 
 
-async def _job(hub: Hub, name: str) -> JobRow:
-    key = hub.namespace, job_name(name)
-    if (job := await find_row(hub.client, key)) is None:
-        raise no_such_job(key)
-    return job
-
-
 async def _pods(hub: Hub, job: JobRow) -> list[Object]:
-    query = {"labelSelector": f"batch.kubernetes.io/job-name={job.name}"}
+    query = {"labelSelector": f"{JOB_NAME}={job.name},{JOB_KIND}={job.kind.lower()}"}
     pods = await hub.client.items(POD.path(job.namespace), query)
     return sorted(pods, key=lambda pod: (pod["metadata"]["creationTimestamp"], key_of(pod)))
 
@@ -138,9 +132,10 @@ def _started(job: JobRow, pods: list[Object]) -> list[_Container]:
 
 def _why_no_logs(job: JobRow, pods: list[Object]) -> str:
     if job.is_finished:
-        return f"job {job.name} has no logs, as its pods are gone or never ran. It is {job.news}"
+        because = "as its pods are gone or never ran"
+        return f"job {job.short_title} has no logs, {because}. It is {job.news}"
     hindrances = (f"; pod {key_of(pod)[1]}: {why}" for pod in pods if (why := _hindrance(pod)))
-    return f"job {job.name} has no logs yet. It is {job.news}{next(hindrances, '')}"
+    return f"job {job.short_title} has no logs yet. It is {job.news}{next(hindrances, '')}"
 
 
 def _hindrance(pod: Object) -> str | None:

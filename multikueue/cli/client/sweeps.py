@@ -27,18 +27,19 @@ _NUMBER = re.compile(r"(?<= )([0-9]+)(?= )")
 class Outcome(msgspec.Struct, frozen=True):
     namespace: str
     name: str
+    kind: str
     state: str
     reason: str
     successor: str | None
 
     @classmethod
     def of(cls, row: JobRow, state: str, reason: str, successor: str | None = None) -> Self:
-        return cls(row.namespace, row.name, state, reason, successor)
+        return cls(row.namespace, row.name, row.kind, state, reason, successor)
 
     def __str__(self) -> str:
         why = f": {self.reason}" if self.state in (REFUSED, SKIPPED) else ""
         successor = f" as {self.successor}" if self.successor else ""
-        return f"job/{self.name} {self.state.lower()}{successor}{why}"
+        return f"{self.kind.lower()}/{self.name} {self.state.lower()}{successor}{why}"
 
 
 class Tally(msgspec.Struct, frozen=True):
@@ -56,7 +57,7 @@ async def sweep(
     act: Callable[[JobRow], Awaitable[Outcome]],
 ) -> bool:
     """Jobs with no cluster go first, or they could start in the room that the others leave."""
-    rows, found = await chosen_rows(hub, choice)
+    rows, found = await chosen_rows(hub, choice, exactly=True)
     if found and not rows:
         terminal.note(f"No {choice.describe(hub)}.")
     outcomes: list[Outcome] = []

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 
+from multikueue.dispatch.reports import JOB_SUMMARY
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Handler, Informer
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key
-from multikueue.model.resources import JOB
 
 REFRESH_SECONDS = 2.0
 """Reasons are worked out when asked for, so no watch tells of a new one."""
@@ -17,14 +17,20 @@ _MOST_WATCHED_BY_NAME = 16
 
 
 def informers_for(client: KubeClient, keys: Collection[Key], handler: Handler) -> list[Informer]:
-    """A key with no name stands for its namespace. The handler may hear of other jobs too."""
+    """Of the summaries of the jobs of these names, and maybe others. No name stands for any."""
     if len(keys) > _MOST_WATCHED_BY_NAME or not all(name for _, name in keys):
-        return [Informer(client, JOB, handler, namespace=each) for each in {k[0] for k in keys}]
+        return [
+            Informer(client, JOB_SUMMARY, handler, namespace=each) for each in {k[0] for k in keys}
+        ]
     return [
         Informer(
-            client, JOB, handler, namespace=space, query={"fieldSelector": f"metadata.name={name}"}
+            client,
+            JOB_SUMMARY,
+            handler,
+            namespace=space,
+            query={"fieldSelector": f"job.name={name}"},
         )
-        for space, name in keys
+        for space, name in set(keys)
     ]
 
 

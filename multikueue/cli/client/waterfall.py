@@ -9,7 +9,7 @@ from rich.text import Text
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs import job_name, report_on
+from multikueue.cli.client.jobs import report_on, the_job
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.options import Format
 from multikueue.cli.text import duration
@@ -34,7 +34,7 @@ _CUT = "╱╱"  # noqa: RUF001
 
 
 async def show(hub: Hub, name: str, output: Format) -> bool:
-    trace = await report_on(hub, job_name(name), "trace", Trace)
+    trace = await report_on(hub, await the_job(hub, name), "trace", Trace)
     if output is Format.JSON:
         terminal.show_json(trace)
     else:

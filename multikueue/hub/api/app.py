@@ -13,7 +13,7 @@ from multikueue.hub.api import audit, bodies, discovery, health, routing, status
 from multikueue.hub.api.calls import Visit
 from multikueue.hub.api.paths import Page, page_at
 from multikueue.hub.api.proxy import FORWARDED, NotServed, Proxy
-from multikueue.hub.api.routes import ROUTES
+from multikueue.hub.api.routes import routes_for
 from multikueue.hub.auth.access import Access
 from multikueue.hub.auth.refusals import Forbidden, UnknownToken
 from multikueue.hub.auth.users import ANONYMOUS, User
@@ -48,7 +48,8 @@ class _Api:
     def __init__(self, replica: Replica, proxy: Proxy) -> None:
         self._replica = replica
         self._proxy = proxy
-        self._documents = discovery.documents()
+        self._routes = routes_for(replica.kinds)
+        self._documents = discovery.documents(self._routes, replica.kinds)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         line = audit.Line(request, is_owed=request.method not in _READS)
@@ -125,7 +126,9 @@ class _Api:
     async def _answer_as_leader(
         self, request: web.Request, line: audit.Line, leader: Leader
     ) -> web.StreamResponse:
-        route, line.call = routing.parse(ROUTES, Visit(request, line.user, self._replica), leader)
+        route, line.call = routing.parse(
+            self._routes, Visit(request, line.user, self._replica), leader
+        )
         line.is_owed &= not route.is_question
         if request.method == "GET":
             await health.confirm(leader)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from multikueue.dispatch.records import Milestone
 from multikueue.dispatch.reports import Summary
 from multikueue.hub.leader import Leader
+from multikueue.hub.runtime import record_of
 from multikueue.model import labels
 from multikueue.model.conditions import conditions_of, find_condition
 from multikueue.model.objects import Object, annotations_of, dig, parse_time
-from multikueue.model.resources import Resource
+from multikueue.model.resources import EVENT, JOB, Resource
 from multikueue.store.collection import Entry
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
@@ -36,6 +38,10 @@ class Subject:
     def summary(self) -> Summary:
         return self.leader.summary(self.source)
 
+    @cached_property
+    def job(self) -> Object:
+        return self.obj if "spec" in self.obj else self.source.object()
+
     def since(self, start: str | None, end: str | None = None) -> str:
         return duration((parse_time(end) if end else self.now) - parse_time(start)) if start else ""
 
@@ -60,10 +66,12 @@ class Column:
         return "<none>" if value in (None, "") else str(value)
 
 
-def columns_of(resource: Resource) -> tuple[Column, ...]:
-    if resource.kind == "Event":
+def columns_of(resource: Resource, *, is_job: bool) -> tuple[Column, ...]:
+    if resource is EVENT:
         return _EVENT
     own = _BY_KIND.get(resource.kind, ())
+    if is_job and resource is not JOB:
+        own = tuple(each for each in _OF_JOBS if each.read is not _completions)
     return (_NAME, *(c for c in own if not c.wide), _AGE, *(c for c in own if c.wide))
 
 
@@ -89,16 +97,22 @@ def _condition(name: str, kind: str, part: str = "status", *, wide: bool = False
     return Column(name, lambda s: dig(find_condition(s.obj, kind), part), wide)
 
 
-def _completions(job: Subject) -> str:
-    spec, done = job.obj["spec"], dig(job.obj, "status", "succeeded") or 0
+def _completions(subject: Subject) -> str:
+    if (job := subject.job)["kind"] != JOB.kind:
+        return ""
+    spec, done = job["spec"], dig(job, "status", "succeeded") or 0
     if "completions" in spec:
         return f"{done}/{spec['completions']}"
     return f"{done}/1" + (f" of {spec['parallelism']}" if spec["parallelism"] > 1 else "")
 
 
 def _run_time(job: Subject) -> str:
-    status = job.obj.get("status", {})
-    failed = (c.get("lastTransitionTime") for c in conditions_of(job.obj) if c["type"] == "Failed")
+    if job.job["kind"] != JOB.kind:  # each kind has its own words for it, or none
+        times = attempt.times if (attempt := record_of(job.source).shown) else {}
+        start, end = times.get(Milestone.ADMITTED), times.get(Milestone.ENDED, job.now)
+        return duration(end - start) if start else ""
+    status = job.job.get("status", {})
+    failed = (c.get("lastTransitionTime") for c in conditions_of(job.job) if c["type"] == "Failed")
     return job.since(status.get("startTime"), status.get("completionTime") or next(failed, None))
 
 
@@ -134,6 +148,15 @@ _COUNTS = (
     _field("Pending Workloads", "status.pendingWorkloads"),
     _field("Admitted Workloads", "status.admittedWorkloads"),
 )
+_OF_JOBS = (
+    Column("Status", lambda s: s.summary.state),
+    Column("Queue", lambda s: s.summary.queue),
+    _CLUSTER,
+    Column("Completions", _completions),
+    Column("Duration", _run_time),
+    Column("Flavors", lambda s: ",".join(s.summary.flavors), wide=True),
+    _REASON,
+)
 _EVENT = (
     Column("Last Seen", lambda s: s.since(s.obj.get("lastTimestamp"))),
     _field("Type", "type"),
@@ -150,15 +173,8 @@ _BY_KIND: dict[str, tuple[Column, ...]] = {
         _field("Value", "value"),
         Column("Global-Default", lambda s: "true" if s.obj.get("globalDefault") else "false"),
     ),
-    "Job": (
-        Column("Status", lambda s: s.summary.state),
-        Column("Queue", lambda s: s.summary.queue),
-        _CLUSTER,
-        Column("Completions", _completions),
-        Column("Duration", _run_time),
-        Column("Flavors", lambda s: ",".join(s.summary.flavors), wide=True),
-        _REASON,
-    ),
+    "Job": _OF_JOBS,
+    "JobSummary": _OF_JOBS,
     "Pod": (
         Column("Ready", _ready),
         Column("Status", _pod_status),

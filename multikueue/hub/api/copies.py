@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, takewhile
 
 import msgspec
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.hub.api.selection import named, scan
 from multikueue.hub.api.views import Row, derived
-from multikueue.hub.job_selector import NAME_LABELS, UID_LABELS
+from multikueue.hub.job_selector import UID_LABELS
 from multikueue.hub.leader import Remote
 from multikueue.kube.client import Unreachable
 from multikueue.model import labels
@@ -24,7 +26,7 @@ from multikueue.model.selectors import matches, parse_selector
 from multikueue.store.collection import Entry
 
 WORKER_SECONDS = 10
-# A pod is named JOB-xxxxx or JOB-INDEX-xxxxx, with JOB cut short to fit 63 characters.
+# A Job's pod is named JOB-xxxxx or JOB-INDEX-xxxxx, with JOB cut short to fit 63 characters.
 _LONGEST_POD_NAME = 63
 _INDEX = re.compile(r"-\d+-\Z")
 
@@ -36,17 +38,24 @@ class Copy:
     job: Entry
     remote: Remote
 
+    @cached_property
+    def _identity(self) -> tuple[str, str, str]:
+        job = self.job.object()
+        return job["kind"], self.job.key[1], job["metadata"]["uid"]
+
     def owns(self, pod: Object) -> bool:
         return matches(parse_selector(self.remote.pod_selector), labels_of(pod))
 
     def row(self, pod: Object) -> Row:
-        """The pod, with the UID of the hub's job in place of the copy's."""
-        metadata, uid = pod["metadata"], self.job.object()["metadata"]["uid"]
+        """The pod, labelled with its job, and with that job's UID in place of the copy's."""
+        metadata, (kind, name, uid) = pod["metadata"], self._identity
         metadata.pop("managedFields", None)
-        metadata["labels"] |= {name: uid for name in UID_LABELS if name in metadata["labels"]}
+        if kind == JOB.kind:
+            metadata["labels"] |= {key: uid for key in UID_LABELS if key in metadata["labels"]}
+        metadata["labels"] |= {labels.JOB_NAME: name, labels.JOB_KIND: kind.lower()}
         metadata.setdefault("annotations", {})[labels.POD_CLUSTER] = self.remote.cluster
         for owner in metadata.get("ownerReferences", ()):
-            if (owner["kind"], owner["name"]) == (JOB.kind, self.job.key[1]):
+            if (owner["kind"], owner["name"]) == (kind, name):
                 owner["uid"] = uid
         shown = derived(self.job, {"apiVersion": POD.api_version, "kind": POD.kind} | pod)
         return Row(
@@ -80,23 +89,38 @@ async def pods_of(copies: list[Copy]) -> tuple[list[Row], str]:
 
 
 async def _pods_in_namespace(copies: list[Copy]) -> tuple[list[Row], str]:
-    remote, by_name = copies[0].remote, {copy.job.key[1]: copy for copy in copies}
-    query = {"labelSelector": remote.pod_selector if len(copies) == 1 else NAME_LABELS[0]}
+    remote, by_selector = copies[0].remote, {copy.remote.pod_selector: copy for copy in copies}
     rows, version = [], ""
-    async for page in remote.client.pages(POD.path(copies[0].job.key[0]), query):
-        version = page["metadata"]["resourceVersion"]
-        for pod in page["items"] or ():
-            copy = by_name.get(labels_of(pod).get(NAME_LABELS[0], ""))
-            if copy and copy.owns(pod):
-                rows.append(copy.row(pod))
+    for label in {selector.partition("=")[0] for selector in by_selector}:
+        query = {"labelSelector": remote.pod_selector if len(copies) == 1 else label}
+        async for page in remote.client.pages(POD.path(copies[0].job.key[0]), query):
+            version = page["metadata"]["resourceVersion"]
+            for pod in page["items"] or ():
+                if copy := by_selector.get(f"{label}={labels_of(pod)[label]}"):
+                    rows.append(copy.row(pod))
     return rows, version
 
 
 async def find_pod(call: Call, name: str) -> tuple[Copy, Object]:
-    """Asks only the workers that hold a job of a fitting name, and takes the first answer."""
+    """Asks first the workers that hold a job of a fitting name. An operator may choose any."""
+    leader, namespace = call.leader, call.namespace
+    others = [each for each in leader.kinds if each is not JOB]
+    stems = (name[:at] for at, letter in enumerate(name[: _LONGEST_POD_NAME + 1]) if letter == "-")
+    likely = [job for stem in stems for job in named(leader, others, namespace, stem)]
+    try:
+        return await _find_among(call, name, _possible_owners(call, name) + likely)
+    except ApiError as failure:
+        rest = [job async for job in scan(leader, others, leader.catalog.version, namespace)]
+        if failure.code != 404 or len(rest) == len(likely):
+            raise
+        return await _find_among(call, name, rest)
+
+
+async def _find_among(call: Call, name: str, jobs: list[Entry]) -> tuple[Copy, Object]:
+    """Takes the first answer."""
     by_cluster: dict[str, list[Copy]] = defaultdict(list)
     failure = statuses.not_found(POD, name)
-    for job in _possible_owners(call, name):
+    for job in jobs:
         try:
             if remote := call.leader.remote(job):
                 by_cluster[remote.cluster].append(Copy(job, remote))

@@ -9,16 +9,14 @@ from multikueue.hub.api import bodies, statuses
 from multikueue.hub.api.calls import Call, is_set
 from multikueue.hub.api.selection import Selection, scan
 from multikueue.hub.api.writes import check_preconditions, is_dry_run
-from multikueue.hub.leader import KEPT, Leader
+from multikueue.hub.leader import Leader
 from multikueue.model.decoding import decode
 from multikueue.model.errors import ApiError, FieldError
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
 from multikueue.model.resources import KUEUE_NAMESPACE, NAMESPACE, Resource
 from multikueue.store.collection import Entry
 
 _PERMANENT_NAMESPACES = ("default", KUEUE_NAMESPACE)
-_CONTENTS = [resource for resource in KEPT if resource.namespaced]
 _DELETES_AT_ONCE = 120  # one commit
 
 
@@ -68,7 +66,7 @@ async def read_options(call: Call) -> _Options:
     options = decode(await bodies.read_object(call) if request.body_exists else {}, _Options)
     policy = options.propagation_policy or request.query.get("propagationPolicy")
     orphans = policy == "Orphan" or options.orphan_dependents or is_set(request, "orphanDependents")
-    if orphans and call.resource in KINDS:
+    if orphans and call.resource in call.leader.kinds:
         raise FieldError("propagationPolicy", "a job's pods always go with it: leave Orphan out")
     return options
 
@@ -86,14 +84,15 @@ def _deletable(call: Call, options: _Options) -> Object:
 
 async def _empty_namespace(call: Call, options: _Options) -> None:
     leader, catalog = call.leader, call.leader.catalog
-    for resource in _CONTENTS:
-        sources = scan(leader, resource, catalog.version, call.name)
+    contents = [resource for resource in catalog.committed if resource.namespaced]
+    for resource in contents:
+        sources = scan(leader, [resource], catalog.version, call.name)
         async for entry in _each_latest(leader, resource, sources):
             _remove(leader, resource, entry)
     await catalog.commits.barrier()
     # What arrived meanwhile goes in one step with the namespace, so that nothing is left in it.
     _deletable(call, options)
-    for resource in _CONTENTS:
+    for resource in contents:
         for entry in catalog.all_latest(resource, call.name):
             _remove(leader, resource, entry)
 

@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 import msgspec
 
-from multikueue.hub.api.routes import ROUTES
-from multikueue.hub.api.routing import Route
-from multikueue.model.kinds_table import KINDS
+from multikueue.dispatch.reports import JOB_CATEGORY
+from multikueue.hub.api.routing import Route, Routes
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Object
 from multikueue.model.resources import POD
 
@@ -21,11 +21,11 @@ _MAJOR, _MINOR = "1", "34"
 OPENAPI_V2 = b"\x0a\x032.0"
 
 
-def documents() -> dict[str, bytes]:
+def documents(table: Routes, kinds: Kinds) -> dict[str, bytes]:
     """By path."""
     by_root: dict[str, list[Route]] = defaultdict(list)
     versions: dict[str, list[Object]] = defaultdict(list)
-    for route in ROUTES.values():
+    for route in table.values():
         resource = route.view.resource
         root = resource.path().rpartition("/")[0]
         if resource.group and root not in by_root:
@@ -42,7 +42,7 @@ def documents() -> dict[str, bytes]:
         "/api": _typed("APIVersions", {"versions": ["v1"], "serverAddressByClientCIDRs": []}),
         "/apis": _typed("APIGroupList", {"groups": groups}),
         **{f"/apis/{group['name']}": _typed("APIGroup", group) for group in groups},
-        **{root: _resource_list(routes) for root, routes in by_root.items()},
+        **{root: _resource_list(routes, kinds) for root, routes in by_root.items()},
         "/openapi/v3": {"paths": index},
         **{f"/openapi/v3{root}": _openapi(routes) for root, routes in by_root.items()},
     }
@@ -64,13 +64,13 @@ def _version() -> Object:
     }
 
 
-def _resource_list(routes: list[Route]) -> Object:
-    served = [each for route in routes for each in _api_resources(route)]
+def _resource_list(routes: list[Route], kinds: Kinds) -> Object:
+    served = [each for route in routes for each in _api_resources(route, kinds)]
     api_version = routes[0].view.resource.api_version
     return _typed("APIResourceList", {"groupVersion": api_version, "resources": served})
 
 
-def _api_resources(route: Route) -> Iterator[Object]:
+def _api_resources(route: Route, kinds: Kinds) -> Iterator[Object]:
     resource = route.view.resource
     shared = {"kind": resource.kind, "namespaced": resource.namespaced}
     if route.verbs or not route.subresources:
@@ -78,7 +78,7 @@ def _api_resources(route: Route) -> Iterator[Object]:
             "name": resource.plural,
             "singularName": resource.kind.lower(),
             "shortNames": resource.short_names,
-            "categories": ["all"] if resource in (POD, *KINDS) else [],
+            "categories": ["all", JOB_CATEGORY] if resource is POD or resource in kinds else [],
             "verbs": sorted(route.verbs),
         }
     for name in route.subresources:

@@ -37,7 +37,7 @@ class Format:
 class _Table(Format):
     def __init__(self, call: Call) -> None:
         super().__init__(call)
-        self._columns = columns_of(call.resource)
+        self._columns = columns_of(call.resource, is_job=call.resource in call.leader.kinds)
         self._included = call.request.query.get("includeObject", "Metadata")
 
     def opening(self, metadata: Object) -> bytes:

@@ -19,10 +19,12 @@ from multikueue.hub.api.streams import Stream
 from multikueue.hub.api.views import Row
 from multikueue.hub.api.watches import event_line
 from multikueue.hub.job_selector import NAME_LABELS
+from multikueue.model import labels
 from multikueue.model.errors import ApiError
-from multikueue.model.resources import JOB, POD
+from multikueue.model.resources import JOB, POD, Resource
 from multikueue.store.collection import Entry
 
+_ONE_AT_A_TIME = "the hub watches one job's pods at a time"
 _LOG_OPTIONS = (
     *("container", "follow", "previous", "timestamps"),
     *("sinceSeconds", "sinceTime", "tailLines", "limitBytes"),
@@ -99,30 +101,39 @@ async def log(call: Call) -> web.StreamResponse:
 
 
 async def _jobs(call: Call, selection: Selection) -> AsyncIterator[Entry]:
-    leader, name = call.leader, _job_name(selection)
+    leader, (kinds, name) = call.leader, _narrowed(call, selection)
     for namespace in selection.namespaces:
         if name is not None:
-            for job in named(leader, JOB, namespace, name):
+            for job in named(leader, kinds, namespace, name):
                 yield job
         else:
-            async for job in scan(leader, JOB, leader.catalog.version, namespace):
+            async for job in scan(leader, kinds, leader.catalog.version, namespace):
                 yield job
 
 
-def _job_name(selection: Selection) -> str | None:
-    for key, operator, values in selection.labels:
-        if key in NAME_LABELS and operator == "In" and len(values) == 1:
-            return values[0]
-    return None
+def _narrowed(call: Call, selection: Selection) -> tuple[list[Resource], str | None]:
+    """The kinds and the name of the jobs whose pods are asked for, as far as the selector tells."""
+    wanted = {k: v[0] for k, operator, v in selection.labels if operator == "In" and len(v) == 1}
+    kind = call.leader.kinds.named(wanted.get(labels.JOB_KIND, ""))
+    kinds = [kind.resource] if kind else list(call.leader.kinds)
+    if name := wanted.get(labels.JOB_NAME):
+        return kinds, name
+    if not (name := next((wanted[key] for key in NAME_LABELS if key in wanted), None)):
+        return kinds, None
+    if call.verb == "watch" or named(call.leader, [JOB], call.namespace, name):
+        return [JOB], name
+    return [each for each in call.leader.kinds if each is not JOB], None  # a JobSet makes Jobs too
 
 
 async def _watched_copy(call: Call, selection: Selection) -> Copy:
-    name, pod = _job_name(selection), selection.fields.get("metadata.name")
+    (kinds, name), pod = _narrowed(call, selection), selection.fields.get("metadata.name")
     if not call.namespace or not (name or pod):
-        raise statuses.not_allowed("the hub watches one job's pods at a time: add -l job-name=NAME")
+        raise statuses.not_allowed(f"{_ONE_AT_A_TIME}: add -l {labels.JOB_NAME}=NAME")
     if not name:
         return (await find_pod(call, str(pod)))[0]
-    for job in named(call.leader, JOB, call.namespace, name):
+    if len(jobs := named(call.leader, kinds, call.namespace, name)) > 1:
+        raise statuses.not_allowed(f"{_ONE_AT_A_TIME}: add {labels.JOB_KIND}=KIND to the selector")
+    for job in jobs:
         if remote := call.leader.remote(job):
             return Copy(job, remote)
         # `kubectl logs job/NAME` gets here when it finds no pod, and would wait in silence.

@@ -26,10 +26,26 @@ async def get(call: Call) -> web.Response:
 
 def report(make: Callable[[Call, Entry], object]) -> Callable[[Call], Awaitable[web.Response]]:
     async def handler(call: Call) -> web.Response:
-        job = call.view.find(call.leader, (call.namespace, call.name)).source
-        return call.respond(msgspec.json.encode(make(call, job)))
+        return call.respond(msgspec.json.encode(make(call, _job_named(call))))
 
     return handler
+
+
+def _job_named(call: Call) -> Entry:
+    """Of any kind, unless the parameter `kind` names one."""
+    asked, committed = call.request.query.get("kind", "").lower(), call.leader.catalog.committed
+    found = {
+        kind: job
+        for each in call.leader.kinds
+        if asked in ("", kind := each.kind.lower())
+        and (job := committed[each].entries.get((call.namespace, call.name)))
+    }
+    if len(found) > 1:
+        choices = " or ".join(f"?kind={kind}" for kind in found)
+        raise ApiError(409, "Conflict", f"several jobs are named {call.name}: add {choices}")
+    for job in found.values():
+        return job
+    raise statuses.not_found(call.resource, call.name)
 
 
 async def list_objects(call: Call) -> web.StreamResponse:
@@ -75,10 +91,10 @@ def asked_version(call: Call) -> int:
 async def _page(
     selection: Selection, version: int, after: Key | None, limit: int
 ) -> tuple[list[Row], bool]:
-    """The rows, and whether more may follow. One job's events are never split."""
+    """The rows, and whether more may follow. Those of one source's key are never split."""
     rows: list[Row] = []
     async for source in selection.sources(version, after):
-        if len(rows) >= limit:
+        if len(rows) >= limit and source.key != rows[-1].source.key:
             return rows, True
         rows += selection.rows(source)
     return rows, False

@@ -7,18 +7,15 @@ from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.hub.api import deletes, overview, pods, reads, reviews, tokens, watches, writes
 from multikueue.hub.api.calls import Endpoint, Handler
-from multikueue.hub.api.routing import Route
+from multikueue.hub.api.routing import Route, Routes
 from multikueue.hub.api.v1beta1 import V1beta1
-from multikueue.hub.api.views import Events, View, Workloads
+from multikueue.hub.api.views import Events, Summaries, View, Workloads
 from multikueue.hub.auth.access import Access
 from multikueue.hub.leader import KEPT
 from multikueue.model import resources
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds_table import KINDS, Kinds
 from multikueue.model.resources import Resource
 from multikueue.model.tokens import TOKEN
-
-ROUTES: dict[tuple[str, str], Route] = {}
-"""Filled in last, since `can-i` is both in it and about it."""
 
 _READ: dict[str, Handler] = {"get": reads.get, "list": reads.list_objects, "watch": watches.watch}
 _EDIT: dict[str, Handler] = _READ | {"update": writes.update, "patch": writes.patch}
@@ -54,10 +51,15 @@ def _question(resource: Resource, answer: Handler) -> Route:
     return Route(View(resource), {"create": answer}, writers=Access.SIGNED_IN, is_question=True)
 
 
+def _jobs(resource: Resource) -> Route:
+    fields = ("status.successful",) if resource is resources.JOB else ()
+    return _teams_route(View(resource, fields=fields), _ALL, _status(Access.VIEWER), _HUBS_STATUS)
+
+
 _KUEUE = [
     *(_configuration(resource) for resource in KEPT if resource.group == resources.KUEUE_GROUP),
     _teams_route(
-        Workloads(BATCH_JOB),
+        Workloads(),
         _EDIT,
         _status(Access.VIEWER),
         "it is a view of a job, so act on the job",
@@ -72,18 +74,12 @@ _TABLE = [
     ),
     Route(View(resources.SECRET, fields=("type",)), _ALL),
     _teams_route(View(resources.CONFIG_MAP), _ALL),
-    _teams_route(Events(BATCH_JOB), _READ, way_round="events are the hub's own record of each job"),
+    _teams_route(Events(), _READ, way_round="events are the hub's own record of each job"),
     _teams_route(
         View(resources.POD, fields=("status.phase", "spec.nodeName")),
         {"get": pods.get, "list": pods.list_pods, "watch": pods.watch},
         {"log": Endpoint(pods.log, Access.VIEWER)},
         "submit a Job to run a pod; to reach or change one, use your own context for its CLUSTER",
-    ),
-    _teams_route(
-        View(resources.JOB, fields=("status.successful",)),
-        _ALL,
-        _status(Access.VIEWER),
-        _HUBS_STATUS,
     ),
     # In discovery with no verbs, or kubectl would blame a missing CRD and never ask.
     Route(
@@ -105,8 +101,9 @@ _TABLE = [
                 reads.report(lambda call, job: call.leader.trace(job)), Access.VIEWER
             ),
         },
-        "read a job's explain or trace; the job itself is in batch/v1",
+        "read a job's explain or trace; the job itself is in its own group, such as batch/v1",
     ),
+    _teams_route(Summaries(), _READ, way_round="it is a view of a job, so act on the job"),
     Route(
         View(FLEET_REPORTS),
         _READ | {"patch": writes.patch},
@@ -120,8 +117,20 @@ _TABLE = [
         way_round="a token never changes: revoke it by name, and create another",
     ),
     _question(reviews.WHO_AM_I, reviews.who_am_i),
-    _question(reviews.CAN_I, partial(reviews.can_i, ROUTES)),
-    _question(reviews.WHAT_CAN_I, partial(reviews.what_can_i, ROUTES)),
 ]
 
-ROUTES.update({(r.view.resource.api_version, r.view.resource.plural): r for r in _TABLE})
+
+def routes_for(kinds: Kinds) -> Routes:
+    routes: dict[tuple[str, str], Route] = {}  # `can-i` is both in it and about it
+    for route in (
+        *map(_jobs, kinds),
+        *_TABLE,
+        _question(reviews.CAN_I, partial(reviews.can_i, routes)),
+        _question(reviews.WHAT_CAN_I, partial(reviews.what_can_i, routes)),
+    ):
+        routes[route.view.resource.api_version, route.view.resource.plural] = route
+    return routes
+
+
+ROUTES = routes_for(KINDS)
+"""Of a hub that declares no kind of its own."""

@@ -1,12 +1,12 @@
 """Which objects a list, a watch or a delete by selector is about, of those that its user sees."""
 
 import reprlib
-from collections.abc import AsyncIterator, Iterator
-from itertools import islice
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import NamedTuple
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.hub.api.sources import Sources
 from multikueue.hub.api.streams import Pacer
 from multikueue.hub.api.views import Row
 from multikueue.hub.leader import Leader
@@ -75,13 +75,13 @@ class Selection:
 
     async def sources(self, version: int, after: Key | None = None) -> AsyncIterator[Entry]:
         """The entries that may give rows, as they stood at `version`, in key order."""
-        leader, resource = self._call.leader, self._call.view.source
+        leader, resources = self._call.leader, self._call.view.sources(self._call.leader)
         for namespace in self.namespaces:
             if self._source_name is not None and version == leader.catalog.version and not after:
-                for entry in named(leader, resource, namespace, self._source_name):
+                for entry in named(leader, resources, namespace, self._source_name):
                     yield entry
             else:
-                async for entry in scan(leader, resource, version, namespace, after):
+                async for entry in scan(leader, resources, version, namespace, after):
                     if self._is_seen(entry.key):  # or a page would tell that more follow
                         yield entry
 
@@ -94,21 +94,25 @@ class Selection:
         return not namespace or self._call.user.sees(namespace)
 
 
-def named(leader: Leader, resource: Resource, namespace: str, name: str) -> list[Entry]:
+def named(leader: Leader, resources: Sequence[Resource], namespace: str, name: str) -> list[Entry]:
     """The entries of that name, in one namespace or in all."""
-    committed = leader.catalog.committed
-    everywhere = resource.namespaced and not namespace
+    committed, sources = leader.catalog.committed, Sources(leader.catalog, resources)
+    everywhere = resources[0].namespaced and not namespace
     spaces = [key[1] for key in committed[NAMESPACE].entries] if everywhere else [namespace]
-    return [entry for space in spaces if (entry := committed[resource].entries.get((space, name)))]
+    return [entry for space in spaces for entry in sources.at((space, name))]
 
 
 async def scan(
-    leader: Leader, resource: Resource, version: int, namespace: str, after: Key | None = None
+    leader: Leader,
+    resources: Sequence[Resource],
+    version: int,
+    namespace: str,
+    after: Key | None = None,
 ) -> AsyncIterator[Entry]:
-    """`Collection.scan` in slices, so that the hub carries on while the caller works."""
-    collection, size, pacer = leader.catalog.committed[resource], _FIRST_SLICE, Pacer()
+    """`Sources.scan` in slices, so that the hub carries on while the caller works."""
+    sources, size, pacer = Sources(leader.catalog, resources), _FIRST_SLICE, Pacer()
     while True:
-        entries = list(islice(collection.scan(version, namespace, after), size))
+        entries = sources.scan(version, namespace, after, size)
         for entry in entries:
             yield entry
             if pacer.is_due():

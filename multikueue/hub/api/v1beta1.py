@@ -21,6 +21,9 @@ class V1beta1(View):
         super().__init__(dataclasses.replace(current.resource, version="v1beta1"), current.source)
         self._current = current
 
+    def sources(self, leader: Leader) -> Sequence[Resource]:
+        return self._current.sources(leader)
+
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         objects = (shown.object() for shown in self._current.show(leader, source))
         return [derived(source, self.from_stored(obj)) for obj in objects]

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from multikueue.dispatch.reports import JOB_SUMMARY, summary_name
 from multikueue.hub.api import statuses
 from multikueue.hub.leader import Leader
-from multikueue.model.kinds import JobKind
+from multikueue.model.labels import LAST_APPLIED
 from multikueue.model.objects import Key, Object, key_of, labels_of
-from multikueue.model.resources import EVENT, WORKLOAD, Resource
+from multikueue.model.resources import EVENT, JOB, WORKLOAD, Resource
 from multikueue.store.collection import Entry
 
 
@@ -28,6 +29,9 @@ class View:
         self.source = source or resource
         self.fields = ("metadata.name", "metadata.namespace", *fields)
         """What a field selector may name."""
+
+    def sources(self, leader: Leader) -> Sequence[Resource]:
+        return (self.source,)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         return (source,)
@@ -48,20 +52,58 @@ class View:
 
     def find(self, leader: Leader, key: Key, *, staged: bool = False) -> Row:
         source_key = key[0], self.source_name({"metadata.name": key[1]}) or ""
-        if staged:
-            source = leader.catalog.latest(self.source, source_key)
-        else:
-            source = leader.catalog.committed[self.source].entries.get(source_key)
-        if source is not None:
+        for resource in self.sources(leader):
+            if staged:
+                source = leader.catalog.latest(resource, source_key)
+            else:
+                source = leader.catalog.committed[resource].entries.get(source_key)
+            if source is None:
+                continue
             for shown in self.show(leader, source):
                 if shown.key == key:
                     return Row(source, shown)
         raise statuses.not_found(self.resource, key[1])
 
 
-class Workloads(View):
-    def __init__(self, kind: JobKind) -> None:
-        super().__init__(WORKLOAD, kind.resource)
+class OfJobs(View):
+    """Its sources are the jobs of every kind."""
+
+    def __init__(self, resource: Resource, *, fields: tuple[str, ...] = ()) -> None:
+        super().__init__(resource, JOB, fields=fields)
+
+    def sources(self, leader: Leader) -> Sequence[Resource]:
+        return list(leader.kinds)
+
+
+class Summaries(OfJobs):
+    def __init__(self) -> None:
+        super().__init__(JOB_SUMMARY, fields=("job.name", "job.kind"))
+
+    def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
+        job = source.object()
+        kind, name, metadata = leader.kind_of(job), source.key[1], job["metadata"]
+        metadata.get("annotations", {}).pop(LAST_APPLIED, None)
+        its, result = kind.resource, kind.result(job)
+        summary = JOB_SUMMARY.manifest("") | {
+            "metadata": metadata | {"name": summary_name(its.kind, name)},
+            "job": {
+                "apiVersion": its.api_version,
+                "kind": its.kind,
+                "plural": its.plural,
+                "name": name,
+            },
+            **({"result": result._asdict()} if result else {}),
+        }
+        return (derived(source, summary),)
+
+    def source_name(self, fields: Mapping[str, str]) -> str | None:
+        name = fields.get("metadata.name")  # JOB.KIND
+        return fields.get("job.name", name and name.rpartition(".")[0])
+
+
+class Workloads(OfJobs):
+    def __init__(self) -> None:
+        super().__init__(WORKLOAD)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         return (derived(source, leader.workload(source)),)
@@ -71,11 +113,11 @@ class Workloads(View):
         return name and name.partition("-")[2].rpartition("-")[0]
 
 
-class Events(View):
-    def __init__(self, kind: JobKind) -> None:
+class Events(OfJobs):
+    def __init__(self) -> None:
         involved = ("apiVersion", "kind", "namespace", "name", "uid", "fieldPath")
         fields = ("type", "reason", *(f"involvedObject.{name}" for name in involved))
-        super().__init__(EVENT, kind.resource, fields=fields)
+        super().__init__(EVENT, fields=fields)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         return [derived(source, event) for event in leader.events(source)]

@@ -12,6 +12,7 @@ from multikueue.hub.api.calls import Call, is_set
 from multikueue.hub.api.formats import format_for
 from multikueue.hub.api.reads import asked_version
 from multikueue.hub.api.selection import Selection
+from multikueue.hub.api.sources import Sources
 from multikueue.hub.api.streams import Stream
 from multikueue.hub.api.views import Row, at_version
 from multikueue.model.errors import ApiError
@@ -42,7 +43,7 @@ class _Watcher:
         self.stream = Stream(call)
         self._call = call
         self._catalog = call.leader.catalog
-        self._collection = self._catalog.committed[call.view.source]
+        self._sources = Sources(self._catalog, call.view.sources(call.leader))
         self._selection = Selection(call)
         self._format = format_for(call)
         self._wants_bookmarks = is_set(request, "allowWatchBookmarks")
@@ -63,7 +64,7 @@ class _Watcher:
 
     async def bookmark(self, **extra: object) -> None:
         if self._wants_bookmarks and not self._owes_initial:
-            if not self._collection.changes(self._position, 1):
+            if not self._sources.changes(self._position, 1):
                 self._position = self._catalog.version
             metadata = {"resourceVersion": str(self._position), **extra}
             await self.stream.add(event_line("BOOKMARK", self._format.bookmark(metadata)))
@@ -82,14 +83,14 @@ class _Watcher:
                 await self.bookmark()
                 due = time.monotonic() + _BOOKMARK_SECONDS
             await self.stream.flush()
-            changes = self._collection.changes(self._position, _CHANGES_AT_ONCE)
+            changes = self._sources.changes(self._position, _CHANGES_AT_ONCE)
             for change in changes:
                 self._position = change.version
                 await self.stream.add(*self._lines(change))
             if not changes:  # no await since they were read, so no change slips past
                 with suppress(TimeoutError):
                     async with asyncio.timeout(due - time.monotonic()):
-                        await self._collection.next_change()
+                        await self._sources.next_change()
 
     def _lines(self, change: Change) -> Iterator[bytes]:
         """An object that enters the selection is added, and one that leaves it is deleted."""

@@ -127,5 +127,5 @@ def _steer(call: Call, row: Row, obj: Object) -> bytes:
     if is_dry_run(call) or wanted == was:
         workload["spec"] |= wanted._asdict()
         return msgspec.json.encode(workload)
-    job = call.leader.steer(row.source.key, active=wanted.active, priority=wanted.priority)
+    job = call.leader.steer(row.source, active=wanted.active, priority=wanted.priority)
     return call.view.show(call.leader, job)[0].body

@@ -103,7 +103,7 @@ def _flavors(workload: Object) -> str:
 
 def _asks(job: Object) -> str:
     [pods] = BATCH_JOB.pod_templates(job)
-    requests = read_pod_set(dig(job, *pods.path), "spec.template").requests
+    requests = read_pod_set(pods.template, "spec.template").requests
     models = annotations_of(job).get(labels.ACCELERATORS)
     return " ".join(
         f"{amount * pods.count} {models or _CHIPS[resource]}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from itertools import product
@@ -10,6 +10,7 @@ from itertools import product
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Handler
 from multikueue.model.errors import Problem
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import JOB, POD, WORKLOAD, Resource
 from multikueue.sandbox.guarantees import judge
@@ -24,9 +25,11 @@ _SETTLE_STEP_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def checking(hub: KubeClient, workers: Mapping[str, KubeClient]) -> AsyncIterator["Checker"]:
-    """Enter before the first job is submitted."""
-    checker = Checker(hub, workers)
+async def checking(
+    hub: KubeClient, workers: Mapping[str, KubeClient], kinds: Sequence[Resource] = (JOB,)
+) -> AsyncIterator["Checker"]:
+    """Enter before the first job is submitted. Every worker must serve the `kinds`."""
+    checker = Checker(hub, workers, kinds)
     async with watching(*checker.watches()):
         looking = asyncio.create_task(checker.keep_looking())
         try:
@@ -38,7 +41,10 @@ async def checking(hub: KubeClient, workers: Mapping[str, KubeClient]) -> AsyncI
 
 
 class Checker:
-    def __init__(self, hub: KubeClient, workers: Mapping[str, KubeClient]) -> None:
+    def __init__(
+        self, hub: KubeClient, workers: Mapping[str, KubeClient], kinds: Sequence[Resource] = (JOB,)
+    ) -> None:
+        self._kinds = kinds
         self._clients = {_HUB: hub, **workers}
         self._watched = {server: Holdings() for server in self._clients}
         self._history = History()
@@ -88,7 +94,9 @@ class Checker:
         deadline = time.monotonic() + settle_seconds
         while True:
             found: list[Violation] = []
-            for cluster, resource in product(self._clients.keys() - {_HUB}, (JOB, WORKLOAD, POD)):
+            for cluster, resource in product(
+                self._clients.keys() - {_HUB}, (*self._kinds, WORKLOAD, POD)
+            ):
                 objects = await self._clients[cluster].items(resource.path())
                 found += judge.once_deleted(cluster, resource.kind, objects, self._history)
             if not found or time.monotonic() >= deadline:
@@ -99,7 +107,7 @@ class Checker:
         return [
             (client, resource, partial(self._follow, server, resource))
             for server, client in self._clients.items()
-            for resource in _resources_on(server)
+            for resource in self._resources_on(server)
         ]
 
     async def keep_looking(self) -> None:
@@ -135,7 +143,9 @@ class Checker:
                 if not skip_unreachable:
                     raise
 
-        await asyncio.gather(*(read_list(s, r) for s in self._clients for r in _resources_on(s)))
+        await asyncio.gather(
+            *(read_list(s, r) for s in self._clients for r in self._resources_on(s))
+        )
         return read
 
     def _follow(self, server: str, resource: Resource, key: Key, obj: Object | None) -> None:
@@ -149,11 +159,12 @@ class Checker:
             if obj:
                 self._quotas(server).see(resource.kind, obj)
             return
-        held = holdings.jobs if resource is JOB else holdings.pods
-        if obj is None:
-            del held[key]
+        held = holdings.pods if resource is POD else holdings.jobs
+        key = key[0], f"{key[1]}.{resource.kind}"  # jobs of two kinds may share a name
+        if obj is None or (resource is not POD and KINDS.is_part_of_job(obj)):
+            held.pop(key, None)
             return
-        held[key] = obj
+        held[key] = obj = obj | {"kind": resource.kind}
         if resource is POD:
             self._history.see_pod(obj)
         elif server != _HUB:
@@ -162,9 +173,8 @@ class Checker:
     def _quotas(self, server: str) -> Quotas:
         return self._history.hub_quotas if server == _HUB else self._history.worker_quotas[server]
 
-
-def _resources_on(server: str) -> tuple[Resource, ...]:
-    return (*QUOTA_RESOURCES, JOB) if server == _HUB else (*QUOTA_RESOURCES, JOB, POD)
+    def _resources_on(self, server: str) -> tuple[Resource, ...]:
+        return (*QUOTA_RESOURCES, *self._kinds, *(() if server == _HUB else (POD,)))
 
 
 def _scene(holdings: dict[str, Holdings]) -> Scene:

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
+from multikueue.dispatch.copies import run_label
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.batch_job import BATCH_JOB, POD_OWNER_LABEL
+from multikueue.model.kinds import JobKind
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object, dig, key_of, labels_of, parse_time
 from multikueue.sandbox.guarantees.quotas import Quotas
 
 
 @dataclass
 class Holdings:
-    """One server's Jobs and pods."""
+    """One server's jobs and pods."""
 
     jobs: dict[Key, Object] = field(default_factory=dict)
     pods: dict[Key, Object] = field(default_factory=dict)
@@ -38,7 +41,7 @@ class Scene:
 
 @dataclass
 class Copy:
-    """One Job that the hub made on a worker."""
+    """One job that the hub made on a worker."""
 
     uid: str
     cluster: str
@@ -71,15 +74,16 @@ class History:
         meta, marks = job["metadata"], labels_of(job)
         if labels.ORIGIN_UID not in marks:
             return
+        kind = kind_of(job)
         new = Copy(
-            meta["uid"], cluster, name_of(job), marks[labels.ORIGIN_UID], int(marks[labels.ATTEMPT])
+            id_of(job), cluster, name_of(job), marks[labels.ORIGIN_UID], int(marks[labels.ATTEMPT])
         )
         copy = self.copies.setdefault(new.uid, new)
         if meta["generation"] >= copy.generation:  # a watch may lag behind a list
-            suspended = BATCH_JOB.is_suspended(job)
+            suspended = kind.is_suspended(job)
             copy.runs += copy.suspended and not suspended
             copy.generation, copy.suspended = meta["generation"], suspended
-        if result := BATCH_JOB.result(job):
+        if result := kind.result(job):
             copy.succeeded = result.succeeded
 
     def see_pod(self, pod: Object) -> None:
@@ -97,7 +101,7 @@ class History:
 
     def runners(self, worker: Holdings) -> Iterator[Copy]:
         """Copies that are free to run, or have a live pod even though they were deleted."""
-        uids = {job["metadata"]["uid"] for job in worker.jobs.values() if is_running(job)}
+        uids = {id_of(job) for job in worker.jobs.values() if is_running(job)}
         uids.update(owner_of(pod) for pod in worker.pods.values() if _is_live(pod))
         return (self.copies[uid] for uid in sorted(uids) if uid in self.copies)
 
@@ -110,7 +114,20 @@ def by_origin(copies: Iterable[Copy]) -> dict[str, list[Copy]]:
 
 
 def is_running(job: Object) -> bool:
-    return not BATCH_JOB.is_suspended(job) and BATCH_JOB.result(job) is None
+    kind = kind_of(job)
+    return not kind.is_suspended(job) and kind.result(job) is None
+
+
+def kind_of(job: Object) -> JobKind:
+    return KINDS.named(job.get("kind", "")) or BATCH_JOB
+
+
+def id_of(job: Object) -> str:
+    """What its pods say of their owner."""
+    marks, uid = labels_of(job), str(job["metadata"]["uid"])
+    if kind_of(job) is BATCH_JOB or labels.ORIGIN_UID not in marks:
+        return uid
+    return run_label(marks[labels.ORIGIN_UID], int(marks[labels.ATTEMPT]))
 
 
 def name_of(obj: Object) -> str:
@@ -118,7 +135,7 @@ def name_of(obj: Object) -> str:
 
 
 def owner_of(pod: Object) -> str:
-    return labels_of(pod).get(BATCH_JOB.pod_owner_label, "")
+    return labels_of(pod).get(labels.RUN) or labels_of(pod).get(POD_OWNER_LABEL, "")
 
 
 def _is_live(pod: Object) -> bool:

@@ -5,14 +5,16 @@ from itertools import combinations, permutations, product
 
 from multikueue.model import labels
 from multikueue.model.batch_job import BATCH_JOB
-from multikueue.model.objects import Object, dig, key_of, labels_of
+from multikueue.model.objects import Object, annotations_of, dig, key_of, labels_of
 from multikueue.model.pods import read_pod_set
 from multikueue.sandbox.guarantees.evidence import (
     Copy,
     History,
     Scene,
     by_origin,
+    id_of,
     is_running,
+    kind_of,
     name_of,
     owner_of,
 )
@@ -90,7 +92,7 @@ def _over_quota(scene: Scene, history: History) -> Iterator[Violation]:
     on_hub = {job["metadata"]["uid"]: job for job in scene.hub.jobs.values()}
     global_uses = []
     for cluster, worker in scene.workers.items():
-        uses = [(job, _use(job)) for job in worker.jobs.values() if is_running(job)]
+        uses = [(job, use) for job in worker.jobs.values() if is_running(job) for use in _uses(job)]
         for holder, detail in history.worker_quotas[cluster].excesses(use for _, use in uses):
             yield Violation(Breach.WORKER_QUOTA, f"{holder} on {cluster}", detail)
         for job, use in uses:
@@ -101,22 +103,27 @@ def _over_quota(scene: Scene, history: History) -> Iterator[Violation]:
         yield Violation(Breach.HUB_QUOTA, holder, detail)
 
 
-def _use(job: Object) -> Use:
-    """From the Job itself and not its Workload, so that one started without admission counts."""
-    spec = job["spec"]
-    parallelism = spec.get("parallelism", 1)
-    left = spec.get("completions", parallelism) - (dig(job, "status", "succeeded") or 0)
-    count = max(min(parallelism, left), 0)
-    requests = read_pod_set(spec["template"], "spec.template").requests
-    return Use(
-        (key_of(job)[0], labels_of(job).get(labels.QUEUE_NAME, "")),
-        spec["template"]["spec"].get("nodeSelector", {}),
-        {resource: amount * count for resource, amount in requests},
-    )
+def _uses(job: Object) -> Iterator[Use]:
+    """From the job itself and not its Workload, so that one started without admission counts."""
+    kind, spec = kind_of(job), job["spec"]
+    if kind.blueprints and labels.BLUEPRINT not in annotations_of(job):
+        return  # a worker's own, whose size is not in it
+    for each in kind.pod_templates(job):
+        if kind is BATCH_JOB:
+            parallelism = spec.get("parallelism", 1)
+            left = spec.get("completions", parallelism) - (dig(job, "status", "succeeded") or 0)
+            count = max(min(parallelism, left), 0)
+        else:
+            count = each.count - kind.reclaimable_pods(job).get(each.name, 0)
+        yield Use(
+            (key_of(job)[0], labels_of(job).get(labels.QUEUE_NAME, "")),
+            each.template["spec"].get("nodeSelector", {}),
+            {name: amount * count for name, amount in read_pod_set(each.as_run, "").requests},
+        )
 
 
 def _wrong_result(name: str, job: Object, copies: list[Copy]) -> Iterator[Violation]:
-    result = BATCH_JOB.result(job)
+    result = kind_of(job).result(job)
     claimed = result.succeeded if result else None
     real = {copy.succeeded for copy in copies} - {None} or {None}
     if claimed not in real:
@@ -127,7 +134,7 @@ def _wrong_result(name: str, job: Object, copies: list[Copy]) -> Iterator[Violat
 def _present_copies(scene: Scene, history: History) -> list[Copy]:
     uids: set[str] = set()
     for worker in scene.workers.values():
-        uids.update(job["metadata"]["uid"] for job in worker.jobs.values())
+        uids.update(map(id_of, worker.jobs.values()))
         uids.update(copy.uid for copy in history.runners(worker))
     return [history.copies[uid] for uid in sorted(uids) if uid in history.copies]
 
@@ -136,6 +143,6 @@ def _is_wanted(copy: Copy, job: Object | None, siblings: list[Copy]) -> bool:
     """A finished job's own copy stays for its logs, and an unfinished job has its latest."""
     if job is None:
         return False
-    if BATCH_JOB.result(job):
+    if kind_of(job).result(job):
         return copy.succeeded is not None
     return copy.attempt == max(sibling.attempt for sibling in siblings)

@@ -10,9 +10,8 @@ from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.mirror import MIRRORED
 from multikueue.dispatch.timers import backoff
 from multikueue.model import labels
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import Resource
+from multikueue.model.resources import JOB, Resource
 from multikueue.sim.hub.calls import perform
 from multikueue.sim.hub.wire import Wire
 from multikueue.sim.timeline import Process, Step
@@ -74,7 +73,7 @@ class Link:
             return
         cluster, dice = self._wire.cluster, self._timeline.dice
         self._events().worker_found(self._name, cluster.id)
-        for resource in (*MIRRORED, *KINDS):
+        for resource in (*MIRRORED, JOB):
             selector = "" if resource in MIRRORED else self._ours
             watch = Watch(self._connection, cluster.api, resource, self._seen, selector)
             self.watches[resource] = watch

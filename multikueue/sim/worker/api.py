@@ -6,7 +6,7 @@ A stored object is never changed in place, so watchers share it.
 from collections import defaultdict
 from collections.abc import Callable
 
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.batch_job import POD_OWNER_LABEL
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Key, Object, format_time, key_of, labels_of, merge_patch, nest
 from multikueue.model.resources import JOB, WORKLOAD, Resource
@@ -38,7 +38,7 @@ class Api:
         made = {"uid": uid, "creationTimestamp": now, "generation": 1}
         obj = merge_patch(obj, {"metadata": made})
         if resource is JOB:
-            path = ("spec", "template", "metadata", "labels", BATCH_JOB.pod_owner_label)
+            path = ("spec", "template", "metadata", "labels", POD_OWNER_LABEL)
             obj = merge_patch(obj, nest(path, uid)) | {"status": {}}
         elif resource is WORKLOAD:
             obj["spec"] = {"active": True} | obj["spec"]

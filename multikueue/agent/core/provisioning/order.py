@@ -9,13 +9,21 @@ import msgspec
 
 from multikueue.agent.core import job_control
 from multikueue.agent.core.cache import uid_of
-from multikueue.agent.core.job_workload import admitted_counts, are_alike, controller_of
+from multikueue.agent.core.job_workload import admitted_counts, are_alike
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.kueue import provisioning
 from multikueue.model.kueue.provisioning import ConfigSpec, MergePolicy
 from multikueue.model.labels import PROVISIONING_PREFIX
-from multikueue.model.objects import Key, Object, annotations_of, dig, key_of, merge_patch
+from multikueue.model.objects import (
+    Key,
+    Object,
+    annotations_of,
+    controller_of,
+    dig,
+    key_of,
+    merge_patch,
+)
 from multikueue.model.pod_requests import PodResources
 from multikueue.model.resources import WORKLOAD
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 from multikueue.agent.core import checks, requests
 from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.draft import Draft
-from multikueue.agent.core.job_workload import controller_of
 from multikueue.agent.core.provisioning import verdicts
 from multikueue.agent.core.provisioning.check_keeper import CheckKeeper
 from multikueue.agent.core.provisioning.order import Order, request_key, was_made_for
 from multikueue.agent.core.requests import Request
 from multikueue.model.conditions import is_true
-from multikueue.model.objects import Key, Object, dig, key_of
+from multikueue.model.objects import Key, Object, controller_of, dig, key_of
 from multikueue.model.resources import (
     POD_TEMPLATE,
     PROVISIONING_CONFIG,

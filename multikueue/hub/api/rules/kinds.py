@@ -11,7 +11,6 @@ from multikueue.model.kueue.validation import validate, validate_update
 from multikueue.model.objects import Object
 from multikueue.model.tokens import TOKEN
 
-_KUBECTL_APPLY = "kubectl-client-side-apply"
 _CORE = {
     resources.NAMESPACE: core.settle_namespace,
     resources.SECRET: core.settle_secret,
@@ -26,9 +25,9 @@ def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> 
     obj = {"apiVersion": resource.api_version, "kind": resource.kind} | call.view.to_stored(sent)
     obj["metadata"] = metadata
     obj.pop("status", None)
-    if resource is resources.JOB:
+    if kind := call.leader.kinds.get(resource):
         submitters.record_submitter(call, obj, old)
-        jobs.settle(obj, old, applied=call.request.query.get("fieldManager") == _KUBECTL_APPLY)
+        jobs.settle(call, kind, obj, old)
         submitters.check_classes(call, obj, old)
     elif resource is TOKEN:
         settle_token(obj)

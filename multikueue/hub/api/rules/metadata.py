@@ -10,7 +10,6 @@ from multikueue.hub.api.calls import Call
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
 from multikueue.model.resources import NAMESPACE
 from multikueue.model.selectors import check_label, is_qualified_name
@@ -22,7 +21,9 @@ _LEFT_BY_GET = ("managedFields", "selfLink", "deletionTimestamp", "deletionGrace
 _IGNORED = ("finalizers", "ownerReferences")
 _CHOSEN = ("name", "generateName", "namespace", "labels", "annotations")
 _KNOWN = frozenset((*HUB_OWNED, *_LEFT_BY_GET, *_IGNORED, *_CHOSEN))
-_RESERVED = frozenset((labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT, labels.PREBUILT_WORKLOAD))
+_RESERVED = frozenset(
+    (labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT, labels.RUN, labels.PREBUILT_WORKLOAD)
+)
 
 _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _SUBDOMAIN = re.compile(rf"{_LABEL.pattern}(\.{_LABEL.pattern})*")
@@ -62,7 +63,7 @@ def build(call: Call, given: Given) -> Object:
     if not call.name:
         raise FieldError("metadata.name", "name or generateName is required")
     # A job's name becomes the value of a label on its pods.
-    longest = 63 if call.resource in (NAMESPACE, *KINDS) else 253
+    longest = 63 if call.resource is NAMESPACE or call.resource in call.leader.kinds else 253
     check_name(call.name, "metadata.name", longest, dots=call.resource is not NAMESPACE)
     values = (call.name, given.generate_name, call.namespace, given.labels, given.annotations)
     built = {name: value for name, value in zip(_CHOSEN, values, strict=True) if value}

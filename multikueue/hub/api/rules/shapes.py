@@ -42,6 +42,11 @@ def check(obj: Object, kind: str, *, strictly: bool) -> None:
     obj["metadata"] = metadata
 
 
+def check_part(part: Object, kind: str, path: str) -> None:
+    """As `check`, for what another object holds at `path`."""
+    _check_fields(part, _model(f"V1{kind}"), f"{path}.", strictly=False)
+
+
 def _check_fields(obj: Object, model: _Model, prefix: str, strictly: bool) -> None:
     for name in model.required:
         if name not in obj:

@@ -7,7 +7,6 @@ from multikueue.dispatch.jobs import Wishes, read_ask
 from multikueue.hub.api.calls import Call
 from multikueue.hub.auth.refusals import Forbidden
 from multikueue.model.errors import FieldError
-from multikueue.model.kinds_table import KINDS
 from multikueue.model.labels import MAX_PRIORITY, SUBMITTED_BY
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.resources import NAMESPACE
@@ -60,7 +59,7 @@ def check_priority(call: Call, job: Object, was: int, wanted: int) -> None:
 
 
 def _wishes(call: Call, job: Object) -> Wishes:
-    return read_ask(KINDS[call.view.source], job).wishes
+    return read_ask(call.leader.kind_of(job), job).wishes
 
 
 def _classes(wishes: Wishes) -> set[tuple[str | None, tuple[str, ...]]]:

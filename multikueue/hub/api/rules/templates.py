@@ -7,26 +7,27 @@ from multikueue.model.pods import read_pod_set
 from multikueue.model.quantity import NANOS_PER_UNIT, to_nanos
 
 
-def check_template(template: Object, path: str) -> None:
+def check_template(template: Object, path: str, restart_policies: tuple[str, ...] = ()) -> None:
+    """With no `restart_policies`, an operator completes it, so it may lack that and its images."""
     read_pod_set(template, path)
     check_marks(template.get("metadata", {}), f"{path}.metadata")
     pod, path = template["spec"], f"{path}.spec"
-    if pod.get("restartPolicy") not in ("Never", "OnFailure"):
-        raise FieldError(f"{path}.restartPolicy", "must be Never or OnFailure")
+    if restart_policies and pod.get("restartPolicy", "Always") not in restart_policies:
+        raise FieldError(f"{path}.restartPolicy", f"must be {' or '.join(restart_policies)}")
     names: set[str] = set()
     for group in ("initContainers", "containers"):
         for index, container in enumerate(pod.get(group, ())):
             where = f"{path}.{group}[{index}]"
-            _check_container(container, where)
+            _check_container(container, where, needs_image=bool(restart_policies))
             if container["name"] in names:
                 raise FieldError(f"{where}.name", "is the name of another container")
             names.add(container["name"])
     _check_resources(pod.get("resources", {}), f"{path}.resources")
 
 
-def _check_container(container: Object, path: str) -> None:
+def _check_container(container: Object, path: str, *, needs_image: bool) -> None:
     check_name(container["name"], f"{path}.name", 63, dots=False)
-    if not container.get("image", "").strip():
+    if needs_image and not container.get("image", "").strip():
         raise FieldError(f"{path}.image", "is required")
     for index, variable in enumerate(container.get("env", ())):
         name = variable["name"]
