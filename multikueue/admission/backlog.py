@@ -1,21 +1,26 @@
 """All waiting workloads, and which of them are worth trying now.
 
-Costs follow the number of shapes that wait in one cohort tree: never the number of workloads, nor
-that of idle queues. A tree is tried only while it is *restless*, which a change makes it.
+Costs follow the number of families of shapes that a change may help: never the number of workloads,
+nor that of idle queues. A tree is tried only while it is *restless*, which a change makes it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from itertools import count
 
 from multikueue.admission.assignment import Shape
+from multikueue.admission.families import Families
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.holders import WorkloadId
-from multikueue.admission.lines import Group, Line, Verdict, Waiting
+from multikueue.admission.lines import Group, Lane, Line, Verdict, Waiting
+from multikueue.admission.nomination import Nomination
+from multikueue.admission.parking import Parking
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred, Behind, Reason
-from multikueue.admission.tree import Node
 from multikueue.model.objects import Key
 from multikueue.model.resources import CLUSTER_QUEUE, LOCAL_QUEUE
+
+Nominator = Callable[[Waiting], Nomination]
+"""Called for workloads that can reach an active queue. It must change nothing."""
 
 _NO_QUEUE = ""  # the line of those whose LocalQueue is missing or stopped
 
@@ -23,17 +28,19 @@ _NO_QUEUE = ""  # the line of those whose LocalQueue is missing or stopped
 class Backlog:
     """It follows the graph by itself: released quota and edits wake the trees that they affect."""
 
-    def __init__(self, graph: QuotaGraph):
+    def __init__(self, graph: QuotaGraph, nominator: Nominator, families: Families):
         self.graph = graph
+        self.parking = Parking(graph)
+        self._nominate = nominator
+        self._families = families
         self._waiting: dict[WorkloadId, Waiting] = {}
-        self._groups: dict[Key, dict[Shape, Group]] = {}  # by LocalQueue
+        self._lanes: dict[Key, Lane] = {}
         self._lines: dict[str, Line] = {}
-        self._trees: dict[Node, dict[Line, None]] = {}  # the lines under each root
-        self._awake: dict[Node, dict[Line, None]] = {}  # those of them that may have a head
-        self._restless: dict[Node, None] = {}
         self._newly_barred: dict[Group, None] = {}
         self._arrivals = count()
         self._revision = graph.revision
+        self._asked: tuple[Group | None, Verdict | None] = None, None  # since the last change
+        self._owed_wakes: set[bool] = set()
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -44,66 +51,94 @@ class Backlog:
     def get(self, key: WorkloadId) -> Waiting | None:
         return self._waiting.get(key)
 
-    def add(self, key: WorkloadId, shape: Shape, queued_at: float) -> None:
+    def add(self, key: WorkloadId, shape: Shape, queued_at: float) -> Shape:
         """Queue a workload, or update it. Equal times go in the order of their first `add`.
 
         One that joins a shape that is parked gets no decision of its own: ask `why_waiting`.
+        Returns the one copy of its shape that all its like share.
         """
         old = self._waiting.get(key)
         if old is not None and (old.shape, old.queued_at) == (shape, queued_at):
-            return
+            return old.shape
         self.remove(key)
         self._follow_configuration()
-        group = self._groups.get(shape.local_queue, {}).get(shape) or self._new_group(shape)
+        lane = self._lanes.get(shape.local_queue) or self._new_lane(shape.local_queue)
+        if group := lane.groups.get(shape):
+            shape = group.first.shape
         arrival = next(self._arrivals) if old is None else old.arrival
-        waiting = self._waiting[key] = Waiting(queued_at, arrival, key, group.shape)
-        group.members.add(waiting)
-        self._resize(group, 1)
-        if group.members[0] is waiting:  # being older, it may preempt what the others cannot
-            self._offer(group)
+        waiting = self._waiting[key] = Waiting(-shape.priority, queued_at, arrival, key, shape)
+        group = lane.add(waiting, group)
+        self._resize(lane, 1)
+        if group.first is waiting:
+            self.parking.rouse(lane)
+            if isinstance(lane.route, Barred):
+                self._newly_barred[group] = None
+        return shape
 
     def remove(self, key: WorkloadId) -> Waiting | None:
         waiting = self._waiting.pop(key, None)
         if waiting is None:
             return None
         group = self._group_of(waiting)
-        line, was_first = group.line, group.members[0] is waiting
+        lane, line, shelf = group.lane, group.lane.line, group.shelf
         was_sticky = line.sticky is not None and line.sticky[1] is waiting
+        was_first = group.first is waiting
         if was_sticky:
             line.sticky = None
-        group.members.remove(waiting)
-        self._resize(group, -1)
-        if group.rank is not None and (was_first or was_sticky):
-            if group.members:
-                line.offer(group)
-            self._stir(group)
-        if not group.members:
-            self._drop_group(group)
+        lane.remove(waiting, group)
+        self._resize(lane, -1)
+        if shelf is None and (was_first or was_sticky):
+            self.parking.rouse(lane)
+        elif shelf and not shelf.groups:
+            self.parking.forget(shelf)
+        if not group.size:
+            self._newly_barred.pop(group, None)
+        if not lane.members:
+            self._leave_line(lane)
+            del self._lanes[lane.key]
         return waiting
 
     def verdict(self, key: WorkloadId) -> Verdict | None:
         """The latest for this workload's shape, if one of that shape was tried and did not go."""
-        return self._group_of(self._waiting[key]).verdict
+        self._follow_configuration()
+        group = self._group_of(self._waiting[key])
+        shelf = group.shelf if isinstance(group.lane.route, Queue) else None
+        if not (shelf and (shelf.is_crowded or shelf in self.parking.waitlist)):
+            return group.verdict
+        # It is not tried after each change, so its last verdict may be out of date.
+        if self._asked[0] is not group:
+            found = self._nominate(group.first)
+            verdict = Verdict(group.first, found.assignment.reasons, found)
+            self._asked = group, None if found.succeeds else verdict
+        return self._asked[1]
+
+    def is_foremost(self, key: WorkloadId) -> bool:
+        """False for one that is parked behind many of nearly its shape."""
+        waiting = self._waiting.get(key)
+        shelf = self._group_of(waiting).shelf if waiting else None
+        return not (shelf and shelf.is_crowded) or shelf.groups.peekitem(0)[0] is waiting
 
     def place(self, key: WorkloadId) -> int | None:
         """Its place in its ClusterQueue's line, from 1. None if it is in no line."""
         self._follow_configuration()
         waiting = self._waiting[key]
         group = self._group_of(waiting)
-        return None if group.line.name == _NO_QUEUE else group.line.ahead_of(group, waiting) + 1
+        line = group.lane.line
+        return None if line.name == _NO_QUEUE else line.ahead_of(group, waiting) + 1
 
     def why_waiting(self, key: WorkloadId) -> tuple[Reason, ...]:
         """Empty only for a head that has not been tried yet."""
         self._follow_configuration()
         waiting = self._waiting[key]
         group = self._group_of(waiting)
-        if isinstance(group.route, Barred):
-            return (group.route,)
-        head = group.line.head()
-        if group.rank is None or head is None or head[1] is waiting:
-            return group.verdict.reasons if group.verdict else ()
+        if isinstance(group.lane.route, Barred):
+            return (group.lane.route,)
+        line, verdict = group.lane.line, self.verdict(key)
+        head = line.head()
+        if (group.shelf and verdict) or head is None or head[1] is waiting:
+            return verdict.reasons if verdict else ()
         blocking = head[0].verdict
-        behind = Behind(group.line.name, group.line.ahead_of(group, waiting))
+        behind = Behind(line.name, line.ahead_of(group, waiting))
         # The head's reasons are its own too if they have one shape, unless the head has victims.
         shared = head[0] is group and blocking is not None and not blocking.nomination.victims
         return (behind, *blocking.reasons) if shared and blocking else (behind,)
@@ -113,87 +148,75 @@ class Backlog:
         return self._lines[name].size if name in self._lines else 0
 
     def pending_in_local_queue(self, key: Key) -> int:
-        self._follow_configuration()
-        groups = self._groups.get(key, {}).values()
-        return sum(len(group.members) for group in groups if group.line.name != _NO_QUEUE)
+        lane = self._lane_in_line(key)
+        return len(lane.members) if lane else 0
 
     def parked_in_queue(self, name: str) -> int:
         """Those of the pending that were tried, and wait for a change."""
         self._follow_configuration()
-        return _parked(self._lines[name].groups if name in self._lines else ())
+        return sum(map(_parked, self._lines[name].lanes if name in self._lines else ()))
 
     def parked_in_local_queue(self, key: Key) -> int:
-        self._follow_configuration()
-        return _parked(g for g in self._groups.get(key, {}).values() if g.line.name != _NO_QUEUE)
+        lane = self._lane_in_line(key)
+        return _parked(lane) if lane else 0
 
     def wake_queue(self, name: str, *, hopeless: bool = True) -> None:
         """Try its parked shapes again. When only room was freed, leave the `hopeless` ones out."""
         self._follow_configuration()
-        if name in self._lines and name in self.graph.queues:
-            self._wake(self._lines[name], self.graph.queues[name].root, hopeless)
+        if name in self._lines:
+            self.parking.wake_line(self._lines[name], hopeless=hopeless)
 
     def wake_tree(self, queue: str, *, hopeless: bool = True) -> None:
         self._follow_configuration()
         if queue in self.graph.queues:
-            self._wake_root(self.graph.queues[queue].root, hopeless)
+            self.parking.wake_tree(self.graph.queues[queue].root, hopeless=hopeless)
 
     def wake_all(self, *, hopeless: bool = True) -> None:
-        self._follow_configuration()
-        for root in self._trees:
-            self._wake_root(root, hopeless)
+        """Many calls in a row cost as much as one."""
+        self._owed_wakes.add(hopeless)
 
     def has_work(self) -> bool:
         self.catch_up()
-        return bool(self._restless or self._newly_barred)
+        return self.parking.has_work or bool(self._newly_barred)
 
     # The rest of the public methods are for the scheduler.
 
     def catch_up(self) -> None:
         self._follow_configuration()
-        roots: dict[Node, bool] = {}
-        for node, reconfigured in self.graph.take_wakes().items():
-            roots[node.root] = roots.get(node.root, False) or reconfigured
-        for root, reconfigured in roots.items():
-            self._wake_root(root, reconfigured)
+        self._asked = None, None
+        while self._owed_wakes:
+            self.parking.wake_all(hopeless=self._owed_wakes.pop())
+        wakes = self.graph.take_wakes()
+        for root in dict.fromkeys(
+            node.root for node, reconfigured in wakes.items() if reconfigured
+        ):
+            self.parking.wake_tree(root, hopeless=True)
+        for node, reconfigured in wakes.items():
+            if not reconfigured:
+                self.wake_queue(node.name, hopeless=False)
+                self.parking.released(node)
 
-    def take_barred(self) -> list[Group]:
-        """The groups that cannot reach a queue, and have not been told so."""
-        barred, self._newly_barred = self._newly_barred, {}
-        return list(barred)
-
-    def take_heads(self) -> dict[Node, list[tuple[Group, Waiting]]]:
-        """The heads of each restless tree, which then rests unless it is stirred again."""
-        trees = {}
-        for root in self._restless:
-            heads = [head for line in self._awake.pop(root, ()) if (head := line.head())]
-            self._awake[root] = {group.line: None for group, _ in heads}
-            trees[root] = heads
-        self._restless = {}
-        return trees
-
-    def stir(self, root: Node) -> None:
-        self._restless[root] = None
-
-    def readmit(self, group: Group) -> None:
-        """Put a parked group back in contention, without making its tree restless."""
-        if group.members and isinstance(group.route, Queue):
-            group.line.offer(group)
-            self._awake.setdefault(group.route.root, {})[group.line] = None
+    def take_barred(self, most: int) -> list[Group]:
+        """Groups that cannot reach a queue, and have not been told so."""
+        taken = [self._newly_barred.popitem()[0] for _ in range(min(most, len(self._newly_barred)))]
+        return [group for group in reversed(taken) if isinstance(group.lane.route, Barred)]
 
     def rescore(self, local_queue: Key) -> None:
         """Move a LocalQueue's workloads to where its usage now puts them."""
-        for group in self._groups.get(local_queue, {}).values():
-            self._rescore(group)
-
-    def _rescore(self, group: Group) -> None:
-        if isinstance(group.route, Queue):
-            score = self.graph.usage_score(group.shape.local_queue, group.route)
-            moved, group.score = score != group.score, score
-            if moved and group.rank is not None:
-                self._offer(group)
+        if (lane := self._lanes.get(local_queue)) and isinstance(lane.route, Queue):
+            score = self.graph.usage_score(local_queue, lane.route)
+            if score != lane.score:
+                lane.score, lane.line.changed[lane] = score, None
+                if lane.contending:
+                    self.parking.rouse(lane)
 
     def _group_of(self, waiting: Waiting) -> Group:
-        return self._groups[waiting.shape.local_queue][waiting.shape]
+        return self._lanes[waiting.shape.local_queue].groups[waiting.shape]
+
+    def _lane_in_line(self, key: Key) -> Lane | None:
+        self._follow_configuration()
+        lane = self._lanes.get(key)
+        return lane if lane and lane.line.name != _NO_QUEUE else None
 
     def _line_for(self, local_queue: Key) -> Line:
         local = self.graph.catalog.local_queues.get(local_queue)
@@ -202,86 +225,55 @@ class Backlog:
             self._lines[name] = Line(name)
         return self._lines[name]
 
-    def _new_group(self, shape: Shape) -> Group:
-        group = Group(shape, self._line_for(shape.local_queue), self.graph.route(shape.local_queue))
-        self._groups.setdefault(shape.local_queue, {})[shape] = group
-        group.line.groups[group] = None
-        self._rescore(group)
-        return group
+    def _new_lane(self, key: Key) -> Lane:
+        line, route = self._line_for(key), self.graph.route(key)
+        lane = self._lanes[key] = Lane(key, line, route, self._families)
+        line.lanes[lane] = None
+        self.rescore(key)
+        return lane
 
-    def _drop_group(self, group: Group) -> None:
-        self._leave_line(group)
-        siblings = self._groups[group.shape.local_queue]
-        del siblings[group.shape]
-        if not siblings:
-            del self._groups[group.shape.local_queue]
-
-    def _leave_line(self, group: Group) -> None:
-        line = group.line
-        line.withdraw(group)
-        self._newly_barred.pop(group, None)
-        del line.groups[group]
-        if not line.groups:
+    def _leave_line(self, lane: Lane) -> None:
+        line = lane.line
+        del line.lanes[lane]
+        line.changed[lane] = None
+        if line.sticky is not None and line.sticky[0].lane is lane:
+            line.sticky = None
+        if not line.lanes:
             del self._lines[line.name]
-            if queue := self.graph.queues.get(line.name):
-                self._trees.get(queue.root, {}).pop(line, None)
+            self.parking.drop_line(line)
 
-    def _resize(self, group: Group, change: int) -> None:
-        group.line.size += change
-        if group.line.name != _NO_QUEUE:
-            self.graph.stale_statuses[CLUSTER_QUEUE, ("", group.line.name)] = None
-            self.graph.stale_statuses[LOCAL_QUEUE, group.shape.local_queue] = None
-
-    def _offer(self, group: Group) -> None:
-        if isinstance(group.route, Barred):
-            self._newly_barred[group] = None
-            return
-        self._trees.setdefault(group.route.root, {})[group.line] = None
-        self.readmit(group)
-        self._stir(group)
-
-    def _stir(self, group: Group) -> None:
-        if isinstance(group.route, Queue):
-            self.stir(group.route.root)
-
-    def _wake_root(self, root: Node, hopeless: bool) -> None:
-        for line in self._trees.get(root, ()):
-            self._wake(line, root, hopeless)
-
-    def _wake(self, line: Line, root: Node, hopeless: bool) -> None:
-        if line.wake(hopeless=hopeless):
-            self._awake.setdefault(root, {})[line] = None
-            self.stir(root)
+    def _resize(self, lane: Lane, change: int) -> None:
+        lane.line.size += change
+        if lane.line.name != _NO_QUEUE:
+            self.graph.stale_statuses[CLUSTER_QUEUE, ("", lane.line.name)] = None
+            self.graph.stale_statuses[LOCAL_QUEUE, lane.key] = None
 
     def _follow_configuration(self) -> None:
         if self._revision == self.graph.revision:
             return
         self._revision = self.graph.revision
-        for local_queue, groups in self._groups.items():
-            route = self.graph.route(local_queue)
-            for group in groups.values():
-                self._reroute(group, route)
-        queues = self.graph.queues
-        self._trees = {}
-        for name, line in self._lines.items():
-            if name in queues:
-                self._trees.setdefault(queues[name].root, {})[line] = None
-        self._awake = {root: dict(lines) for root, lines in self._trees.items()}
+        for key, lane in self._lanes.items():
+            route = self.graph.route(key)
+            if route != lane.route or lane.line is not self._line_for(key):
+                self._reroute(lane, route)
+            self.rescore(key)
+        self.parking.rebuild(self._lines.values())
 
-    def _reroute(self, group: Group, route: Queue | Barred) -> None:
-        if route == group.route and group.line is self._line_for(group.shape.local_queue):
-            self._rescore(group)
-            return
-        self._stir(group)  # it may have blocked others, or held quota back
-        self._resize(group, -len(group.members))
-        self._leave_line(group)
-        group.line, group.route = self._line_for(group.shape.local_queue), route
-        group.line.groups[group] = None
-        group.verdict = None
-        self._resize(group, len(group.members))
-        self._rescore(group)
-        self._offer(group)
+    def _reroute(self, lane: Lane, route: Queue | Barred) -> None:
+        self.parking.rouse(lane)  # it may have blocked others, or held quota back
+        self._resize(lane, -len(lane.members))
+        self._leave_line(lane)
+        lane.line, lane.route = self._line_for(lane.key), route
+        lane.line.lanes[lane] = lane.line.changed[lane] = None
+        self._resize(lane, len(lane.members))
+        for group in lane.groups.values():
+            group.verdict = None
+        if isinstance(route, Barred):
+            self._newly_barred.update(dict.fromkeys(lane.groups.values()))
+        for shelf in list(lane.shelves.values()):
+            self.parking.wake(shelf)
+        self.parking.rouse(lane)
 
 
-def _parked(groups: Iterable[Group]) -> int:
-    return sum(len(group.members) for group in groups if group.rank is None)
+def _parked(lane: Lane) -> int:
+    return len(lane.members) if isinstance(lane.route, Barred) else lane.parked

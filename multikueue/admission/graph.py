@@ -15,7 +15,7 @@ from multikueue.admission.holders import Holder, Tally, WorkloadId
 from multikueue.admission.priorities import Priorities
 from multikueue.admission.queues import Cohort, Queue
 from multikueue.admission.reasons import Barred
-from multikueue.admission.tree import Node, Usage
+from multikueue.admission.tree import Node, Pair, Usage
 from multikueue.model import resources
 from multikueue.model.conditions import is_true
 from multikueue.model.decoding import decode
@@ -68,6 +68,7 @@ class QuotaGraph:
         self._essences: dict[tuple[Resource, Key], bytes] = {}
         self._routes: dict[Key, Queue] = {}
         self._wakes: dict[Node, bool] = {}
+        self._spare: dict[Pair, int] | None = None  # counted only once someone has asked
         self._compiled = True
 
     def apply(self, resource: Resource, key: Key, obj: Object | None) -> bool:
@@ -89,6 +90,7 @@ class QuotaGraph:
             self._configure(resource, key, None)
             self.catalog.unreadable[resource, key] = str(error)
         self.revision += 1
+        self._spare = None if resource in _SHAPING_THE_TREE else self._spare
         self._routes.clear()
         self._compiled &= resource not in _SHAPING_THE_TREE
         return True
@@ -135,7 +137,7 @@ class QuotaGraph:
         if old is not None:
             self._count(old, -1)
             if _may_make_room(old, holder):
-                self._wakes.setdefault(self._hierarchy.queue(old.queue), False)
+                self._wakes[self._hierarchy.queue(old.queue)] = True
         self.holders[holder.key] = holder
         self._count(holder, 1)
 
@@ -165,8 +167,21 @@ class QuotaGraph:
         local = self.catalog.local_queues.get(local_queue)
         return self.consumption.score(local_queue, local.weight if local else 1.0)
 
+    @property
+    def spare(self) -> Mapping[Pair, int]:
+        """The quota that no one holds, which is at least what any one queue could be given.
+
+        It stays up to date until the next `apply`. Under the flavor "" is the sum of all flavors.
+        """
+        self._compile()
+        if self._spare is None:
+            self._spare = {}
+            for account in (x for node in self._hierarchy.nodes() for x in node.accounts.items()):
+                self._add_spare(account[0], account[1].spare())
+        return self._spare
+
     def take_wakes(self) -> dict[Node, bool]:
-        """The nodes whose trees may have more room, each with whether it was reconfigured."""
+        """The nodes whose trees may have more room, each with whether a release is not all."""
         self._compile()
         wakes, self._wakes = self._wakes, {}
         return wakes
@@ -220,7 +235,9 @@ class QuotaGraph:
         if holder.queue not in self._hierarchy.queues:
             self._compiled = False
         queue = self._hierarchy.queue(holder.queue)
+        self._count_spare(queue, holder.usage, -1)
         (queue.add if sign > 0 else queue.remove)(holder)
+        self._count_spare(queue, holder.usage, 1)
         tally = self.local_tallies.get(holder.local_queue) or Tally()
         tally.count(holder, sign)
         if tally.reserving:
@@ -231,6 +248,15 @@ class QuotaGraph:
             self.stale_statuses[resources.LOCAL_QUEUE, holder.local_queue] = None
         for node in queue.path() if self.fair_sharing else (queue,):
             self._note_status(node)
+
+    def _count_spare(self, queue: Queue, usage: Usage, sign: int) -> None:
+        for pair in usage if self._spare is not None else ():
+            self._add_spare(pair, sign * sum(node.account(pair).spare() for node in queue.path()))
+
+    def _add_spare(self, pair: Pair, amount: int) -> None:
+        assert self._spare is not None
+        for key in (pair, ("", pair[1])):
+            self._spare[key] = self._spare.get(key, 0) + amount
 
     def _compile(self) -> None:
         if self._compiled:

@@ -1,20 +1,32 @@
-"""The waiting workloads of one ClusterQueue, grouped by shape."""
+"""The waiting workloads of one ClusterQueue: a lane for each LocalQueue, and groups by shape.
 
+A group is either in contention, or parked on a shelf with the rest of its family.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import msgspec
 from sortedcontainers import SortedDict, SortedList
 
 from multikueue.admission.assignment import Shape
+from multikueue.admission.families import Families
 from multikueue.admission.holders import WorkloadId
 from multikueue.admission.nomination import Nomination
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred, Reason
+from multikueue.model.objects import Key
+
+FEW_SHAPES = 8
+"""With more on a shelf, they are no longer all tried whenever there is room."""
 
 
 class Waiting(msgspec.Struct, frozen=True, order=True, gc=False):
-    """Ordered by time, then by arrival. There may be a million, so the collector skips them."""
+    """Ordered by priority, time and arrival. There may be a million, so the GC skips them."""
 
+    minus_priority: int
     queued_at: float
     arrival: int
     key: WorkloadId
@@ -36,85 +48,223 @@ class Preemption(NamedTuple):
     victims: set[WorkloadId]
 
 
-_Rank = tuple[float, int, float, int]
-
-
 class Group:
     """The workloads of one shape. Only the first is ever tried, and its verdict is everyone's."""
 
-    __slots__ = ("line", "members", "preemption", "rank", "route", "score", "shape", "verdict")
+    __slots__ = ("_rest", "first", "lane", "preemption", "scouts_for", "shelf", "size", "verdict")
 
-    def __init__(self, shape: Shape, line: "Line", route: Queue | Barred):
-        self.shape = shape
-        self.line = line
-        self.route = route
-        self.members: SortedList[Waiting] = SortedList()
-        self.score = 0.0  # its LocalQueue's recent usage
-        self.rank: _Rank | None = None  # set while it is in contention
+    def __init__(self, first: Waiting, lane: Lane):
+        self.first = first
+        self.lane = lane
+        self.size = 1
+        self.shelf: Shelf | None = None  # set while it is parked
+        self.scouts_for: Shelf | None = None
         self.verdict: Verdict | None = None
         self.preemption: Preemption | None = None
+        self._rest: SortedList[Waiting] | None = None  # a sorted list is large for a lone workload
+
+    def add(self, waiting: Waiting) -> None:
+        if waiting < self.first:
+            self.first, waiting = waiting, self.first
+        if self._rest is None:
+            self._rest = SortedList()
+        self._rest.add(waiting)
+        self.size += 1
+
+    def remove(self, waiting: Waiting) -> None:
+        self.size -= 1
+        if self._rest and waiting is self.first:
+            self.first = self._rest.pop(0)
+        elif self._rest:
+            self._rest.remove(waiting)
+
+
+class Shelf:
+    """A crowded one is woken a group at a time: when its scout has had a turn, the next follows."""
+
+    __slots__ = ("groups", "hopeless", "key", "lane", "scout", "sizes")
+
+    def __init__(self, key: Hashable, lane: Lane, *, hopeless: bool):
+        self.key = key
+        self.lane = lane
+        self.hopeless = hopeless
+        self.groups: SortedDict[Waiting, Group] = SortedDict()
+        self.scout: Group | None = None
+        self.sizes: list[SortedList[int]] = []  # of its groups, once it is crowded
+
+    @property
+    def is_crowded(self) -> bool:
+        return bool(self.sizes)
+
+
+class Lane:
+    """Its route and its score are everyone's, so a change to them costs the same for any number."""
+
+    def __init__(self, key: Key, line: Line, route: Queue | Barred, families: Families):
+        self.key = key
+        self.line = line
+        self.route = route
+        self.score = 0.0  # its LocalQueue's recent usage
+        self.members: SortedList[Waiting] = SortedList()
+        self.groups: dict[Shape, Group] = {}
+        self.shelves: dict[Hashable, Shelf] = {}
+        self.parked = 0  # of its members
+        self.contending: SortedDict[Waiting, Group] = SortedDict()
+        self._families = families
+
+    def add(self, waiting: Waiting, group: Group | None) -> Group:
+        """A group that gets a new first is in contention: being older, that may preempt more."""
+        self.members.add(waiting)
+        if group and waiting > group.first:
+            group.add(waiting)
+            self.parked += group.shelf is not None
+            return group
+        if group:
+            self._take_out(group)
+            group.add(waiting)
+        else:
+            group = self.groups[waiting.shape] = Group(waiting, self)
+        self._contend(group)
+        return group
+
+    def remove(self, waiting: Waiting, group: Group) -> None:
+        self.members.remove(waiting)
+        shelf = group.shelf
+        if waiting is not group.first:
+            group.remove(waiting)
+            self.parked -= shelf is not None
+            return
+        self._take_out(group)
+        group.remove(waiting)
+        if not group.size:
+            del self.groups[waiting.shape]
+        elif shelf:
+            self._shelve(group, shelf)
+        else:
+            self._contend(group)
+
+    def offer(self, group: Group) -> None:
+        """Put a group in contention, at the place of its first workload."""
+        if group.shelf:
+            self._take_out(group)
+            self._contend(group)
+
+    def park(self, group: Group, *, hopeless: bool) -> Shelf:
+        self._take_out(group)
+        if self.line.sticky is not None and self.line.sticky[0] is group:
+            self.line.sticky = None
+        key = self._families.of(group.first.shape), hopeless
+        shelf = self.shelves.get(key) or Shelf(key, self, hopeless=hopeless)
+        self._shelve(group, shelf)
+        return shelf
+
+    def wake(self, shelf: Shelf) -> None:
+        if not shelf.is_crowded:
+            for group in list(shelf.groups.values()):
+                self.offer(group)
+        elif shelf.groups and not (shelf.scout and shelf.scout.first < shelf.groups.peekitem(0)[0]):
+            self._send_scout(shelf, shelf.groups.peekitem(0)[1])
+
+    def recall_scout(self, shelf: Shelf) -> None:
+        """With no one to follow it."""
+        assert shelf.scout
+        scout, shelf.scout.scouts_for, shelf.scout = shelf.scout, None, None
+        self._take_out(scout)
+        self._shelve(scout, shelf)
+
+    def least_of(self, shelf: Shelf) -> Waiting:
+        """Its scout, shrunk until it is as easy to admit as any group behind it."""
+        assert shelf.scout
+        first = shelf.scout.first
+        both = zip(self._families.sizes(first.shape), shelf.sizes, strict=True)
+        least = (min(own, others[0]) if others else own for own, others in both)
+        return msgspec.structs.replace(first, shape=self._families.resized(first.shape, least))
+
+    def _contend(self, group: Group) -> None:
+        self.contending[group.first] = group
+        self.line.changed[self] = None
+
+    def _shelve(self, group: Group, shelf: Shelf) -> None:
+        self.shelves[shelf.key], shelf.groups[group.first], group.shelf = shelf, group, shelf
+        self.parked += group.size
+        if shelf.is_crowded:
+            group.verdict = None  # it would go out of date, as the group is not tried again
+            for others, size in self._sizes(group, shelf):
+                others.add(size)
+        elif len(shelf.groups) > FEW_SHAPES:
+            rows = (self._families.sizes(first.shape) for first in shelf.groups)
+            shelf.sizes = [SortedList(column) for column in zip(*rows, strict=True)]
+
+    def _take_out(self, group: Group) -> None:
+        if shelf := group.shelf:
+            del shelf.groups[group.first]
+            group.shelf = None
+            self.parked -= group.size
+            for others, size in self._sizes(group, shelf) if shelf.is_crowded else ():
+                others.remove(size)
+        else:
+            del self.contending[group.first]
+            self.line.changed[self] = None
+            if shelf := group.scouts_for:
+                following = next(shelf.groups.irange(group.first), None)
+                self._send_scout(shelf, shelf.groups[following] if following else None)
+        if shelf and not (shelf.groups or shelf.scout):
+            self.shelves.pop(shelf.key, None)
+
+    def _send_scout(self, shelf: Shelf, group: Group | None) -> None:
+        if shelf.scout:
+            shelf.scout.scouts_for = None
+        shelf.scout = group
+        if group:
+            self.offer(group)
+            group.scouts_for = shelf
+
+    def _sizes(self, group: Group, shelf: Shelf) -> zip[tuple[SortedList[int], int]]:
+        return zip(shelf.sizes, self._families.sizes(group.first.shape), strict=True)
 
 
 class Line:
     def __init__(self, name: str):
         self.name = name
         self.size = 0
-        self.groups: dict[Group, None] = {}
+        self.lanes: dict[Lane, None] = {}
+        self.changed: dict[Lane, None] = {}
+        """The lanes whose first contender, score or route may not be what `head` last saw."""
         self.sticky: tuple[Group, Waiting] | None = None
         """The last to preempt, which goes first so that nobody takes the room it made."""
-        self._contending: SortedDict[_Rank, Group] = SortedDict()
-        self._short_of_room: dict[Group, None] = {}
-        self._hopeless: dict[Group, None] = {}
+        self._fronts: SortedList[tuple[float, Waiting, Group]] = SortedList()
+        self._front_of: dict[Lane, tuple[float, Waiting, Group]] = {}
 
     def head(self) -> tuple[Group, Waiting] | None:
-        if not self._contending:
+        if self.changed:
+            self._rank_changed()
+        if not self._fronts:
             return None
-        first = self._contending.peekitem(0)[1]
-        if self.sticky is not None and self.sticky[0].score <= first.score:
+        score, first, group = self._fronts[0]
+        if self.sticky is not None and self.sticky[0].lane.score <= score:
             return self.sticky
-        return first, first.members[0]
-
-    def offer(self, group: Group) -> None:
-        """Put a group in contention, at the place of its first workload."""
-        self._unlist(group)
-        first = group.members[0]
-        group.rank = group.score, -group.shape.priority, first.queued_at, first.arrival
-        self._contending[group.rank] = group
-
-    def withdraw(self, group: Group) -> None:
-        self._unlist(group)
-        if self.sticky is not None and self.sticky[0] is group:
-            self.sticky = None
-
-    def park(self, group: Group, *, hopeless: bool) -> None:
-        self.withdraw(group)
-        (self._hopeless if hopeless else self._short_of_room)[group] = None
-
-    def wake(self, *, hopeless: bool) -> bool:
-        """Returns whether anything is now in contention."""
-        for group in [*self._short_of_room, *(self._hopeless if hopeless else ())]:
-            self.offer(group)
-        return bool(self._contending)
+        return group, first
 
     def ahead_of(self, group: Group, waiting: Waiting) -> int:
-        """How many go before it, parked or not. The cost follows the number of shapes."""
-        mine = group.score, -group.shape.priority
-        ahead = 0
-        for other in self.groups:
-            theirs = other.score, -other.shape.priority
-            if theirs <= mine:
-                ahead += len(other.members) if theirs < mine else other.members.bisect_left(waiting)
+        """How many go before it, parked or not."""
+        mine, ahead = group.lane.score, 0
+        for lane in self.lanes:
+            if lane.score <= mine:
+                members = lane.members
+                ahead += len(members) if lane.score < mine else members.bisect_left(waiting)
         if self.sticky is not None and self.sticky == self.head():
             first_group, first = self.sticky
             if first is waiting:
                 return 0
-            ahead += (first_group.score, -first.shape.priority, first) > (*mine, waiting)
+            ahead += (first_group.lane.score, first) > (mine, waiting)
         return ahead
 
-    def _unlist(self, group: Group) -> None:
-        if group.rank is None:
-            self._short_of_room.pop(group, None)
-            self._hopeless.pop(group, None)
-        else:
-            del self._contending[group.rank]
-            group.rank = None
+    def _rank_changed(self) -> None:
+        for lane in self.changed:
+            if front := self._front_of.pop(lane, None):
+                self._fronts.remove(front)
+        for lane in self.changed:
+            if lane.contending and lane.line is self and isinstance(lane.route, Queue):
+                front = self._front_of[lane] = lane.score, *lane.contending.peekitem(0)
+                self._fronts.add(front)
+        self.changed.clear()

@@ -14,6 +14,7 @@ from multikueue.admission.needs import Veto
 from multikueue.admission.preemption import search_victims
 from multikueue.admission.reasons import Barred, Reason
 from multikueue.admission.search import Contender, Eligible, Victim
+from multikueue.admission.supplies import Lack
 from multikueue.model.pods import PodSet
 
 _MOST_ATTEMPTS = 128  # several pod sets can go round their flavors out of step for very long
@@ -26,6 +27,8 @@ class Nomination(msgspec.Struct, frozen=True):
     """The caller's own, carried to the decision."""
     hopeless: bool = False
     """It can never run anywhere, so it must block nobody, even in a StrictFIFO queue."""
+    lacks: tuple[Lack, ...] = ()
+    """If any are given, it cannot succeed until it has one of them, or its own queue changes."""
 
     @property
     def succeeds(self) -> bool:

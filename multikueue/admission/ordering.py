@@ -8,7 +8,7 @@ from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.lines import Group, Waiting
 from multikueue.admission.nomination import Nomination
 from multikueue.admission.queues import Queue
-from multikueue.admission.tree import Node, Trial
+from multikueue.admission.tree import Node, Trial, Usage
 
 
 class Head(NamedTuple):
@@ -35,7 +35,7 @@ def _has_made_room(graph: QuotaGraph, head: Head) -> bool:
 
 
 def _by_borrowing(heads: list[Head]) -> list[Head]:
-    return sorted(heads, key=lambda head: (head.nomination.assignment.height, _seniority(head)))
+    return sorted(heads, key=lambda head: (head.nomination.assignment.height, head.waiting))
 
 
 def _by_tournament(heads: list[Head]) -> Iterator[Head]:
@@ -55,7 +55,9 @@ def _by_tournament(heads: list[Head]) -> Iterator[Head]:
 
         def enter(child: Node, nominees: Iterator[Head]) -> None:
             if (nominee := next(nominees, None)) is not None:
-                heapq.heappush(heap, (_standing(child, nominee), nominee, child, nominees))
+                usage = nominee.nomination.assignment.usage
+                standing = _standing(child, nominee.queue, nominee.waiting, usage)
+                heapq.heappush(heap, (standing, nominee, child, nominees))
 
         for child in entrants.get(node, ()):
             enter(child, winners(child))
@@ -67,15 +69,23 @@ def _by_tournament(heads: list[Head]) -> Iterator[Head]:
     return winners(None)
 
 
-def _standing(child: Node, head: Head) -> tuple[object, ...]:
+def prospect(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
+    """Orders the children of one cohort as `in_turn` would, if they were heads that fit."""
+    if graph.fair_sharing:
+        return _standing(queue, queue, waiting, usage)
+    accounts = ((queue.account(pair), amount) for pair, amount in usage.items())
+    borrows = queue.parent and any(each.used + x > each.subtree for each, x in accounts)
+    return bool(borrows), _seniority(waiting)
+
+
+def _standing(child: Node, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
     if child.parent is None:  # separate trees share no quota
-        return _seniority(head)
-    usage = head.nomination.assignment.usage
+        return _seniority(waiting)
     with Trial() as trial:
-        trial.charge(head.queue, usage)
+        trial.charge(queue, usage)
         borrows = any(amount and child.is_over_quota(pair) for pair, amount in usage.items())
-        return borrows, child.share(), _seniority(head)
+        return borrows, child.share(), _seniority(waiting)
 
 
-def _seniority(head: Head) -> tuple[int, float, int]:
-    return -head.waiting.shape.priority, head.waiting.queued_at, head.waiting.arrival
+def _seniority(waiting: Waiting) -> tuple[int, float, int]:
+    return waiting.minus_priority, waiting.queued_at, waiting.arrival

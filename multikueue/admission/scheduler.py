@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Fit, impossible
-from multikueue.admission.backlog import Backlog
+from multikueue.admission.backlog import Backlog, Nominator
 from multikueue.admission.decisions import Decision, Failed, Preempting, Reserved
+from multikueue.admission.families import Families
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.holders import Holder, WorkloadId
-from multikueue.admission.lines import Group, Preemption, Verdict, Waiting
+from multikueue.admission.lines import Group, Preemption, Shelf, Verdict, Waiting
 from multikueue.admission.nomination import Nomination, nominate
 from multikueue.admission.ordering import Head, in_turn
 from multikueue.admission.queues import Queue
@@ -20,12 +21,35 @@ from multikueue.admission.tree import Node, Pair, Trial
 from multikueue.model.objects import Key
 from multikueue.model.resources import LOCAL_QUEUE
 
-Nominator = Callable[[Waiting], Nomination]
-"""Called for each head that can reach an active queue. It must change nothing."""
 Confirm = Callable[[Waiting, Nomination], bool]
 """Called just before quota is reserved. If it refuses, the head is nominated again."""
 
 _ROOM_TAKEN = Remark("the room that it was to have has just been taken")
+_MOST_FAILURES = 64  # in one cycle, since a failure may have had to look everywhere
+
+
+class _Tries:
+    """One cycle's nominations, each made once."""
+
+    def __init__(self, make: Callable[[Group, Waiting], Head]) -> None:
+        self.failed: list[Head] = []
+        """Those that are to be parked."""
+        self._make = make
+        self._heads: dict[Group, Head] = {}
+
+    @property
+    def are_spent(self) -> bool:
+        return len(self.failed) >= _MOST_FAILURES
+
+    def head(self, group: Group, waiting: Waiting) -> Head:
+        if (head := self._heads.get(group)) is None:
+            head = self._heads[group] = self._make(group, waiting)
+            if _is_parked(head):
+                self.failed.append(head)
+        return head
+
+    def would_go(self, group: Group, waiting: Waiting) -> bool | None:
+        return None if self.are_spent else self.head(group, waiting).nomination.assignment.fits
 
 
 @dataclass
@@ -36,6 +60,7 @@ class _Round:
     victims: dict[WorkloadId, Victim] = field(default_factory=dict)
     skipped: list[Head] = field(default_factory=list)
     refused: bool = False
+    shelves: list[Shelf] = field(default_factory=list)
 
 
 class Scheduler:
@@ -47,10 +72,12 @@ class Scheduler:
         *,
         nominator: Nominator | None = None,
         confirm: Confirm | None = None,
+        families: Families | None = None,
     ):
         self.graph = graph
-        self.backlog = Backlog(graph)
         self._nominate = nominator or (lambda w: nominate(graph, w.shape, queued_at=w.queued_at))
+        self.backlog = Backlog(graph, self._nominate, families or Families())
+        self._parking = self.backlog.parking
         self._confirm = confirm
         self._standing_aside: dict[Node, list[Group]] = {}
         self._decisions: list[Decision] = []
@@ -61,13 +88,18 @@ class Scheduler:
     def cycle(self, now: float) -> list[Decision]:
         """Try one workload from each queue of each tree in which something has changed."""
         self.backlog.catch_up()
-        for group in self.backlog.take_barred():
-            assert isinstance(group.route, Barred)
-            nomination = Nomination(impossible([group.route], never=True))
-            self._report(group, group.members[0], nomination, (group.route,))
-        trees = self.backlog.take_heads()
-        heads = [self._head(*first) for firsts in trees.values() for first in firsts]
-        rounds = {root: _Round() for root in trees}
+        for group in self.backlog.take_barred(_MOST_FAILURES):
+            route = group.lane.route
+            assert isinstance(route, Barred)
+            self._report(group, group.first, Nomination(impossible([route], never=True)), (route,))
+        tries = _Tries(self._head)
+        self._parking.call_up(tries.would_go)
+        trees = self._parking.take_heads()
+        firsts = (first for firsts in trees.values() for first in firsts)
+        heads = [tries.head(*first) for first in firsts if not tries.are_spent]
+        if tries.are_spent:  # nobody may go before those that are yet to be tried
+            heads = tries.failed
+        rounds = {root: _Round(moved=tries.are_spent) for root in trees}
         with Trial() as kept_back:
             for head in in_turn(self.graph, heads):
                 self._take_turn(head, rounds[head.queue.root], kept_back, now)
@@ -76,12 +108,14 @@ class Scheduler:
         decisions, self._decisions = self._decisions, []
         any_reserved = any(isinstance(decision, Reserved) for decision in decisions)
         for root, round_ in rounds.items():
+            for shelf in round_.shelves:
+                self._look_down(shelf)
             # A refusal is worth another try only if somebody did take room, in whichever tree.
             if round_.moved or (round_.refused and any_reserved):
-                self.backlog.stir(root)
+                self._parking.stir(root)
             else:
                 for group in self._standing_aside.pop(root, ()):
-                    self.backlog.readmit(group)
+                    self._parking.readmit(group)
         return decisions
 
     def sample_usage(self, now: float) -> None:
@@ -92,15 +126,16 @@ class Scheduler:
                 self._sample(key, queue, None, now)
 
     def _head(self, group: Group, waiting: Waiting) -> Head:
-        assert isinstance(group.route, Queue)
+        queue = group.lane.route
+        assert isinstance(queue, Queue)
         nomination = self._nominate(waiting)
-        feuds = self.graph.feuds[group.route.root]
+        feuds = self.graph.feuds[queue.root]
         holders = (victim.holder for victim in nomination.victims)
         if any(feuds.forbids(waiting.key, each.key) for each in holders if not each.evicted):
             reasons = (Truce(), *nomination.assignment.reasons)
             blocked = replace(nomination.assignment, fit=Fit.NEEDS_PREEMPTION, reasons=reasons)
             nomination = replace(nomination, assignment=blocked, victims=())
-        return Head(group, waiting, group.route, nomination)
+        return Head(group, waiting, queue, nomination)
 
     def _take_turn(self, head: Head, round_: _Round, kept_back: Trial, now: float) -> None:
         nomination = head.nomination
@@ -117,12 +152,23 @@ class Scheduler:
         group, waiting, queue, nomination = head
         assignment, group.preemption = nomination.assignment, None
         self._report(group, waiting, nomination, assignment.reasons)
-        if nomination.hopeless or not queue.is_strict:
-            group.line.park(group, hopeless=nomination.hopeless or assignment.never)
+        if _is_parked(head):
+            hopeless = nomination.hopeless or assignment.never
+            shelf = self._parking.park(group, hopeless=hopeless, lacks=nomination.lacks)
+            round_.shelves.append(shelf)
             round_.moved = True
         can_take_it_back = queue.spec.preemption.reclaim_within_cohort == "Any"
         if assignment.fit is Fit.NEEDS_PREEMPTION and not (can_take_it_back or nomination.hopeless):
             kept_back.charge(queue, _to_keep_back(head))
+
+    def _look_down(self, shelf: Shelf) -> None:
+        """One of a crowded shelf has failed. The rest need no try if the least of them would."""
+        if shelf.scout and isinstance(queue := shelf.lane.route, Queue):
+            least = self._nominate(shelf.lane.least_of(shelf))
+            is_hopeless = least.hopeless or least.assignment.never
+            is_alike = is_hopeless or not shelf.hopeless  # or they may belong on another shelf
+            if not least.succeeds and is_alike and (least.hopeless or not queue.is_strict):
+                self._parking.give_up_on(shelf, least.lacks)
 
     def _preempt(self, head: Head, round_: _Round, kept_back: Trial) -> None:
         group, waiting, queue, nomination = head
@@ -131,7 +177,7 @@ class Scheduler:
         reasons = (AwaitingVictims(len(nomination.victims)), *nomination.assignment.reasons)
         group.verdict = Verdict(waiting, reasons, nomination)
         if not queue.is_strict:
-            group.line.sticky = group, waiting
+            group.lane.line.sticky = group, waiting
         if group.preemption is None or group.preemption.preemptor is not waiting:
             group.preemption = Preemption(waiting, set())
         group.preemption.victims.update(victim.holder.key for victim in nomination.victims)
@@ -179,7 +225,7 @@ class Scheduler:
             self._report(group, waiting, nomination, (Yielded(),))
             if not (queue.is_strict or round_.victims):
                 # That can last, so let those behind it try, until the tree comes to rest.
-                group.line.park(group, hopeless=False)
+                self._parking.park(group, hopeless=False)
                 self._standing_aside.setdefault(root, []).append(group)
                 round_.moved = True
 
@@ -200,6 +246,11 @@ class Scheduler:
             consumption.penalize(key, reserved.usage)
         self.graph.stale_statuses[LOCAL_QUEUE, key] = None
         self.backlog.rescore(key)
+
+
+def _is_parked(head: Head) -> bool:
+    """In a StrictFIFO queue, a head that has hope holds up its line instead."""
+    return head.nomination.hopeless or not (head.nomination.succeeds or head.queue.is_strict)
 
 
 def _still_fits(head: Head, round_: _Round) -> bool:

@@ -56,6 +56,10 @@ class Account:
     def private_free(self) -> int:
         return max(0, self.private - self.used)
 
+    def spare(self) -> int:
+        """What is unused and is counted at no other node."""
+        return self.private_free() if self.parent else max(0, self.subtree - self.used)
+
     def available(self) -> int:
         """What could be taken now. It is negative after quota was lowered below usage."""
         if self.parent is None:

@@ -130,6 +130,9 @@ class Books:
         if mirror := self._claims.pop(job, None):
             mirror.release(claim_token(job))
 
+    def has_claim(self, job: Job) -> bool:
+        return job in self._claims
+
     @property
     def claimants(self) -> list[Job]:
         return list(self._claims)

@@ -35,7 +35,8 @@ class Departures:
             self._world.timers.set((worker.name, Departures), at, self._world.stir)
 
     def review(self) -> None:
-        for worker in list(self._world.federation.workers.values()):
+        federation = self._world.federation
+        for worker in [federation.workers[name] for name in federation.ailing]:
             if worker.mode is Mode.DEAD and worker.live is None:
                 for job in self._jobs_on(worker):
                     self._attempts.end(job, Cause.LOST, "its cluster was declared dead")

@@ -25,10 +25,11 @@ from multikueue.dispatch.records import Attempt, Cause, JobRecord
 from multikueue.dispatch.recycling import Recycling
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.restoration import Restoration
+from multikueue.dispatch.rounds import Rounds
 from multikueue.dispatch.setup import Setup
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.turns import Turns
-from multikueue.dispatch.waiting import WaitingRoom
+from multikueue.dispatch.waiting import JobFamilies, WaitingRoom, has_home
 from multikueue.dispatch.world import World
 from multikueue.model import resources
 from multikueue.model.errors import Problem
@@ -36,7 +37,8 @@ from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.resources import Resource
 
-_CYCLES_AT_A_TIME = 16
+_TRIES_AT_A_TIME = 16
+_TIMERS_AT_A_TIME = 16
 _PRIORITY_CLASSES = (resources.WORKLOAD_PRIORITY_CLASS, resources.PRIORITY_CLASS)
 
 
@@ -57,11 +59,12 @@ class Dispatcher:
             graph,
             nominator=lambda waiting: self._turns.nominate(waiting),
             confirm=lambda waiting, nomination: self._turns.confirm(waiting, nomination),
+            families=JobFamilies(),
         )
         self.backlog = backlog = scheduler.backlog
         self.reservations = reservations = Reservations(world, backlog, surveys)
         self.setup = Setup(world, backlog, surveys, reservations)
-        self._placer = placer = Placer(world, surveys, reservations)
+        self._placer = placer = Placer(world, surveys, books, reservations)
         self._waiting = waiting = WaitingRoom(world, backlog, surveys, reservations)
         self._endings = endings = Endings(world, waiting, self.job_deleted)
         self._attempts = attempts = Attempts(
@@ -76,6 +79,7 @@ class Dispatcher:
         self._turns: Turns = Turns(world, scheduler, placer, books, launcher, reservations)
         self.restoration = Restoration(world, attempts, waiting, self.job_changed)
         self.explainer = Explainer(world, backlog, surveys, launcher.races)
+        self._rounds = Rounds(world, self._reconsider)
         waiting.follow_workers()
 
     # From the hub's own API.
@@ -94,14 +98,16 @@ class Dispatcher:
             self._close_doors()
         if was_restored and not self.world.restored:
             self.restoration.close()
-        if (
-            resource in _PRIORITY_CLASSES
-            or (is_cluster and self._waiting.follow_workers())
-            or (was_restored, moving_queues) != (self.world.restored, self.world.moving_queues)
-        ):
-            for job in list(self.world.jobs.values()):
-                self._reconsider(job)
-        elif dig(obj, "spec", "stopPolicy") == "HoldAndDrain":
+        tests = self._waiting.follow_workers() if is_cluster else []
+        if resource in _PRIORITY_CLASSES:
+            tests.append(self._waiting.has_old_priority)
+        if moving_queues != self.world.moving_queues:
+            tests += has_home, _is_placed
+        if was_restored != self.world.restored:
+            tests += _is_finished, _is_placed
+        if tests:
+            self._rounds.begin(*tests)
+        if dig(obj, "spec", "stopPolicy") == "HoldAndDrain":
             for job in list(self.world.graph.holders):
                 self._reconsider(job)
         for mirror in self.world.federation.mirrors if is_cluster or was_restored else ():
@@ -213,14 +219,22 @@ class Dispatcher:
     def settle(self) -> float | None:
         """Does a bounded amount of work. Returns when to call again, even if nothing happens."""
         world, now = self.world, self.world.now()
-        world.timers.fire(now)
+        self.keep_up()
+        if self._rounds.is_under_way:
+            return now  # no job may have a turn that the change gives to another
         self._turns.notice_room()
         if world.has_news:
             world.has_news = False
             self._departures.review()
             self._moves.to_free_room()
-        is_done = self._turns.take(_CYCLES_AT_A_TIME, now)
+        is_done = self._turns.take(_TRIES_AT_A_TIME, now)
         return world.timers.next_due() if is_done and not world.has_news else now
+
+    def keep_up(self) -> bool:
+        """The part of `settle` that places no job. Returns whether there is more of it to do."""
+        self._rounds.go_on()
+        is_behind = self.world.timers.fire(self.world.now(), most=_TIMERS_AT_A_TIME)
+        return is_behind or self._rounds.is_under_way
 
     def _workload_changed(self, mirror: Mirror, key: Key, workload: Object | None) -> None:
         ticket = mirror.tickets.get(key)
@@ -266,3 +280,11 @@ class Dispatcher:
     def _called_off(self, job: Job) -> None:
         self._recycling.forget(job)
         self._moves.cancel(job)
+
+
+def _is_placed(job: Job) -> bool:
+    return job.is_placed
+
+
+def _is_finished(job: Job) -> bool:
+    return job.record.finished_at is not None

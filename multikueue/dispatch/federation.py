@@ -45,6 +45,10 @@ class Federation:
         self.checks: dict[str, Object] = {}
         self.configs: dict[str, Object] = {}
         """The specs of AdmissionChecks and MultiKueueConfigs."""
+        self.mirrors: list[Mirror] = []
+        """Of the workers that are connected."""
+        self.ailing: list[str] = []
+        """The workers that are not connected, or not open."""
         self._preferred = {name: place for place, name in enumerate(preferred)}
         self._by_id: dict[str, Worker] = {}
 
@@ -73,10 +77,11 @@ class Federation:
         worker.mirror = Mirror(name, cluster_id, hub_id, worker.settings)
         self._by_id[cluster_id] = worker
 
-    @property
-    def mirrors(self) -> list[Mirror]:
-        """Of the workers that are connected."""
-        return [worker.live for worker in self.workers.values() if worker.live]
+    def take_stock(self) -> None:
+        """After a worker has come or gone, or its health or mode has changed."""
+        workers = self.workers.values()
+        self.mirrors = [each.live for each in workers if each.live]
+        self.ailing = [each.name for each in workers if each.trouble or each.mode is not Mode.OPEN]
 
     def with_id(self, cluster_id: str) -> Worker | None:
         return self._by_id.get(cluster_id)

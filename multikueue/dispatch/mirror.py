@@ -1,10 +1,13 @@
 """What one connection to a worker has shown, and what the hub has sent there since."""
 
-from collections.abc import Hashable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
 from multikueue.admission.holders import Holder
+from multikueue.admission.priorities import Priority
 from multikueue.admission.queues import Queue
+from multikueue.admission.reasons import Barred
 from multikueue.admission.workloads import holder_of
 from multikueue.dispatch.kind_support import KindSupport
 from multikueue.dispatch.policy import ClusterSettings
@@ -41,12 +44,13 @@ class Mirror:
         """Workloads that still hold quota for a copy that has ended."""
         self.has_news = False
         """Whether a job that it had no place for might now have one."""
+        self.tenants: dict[Key, Counter[int]] = {}
+        """How many Workloads of others are in line, by LocalQueue and priority."""
         self._hub_id = hub_id
         self._copy_uids: set[str] = set()
         self._workloads: dict[str, Object] = {}  # by their job's UID
         self._owners: dict[Key, str] = {}
-        self._pending: dict[Key, dict[Key, int]] = {}  # priorities, by LocalQueue and Workload
-        self._lines: dict[Key, Key] = {}
+        self._lines: dict[Key, tuple[Key, int]] = {}  # where each of the tenants is counted
 
     def sees(self, namespace: str) -> bool:
         return self.namespaces is None or namespace in self.namespaces
@@ -58,6 +62,10 @@ class Mirror:
     def class_for(self, priority_class: str) -> str:
         return self.settings.priority_class_names.get(priority_class, priority_class)
 
+    def priority_for(self, own_class: str | None, pod_classes: Iterable[str]) -> Priority | Barred:
+        own_class = own_class and self.class_for(own_class)
+        return self.graph.priorities.resolve(own_class, map(self.class_for, pod_classes))
+
     def apply_copy(self, kind: JobKind, key: Key, copy: Object | None) -> Object | None:
         """Returns the copy, or the last that was seen of one that is gone."""
         if copy is not None:
@@ -66,6 +74,8 @@ class Mirror:
         elif copy := self.copies.pop((kind, key), None):
             self.deleting.discard(copy["metadata"]["uid"])
             self._copy_uids.discard(copy["metadata"]["uid"])
+        if copy and (workload := self._workloads.get(copy["metadata"]["uid"])):
+            self._count_if_tenant(key_of(workload), workload)
         return copy
 
     def apply_workload(self, key: Key, workload: Object | None) -> str | None:
@@ -87,8 +97,7 @@ class Mirror:
             old = self.graph.holders.get(key)
             self.has_news |= old is not None and old.usage != holder.usage
             self.graph.hold(holder)
-        is_pending = workload and not holder and in_play(workload)
-        self._apply_pending(key, workload if is_pending else None)
+        self._count_if_tenant(key, workload)
         return owner
 
     def workload_of(self, attempt: Attempt) -> Object | None:
@@ -122,11 +131,9 @@ class Mirror:
         return any(theirs is queue and p >= priority for theirs, p in self._tenants())
 
     def _tenants(self) -> Iterator[tuple[Queue, int]]:
-        for local_queue, waiting in self._pending.items():
+        for local_queue, priorities in self.tenants.items():
             if isinstance(queue := self.graph.route(local_queue), Queue):
-                theirs = (p for key, p in waiting.items() if not self._is_ours(key))
-                if (highest := max(theirs, default=None)) is not None:
-                    yield queue, highest
+                yield queue, max(priorities)
 
     def _is_ours(self, workload: Key) -> bool:
         return workload in self.tickets or self._owners.get(workload) in self._copy_uids
@@ -145,16 +152,17 @@ class Mirror:
         self.has_news |= key in self.requests
         self.requests.discard(key)
 
-    def _apply_pending(self, key: Key, pending: Object | None) -> None:
-        line, now = self._lines.pop(key, None), None
-        if line is not None:
-            del self._pending[line][key]
-            if not self._pending[line]:
-                del self._pending[line]
-        if pending:
-            now = self._lines[key] = key[0], pending["spec"].get("queueName", "")
-            self._pending.setdefault(now, {})[key] = pending["spec"].get("priority", 0)
-        self.has_news |= line != now and not self._is_ours(key)
+    def _count_if_tenant(self, key: Key, workload: Object | None) -> None:
+        was, now = self._lines.pop(key, None), None
+        if was:
+            self.tenants[was[0]] -= Counter([was[1]])
+            if not self.tenants[was[0]]:
+                del self.tenants[was[0]]
+        if workload and not (key in self.graph.holders or self._is_ours(key)) and in_play(workload):
+            spec = workload["spec"]
+            now = self._lines[key] = (key[0], spec.get("queueName", "")), spec.get("priority", 0)
+            self.tenants.setdefault(now[0], Counter())[now[1]] += 1
+        self.has_news |= was != now
 
 
 def in_play(workload: Object) -> bool:

@@ -15,14 +15,20 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Remark
 from multikueue.admission.tree import Trial, Usage
 from multikueue.admission.workloads import shape_of
-from multikueue.dispatch.books import claim_token, discount, ticket_token
+from multikueue.dispatch.books import Books, claim_token, discount, ticket_token
 from multikueue.dispatch.jobs import Job, wishes_of
+from multikueue.dispatch.lacks import lacks_of
 from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.outlook import Outlook
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.search import Search
+from multikueue.dispatch.shortlist import Shortlist
 from multikueue.dispatch.survey import Survey, Surveys
 from multikueue.dispatch.world import World
+
+FEW_WORKERS = 4
+"""Up to this many are all asked about each job, and all named in its reason."""
 
 _NOWHERE = Remark("no cluster can run it")
 _PAUSED = Remark("the fleet is paused; `multikueue cluster resume` lets jobs start")
@@ -30,13 +36,16 @@ _RESTORED = Remark("the hub was restored from a backup; see `multikueue cluster 
 
 
 class Placer:
-    def __init__(self, world: World, surveys: Surveys, reservations: Reservations) -> None:
+    def __init__(
+        self, world: World, surveys: Surveys, books: Books, reservations: Reservations
+    ) -> None:
         self._world = world
         self._graph = world.graph
         self._surveys = surveys
+        self._books = books
         self._reservations = reservations
-        self.awaiting_news: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        """By cluster: the queues in which some job found no place there."""
+        self.awaiting_news: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
+        """By cluster, or None for any: the queues of jobs that could not say what they lack."""
         self.awaiting_tickets: dict[str, None] = {}
         """The queues in which some job could not race, for the limits on races."""
 
@@ -53,25 +62,33 @@ class Placer:
         if self._world.paused:
             return refused([_RESTORED if self._world.restored else _PAUSED], hopeless=True)
         workers = self._surveys.of(queue, shape)
-        if not workers.usable:
-            reasons = why_never(self._graph, shape) or (_NOWHERE, *workers.reasons)
-            return refused(reasons, hopeless=workers.is_complete)
+        # Unused quota tells the whole story, unless some of it is the job's own or a ticket's.
+        is_plain = not (job.is_placed or self._books.has_claim(job) or self._racers_of(queue))
+        demand = workers.demand if is_plain else None
         with Trial() as trial:
-            # What a job holds already must not stand in its own way.
-            discount(trial, self._graph, [job])
-            for mirror in (outlook.mirror for outlook in workers.usable):
-                discount(trial, mirror.graph, [job, claim_token(job)])
-                if requests := mirror.requests.intersection(job.tickets):
-                    discount(trial, mirror.graph, [ticket_token(job), *requests])
-            open_to_it = self._leave_room_to_tickets(job, queue, workers, trial)
-            search = Search(self._world, job, shape, queue, open_to_it)
+            among: list[Outlook] | Shortlist
+            if demand and len(workers.names) > FEW_WORKERS:
+                among = Shortlist(workers, shape, demand)
+            elif is_plain:
+                among = workers.usable
+            else:
+                self._discount_own(job, workers, trial)
+                among = self._leave_room_to_tickets(job, queue, workers, trial)
+            search = Search(self._world, job, shape, queue, workers, among)
             kept = self._reservations.keep_from(job, shape, queue, trial)
             found = search.run(preempt=in_turn, patient=patient, remarks=kept)
-        if not found.assignment.fits:
-            for outlook in workers.usable:
-                self.awaiting_news[outlook.mirror.name][queue.name] = None
-            if search.lacked_tickets:
-                self.awaiting_tickets[queue.name] = None
+        if found.assignment.fits:
+            return found
+        if not workers.is_any_usable:
+            reasons = why_never(self._graph, shape) or (_NOWHERE, *workers.reasons)
+            return refused(reasons, hopeless=workers.is_complete)
+        if search.lacked_tickets:
+            self.awaiting_tickets[queue.name] = None
+        is_short = not (found.victims or queue.is_strict or search.lacked_room_for_victims)
+        if demand and is_short and (lacks := lacks_of(self._graph, queue, workers, demand)):
+            return replace(found, lacks=lacks)
+        for name in workers.names if len(workers.names) <= FEW_WORKERS else [None]:
+            self.awaiting_news[name][queue.name] = None
         return found
 
     def out_of_turn(
@@ -100,22 +117,35 @@ class Placer:
         )
         return placements if is_sooner else ()
 
-    def _leave_room_to_tickets(self, job: Job, queue: Queue, found: Survey, trial: Trial) -> Survey:
+    def _racers_of(self, queue: Queue) -> list[Job]:
+        return [job for job, its in self._world.among_tenants.items() if its == queue.name]
+
+    def _discount_own(self, job: Job, workers: Survey, trial: Trial) -> None:
+        """What a job holds already must not stand in its own way."""
+        discount(trial, self._graph, [job])
+        for mirror in (outlook.mirror for outlook in workers.usable):
+            discount(trial, mirror.graph, [job, claim_token(job)])
+            if requests := mirror.requests.intersection(job.tickets):
+                discount(trial, mirror.graph, [ticket_token(job), *requests])
+
+    def _leave_room_to_tickets(
+        self, job: Job, queue: Queue, found: Survey, trial: Trial
+    ) -> list[Outlook]:
         """Quota that a worker has just freed is for the tickets in its line, and is not free room.
 
         Where the job's own is due, a direct send would only cost it its place among the tenants.
         """
         usable = found.usable
-        for racer in (each for each, its in self._world.among_tenants.items() if its == queue.name):
+        for racer in self._racers_of(queue):
             for outlook in usable:
                 mirror = outlook.mirror
                 if (due := _due_ticket(racer, mirror)) is None:
                     continue
                 if racer is job:
-                    usable = {each: place for each, place in usable.items() if each is not outlook}
+                    usable = [each for each in usable if each is not outlook]
                 elif ticket_token(racer) not in mirror.graph.holders:
                     trial.charge(*due)
-        return found._replace(usable=usable)
+        return usable
 
 
 def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:

@@ -1,6 +1,10 @@
 """The order among the ways in which a job could be admitted."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from multikueue.dispatch.jobs import wishes_of
+from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.outlook import Offer, size_of
 from multikueue.model.accelerators import satisfies, wants_accelerator
 
@@ -8,22 +12,39 @@ from multikueue.model.accelerators import satisfies, wants_accelerator
 _DELAY_STEP_SECONDS = 2.0
 
 
-def rank(offer: Offer, flavor_place: int, cluster_place: int, now: float) -> tuple[object, ...]:
+class Rank(NamedTuple):
     """Lower is better: the earliest predicted start, price, the listed orders, tight packing."""
-    _, *price = offer.cost
-    delay = offer.mirror.promptness.expected(now, provisioned=offer.is_provisioned)
-    return (
+
+    minus_size: int
+    provisioned: bool
+    victims: int
+    delay: float
+    height: int
+    price: tuple[int, float]
+    wanted_place: int
+    flavor_place: int
+    cluster_place: int
+    accelerators_left: int
+
+
+def rank(offer: Offer, flavor_place: int, cluster_place: int, now: float) -> Rank:
+    models = [offer.outlook.hardware[flavor].model for flavor, _ in offer.assignment.usage]
+    return Rank(
         -size_of(offer),
         offer.is_provisioned,
         offer.victims,
-        delay // _DELAY_STEP_SECONDS,
+        delay_step(offer.mirror, now, provisioned=offer.is_provisioned),
         offer.assignment.height,
-        price,
-        _wanted_place(offer),
+        (offer.cost.place, offer.cost.price),
+        wanted_place(wishes_of(offer.outlook.shape).accelerators, models),
         flavor_place,
         cluster_place,
         accelerators_left(offer),
     )
+
+
+def delay_step(mirror: Mirror, now: float, *, provisioned: bool) -> float:
+    return mirror.promptness.expected(now, provisioned=provisioned) // _DELAY_STEP_SECONDS
 
 
 def accelerators_left(offer: Offer) -> int:
@@ -35,8 +56,6 @@ def accelerators_left(offer: Offer) -> int:
     )
 
 
-def _wanted_place(offer: Offer) -> int:
-    wanted = wishes_of(offer.outlook.shape).accelerators
-    models = [offer.outlook.hardware[flavor].model for flavor, _ in offer.assignment.usage]
+def wanted_place(wanted: Sequence[str], models: Sequence[str | None]) -> int:
     places = (i for i, name in enumerate(wanted) if any(satisfies(m, name) for m in models))
     return next(places, 0)

@@ -45,7 +45,7 @@ class Reservations:
 
     def passed_over(self, job: Job) -> None:
         """It is the first of its shape, and has found no place."""
-        if job not in self._passed:
+        if job not in self._passed and self._backlog.is_foremost(job):
             self._passed.add(job)
             self._try_at(job, self._world.policy.reserve_after)
 
@@ -116,18 +116,18 @@ class Reservations:
     def _once_drained(self, job: Job, shape: Shape, queue: Queue) -> Placement | None:
         """The cluster nearest to having room, of those where only hub jobs are in the way."""
         graph, workers = self._world.graph, self._surveys.of(queue, shape)
-        taken = {reservation.placement.mirror for reservation in self._held.values()}
-        if all(outlook.mirror in taken for outlook in workers.usable):
+        taken = {reservation.placement.mirror.name for reservation in self._held.values()}
+        names = (name for name in workers.names if name not in taken)
+        if not (outlooks := list(filter(None, map(workers.outlook, names)))):
             return None
-        search = Search(self._world, job, shape, queue, workers)
+        search = Search(self._world, job, shape, queue, workers, outlooks)
         with Trial() as trial:
             for each in graph.queues.values():
                 trial.charge(each, each.tally.reserved_usage, -1)
             options = list(search.options(preempt=False))
         ours = list(graph.holders.values())
         offers = [offer for option in options for offer in search.offers_without(ours, option)]
-        free = [offer for offer in offers if offer.mirror not in taken]
-        return search.placement(max(free, key=accelerators_left)) if free else None
+        return search.placement(max(offers, key=accelerators_left)) if offers else None
 
     def _ends_in_time(self, shape: Shape, reservation: _Reservation) -> bool:
         if (limit := wishes_of(shape).run_limit) is None:

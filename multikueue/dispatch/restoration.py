@@ -42,7 +42,7 @@ class Restoration:
         self._known: set[str] = set()  # UIDs, so that a job that is deleted does not come back
 
     def compare(self, mirror: Mirror) -> None:
-        self._take_in_copies(mirror)
+        self._take_in_copies([mirror])
         for job in list(self._attempts.by_cluster[mirror.cluster_id]):
             self._look_for_copy(mirror, job)
 
@@ -58,7 +58,7 @@ class Restoration:
             for job in jobs.values()
             if job.record.restore_note and job.record.last
         ]
-        taken = self._taken_names()
+        taken = self._taken_names(self._world.federation.mirrors)
         strays = [
             _difference(key, mirror.name, self._fate_of(copy, (kind, key) in taken))
             for mirror in self._world.federation.mirrors
@@ -73,23 +73,26 @@ class Restoration:
         )
 
     def close(self) -> None:
-        for mirror in self._world.federation.mirrors:
-            self._take_in_copies(mirror)  # the operator may have freed their names
-        for job in self._world.jobs.values():
+        self._take_in_copies(self._world.federation.mirrors)  # some names may be free by now
+        for job in [each for each in self._world.jobs.values() if each.record.restore_note]:
             self._note(job, "")
         self._known.clear()
 
-    def _taken_names(self) -> set[tuple[JobKind, Key]]:
-        return {(job.kind, job.key) for job in self._world.jobs.values()}
+    def _taken_names(self, mirrors: list[Mirror]) -> set[tuple[JobKind, Key]]:
+        """Among those of the copies there that belong to no job."""
+        jobs, copies = self._world.jobs, (each for m in mirrors for each in m.copies.items())
+        keys = {key for (_, key), copy in copies if _origin(copy) not in jobs}
+        return {(job.kind, job.key) for job in jobs.values() if job.key in keys} if keys else set()
 
-    def _take_in_copies(self, mirror: Mirror) -> None:
-        taken = self._taken_names()
+    def _take_in_copies(self, mirrors: list[Mirror]) -> None:
+        taken = self._taken_names(mirrors)
         self._known.update(self._world.jobs)
-        for (kind, key), copy in list(mirror.copies.items()):
+        for mirror, (kind, key), copy in [(m, *each) for m in mirrors for each in m.copies.items()]:
             if is_held(copy, _origin(copy)) or not _origin(copy):
                 continue
             if _origin(copy) not in self._known and (kind, key) not in taken:
                 self._import(mirror, kind, copy)
+                taken.add((kind, key))
             job = self._world.jobs.get(_origin(copy))
             if job and not job.record.finished_at and _number(copy) >= job.record.next_number:
                 self._adopt(mirror, job, copy)

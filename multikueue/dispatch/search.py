@@ -1,6 +1,7 @@
 """One job's search for a place: free room, then preemption, then a race."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -15,11 +16,13 @@ from multikueue.admission.reasons import Reason, Remark, Vetoed
 from multikueue.admission.tree import Trial
 from multikueue.dispatch.books import holders_on
 from multikueue.dispatch.jobs import Job, wishes_of
+from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.options import options_of
 from multikueue.dispatch.outlook import Offer, Outlook, Terms, can_preempt, size_of
 from multikueue.dispatch.plans import Placement, placement_for
-from multikueue.dispatch.ranking import rank
+from multikueue.dispatch.ranking import Rank, rank
 from multikueue.dispatch.records import usage_of
+from multikueue.dispatch.shortlist import Shortlist
 from multikueue.dispatch.survey import OnCluster, Survey
 from multikueue.dispatch.world import World
 
@@ -28,30 +31,43 @@ _NO_TICKET = Remark("it must provision nodes, and the limit of pending requests 
 
 
 class Search:
-    def __init__(self, world: World, job: Job, shape: Shape, queue: Queue, workers: Survey):
+    def __init__(
+        self,
+        world: World,
+        job: Job,
+        shape: Shape,
+        queue: Queue,
+        workers: Survey,
+        among: Sequence[Outlook] | Shortlist,
+    ):
         self.lacked_tickets = False
+        self.lacked_room_for_victims = False
         self._world = world
         self._job = job
         self._shape = shape
         self._queue = queue
         self._workers = workers
+        self._among = among
         self._failures: list[Assignment] = []
-        self._verdicts: dict[Outlook, list[Reason]] = {outlook: [] for outlook in workers.usable}
+        self._verdicts: defaultdict[Outlook, list[Reason]] = defaultdict(list)
         self._flavor_places: dict[int, int] = {}
         self._patient = False
 
     def run(self, *, preempt: bool, patient: bool, remarks: Sequence[Reason]) -> Nomination:
-        world = self._world
+        world, among = self._world, self._among
         if patient and world.policy.capacity:
             self._patient = bool(self._job.tickets) or world.tickets_left() > 0
         options = list(self.options(preempt=False))
-        offers = [offer for option in options for offer in self._offers(option, preempt=False)]
+        if isinstance(among, Shortlist):
+            offers = self._best_few(options, among)
+        else:
+            offers = [offer for option in options for offer in self._offers(option, among)]
         if best := self._best(offers):
             earlier = [o for o in offers if o.is_provisioned and o.cost.place < best.cost.place]
             race = self._racing([], earlier) if self._patient and earlier else None
             return race or self._nomination([self.placement(best)])
         # A busy worker has room for it in a moment, which is sooner than any other way.
-        if not any(_BUSY in why for why in self._verdicts.values()):
+        if not self._is_any_busy():
             found = (self._displacing(options) or self._preempting()) if preempt else None
             if found := found or self._racing(options, offers):
                 return found
@@ -59,6 +75,8 @@ class Search:
         verdicts = (OnCluster(outlook.mirror.name, tuple(why)) for outlook, why in asked if why)
         limits = (r for each in self._failures for r in each.reasons if not isinstance(r, Vetoed))
         reasons = (*remarks, *verdicts, *limits, *self._workers.reasons)
+        if options and isinstance(among, Shortlist):
+            reasons = (among.about_the_rest(any_named=bool(self._verdicts)), *reasons)
         if not options and self._failures[0].fit is Fit.NEEDS_PREEMPTION:
             return Nomination(replace(self._failures[0], reasons=reasons))  # it keeps quota back
         return refused(reasons)
@@ -80,9 +98,21 @@ class Search:
 
     def offers_without(self, gone: Sequence[Holder], option: Assignment) -> list[Offer]:
         """Were these jobs gone, and those that have ended already."""
-        offers, jobs = [], [holder.key for holder in gone]
-        for outlook in self._workers.usable:
+        offers, racers, by_cluster = [], list[Job](), defaultdict[str, list[Job]](list)
+        for job in (holder.key for holder in gone):
+            (racers if job.tickets or not job.run else by_cluster[job.run.cluster_id]).append(job)
+
+        def concerned(shortlist: Shortlist) -> Iterable[Mirror]:
+            roomy, mirrors = shortlist.with_room(option), self._world.federation.mirrors
+            return (
+                each
+                for each in mirrors
+                if racers or each.cluster_id in by_cluster or each.leaving or each in roomy
+            )
+
+        for outlook in self._outlooks(concerned):
             with Trial() as trial:
+                jobs = [*racers, *by_cluster.get(outlook.mirror.cluster_id, ())]
                 for holder in holders_on(outlook.mirror, jobs):
                     trial.charge(outlook.mirror.graph.queues[holder.queue], holder.usage, -1)
                 if isinstance(answer := outlook.predict(self._terms(option)), Offer):
@@ -93,27 +123,73 @@ class Search:
         hub_id, queue = self._world.hub_id, self._queue.name
         return placement_for(hub_id, self._job, queue, offer, starts_at_once=starts_at_once)
 
-    def _offers(self, option: Assignment, *, preempt: bool) -> Iterator[Offer]:
-        for outlook, why in self._verdicts.items():
+    def _outlooks(self, concerned: Callable[[Shortlist], Iterable[Mirror]]) -> Sequence[Outlook]:
+        if isinstance(self._among, Shortlist):
+            return self._outlooks_of(concerned(self._among))
+        return self._among
+
+    def _outlooks_of(self, mirrors: Iterable[Mirror]) -> list[Outlook]:
+        return [outlook for each in mirrors if (outlook := self._workers.outlook(each.name))]
+
+    def _best_few(self, options: list[Assignment], shortlist: Shortlist) -> list[Offer]:
+        """Asks the most promising workers first, and stops when no other could do better."""
+        offers, asked, now = list[Offer](), set[tuple[int, Mirror]](), self._world.now()
+        best: Rank | None = None
+        busy = []
+
+        def ask(option: Assignment, mirror: Mirror) -> list[Offer]:
+            is_new = (id(option), mirror) not in asked
+            asked.add((id(option), mirror))
+            found = list(self._offers(option, self._outlooks_of([mirror] * is_new)))
+            offers.extend(found)
+            return found
+
+        for promise, option, rung in shortlist.prospects(options):
+            if best and promise >= best:
+                break
+            if rung.mirror.promptness.is_busy:
+                busy.append((option, rung.mirror))
+            elif (closer := shortlist.on_closer_look(promise, rung, now)) and not (
+                best and closer >= best
+            ):
+                ranks = [self._rank(o) for o in ask(option, rung.mirror) if not o.is_provisioned]
+                best = min(filter(None, (best, *ranks)), default=None)
+        for promise, option, rung in shortlist.prospects(options) if best and self._patient else ():
+            if best and promise.price[0] < best.price[0]:  # its nodes may be worth a wait
+                ask(option, rung.mirror)
+        for option, mirror in () if best else busy:
+            if not self._is_any_busy():
+                ask(option, mirror)
+        return offers
+
+    def _is_any_busy(self) -> bool:
+        return any(_BUSY in why for why in self._verdicts.values())
+
+    def _offers(
+        self, option: Assignment, outlooks: Iterable[Outlook], *, preempt: bool = False
+    ) -> Iterator[Offer]:
+        for outlook in outlooks:
             answer = outlook.predict(self._terms(option), preempt=preempt)
             if not isinstance(answer, Offer):
-                why += () if preempt else answer
+                self._verdicts[outlook] += () if preempt else answer
             elif outlook.mirror.promptness.is_busy:
-                why.append(_BUSY)
+                self._verdicts[outlook].append(_BUSY)
             else:
                 yield answer
 
     def _displacing(self, options: list[Assignment]) -> Nomination | None:
         """By one worker's own preemption: the one where the least is lost."""
-        if not any(can_preempt(outlook.queue) for outlook in self._workers.usable):
+        outlooks = self._outlooks(lambda shortlist: shortlist.displacers(options))
+        if not any(can_preempt(outlook.queue) for outlook in outlooks):
             return None
-        offers = (offer for option in options for offer in self._offers(option, preempt=True))
+        offers = (o for option in options for o in self._offers(option, outlooks, preempt=True))
         best = self._best(list(filter(self._is_trusted, offers)))
         return self._nomination([self.placement(best)]) if best else None
 
     def _preempting(self) -> Nomination | None:
         """Victims that free both the global quota and room on one cluster."""
         for option in self.options(preempt=True) if can_preempt(self._queue) else ():
+            self.lacked_room_for_victims |= not option.fits
             room = partial(self._room_without, option)
             victims = find_victims(
                 self._world.graph,
@@ -159,7 +235,9 @@ class Search:
 
     def _behind_tenants(self, options: list[Assignment], offers: list[Offer]) -> Iterator[Offer]:
         offered = {offer.outlook for offer in offers}
-        for outlook in self._workers.usable if options else ():
+        mirrors = self._world.federation.mirrors
+        shared = self._outlooks(lambda _: [m for m in mirrors if m.tenants]) if options else ()
+        for outlook in shared:
             if outlook in offered or not outlook.mirror.has_tenants_waiting(outlook.queue):
                 continue
             if not self._world.may_queue_among_tenants(self._job, self._queue.name):
@@ -172,9 +250,9 @@ class Search:
         ready = [offer for offer in offers if not offer.is_provisioned]
         return ready[0] if len(ready) == 1 else min(ready, key=self._rank, default=None)
 
-    def _rank(self, offer: Offer) -> tuple[object, ...]:
+    def _rank(self, offer: Offer) -> Rank:
         flavor_place = self._flavor_places[id(offer.terms.charged)]
-        return rank(offer, flavor_place, self._workers.usable[offer.outlook], self._world.now())
+        return rank(offer, flavor_place, self._workers.places[offer.mirror.name], self._world.now())
 
     def _terms(self, option: Assignment) -> Terms:
         return Terms(option, self._workers.waited, self._patient)

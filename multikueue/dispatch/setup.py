@@ -72,7 +72,8 @@ class Setup:
         self._stale[MULTIKUEUE_CLUSTER, ("", name)] = None
         for check in self._federation.checks:
             self._stale[ADMISSION_CHECK, ("", check)] = None
-        self._look_afresh()
+        self._federation.take_stock()
+        self._look_afresh(name)
 
     @property
     def has_stale_statuses(self) -> bool:
@@ -105,8 +106,8 @@ class Setup:
         active["observedGeneration"] = obj["metadata"]["generation"]
         return {"conditions": with_condition(conditions_of(obj), active)}
 
-    def _look_afresh(self) -> None:
-        self._surveys.forget()
+    def _look_afresh(self, worker: str | None = None) -> None:
+        self._surveys.forget(worker)
         self._reservations.reconsider()
         self._backlog.wake_all()
         self._world.stir()

@@ -1,6 +1,9 @@
 """The filter: which workers a job could go to at all, whatever is running there now."""
 
-from typing import NamedTuple
+import math
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.queues import Queue
@@ -9,9 +12,10 @@ from multikueue.dispatch.federation import CONNECTING
 from multikueue.dispatch.jobs import wishes_of
 from multikueue.dispatch.outlook import Outlook
 from multikueue.dispatch.policy import Mode
+from multikueue.dispatch.vacancies import Ladder, Vacancies, demand_of
 from multikueue.dispatch.world import World
 
-_SHAPES_REMEMBERED = 1024
+_REMEMBERED = 20_000  # surveys and outlooks together
 
 
 class OnCluster(Reason, frozen=True):
@@ -26,13 +30,56 @@ class OnCluster(Reason, frozen=True):
         return describe([r for r in self.reasons if not isinstance(r, Vetoed)] or self.reasons)
 
 
-class Survey(NamedTuple):
-    usable: dict[Outlook, int]
-    """Each with its place in the queue's order of preference."""
-    unavailable: tuple[OnCluster, ...]
-    never: tuple[OnCluster, ...]
-    waited: float
-    """The longest delay that the job is past. It skips any that nothing cheaper could end."""
+class Survey:
+    """It looks at a worker only when it is asked about that one, or about them all."""
+
+    def __init__(self, world: World, surveys: "Surveys", queue: Queue, shape: Shape) -> None:
+        self.places = surveys.places_for(queue)
+        """The queue's clusters, each with its place in the order of preference."""
+        self.names = wishes_of(shape).clusters or self.places
+        self.demand = demand_of(shape.pod_sets)
+        self._world = world
+        self._surveys = surveys
+        self._queue = queue
+        self._shape = shape
+        self._outlooks: dict[str, Outlook] = {}
+        self._unavailable: dict[str, OnCluster] = {}
+        self._never: dict[str, OnCluster] = {}
+        self._delays: dict[str, float] = {}
+        self._ladders: dict[str, Ladder] = {}
+
+    def outlook(self, name: str) -> Outlook | None:
+        """None if the job cannot go there."""
+        if name not in self._delays and name not in self._never and name in self.names:
+            self._look_at(name)
+        return self._outlooks.get(name)
+
+    @cached_property
+    def usable(self) -> list[Outlook]:
+        return list(filter(None, map(self.outlook, dict.fromkeys(self.names))))
+
+    @property
+    def is_any_usable(self) -> bool:
+        return bool(self._outlooks) or any(map(self.outlook, self.names))
+
+    @property
+    def unavailable(self) -> list[OnCluster]:
+        return self._of_all(self._unavailable)
+
+    @property
+    def never(self) -> list[OnCluster]:
+        return self._of_all(self._never)
+
+    @cached_property
+    def waited(self) -> float:
+        """The longest delay that the job is past. It skips any that nothing cheaper could end."""
+        waited, least = wishes_of(self._shape).waited, math.inf
+        for name in self.names if self._world.delays else ():
+            worker = self._world.federation.workers.get(name)
+            if worker and waited < least and worker.settings.spill_over_delay < least:
+                self.outlook(name)
+                least = min(least, self._delays.get(name, math.inf))
+        return waited if least == math.inf else max(waited, least)
 
     @property
     def is_complete(self) -> bool:
@@ -41,52 +88,75 @@ class Survey(NamedTuple):
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
-        if not (self.usable or self.unavailable or self.never):
+        """Of the workers that are out of action or avoided, and the others that were looked at."""
+        if not self.names:
             return (Remark("the hub has no workers; add one with `multikueue cluster add`"),)
-        return *self.unavailable, *self.never
+        for name in (*self._world.federation.ailing, *dict(wishes_of(self._shape).avoided)):
+            self.outlook(name)
+        return *self._unavailable.values(), *self._never.values()
+
+    def ladder(self, flavor: str) -> Ladder:
+        """For its `demand`, charged to that global flavor."""
+        if flavor not in self._ladders:
+            assert self.demand
+            wishes = replace(wishes_of(self._shape), waited=self.waited)
+            self._ladders[flavor] = self._surveys.vacancies.ladder(
+                self._queue, flavor, self.demand, wishes, self.places
+            )
+        return self._ladders[flavor]
+
+    def _of_all(self, found: dict[str, OnCluster]) -> list[OnCluster]:
+        names = dict.fromkeys(self.names)
+        return [found[name] for name in names if not self.outlook(name) and name in found]
+
+    def _look_at(self, name: str) -> None:
+        worker = self._world.federation.workers.get(name)
+        self._surveys.size += 1
+        if worker is None:
+            self._never[name] = _remark(name, "there is no MultiKueueCluster of that name")
+        elif name not in self.places:
+            self._never[name] = _remark(name, f"ClusterQueue {self._queue.name} does not use it")
+        elif worker.live is None or worker.mode is not Mode.OPEN:
+            closed = worker.mode is not Mode.OPEN and f"it is marked {worker.mode}"
+            self._unavailable[name] = _remark(name, closed or worker.public_trouble)
+            self._delays[name] = worker.settings.spill_over_delay
+        elif (outlook := Outlook(self._world, worker.live, self._queue, self._shape)).never:
+            self._never[name] = OnCluster(name, outlook.never)
+        else:
+            self._delays[name] = outlook.least_delay
+            if (refusal := dict(wishes_of(self._shape).avoided).get(name)) is None:
+                self._outlooks[name] = outlook
+            else:
+                self._unavailable[name] = _remark(name, refusal)
 
 
 class Surveys:
     """Keeps each verdict until configuration or a worker's health changes."""
 
     def __init__(self, world: World) -> None:
+        self.vacancies = Vacancies(world)
+        self.size = 0
         self._world = world
         self._known: dict[Shape, Survey] = {}
+        self._places: dict[int, dict[str, int]] = {}
 
-    def forget(self) -> None:
-        self._known.clear()
+    def forget(self, worker: str | None = None) -> None:
+        self._known, self._places, self.size = {}, {}, 0
+        self.vacancies.forget(worker)
 
     def of(self, queue: Queue, shape: Shape) -> Survey:
+        if self.size >= _REMEMBERED:
+            self._known, self.size = {}, 0
         if (known := self._known.get(shape)) is None:
-            if len(self._known) >= _SHAPES_REMEMBERED:
-                del self._known[next(iter(self._known))]
-            known = self._known[shape] = self._make(queue, shape)
+            known = self._known[shape] = Survey(self._world, self, queue, shape)
+            self.size += 1
         return known
 
-    def _make(self, queue: Queue, shape: Shape) -> Survey:
-        federation, wishes = self._world.federation, wishes_of(shape)
-        avoided, clusters = dict(wishes.avoided), federation.clusters_of(queue)
-        usable, unavailable, never, delays = {}, [], [], list[float]()
-        for name in wishes.clusters or clusters:
-            worker = federation.workers.get(name)
-            if worker is None:
-                never.append(_remark(name, "there is no MultiKueueCluster of that name"))
-            elif name not in clusters:
-                never.append(_remark(name, f"ClusterQueue {queue.name} does not use it"))
-            elif worker.live is None or worker.mode is not Mode.OPEN:
-                closed = worker.mode is not Mode.OPEN and f"it is marked {worker.mode}"
-                unavailable.append(_remark(name, closed or worker.public_trouble))
-                delays.append(worker.settings.spill_over_delay)
-            elif (outlook := Outlook(self._world, worker.live, queue, shape)).never:
-                never.append(OnCluster(name, outlook.never))
-            else:
-                delays.append(outlook.least_delay)
-                if name in avoided:
-                    unavailable.append(_remark(name, avoided[name]))
-                else:
-                    usable[outlook] = clusters[name]
-        waited = max(wishes.waited, min(delays, default=0))
-        return Survey(usable, tuple(unavailable), tuple(never), waited)
+    def places_for(self, queue: Queue) -> dict[str, int]:
+        federation = self._world.federation
+        if (key := id(federation.config_of(queue))) not in self._places:
+            self._places[key] = federation.clusters_of(queue)
+        return self._places[key]
 
 
 def _remark(cluster: str, text: str | None) -> OnCluster:

@@ -1,6 +1,7 @@
 """Deadlines on whatever clock the caller keeps."""
 
 import heapq
+import math
 from collections.abc import Callable, Hashable
 from itertools import count
 
@@ -23,7 +24,8 @@ class Timers:
     def cancel(self, name: Hashable) -> None:
         self._armed.pop(name, None)
         if len(self._heap) > 2 * len(self._armed) + 1024:
-            self._heap = sorted((at, serial, n) for n, (at, serial, _) in self._armed.items())
+            self._heap = [(at, serial, n) for n, (at, serial, _) in self._armed.items()]
+            heapq.heapify(self._heap)
 
     def next_due(self) -> float | None:
         while self._heap:
@@ -33,10 +35,14 @@ class Timers:
             heapq.heappop(self._heap)
         return None
 
-    def fire(self, now: float) -> None:
+    def fire(self, now: float, most: float = math.inf) -> bool:
+        """Returns whether more are due."""
         while (at := self.next_due()) is not None and at <= now:
+            if (most := most - 1) < 0:
+                return True
             _, _, name = heapq.heappop(self._heap)
             self._armed.pop(name)[2]()
+        return False
 
 
 def backoff(failures: int, *, first: float, longest: float) -> float:

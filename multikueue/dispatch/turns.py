@@ -30,35 +30,42 @@ class Turns:
         self._books = books
         self._launcher = launcher
         self._reservations = reservations
+        self._tries = 0
 
-    def take(self, cycles: int, now: float) -> bool:
-        """Returns whether no more are needed."""
-        for _ in range(cycles):
-            if not self._scheduler.has_work():
-                return True
+    def take(self, tries: int, now: float) -> bool:
+        """Cycles until about that many jobs were tried. Returns whether no more are needed."""
+        self._tries = 0
+        while self._scheduler.has_work():
+            if self._tries >= tries:
+                return False
+            before = self._tries
             for decision in self._scheduler.cycle(now):
                 self._carry_out(decision)
+            self._tries = max(self._tries, before + 1)
             self.notice_room()
-        return False
+        return True
 
     def notice_room(self) -> None:
-        """Wakes the queues that what has happened on the workers may help."""
-        backlog, placer, has_news = self._scheduler.backlog, self._placer, False
+        """Wakes the jobs that what has happened on the workers may help."""
+        backlog, placer = self._scheduler.backlog, self._placer
         for job in self._books.claimants:
             if job.run is None and job not in backlog:
                 self._books.drop_claim(job)
-        for mirror in self._world.federation.mirrors:
-            if mirror.has_news:
-                mirror.has_news, has_news = False, True
-                for queue in placer.awaiting_news.pop(mirror.name, ()):
-                    backlog.wake_queue(queue, hopeless=False)
-        if has_news:
-            self._world.stir()
-            self._reservations.room_changed()
-            while placer.awaiting_tickets:
-                backlog.wake_queue(placer.awaiting_tickets.popitem()[0], hopeless=False)
+        if not (changed := [each for each in self._world.federation.mirrors if each.has_news]):
+            return
+        queues = placer.awaiting_news.pop(None, {}) | placer.awaiting_tickets
+        placer.awaiting_tickets.clear()
+        for mirror in changed:
+            mirror.has_news = False
+            queues |= placer.awaiting_news.pop(mirror.name, {})
+        for queue in queues:
+            backlog.wake_queue(queue, hopeless=False)
+        backlog.parking.waitlist.stir_outside()
+        self._world.stir()
+        self._reservations.room_changed()
 
     def nominate(self, waiting: Waiting) -> Nomination:
+        self._tries += 1
         return self._placer.nominate(waiting.key, waiting.shape)
 
     def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:

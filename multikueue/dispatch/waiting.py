@@ -1,17 +1,20 @@
 """Jobs that have no place: their turn in line, the workers that they avoid, and their delays."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.backlog import Backlog
+from multikueue.admission.families import Families
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs import Job, Refusal, Wishes
+from multikueue.dispatch.jobs import Job, Refusal, Wishes, wishes_of
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reservations import Reservations
+from multikueue.dispatch.rounds import Test
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
@@ -22,6 +25,17 @@ _LEAST_DOUBT_SECONDS = 60
 _FOR_NOW = ("Stopped", "ClusterQueueIsInactive")
 
 
+class JobFamilies(Families):
+    """A shorter limit on its run never keeps a job from a place either."""
+
+    def sizes(self, shape: Shape) -> list[int]:
+        return [*super().sizes(shape), int(wishes_of(shape).run_limit or 0)]
+
+    def resized(self, shape: Shape, sizes: Iterator[int]) -> Shape:
+        shape = super().resized(shape, sizes)
+        return replace(shape, extra=replace(wishes_of(shape), run_limit=next(sizes) or None))
+
+
 class WaitingRoom:
     def __init__(
         self, world: World, backlog: Backlog, surveys: Surveys, reservations: Reservations
@@ -30,25 +44,26 @@ class WaitingRoom:
         self._backlog = backlog
         self._surveys = surveys
         self._reservations = reservations
-        self._delays: list[float] = []
         self._homes: set[str] = set()
 
-    def follow_workers(self) -> bool:
-        """After a change to their settings. Returns whether any job's shape may be outdated."""
-        workers, policy = self._world.federation.workers.values(), self._world.policy
-        delays = {rule.after for rule in policy.capacity}
+    def follow_workers(self) -> list[Test]:
+        """After a change to their settings. Returns how to tell the shapes that it outdates."""
+        world, workers = self._world, self._world.federation.workers.values()
+        delays = {rule.after for rule in world.policy.capacity}
         delays |= {worker.settings.spill_over_delay for worker in workers}
-        old = self._delays, self._homes
-        self._delays = sorted(filter(None, delays))
+        old_delays, old_homes = world.delays, self._homes
+        world.delays = sorted(filter(None, delays))
         self._homes = {each.name for each in workers if each.mode not in (Mode.DEAD, Mode.REMOVING)}
-        return old != (self._delays, self._homes)
+        if old_delays != world.delays:
+            return [_is_unfinished]
+        return [has_home] if old_homes != self._homes else []
+
+    def has_old_priority(self, job: Job) -> bool:
+        return _is_unfinished(job) and self._priority(job) != (job.shape and job.shape.priority)
 
     def reshape(self, job: Job) -> None:
         """After a change to its manifest, its priority, its age or the workers that it avoids."""
-        ask, wishes, priority = job.ask, self._wishes(job), job.record.priority
-        if priority is None:
-            found = self._world.graph.priorities.resolve(wishes.workload_class, wishes.pod_classes)
-            priority = None if isinstance(found, Barred) else found.value
+        ask, wishes, priority = job.ask, self._wishes(job), self._priority(job)
         job.shape = (
             None if priority is None else Shape(ask.local_queue, priority, ask.pod_sets, wishes)
         )
@@ -63,7 +78,7 @@ class WaitingRoom:
         status = job.kind.status.suspended(job.status, job.ask.suspended, self._world.now())
         self._world.save(job, job.record, status)
         if job.shape and job.wants_to_run and not job.ask.gated_by:
-            self._backlog.add(job, job.shape, job.record.received_at)
+            job.shape = self._backlog.add(job, job.shape, job.record.received_at)
         else:
             self._backlog.remove(job)
             self._reservations.release(job)
@@ -112,6 +127,13 @@ class WaitingRoom:
             return f"cluster {names[0]}: {refusals[names[0]].message}"
         return None
 
+    def _priority(self, job: Job) -> int | None:
+        if job.record.priority is not None:
+            return job.record.priority
+        wishes = job.ask.wishes
+        found = self._world.graph.priorities.resolve(wishes.workload_class, wishes.pod_classes)
+        return None if isinstance(found, Barred) else found.value
+
     def _widen(self, job: Job) -> None:
         self.enter(job)
         if job.is_placed:
@@ -122,14 +144,22 @@ class WaitingRoom:
         home = job.record.home if job.record.home in self._homes else None
         if home and home in (wishes.clusters or (home,)) and not self._world.may_move(job):
             wishes = replace(wishes, clusters=(home,))
-        passed = bisect_right(self._delays, now, key=lambda delay: born + delay)
-        changes = [born + delay for delay in self._delays[passed : passed + 1]]
+        passed = bisect_right(self._world.delays, now, key=lambda delay: born + delay)
+        changes = [born + delay for delay in self._world.delays[passed : passed + 1]]
         if job.refusals:
             wishes = _with_refusals(wishes, job.refusals, now)
             changes += (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
         if soonest := min((at for at in changes if at > now), default=None):
             self._world.timers.set((job, WaitingRoom), soonest, partial(self._widen, job))
-        return replace(wishes, waited=self._delays[passed - 1]) if passed else wishes
+        return replace(wishes, waited=self._world.delays[passed - 1]) if passed else wishes
+
+
+def has_home(job: Job) -> bool:
+    return bool(job.record.home)
+
+
+def _is_unfinished(job: Job) -> bool:
+    return job.record.finished_at is None
 
 
 def _with_refusals(wishes: Wishes, refusals: dict[str, Refusal], now: float) -> Wishes:

@@ -38,6 +38,8 @@ class World:
     """Paused, and nothing is changed on any worker or deleted on the hub."""
     has_news: bool = False
     """Whether a job that is placed already might now have a better place."""
+    delays: list[float] = field(default_factory=list)
+    """The spill-over delays of all workers and kinds of capacity, in order."""
     moving_queues: set[str] = field(default_factory=set)
     """The ClusterQueues that are marked `Move`."""
     among_tenants: dict[Job, str] = field(default_factory=dict)

@@ -1,0 +1,89 @@
+"""In a large fleet, the few workers that are worth asking about a job.
+
+Each test here is far cheaper than a prediction, and errs only on the side of asking.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+
+from multikueue.admission.assignment import Assignment, Shape
+from multikueue.admission.queues import Queue
+from multikueue.admission.reasons import Barred, Remark
+from multikueue.dispatch.jobs import wishes_of
+from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.ranking import Rank, delay_step
+from multikueue.dispatch.survey import Survey
+from multikueue.dispatch.vacancies import Demand, Ladder, Rung
+from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.quantity import format_amount
+
+Prospect = tuple[Rank, Assignment, Rung]
+"""The best rank that an offer there could have, with these global flavors."""
+
+
+class Shortlist:
+    def __init__(self, workers: Survey, shape: Shape, demand: Demand) -> None:
+        self._workers = workers
+        self._shape = shape
+        self._demand = demand
+
+    def prospects(self, options: Sequence[Assignment]) -> Iterator[Prospect]:
+        """Where there is room, the best first."""
+        each = (self._prospects(place, option) for place, option in enumerate(options))
+        return iter(heapq.merge(*each, key=itemgetter(0)))
+
+    def on_closer_look(self, promise: Rank, rung: Rung, now: float) -> Rank | None:
+        """By the job's own queue there. None if that has no room."""
+        mirror, amount = rung.mirror, self._demand.amount
+        queue = mirror.graph.route(mirror.queue_for(self._shape.local_queue))
+        if isinstance(queue, Barred):
+            return promise  # asking gives the reason
+        if rung.pair not in queue.quotas or queue.account(rung.pair).available() < amount:
+            return None
+        provisioned = bool(queue.checks and queue.checks_for([rung.pair[0]]))
+        return promise._replace(
+            provisioned=provisioned,
+            delay=delay_step(mirror, now, provisioned=provisioned),
+            height=queue.account(rung.pair).borrowing_height(amount),
+        )
+
+    def with_room(self, option: Assignment) -> set[Mirror]:
+        return {rung.mirror for rung in self._ladder(option).with_room(self._demand)}
+
+    def displacers(self, options: Sequence[Assignment]) -> list[Mirror]:
+        """Those that might preempt for it."""
+        ladders = (each for each in map(self._ladder, options) if each.may_displace)
+        mirrors = dict.fromkeys(rung.mirror for ladder in ladders for rung in ladder.rungs)
+        return list(filter(self._has_victims, mirrors))
+
+    def about_the_rest(self, *, any_named: bool) -> Remark:
+        _, resource, amounts = self._demand
+        needed = f"{format_amount(resource, amounts[resource])} {resource}"
+        return Remark(f"no {'other ' * any_named}cluster has room for it: it needs {needed}")
+
+    def _prospects(self, flavor_place: int, option: Assignment) -> Iterator[Prospect]:
+        demand, size = self._demand, sum(each.count for each in option.pod_sets)
+        packs = wants_accelerator(demand.amounts)
+        for rung in self._ladder(option).with_room(demand):
+            height, price, wanted, place = rung.tier
+            left = rung.spare[rung.pair] - demand.amount if packs else 0
+            promise = Rank(-size, False, 0, 0, height, price, wanted, flavor_place, place, left)
+            yield promise, option, rung
+
+    def _ladder(self, option: Assignment) -> Ladder:
+        pod_set, resource, _ = self._demand
+        assigned = next(each for each in option.pod_sets if each.name == pod_set.name)
+        return self._workers.ladder(assigned.flavors[resource])
+
+    def _has_victims(self, mirror: Mirror) -> bool:
+        queue = mirror.graph.route(mirror.queue_for(self._shape.local_queue))
+        if not isinstance(queue, Queue):
+            return False
+        policy, wishes = queue.spec.preemption, wishes_of(self._shape)
+        if policy.reclaim_within_cohort != "Never" and queue.parent:
+            return True
+        if policy.within_cluster_queue == "Never":
+            return False
+        own = mirror.priority_for(wishes.workload_class, wishes.pod_classes)
+        return not isinstance(own, Barred) and any(each < own.value for each in queue.holders)

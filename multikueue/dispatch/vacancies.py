@@ -1,0 +1,179 @@
+"""Where in the fleet there is unused quota for one kind of pod, whichever queue it comes from."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from multikueue.admission.queues import Queue
+from multikueue.admission.tree import Pair
+from multikueue.dispatch import flavors
+from multikueue.dispatch.jobs import Wishes
+from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.outlook import can_preempt
+from multikueue.dispatch.policy import Mode
+from multikueue.dispatch.ranking import wanted_place
+from multikueue.dispatch.world import World
+from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.pods import PodSet
+
+_LADDERS_REMEMBERED = 256
+_ENDLESS = 2**62
+
+
+class Tier(NamedTuple):
+    """The best that an offer on a rung could be, in the parts of a rank that never change."""
+
+    height: int
+    price: tuple[int, float]
+    wanted_place: int
+    cluster_place: int
+
+
+class Rung(NamedTuple):
+    """One flavor of one worker."""
+
+    tier: Tier
+    mirror: Mirror
+    pair: Pair
+    spare: Mapping[Pair, int]
+    """The worker's own, so it is always up to date."""
+
+
+class Demand(NamedTuple):
+    """The pod set and the resource that matter most to a job, and the least that it could take."""
+
+    pod_set: PodSet
+    resource: str
+    amounts: dict[str, int]
+
+    @property
+    def amount(self) -> int:
+        return self.amounts[self.resource]
+
+
+def demand_of(pod_sets: Sequence[PodSet]) -> Demand | None:
+    demands: list[Demand] = []
+    for pod_set in pod_sets:
+        pods = pod_set.min_count or pod_set.count
+        amounts = {name: each * pods for name, each in pod_set.requests if each * pods}
+        demands += (Demand(pod_set, name, amounts) for name in amounts)
+    scarce = (each for each in demands if wants_accelerator({each.resource: 1}))
+    return next(scarce, None) or next(iter(demands), None)
+
+
+class Ladder:
+    """The rungs that could stand for one global flavor, the most promising first."""
+
+    def __init__(self, rungs: list[Rung], *, may_displace: bool) -> None:
+        self.rungs = sorted(rungs, key=attrgetter("tier"))
+        self.may_displace = may_displace
+        """Whether any of these workers ever preempts."""
+
+    def with_room(self, demand: Demand) -> Iterator[Rung]:
+        """In each tier the fullest come first, which packs accelerators tightly."""
+        amount, packs = demand.amount, wants_accelerator(demand.amounts)
+        roomy = [rung for rung in self.rungs if rung.spare[rung.pair] >= amount]
+        for _, tier in groupby(roomy, attrgetter("tier")):
+            for rung in sorted(tier, key=lambda each: each.spare[each.pair]) if packs else tier:
+                if all(rung.spare.get(("", r), 0) >= x for r, x in demand.amounts.items()):
+                    yield rung
+
+
+class Vacancy(NamedTuple):
+    """A ladder's supply of one resource."""
+
+    ladder: Ladder
+    resource: str
+
+    def rooms(self) -> Sequence[int]:
+        rungs = self.ladder.rungs
+        if [rung for rung in rungs if rung.mirror.tenants]:
+            return [_ENDLESS]  # a job may get in line among them, with no room at all
+        is_own = rungs and rungs[0].pair[1] == self.resource
+        return [
+            room
+            for _, mirror, pair, spare in rungs
+            if (room := spare.get(pair if is_own else ("", self.resource)))
+            and not mirror.promptness.is_busy
+        ]
+
+
+class _Stock:
+    """What one worker's configuration offers."""
+
+    def __init__(self, world: World, mirror: Mirror) -> None:
+        graph = mirror.graph
+        known = graph.catalog.flavors.values()
+        self.hardware = [flavors.hardware_of(each, mirror.settings, world.policy) for each in known]
+        self.preempts = any(map(can_preempt, graph.queues.values()))
+        quotas = (each for queue in graph.queues.values() for each in queue.quotas.items())
+        self.owned = {pair for pair, quota in quotas if quota.nominal}
+        """In all other pairs, every queue has to borrow."""
+
+
+class Vacancies:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._stocks: dict[str, _Stock] = {}
+        self._ladders: dict[object, Ladder] = {}
+
+    def forget(self, worker: str | None) -> None:
+        """After a change of configuration, at the hub or of that worker."""
+        self._ladders.clear()
+        self._stocks.pop(worker or "", None)
+
+    def preempts(self, mirror: Mirror) -> bool:
+        return self._stock(mirror).preempts
+
+    def ladder(
+        self, queue: Queue, flavor: str, demand: Demand, wishes: Wishes, places: Mapping[str, int]
+    ) -> Ladder:
+        """`places` must be the same object for all queues with the same clusters."""
+        # With all that does not bear on a flavor's suitability left out, many shapes share one.
+        wishes = replace(wishes, run_limit=None, node_lifetime=None, avoided=(), doubted=())
+        pod_set = replace(demand.pod_set, count=1, min_count=None, requests=())
+        group = queue.flavors_for[demand.resource]
+        key = id(places), wishes, pod_set, demand.resource, group, flavor
+        if (ladder := self._ladders.get(key)) is None:
+            if len(self._ladders) >= _LADDERS_REMEMBERED:
+                del self._ladders[next(iter(self._ladders))]
+            rungs = list(self._rungs(group, flavor, demand, wishes, places))
+            may_displace = any(self.preempts(rung.mirror) for rung in rungs)
+            ladder = self._ladders[key] = Ladder(rungs, may_displace=may_displace)
+        return ladder
+
+    def _rungs(
+        self,
+        group: Collection[str],
+        flavor: str,
+        demand: Demand,
+        wishes: Wishes,
+        places: Mapping[str, int],
+    ) -> Iterator[Rung]:
+        world, amounts = self._world, {demand.resource: 1}
+        ours = [world.graph.catalog.flavors[name] for name in group]
+        for name in wishes.clusters or places:
+            worker = world.federation.workers.get(name)
+            if not (worker and worker.live and worker.mode is Mode.OPEN and name in places):
+                continue
+            stock, spare = self._stock(worker.live), worker.live.graph.spare
+            for theirs in stock.hardware:
+                pair = theirs.flavor.name, demand.resource
+                if (
+                    pair in spare
+                    and theirs.cost
+                    and theirs.delay <= wishes.waited
+                    and not flavors.why_unwanted(wishes, demand.pod_set, amounts, theirs)
+                    and flavor in flavors.counterparts(ours, theirs, amounts, world.policy)
+                ):
+                    wanted = wanted_place(wishes.accelerators, [theirs.model])
+                    tier = Tier(pair not in stock.owned, theirs.cost, wanted, places[name])
+                    yield Rung(tier, worker.live, pair, spare)
+
+    def _stock(self, mirror: Mirror) -> _Stock:
+        if mirror.name not in self._stocks:
+            self._stocks[mirror.name] = _Stock(self._world, mirror)
+        return self._stocks[mirror.name]

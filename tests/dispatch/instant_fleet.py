@@ -1,0 +1,185 @@
+"""The real dispatcher on a virtual clock, with simulated workers that start at once what it sends.
+
+Each worker has one flavor, and a LocalQueue for every team.
+"""
+
+import time
+from collections import Counter, deque
+from dataclasses import dataclass
+from itertools import count
+
+from multikueue.dispatch import actions, copies
+from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.policy import Policy
+from multikueue.dispatch.records import JobRecord
+from multikueue.model import labels, resources
+from multikueue.model.conditions import condition
+from multikueue.model.decoding import decode
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import key_of, merge_patch
+from multikueue.model.resources import BY_KIND, JOB, WORKLOAD
+from tests.hub.builders import GPU, job, manifest
+
+PREEMPTING = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+
+
+@dataclass(frozen=True)
+class Quota:
+    """For all teams, in GPUs."""
+
+    each: int = 0
+    shared: int | None = None
+    """That of one cohort over them all, if there is one."""
+    preemption: dict | None = None
+
+
+def gpu_job(name, gpus=1, *, memory=1024, **more):
+    """`memory` is in MiB."""
+    built = job(name, gpus=gpus, parallelism=1, completions=1, suspend=False, **more)
+    limits = built["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]
+    limits["memory"] = f"{memory}Mi"
+    return built
+
+
+def setup(teams, quota, *, one_queue=False):
+    """Each team has a namespace with the LocalQueue `main`. Memory is never short."""
+
+    def groups(gpus):
+        amounts = [{"name": GPU, "nominalQuota": gpus}, {"name": "memory", "nominalQuota": "1Pi"}]
+        flavors = [{"name": "gpus", "resources": amounts}]
+        return {"resourceGroups": [{"coveredResources": [GPU, "memory"], "flavors": flavors}]}
+
+    yield manifest(resources.RESOURCE_FLAVOR, "gpus", {})
+    for name, value in (("low", -1), ("high", 1)):
+        yield manifest(resources.WORKLOAD_PRIORITY_CLASS, name, value=value)
+    spec = {"namespaceSelector": {}, "preemption": quota.preemption or {}} | groups(quota.each)
+    if quota.shared is not None:
+        spec["cohortName"] = "all"
+        yield manifest(resources.COHORT, "all", groups(quota.shared))
+    for name in ["all"] if one_queue else teams:
+        yield manifest(resources.CLUSTER_QUEUE, name, spec)
+    for team in teams:
+        yield manifest(resources.NAMESPACE, team)
+        route = {"clusterQueue": "all" if one_queue else team}
+        yield manifest(resources.LOCAL_QUEUE, "main", route, namespace=team)
+
+
+class InstantFleet:
+    def __init__(self, teams, quota, *, listed=(), **config):
+        self.teams = [f"team-{number}" for number in range(teams)]
+        self.now = 1000.0
+        self.running = {}
+        """The cluster and the copy of each job, by its name."""
+        self.started = []
+        """Each job's name and cluster, in order."""
+        self.seconds = Counter()
+        """Of CPU, by the dispatcher's method."""
+        self._jobs, self._held, self._requests, self._serials = {}, {}, deque(), count(1)
+        self._one_queue = {}
+        self.dispatcher = Dispatcher(
+            "hub", decode(config, Policy), now=lambda: self.now, emit=self._note, preferred=listed
+        )
+        for obj in setup(self.teams, quota):
+            self.configure(obj)
+
+    def configure(self, obj):
+        self._tell("configure", BY_KIND[obj["kind"]], key_of(obj), obj)
+
+    def add_worker(self, name, quota, *, one_queue=True, settings=""):
+        cluster = manifest(resources.MULTIKUEUE_CLUSTER, name, {})
+        cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: settings}
+        self.configure(cluster)
+        self._one_queue[name] = one_queue
+        self.dispatcher.worker_found(name, f"id-of-{name}")
+        for obj in setup(self.teams, quota, one_queue=one_queue):
+            self.dispatcher.worker_changed(name, BY_KIND[obj["kind"]], key_of(obj), obj)
+        self.dispatcher.worker_synced(name)
+
+    def submit(self, team, gpus=1, **more):
+        """Returns its name. Call `settle` next."""
+        self.now += 0.001
+        obj = gpu_job(name := f"job-{next(self._serials)}", gpus, **more)
+        obj["metadata"] |= {"namespace": team, "uid": name}
+        self._jobs[name] = obj
+        self._tell("job_changed", KINDS[JOB], obj, JobRecord(received_at=self.now))
+        return name
+
+    def finish(self, name):
+        cluster, copy = self.running.pop(name)
+        done = [condition("Complete", True, "Done", "", self.now)]
+        self._show(cluster, copy | {"status": {"succeeded": 1, "conditions": done}})
+        self._tell("worker_changed", cluster, WORKLOAD, key_of(copy), None)
+
+    def reason(self, name):
+        return self.dispatcher.explainer.summary(self.dispatcher.world.jobs[name]).reason
+
+    def settle(self):
+        while True:
+            due = self._tell("settle")
+            if not self._requests and (due is None or due > self.now):
+                return
+            while self._requests:
+                self._answer(self._requests.popleft())
+
+    def _answer(self, request):
+        cluster, name, reply = request.cluster, request.key[1], actions.Reply()
+        match request:
+            case actions.Prepare(kind=kind, plan=plan):
+                held = copies.held_copy(kind, self._jobs[name], plan) | {"status": {}}
+                held["metadata"] |= {"uid": f"copy-{next(self._serials)}", "generation": 1}
+                self._held[name] = copy = self._show(cluster, held)
+                reply = actions.Reply(copy)
+            case actions.Start(uid=uid, queue=queue):
+                copy = merge_patch(self._held.pop(name), copies.start_patch(uid, queue, None))
+                self._show(cluster, self._workload(cluster, copy))
+                running = {"metadata": {"generation": 2}, "spec": {"suspend": False}}
+                copy = self._show(cluster, merge_patch(copy, running | {"status": {"ready": 1}}))
+                self.running[name], reply = (cluster, copy), actions.Reply(copy)
+                self.started.append((name, cluster))
+            case actions.Deactivate():
+                stopped = {"spec": {"suspend": True}, "status": {"ready": 0}}
+                self._held[name] = self._show(
+                    cluster, merge_patch(self.running.pop(name)[1], stopped)
+                )
+                self._tell("worker_changed", cluster, WORKLOAD, request.key, None)
+            case actions.Inspect():
+                reply = actions.Reply(self._held.get(name))
+            case actions.Delete():
+                self._held.pop(name, None)
+                self._tell("worker_changed", cluster, JOB, request.key, None)
+        self._tell("replied", request, reply)
+
+    def _workload(self, cluster, copy):
+        namespace, name = key_of(copy)
+        live = self.dispatcher.world.jobs[name]
+        usage = copy["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]
+        flavors = dict.fromkeys(usage, "gpus")
+        assigned = {"name": "main", "count": 1, "flavors": flavors, "resourceUsage": usage}
+        queue = "all" if self._one_queue[cluster] else namespace
+        spec = {"queueName": "main", "priority": live.shape.priority, "podSets": []}
+        made = manifest(WORKLOAD, name, spec, namespace=namespace)
+        made["metadata"] |= {
+            "uid": f"workload-{name}",
+            "creationTimestamp": "2027-01-01T00:00:00Z",
+            "labels": {labels.JOB_UID: copy["metadata"]["uid"]},
+        }
+        holds = [
+            condition(each, True, each, "", self.now) for each in ("QuotaReserved", "Admitted")
+        ]
+        admission = {"clusterQueue": queue, "podSetAssignments": [assigned]}
+        return made | {"status": {"admission": admission, "conditions": holds}}
+
+    def _show(self, cluster, obj):
+        obj = merge_patch(obj, {"metadata": {"resourceVersion": str(next(self._serials))}})
+        self._tell("worker_changed", cluster, BY_KIND[obj["kind"]], key_of(obj), obj)
+        return obj
+
+    def _note(self, action):
+        if isinstance(action, actions.Request):
+            self._requests.append(action)
+
+    def _tell(self, method, *arguments):
+        began = time.thread_time()
+        answer = getattr(self.dispatcher, method)(*arguments)
+        self.seconds[method] += time.thread_time() - began
+        return answer
