@@ -17,6 +17,7 @@ from multikueue.agent.runner import Runner
 from multikueue.agent.settings import NAME, Settings
 from multikueue.agent.webhook.address import choose_address
 from multikueue.agent.webhook.server import Webhook, unregister
+from multikueue.host.heap import thaw
 from multikueue.host.serving import serving
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.kubeconfig import from_file
@@ -116,6 +117,7 @@ class _Agent:
                     log.warning("%s", reported := str(problem))
             self._runner = None
             await asyncio.sleep(_RETRY_SECONDS)
+            thaw()
 
     async def _lead(self, lease: Lease, webhook: Webhook | None) -> None:
         """Ends only by raising. Nothing that one term knows is kept for the next."""

@@ -33,6 +33,7 @@ def agent(
 
     from multikueue.agent.service import run_agent
     from multikueue.agent.settings import Settings
+    from multikueue.host.heap import keep_pauses_short
     from multikueue.kube.settings_file import Override, read_settings
     from multikueue.telemetry.logs import start_logging
 
@@ -45,4 +46,5 @@ def agent(
     )
     settings = read_settings(Settings, config, flags)
     start_logging(settings.log_format)
+    keep_pauses_short()
     uvloop.run(run_agent(settings))

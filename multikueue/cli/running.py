@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 import uvloop
 
+from multikueue.host.heap import keep_pauses_short
 from multikueue.telemetry.logs import LogFormat, start_logging
 
 _INTERRUPTED = 130
@@ -25,6 +26,7 @@ def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "l
             await task
 
     start_logging(log_format)
+    keep_pauses_short()
     uvloop.run(until_signalled())
 
 

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 
 from multikueue.dispatch.timers import backoff
+from multikueue.host.heap import thaw
 from multikueue.hub.auth.authenticator import Authenticator
 from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.credentials import Credentials
@@ -45,6 +46,8 @@ class Replica:
         self._spans = spans
         self._care = Care(etcd)
         self._follower: Follower | None = None
+        self._heir: Leader | None = None
+        """Warmed up, and yet to lead. It outlasts etcd's outages, since warming takes a while."""
         self._is_warm = False
         self._failures = 0
         self._reported = ""
@@ -70,7 +73,7 @@ class Replica:
                     await self._take_a_term(public_url, peer_url)
                 except* EtcdError as problems:
                     if problems.subgroup(Outdated):
-                        self._follower = None
+                        self._follower = self._heir = None
                     self._report(_first(problems))
                 raise_if_cancelled()
                 await asyncio.sleep(backoff(self._failures, first=0.1, longest=1))
@@ -79,20 +82,24 @@ class Replica:
         await self.credentials.replace_token(self._etcd)
 
     async def _take_a_term(self, public_url: str, peer_url: str) -> None:
+        if self._heir is None:
+            thaw()
         follower = self._follower or await self._load(public_url)
-        leader = Leader(Catalog(follower), self._settings, self._spans, self._care)
-        await leader.warmup.begin()
+        leader = self._heir or await self._warm_up(follower)
         commits, claim, why = leader.catalog.commits, None, "the leader has stopped"
         try:
             async with asyncio.TaskGroup() as tasks:
                 following = tasks.create_task(follower.follow(leader.warmup.committed))
+                keeping_up = tasks.create_task(leader.warmup.keep_up())
                 tasks.create_task(self.credentials.follow(self._etcd))
                 self._is_warm = True
                 claim = await self.election.campaign(peer_url)
                 tasks.create_task(self.election.keep_leading(claim))
                 await follower.catch_up(claim)
                 following.cancel()
-                await asyncio.wait([following])
+                keeping_up.cancel()
+                await asyncio.wait([following, keeping_up])
+                self._heir = None
                 _refuse_strangers(follower)
                 tasks.create_task(commits.run(claim))
                 await self._lead(leader)
@@ -105,7 +112,8 @@ class Replica:
             raise
         finally:
             self._is_warm = False
-            commits.close(why)
+            if self._heir is None:
+                commits.close(why)
             if claim:
                 await self.election.resign(claim)
 
@@ -118,6 +126,11 @@ class Replica:
         _refuse_strangers(self._follower)
         self.authenticator.tokens = self._follower.collections[TOKEN]
         return self._follower
+
+    async def _warm_up(self, follower: Follower) -> Leader:
+        self._heir = Leader(Catalog(follower), self._settings, self._spans, self._care)
+        await self._heir.warmup.begin()
+        return self._heir
 
     async def _lead(self, leader: Leader) -> None:
         await leader.take_over()

@@ -15,6 +15,7 @@ from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Change, Entry
 
 _TOLD_BETWEEN_PAUSES = 500
+_REST_SECONDS = 1.0
 
 
 class Warmup:
@@ -52,6 +53,13 @@ class Warmup:
             if change.new:
                 self._offer(resource, change.new)
         self._take_back()
+
+    async def keep_up(self) -> None:
+        """For as long as it stands by, or all that fell due meanwhile would wait for a takeover."""
+        while True:
+            is_behind = self._runtime.dispatcher.keep_up()
+            self._take_back()
+            await asyncio.sleep(0 if is_behind else _REST_SECONDS)
 
     async def finish(self) -> None:
         """Once this hub leads, and the follower has stopped."""

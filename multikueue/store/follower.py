@@ -83,6 +83,7 @@ class Follower:
                         if stored.HEAD_KEY in changes:
                             listener(self._apply(changes))
                         self._reach(revision)
+                        await asyncio.sleep(0)  # one reply may hold a thousand revisions
             except Compacted:
                 head, revision = await read_head(self.etcd)
                 if head != self.head:

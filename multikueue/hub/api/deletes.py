@@ -1,5 +1,6 @@
 """Delete, by name and by selector. An object goes at once: the hub has no finalizers."""
 
+import math
 from collections.abc import AsyncIterator
 
 import msgspec
@@ -51,8 +52,9 @@ async def delete_selected(call: Call) -> web.Response:
     leader, selection, options = call.leader, Selection(call), await read_options(call)
     dry_run, sources = is_dry_run(call, options.dry_run), selection.sources(leader.catalog.version)
     try:
-        async for entry in _each_latest(leader, call.view.source, sources):
-            if selection.rows(entry):
+        selected = (each async for each in sources if selection.rows(each))
+        async for entry in _each_latest(leader, call.view.source, selected):
+            if selection.rows(entry):  # it may have been edited since
                 leader.check(call.view.source, entry.object(), None)
                 if not dry_run:
                     leader.delete(call.view.source, entry.key)
@@ -85,11 +87,15 @@ def _deletable(call: Call, options: _Options) -> Object:
 async def _empty_namespace(call: Call, options: _Options) -> None:
     leader, catalog = call.leader, call.leader.catalog
     contents = [resource for resource in catalog.committed if resource.namespaced]
-    for resource in contents:
-        sources = scan(leader, [resource], catalog.version, call.name)
-        async for entry in _each_latest(leader, resource, sources):
-            _remove(leader, resource, entry)
-    await catalog.commits.barrier()
+    removed = math.inf
+    while removed > _DELETES_AT_ONCE:  # a long pass gives many more the time to arrive
+        removed = 0
+        for resource in contents:
+            sources = scan(leader, [resource], catalog.version, call.name)
+            async for entry in _each_latest(leader, resource, sources):
+                _remove(leader, resource, entry)
+                removed += 1
+        await catalog.commits.barrier()
     # What arrived meanwhile goes in one step with the namespace, so that nothing is left in it.
     _deletable(call, options)
     for resource in contents:

@@ -1,0 +1,36 @@
+"""Keeps the garbage collector's pauses short, however many objects a service holds.
+
+A full collection walks every object, which with a million jobs would take most of the lease.
+"""
+
+import gc
+import time
+
+_LONGEST_PAUSE_SECONDS = 0.05
+_OLDEST_GENERATION = 2
+
+
+def keep_pauses_short(longest: float = _LONGEST_PAUSE_SECONDS) -> None:
+    """From now on, what survives a slow collection is left out of the later ones.
+
+    It is still freed with its last reference. Only as part of a cycle does it wait for `thaw`.
+    """
+    began = 0.0
+
+    def watch(phase: str, about: dict[str, int]) -> None:
+        nonlocal began
+        if about["generation"] != _OLDEST_GENERATION:
+            return
+        if phase == "start":
+            began = time.thread_time()
+        elif time.thread_time() - began >= longest:
+            gc.freeze()
+
+    gc.callbacks.append(watch)
+
+
+def thaw() -> None:
+    """Frees what an ended term has left. It walks every object, so hold no lease meanwhile."""
+    if gc.get_freeze_count():
+        gc.unfreeze()
+        gc.collect()
