@@ -250,11 +250,9 @@ class Outlook:
             return (Remark(f"it does not let the hub into namespace {namespace}; {fix}"),)
         if unsupported := self.mirror.support.why_not(self._wishes):
             return (Remark(unsupported),)
-        graph, rename = self.mirror.graph, self.mirror.class_for
-        pod_classes = [rename(name) for name in self._wishes.pod_classes]
-        own = self._wishes.workload_class
-        priority = graph.priorities.resolve(own and rename(own), pod_classes)
-        for found in (priority, *(graph.priorities.resolve(None, [name]) for name in pod_classes)):
+        graph, wishes, priority_for = self.mirror.graph, self._wishes, self.mirror.priority_for
+        priority = priority_for(wishes.workload_class, wishes.pod_classes)
+        for found in (priority, *(priority_for(None, [name]) for name in wishes.pod_classes)):
             if isinstance(found, Barred):
                 return (found,)
         assert not isinstance(priority, Barred)
