@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-long test-alerts replay drills simulate-long lint install
+.PHONY: demo test test-long test-alerts replay drills simulate-long bench-dashboard lint install
 
 demo: install
 	$(BIN)/multikueue demo
@@ -23,6 +23,9 @@ drills: install
 
 simulate-long: install
 	$(BIN)/python -m multikueue.sim run 10000
+
+bench-dashboard: install
+	$(BIN)/python benchmarks/dashboard.py
 
 test-alerts:
 	promtool test rules tests/telemetry/alert_cases.yaml

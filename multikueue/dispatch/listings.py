@@ -102,9 +102,9 @@ class Listing:
         after: Position | None = None,
     ) -> Iterator[Listed]:
         """Change nothing while iterating."""
-        ends = (None, after) if newest_first else (after, None)
+        low, high = (None, after) if newest_first else (after, None)
         runs = (
-            shelf.irange_key(*ends, inclusive=(False, False), reverse=newest_first)
+            shelf.irange_key(low, high, inclusive=(False, False), reverse=newest_first)
             for (namespace, state), shelf in self._shelves.items()
             if state in states and sees(namespace)
         )

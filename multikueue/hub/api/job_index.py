@@ -14,9 +14,10 @@ from multikueue.model.objects import Key
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Collection, Entry
 
+SHORT_TURN_SECONDS = 0.0005
+"""A dispatch takes many turns of the event loop, and each of those waits for one of ours."""
+
 _SEARCHES_KEPT = 16
-# A dispatch takes many turns of the event loop, and each of those waits for one of ours.
-_TURN_SECONDS = 0.0005
 
 
 class JobIndex:
@@ -42,7 +43,7 @@ class JobIndex:
             self._stale += (change.key for change in committed.changes(self._version))
         except ApiError:  # the history does not reach back that far
             self._stale = [*self._jobs, *committed.entries]
-        self._version, pacer = version, Pacer(_TURN_SECONDS)
+        self._version, pacer = version, Pacer(SHORT_TURN_SECONDS)
         while self._stale:
             key = self._stale.pop()
             self._update(key, committed.entries.get(key))
@@ -67,7 +68,7 @@ class JobIndex:
 
     async def _search(self, wanted: Filter) -> Listing:
         if wanted not in self._searches:
-            found, pacer = Listing(wanted), Pacer(_TURN_SECONDS)
+            found, pacer = Listing(wanted), Pacer(SHORT_TURN_SECONDS)
             for job in self._jobs.values():
                 found.add(job)
                 if pacer.is_due():

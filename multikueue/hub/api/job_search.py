@@ -14,7 +14,7 @@ from multikueue.dispatch.reports import Summary
 from multikueue.dispatch.standing import STATES, requests_of
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.job_index import JobIndex
+from multikueue.hub.api.job_index import SHORT_TURN_SECONDS, JobIndex
 from multikueue.hub.api.streams import Pacer
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.store.catalog import Catalog
@@ -62,7 +62,7 @@ async def _page(call: Call) -> JobPage:
         found = listing.jobs(shown, states, newest_first=newest_first, after=after)
         positions = [job.position for job in islice(found, limit + 1)]
         counts, namespaces = listing.counts(shown), index.everything.namespaces()
-    jobs, pacer = [], Pacer()
+    jobs, pacer = [], Pacer(SHORT_TURN_SECONDS)
     for received_at, key in positions[:limit]:
         if entry := catalog.committed[BATCH_JOB.resource].entries.get(key):
             jobs.append(_found(call, entry, received_at))

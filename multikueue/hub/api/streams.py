@@ -17,17 +17,20 @@ _STALLED_SECONDS = 60
 class Pacer:
     """Tells a long loop when to let other tasks run."""
 
-    def __init__(self, turn_seconds: float = _TURN_SECONDS) -> None:
-        self._turn_seconds = turn_seconds
-        self._due = time.monotonic() + turn_seconds
+    def __init__(self, shortest_turn: float = _TURN_SECONDS) -> None:
+        """A shorter turn grows towards the usual one on a busy hub, so that the loop still ends."""
+        self._shortest_turn = shortest_turn
+        self._due = time.monotonic() + shortest_turn
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
     async def pause(self) -> None:
+        paused = time.monotonic()
         await asyncio.sleep(0)
+        now = time.monotonic()
         # Counted from its return, or on a busy hub the loop would take one step to a turn.
-        self._due = time.monotonic() + self._turn_seconds
+        self._due = now + max(self._shortest_turn, min((now - paused) / 4, _TURN_SECONDS))
 
 
 async def write_or_drop(

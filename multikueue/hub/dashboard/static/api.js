@@ -10,13 +10,17 @@ const PATIENCE_MS = 12_000;
 /** Anything else could make a URL of something other than the object. */
 export const isName = (text) => /^[a-z0-9][-a-z0-9.]*$/.test(text ?? "");
 
-export const fleet = (report, query) => ({ path: withQuery(`${REPORTS}/fleets/default/${report}`, query) });
+export const fleet = (report, query) => ({
+  path: withQuery(`${REPORTS}/fleets/default/${report}`, query),
+});
 
 export const jobReport = (namespace, name, report) => ({
   path: `${REPORTS}/namespaces/${namespace}/jobs/${name}/${report}`,
 });
 
-export const job = (namespace, name) => ({ path: `/apis/batch/v1/namespaces/${namespace}/jobs/${name}` });
+export const job = (namespace, name) => ({
+  path: `/apis/batch/v1/namespaces/${namespace}/jobs/${name}`,
+});
 
 export const pods = (namespace, name) => ({
   path: withQuery(`/api/v1/namespaces/${namespace}/pods`, { labelSelector: `job-name=${name}` }),
@@ -46,7 +50,9 @@ export async function send({ path, body, isText }, signal) {
     });
     if (response.ok) return { data: await (isText ? response.text() : response.json()) };
     const status = await response.json().catch(() => null); // a gateway's errors are not JSON
-    return { error: { code: response.status, message: status?.message ?? `HTTP ${response.status}` } };
+    return {
+      error: { code: response.status, message: status?.message ?? `HTTP ${response.status}` },
+    };
   } catch (error) {
     const message = error.name === "TimeoutError" ? "no answer in time" : "the connection failed";
     return { error: { code: 503, message } };

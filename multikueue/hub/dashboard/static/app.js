@@ -31,10 +31,13 @@ function drawSoon() {
 }
 
 function draw() {
-  const { title, content } = token() ? signedIn(currentRoute()) : { title: "Sign in", content: signInView() };
+  const { title, content } = token()
+    ? signedIn(currentRoute())
+    : { title: "Sign in", content: signInView() };
   feeds.sweep();
   document.title = `${title} · multikueue`;
   patchChildren(document.body, h("body", content));
+  document.getElementById("token")?.focus();
 }
 
 function signedIn(route) {
@@ -61,7 +64,8 @@ addEventListener("hashchange", () => {
   if (main?.isConnected) return;
   scrollTo(0, 0);
   // The link that was followed may have gone with its view, and the keyboard's place with it.
-  if (document.activeElement === document.body) document.querySelector("main").focus({ preventScroll: true });
+  if (document.activeElement === document.body)
+    document.querySelector("main").focus({ preventScroll: true });
 });
 
 addEventListener("keydown", (event) => {

@@ -5,7 +5,8 @@ const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit"];
 
 /** `h("a.quiet", {href}, "text")`. Attributes are optional, and false or empty children are dropped. */
 export const h = (name, ...rest) => build((tag) => document.createElement(tag), name, rest);
-export const svg = (name, ...rest) => build((tag) => document.createElementNS(SVG, tag), name, rest);
+export const svg = (name, ...rest) =>
+  build((tag) => document.createElementNS(SVG, tag), name, rest);
 
 function build(create, name, rest) {
   const [tag, ...classes] = name.split(".");
@@ -20,7 +21,8 @@ function build(create, name, rest) {
   return element;
 }
 
-const isPresent = (value) => value !== false && value !== null && value !== undefined && value !== "";
+const isPresent = (value) =>
+  value !== false && value !== null && value !== undefined && value !== "";
 
 /** Changes only what differs, so that focus, scrolling and selected text outlast a refresh. */
 export function patchChildren(shown, wanted) {
@@ -62,5 +64,6 @@ function patch(shown, wanted) {
   const { value } = wanted;
   patchChildren(shown, wanted);
   // What is being typed is ahead of the page, so it is left alone.
-  if (shown.matches("select, [type=search]:not(:focus)") && shown.value !== value) shown.value = value;
+  if (shown.matches("select, [type=search]:not(:focus)") && shown.value !== value)
+    shown.value = value;
 }

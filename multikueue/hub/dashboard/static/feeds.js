@@ -85,7 +85,9 @@ export class Feeds {
 
   /** A feed that finds the hub away. A worker's absence says nothing of the hub. */
   get outage() {
-    return [...this.#feeds.values()].findLast((feed) => isOutage(feed.error) && !feed.call.fromWorker);
+    return [...this.#feeds.values()].findLast(
+      (feed) => isOutage(feed.error) && !feed.call.fromWorker,
+    );
   }
 
   get hasHeard() {

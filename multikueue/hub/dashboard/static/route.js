@@ -3,7 +3,11 @@
 export function currentRoute() {
   const [, path, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
   const steps = path.split("/").filter(Boolean);
-  return { path: `/${steps.join("/")}`, steps, query: Object.fromEntries(new URLSearchParams(query)) };
+  return {
+    path: `/${steps.join("/")}`,
+    steps,
+    query: Object.fromEntries(new URLSearchParams(query)),
+  };
 }
 
 /** `path` with those of `query` that have a value. */

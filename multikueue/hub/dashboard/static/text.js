@@ -2,7 +2,8 @@
 
 const BYTE_UNITS = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-export const figure = (value, decimals = 2) => value.toLocaleString("en", { maximumFractionDigits: decimals });
+export const figure = (value, decimals = 2) =>
+  value.toLocaleString("en", { maximumFractionDigits: decimals });
 
 export const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -29,10 +30,12 @@ function roughly(exact) {
   return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
 }
 
-export const timeOfDay = (date, style = "medium") => date.toLocaleTimeString([], { timeStyle: style, hourCycle: "h23" });
+export const timeOfDay = (date, style = "medium") =>
+  date.toLocaleTimeString([], { timeStyle: style, hourCycle: "h23" });
 
 /** A waiting job's reason is a list. Any other is one sentence. */
-export const reasonsIn = ({ state, reason }) => (state === "Waiting" ? reason.split("; ") : [reason]);
+export const reasonsIn = ({ state, reason }) =>
+  state === "Waiting" ? reason.split("; ") : [reason];
 
 /** Kubernetes gives a vendor's prefix to every resource but its own. */
 export const isDevice = (resource) => resource.includes("/");
@@ -43,11 +46,18 @@ export function devicesIfAny(uses) {
   return devices.length ? devices : uses;
 }
 
-export const devicesFirst = (uses) => uses.toSorted((a, b) => isDevice(b.resource) - isDevice(a.resource));
+export const devicesFirst = (uses) =>
+  uses.toSorted((a, b) => isDevice(b.resource) - isDevice(a.resource));
 
 /** A job's devices, or else its CPUs and memory. */
 export function mainRequests(requests) {
   const all = Object.entries(requests).map(([resource, value]) => ({ resource, value }));
-  const noun = (resource) => resource.split("/").pop().replace(/^[cgt]pu$/, (unit) => unit.toUpperCase());
-  return devicesIfAny(all).map(({ resource, value }) => `${value} ${noun(resource)}`).join(", ");
+  const noun = (resource) =>
+    resource
+      .split("/")
+      .pop()
+      .replace(/^[cgt]pu$/, (unit) => unit.toUpperCase());
+  return devicesIfAny(all)
+    .map(({ resource, value }) => `${value} ${noun(resource)}`)
+    .join(", ");
 }

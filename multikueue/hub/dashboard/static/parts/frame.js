@@ -9,11 +9,18 @@ import { status } from "./widgets.js";
 export const brand = () => h("span.brand", h("img", { src: "icon.svg", alt: "" }), "multikueue");
 
 export function header(tabs, current, user, connection) {
-  const link = (tab) => h("a", { href: linkTo(`/${tab.step ?? ""}`), "aria-current": tab === current && "page" }, tab.title);
-  return h("header.top",
+  const link = (tab) =>
+    h(
+      "a",
+      { href: linkTo(`/${tab.step ?? ""}`), "aria-current": tab === current && "page" },
+      tab.title,
+    );
+  return h(
+    "header.top",
     brand(),
     h("nav", { "aria-label": "Views" }, tabs.map(link)),
-    h("div.session",
+    h(
+      "div.session",
       h("span", { role: "status" }, status(connection)),
       h("span.user", { title: user }, user),
       h("button", { onclick: signOut }, "Sign out"),
@@ -22,7 +29,8 @@ export function header(tabs, current, user, connection) {
 }
 
 export function outageBanner({ error, heardAt }) {
-  return h("p.notice.bad.outage",
+  return h(
+    "p.notice.bad.outage",
     h("strong", "The hub is unavailable: "),
     `${error.message}. `,
     heardAt && `This is how things stood at ${timeOfDay(heardAt)}. `,

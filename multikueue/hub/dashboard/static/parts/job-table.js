@@ -7,17 +7,36 @@ import { status, table } from "./widgets.js";
 
 export function jobTable(jobs, { placed = true } = {}) {
   const headings = ["Job", "State", "Requests", ...(placed ? ["Cluster"] : []), "#Age", "Why"];
-  return table("jobs", headings, jobs.map((job) => row(job, placed)));
+  return table(
+    "jobs",
+    headings,
+    jobs.map((job) => row(job, placed)),
+  );
 }
 
 function row({ namespace, name, receivedAt, requests, summary }, placed) {
   const [first, ...others] = summary.state === "Complete" ? [] : reasonsIn(summary);
-  return h("tr", { "data-key": `${namespace}/${name}` },
-    h("th", { scope: "row" }, h("a", { href: linkTo(`/jobs/${namespace}/${name}`) }, h("span.quiet", `${namespace}/`), name)),
+  return h(
+    "tr",
+    { "data-key": `${namespace}/${name}` },
+    h(
+      "th",
+      { scope: "row" },
+      h(
+        "a",
+        { href: linkTo(`/jobs/${namespace}/${name}`) },
+        h("span.quiet", `${namespace}/`),
+        name,
+      ),
+    ),
     h("td", status(summary.state)),
     h("td", mainRequests(requests)),
     placed && h("td", summary.cluster),
     h("td.figure.quiet", age(receivedAt)),
-    h("td.why", { title: summary.reason }, h("div", first, others.length > 0 && h("span.quiet", ` · ${others.join(" · ")}`))),
+    h(
+      "td.why",
+      { title: summary.reason },
+      h("div", first, others.length > 0 && h("span.quiet", ` · ${others.join(" · ")}`)),
+    ),
   );
 }

@@ -9,15 +9,26 @@ const TAIL = { tailLines: 1000, limitBytes: 2 ** 21 };
 const COLOURS_AND_CURSOR_MOVES = /\x1b\[[0-9;?]*[ -/]*[@-~]/g;
 
 export function logsPanel(namespace, name, summary, chosen, read) {
-  if (!summary.cluster) return panel("Logs", null, empty("The job is on no cluster, so it has no logs."));
+  if (!summary.cluster)
+    return panel("Logs", null, empty("The job is on no cluster, so it has no logs."));
   const pods = read("pods", api.pods(namespace, name), 4);
   const containers = (pods.data?.items ?? []).flatMap(containersOf);
   const shown = containers.find(({ label }) => label === chosen) ?? containers[0];
   const choose = (log) => location.replace(linkWith({ log }));
-  return panel("Logs",
-    shown && select("Pod and container", "", containers.map(({ label }) => label), shown.label, choose),
+  return panel(
+    "Logs",
+    shown &&
+      select(
+        "Pod and container",
+        "",
+        containers.map(({ label }) => label),
+        shown.label,
+        choose,
+      ),
     pods.data && pods.error && h("p.trouble", pods.error.message),
-    whenLoaded(pods, () => (shown ? logOf(namespace, shown, read) : empty(`The job has no pods on ${summary.cluster}.`))),
+    whenLoaded(pods, () =>
+      shown ? logOf(namespace, shown, read) : empty(`The job has no pods on ${summary.cluster}.`),
+    ),
   );
 }
 
@@ -28,22 +39,43 @@ function containersOf({ metadata, spec, status }) {
     const { state, lastState } = statuses.find((each) => each.name === name) ?? {};
     const hasStarted = hasEnded || state?.running || state?.terminated || lastState?.terminated;
     const holdup = hasStarted ? null : (state?.waiting?.reason ?? status.phase);
-    return { pod: metadata.name, container: name, label: `${metadata.name} / ${name}`, hasEnded, holdup };
+    return {
+      pod: metadata.name,
+      container: name,
+      label: `${metadata.name} / ${name}`,
+      hasEnded,
+      holdup,
+    };
   });
 }
 
 function logOf(namespace, { pod, container, label, hasEnded, holdup }, read) {
   if (holdup) return empty(`The container has not started: ${holdup}.`);
-  const log = read(`log ${label}`, api.log(namespace, pod, { container, ...TAIL }), hasEnded ? 15 : 2);
+  const log = read(
+    `log ${label}`,
+    api.log(namespace, pod, { container, ...TAIL }),
+    hasEnded ? 15 : 2,
+  );
   return whenLoaded(log, (text) => {
     const lines = text.replace(/\n$/, "").split("\n");
     const isCut = lines.length >= TAIL.tailLines || new Blob([text]).size >= TAIL.limitBytes;
     return [
-      h("div.log", { tabindex: 0, role: "region", "aria-label": `Log of ${label}` }, h("pre", lines.map(asLastDrawn).join("\n") || "(empty)")),
-      isCut && h("p.footnote", prose("This is at most the last 1,000 lines, and 2 MiB. `multikueue logs` gives the whole.")),
+      h(
+        "div.log",
+        { tabindex: 0, role: "region", "aria-label": `Log of ${label}` },
+        h("pre", lines.map(asLastDrawn).join("\n") || "(empty)"),
+      ),
+      isCut &&
+        h(
+          "p.footnote",
+          prose(
+            "This is at most the last 1,000 lines, and 2 MiB. `multikueue logs` gives the whole.",
+          ),
+        ),
     ];
   });
 }
 
 /** Of a progress bar that redraws itself, only the last state. */
-const asLastDrawn = (line) => line.replace(COLOURS_AND_CURSOR_MOVES, "").split("\r").findLast(Boolean) ?? "";
+const asLastDrawn = (line) =>
+  line.replace(COLOURS_AND_CURSOR_MOVES, "").split("\r").findLast(Boolean) ?? "";

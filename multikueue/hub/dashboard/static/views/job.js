@@ -14,24 +14,33 @@ const WHY = { Waiting: "Why it waits", Suspended: "Why it is held", Failed: "Why
 
 export function jobView({ steps, query }, read) {
   const [, namespace, name] = steps;
-  if (steps.length !== 3 || !api.isName(namespace) || !api.isName(name)) return empty("No job can have that name.");
+  if (steps.length !== 3 || !api.isName(namespace) || !api.isName(name))
+    return empty("No job can have that name.");
   const feed = (what, call, seconds) => read(`${what} of ${namespace}/${name}`, call, seconds);
   const explanation = feed("explain", api.jobReport(namespace, name, "explain"));
   const trace = feed("trace", api.jobReport(namespace, name, "trace"));
   const { metadata } = feed("manifest", api.job(namespace, name), 10).data ?? {};
   return [
-    h("div.heading",
+    h(
+      "div.heading",
       h("h1", h("a", { href: linkTo("/jobs", { namespace }) }, namespace), ` / ${name}`),
       explanation.data && status(explanation.data.summary.state),
     ),
     whenLoaded(explanation, (report) =>
-      h("div.split",
-        h("div.stack",
+      h(
+        "div.split",
+        h(
+          "div.stack",
           whyPanel(report),
-          panel("Attempts", null, whenLoaded(trace, ({ stages }) => attempts(stages, report.attempts))),
+          panel(
+            "Attempts",
+            null,
+            whenLoaded(trace, ({ stages }) => attempts(stages, report.attempts)),
+          ),
           logsPanel(namespace, name, report.summary, query.log, feed),
         ),
-        h("div.stack",
+        h(
+          "div.stack",
           panel("Details", null, facts(details(report, metadata, trace.data))),
           marksPanel("Labels", metadata?.labels),
           marksPanel("Annotations", metadata?.annotations),
@@ -48,19 +57,29 @@ function whyPanel({ summary, place, clusterQueue, limits, clusters }) {
     limits.some((limit) => limit.startsWith(reason)) ||
     clusters.some(({ cluster, message }) => `cluster ${cluster}: ${message}`.includes(reason));
   const reasons = [...reasonsIn(summary).filter((reason) => !isSaid(reason)), ...limits];
-  const verdict = ({ cluster, verdict, message }) => h("tr", h("th", { scope: "row" }, cluster), h("td", status(verdict)), h("td.why", message));
-  return panel(WHY[summary.state] ?? "What is happening",
+  const verdict = ({ cluster, verdict, message }) =>
+    h("tr", h("th", { scope: "row" }, cluster), h("td", status(verdict)), h("td.why", message));
+  return panel(
+    WHY[summary.state] ?? "What is happening",
     place && h("b", `Number ${figure(place)} in line in ClusterQueue ${clusterQueue}`),
-    reasons.length > 0 && h("ul.reasons", reasons.map((reason) => h("li", reason))),
-    clusters.length > 0 && table("verdicts", ["Cluster", "Room for it", "Detail"], clusters.map(verdict)),
+    reasons.length > 0 &&
+      h(
+        "ul.reasons",
+        reasons.map((reason) => h("li", reason)),
+      ),
+    clusters.length > 0 &&
+      table("verdicts", ["Cluster", "Room for it", "Detail"], clusters.map(verdict)),
   );
 }
 
 function attempts(stages, reports) {
   return [...Map.groupBy(stages, ({ attempt }) => attempt)].reverse().map(([number, its]) => {
     const report = reports.find((each) => each.number === number);
-    return h("div.attempt", { "data-key": number },
-      h("div.heading",
+    return h(
+      "div.attempt",
+      { "data-key": number },
+      h(
+        "div.heading",
         h("h3", `Attempt ${number}`, its[0].cluster ? ` on ${its[0].cluster}` : ", not placed"),
         report && [status(report.state), h("span.quiet", report.message)],
       ),
@@ -79,15 +98,30 @@ function details({ summary, clusterQueue, priority, requests }, metadata, trace)
     ["ClusterQueue", link(clusterQueue, { clusterQueue })],
     ["Priority", String(priority)],
     ...Object.entries(requests),
-    ["Submitted", created && h("time", { datetime: metadata.creationTimestamp, title: created.toLocaleString() }, `${age(created / 1000)} ago`)],
+    [
+      "Submitted",
+      created &&
+        h(
+          "time",
+          { datetime: metadata.creationTimestamp, title: created.toLocaleString() },
+          `${age(created / 1000)} ago`,
+        ),
+    ],
     ["By", metadata?.annotations?.[SUBMITTER]],
     ["Trace ID", trace && h("code", trace.traceId)],
   ].filter(([, value]) => value);
 }
 
 function marksPanel(title, marks = {}) {
-  const shown = Object.entries(marks).filter(([name]) => name !== SUBMITTER && name !== WHOLE_MANIFEST);
+  const shown = Object.entries(marks).filter(
+    ([name]) => name !== SUBMITTER && name !== WHOLE_MANIFEST,
+  );
   return shown.length > 0 && panel(title, null, facts(shown, "marks"));
 }
 
-const facts = (pairs, look) => h("dl.facts", { class: look }, pairs.map(([name, value]) => [h("dt", name), h("dd", value)]));
+const facts = (pairs, look) =>
+  h(
+    "dl.facts",
+    { class: look },
+    pairs.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );

@@ -6,7 +6,12 @@ import { choices, empty, panel, select, table, whenLoaded } from "../parts/widge
 import { linkWith } from "../route.js";
 import { duration, figure } from "../text.js";
 
-const PERIODS = new Map([["15m", 900], ["1h", 3600], ["6h", 21600], ["24h", 86400]]);
+const PERIODS = new Map([
+  ["15m", 900],
+  ["1h", 3600],
+  ["6h", 21600],
+  ["24h", 86400],
+]);
 
 export function latencyView({ query }, read) {
   const since = PERIODS.has(query.since) ? query.since : "1h";
@@ -15,20 +20,51 @@ export function latencyView({ query }, read) {
   const choose = (cluster) => location.assign(linkWith({ cluster }));
   const ofCluster = stages.filter(({ cluster }) => cluster === (query.cluster ?? ""));
   return [
-    h("div.heading",
+    h(
+      "div.heading",
       h("h1", "Latency"),
       h("span.quiet", "Dispatch runs from leaving the hub's queue to the start on a worker."),
-      choices("Period", [...PERIODS.keys()].map((period) => [period, linkWith({ since: period }), period === since])),
-    ),
-    h("div.tall", panel("Dispatch latency", chartLegend(), whenLoaded(latency, ({ series }) => latencyChart(series, PERIODS.get(since))))),
-    h("div.split",
-      panel("By stage",
-        select("Cluster", "All clusters", stages.map(({ cluster }) => cluster), query.cluster, choose),
-        percentiles("Stage", ofCluster, ({ stage }) => [stage, h("span.quiet.meaning", MEANINGS[stage])]),
+      choices(
+        "Period",
+        [...PERIODS.keys()].map((period) => [
+          period,
+          linkWith({ since: period }),
+          period === since,
+        ]),
       ),
-      panel("Dispatch by cluster",
+    ),
+    h(
+      "div.tall",
+      panel(
+        "Dispatch latency",
+        chartLegend(),
+        whenLoaded(latency, ({ series }) => latencyChart(series, PERIODS.get(since))),
+      ),
+    ),
+    h(
+      "div.split",
+      panel(
+        "By stage",
+        select(
+          "Cluster",
+          "All clusters",
+          stages.map(({ cluster }) => cluster),
+          query.cluster,
+          choose,
+        ),
+        percentiles("Stage", ofCluster, ({ stage }) => [
+          stage,
+          h("span.quiet.meaning", MEANINGS[stage]),
+        ]),
+      ),
+      panel(
+        "Dispatch by cluster",
         null,
-        percentiles("Cluster", stages.filter(({ stage, cluster }) => stage === "dispatch" && cluster), ({ cluster }) => cluster),
+        percentiles(
+          "Cluster",
+          stages.filter(({ stage, cluster }) => stage === "dispatch" && cluster),
+          ({ cluster }) => cluster,
+        ),
       ),
     ),
   ];
@@ -36,10 +72,13 @@ export function latencyView({ query }, read) {
 
 function percentiles(heading, rows, nameOf) {
   const row = (each) =>
-    h("tr",
+    h(
+      "tr",
       h("th", { scope: "row" }, nameOf(each)),
       h("td.figure.quiet", figure(each.count)),
       [each.p50, each.p90, each.p99].map((seconds) => h("td.figure", duration(seconds))),
     );
-  return rows.length ? table("percentiles", [heading, "#Jobs", "#p50", "#p90", "#p99"], rows.map(row)) : empty("Nothing to show yet.");
+  return rows.length
+    ? table("percentiles", [heading, "#Jobs", "#p50", "#p90", "#p99"], rows.map(row))
+    : empty("Nothing to show yet.");
 }

@@ -20,33 +20,70 @@ export function overview(_, read) {
   return [
     h("h1.unseen", "Overview"),
     h("div.tiles", jobTiles(waiting.data?.counts), deviceTile(top.data), latencyTile(latency.data)),
-    h("div.stack", whenLoaded(top, (data) => withClusters(data, clusterCards))),
-    h("div.split",
-      panel("Cohorts", graphLegend(), whenLoaded(read("tree", fleet("tree")), (tree) => cohortGraph(tree, { most: 12 }))),
-      panel("Dispatch latency", chartLegend(), whenLoaded(latency, ({ series }) => latencyChart(series, PERIOD_SECONDS))),
+    h(
+      "div.stack",
+      whenLoaded(top, (data) => withClusters(data, clusterCards)),
     ),
-    panel("Waiting longest",
+    h(
+      "div.split",
+      panel(
+        "Cohorts",
+        graphLegend(),
+        whenLoaded(read("tree", fleet("tree")), (tree) => cohortGraph(tree, { most: 12 })),
+      ),
+      panel(
+        "Dispatch latency",
+        chartLegend(),
+        whenLoaded(latency, ({ series }) => latencyChart(series, PERIOD_SECONDS)),
+      ),
+    ),
+    panel(
+      "Waiting longest",
       h("a", { href: linkTo("/jobs", LONGEST_WAITING) }, "All waiting jobs"),
-      whenLoaded(waiting, ({ jobs }) => (jobs.length ? jobTable(jobs, { placed: false }) : empty("No job is waiting."))),
+      whenLoaded(waiting, ({ jobs }) =>
+        jobs.length ? jobTable(jobs, { placed: false }) : empty("No job is waiting."),
+      ),
     ),
   ];
 }
 
 const tile = (label, href, value, detail) =>
-  h("a.panel.tile", { href }, h("span.label", label), h("span", h("b", value ?? "–"), detail && h("span.quiet", ` ${detail}`)));
+  h(
+    "a.panel.tile",
+    { href },
+    h("span.label", label),
+    h("span", h("b", value ?? "–"), detail && h("span.quiet", ` ${detail}`)),
+  );
 
 function jobTiles(counts) {
-  const others = { Running: ["Starting", "Stopping"], Waiting: ["Suspended"], Complete: ["Failed"] };
+  const others = {
+    Running: ["Starting", "Stopping"],
+    Waiting: ["Suspended"],
+    Complete: ["Failed"],
+  };
   return Object.entries(others).map(([state, beside]) => {
-    const details = beside.filter((other) => counts?.[other]).map((other) => `${figure(counts[other])} ${other.toLowerCase()}`);
-    return tile(state, linkTo("/jobs", { state }), counts && figure(counts[state]), details.join(", "));
+    const details = beside
+      .filter((other) => counts?.[other])
+      .map((other) => `${figure(counts[other])} ${other.toLowerCase()}`);
+    return tile(
+      state,
+      linkTo("/jobs", { state }),
+      counts && figure(counts[state]),
+      details.join(", "),
+    );
   });
 }
 
 function deviceTile(top) {
-  const devices = (top?.clusters ?? []).flatMap(({ resources }) => resources).filter(({ resource }) => isDevice(resource));
-  const [used, capacity] = ["used", "capacity"].map((field) => devices.reduce((sum, each) => sum + each[field], 0));
-  const figures = capacity ? [`${Math.round((100 * used) / capacity)}%`, `${figure(used)} of ${figure(capacity)}`] : [];
+  const devices = (top?.clusters ?? [])
+    .flatMap(({ resources }) => resources)
+    .filter(({ resource }) => isDevice(resource));
+  const [used, capacity] = ["used", "capacity"].map((field) =>
+    devices.reduce((sum, each) => sum + each[field], 0),
+  );
+  const figures = capacity
+    ? [`${Math.round((100 * used) / capacity)}%`, `${figure(used)} of ${figure(capacity)}`]
+    : [];
   return tile("Accelerators in use", linkTo("/capacity"), ...figures);
 }
 

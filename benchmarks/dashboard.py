@@ -1,0 +1,127 @@
+"""What the dashboard's calls cost a real hub, by the size of its backlog: `make bench-dashboard`.
+
+Meanwhile a client submits jobs one at a time, to show what those calls do to other work.
+"""
+
+import asyncio
+import itertools
+import os
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+from statistics import median
+
+import msgspec
+import psutil
+import uvloop
+
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.records import JobRecord
+from multikueue.host.etcd import embedded_etcd
+from multikueue.hub.leader import KEPT
+from multikueue.hub.new_objects import as_created
+from multikueue.kube.manifests import read_documents
+from multikueue.model.resources import JOB
+from multikueue.sandbox import launchers
+from multikueue.sandbox.fleet import sandbox_spec
+from multikueue.sandbox.manifests import CONFIGS, create_missing
+from multikueue.store.catalog import Catalog
+from multikueue.store.etcd import connect
+from multikueue.store.follower import Follower
+from multikueue.store.format import LEADER_KEY
+
+SIZES = (1_000, 100_000)
+REPEATS = 20
+TEMPLATES = read_documents(*sorted((CONFIGS / "demo").glob("*.yaml")))
+
+numbers = itertools.count()
+
+
+def next_job():
+    number = next(numbers)
+    template = TEMPLATES[number % len(TEMPLATES)]
+    name = f"{template['metadata']['name']}-{number}"
+    return template | {"metadata": template["metadata"] | {"name": name}}
+
+
+async def fill(folder, size):
+    """Straight into the store of a hub that is yet to start."""
+    async with (
+        embedded_etcd(folder) as at,
+        connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd,
+    ):
+        await Follower.prepare(etcd)
+        catalog = Catalog(await Follower.load(etcd, KEPT))
+        claim = await etcd.claim(LEADER_KEY, b"benchmark", await etcd.grant(600))
+        committing = asyncio.create_task(catalog.commits.run(claim))
+        for _ in range(size):
+            record = msgspec.json.encode(JobRecord(received_at=time.time()))
+            catalog.put(JOB, as_created(next_job()), record)
+        await catalog.commits.barrier()
+        committing.cancel()
+        await etcd.revoke(claim.lease)
+
+
+async def timed(call):
+    began = time.perf_counter()
+    await call
+    return 1000 * (time.perf_counter() - began)
+
+
+@asynccontextmanager
+async def submitting(client):
+    """Gives the list of how long each submission took."""
+    times, done = [], asyncio.Event()
+
+    async def submit():
+        while not done.is_set():
+            job = next_job()
+            times.append(await timed(client.create(JOB.path(job["metadata"]["namespace"]), job)))
+            await asyncio.sleep(0.02)
+
+    task = asyncio.create_task(submit())
+    yield times
+    done.set()
+    await task
+
+
+async def measure(hub):
+    def read(report="jobs", **query):
+        return hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, report), query)
+
+    async def row(name, calls):
+        async with submitting(hub.client) as submissions:
+            times = [await timed(call) for call in calls]
+        print(
+            f"{name:<28}{median(times):>10.1f}{median(submissions):>14.1f}{max(submissions):>14.1f}"
+        )
+
+    memory, again = psutil.Process(hub.process.pid).memory_info, range(REPEATS)
+    print(f"{'milliseconds':<28}{'median':>10}{'submit median':>14}{'submit worst':>14}")
+    await row("no dashboard", [asyncio.sleep(2)])
+    before = memory().rss
+    await row("first page of a term", [read()])
+    grown = memory().rss - before
+    await row("refresh", (read() for _ in again))
+    await row("new search", (read(search=f"-{each}7") for each in again))
+    await row("new search that all match", (read(search="default"[:each]) for each in range(1, 8)))
+    await row("refresh of that search", (read(search="default") for _ in again))
+    await row("top and tree", (asyncio.gather(read("top"), read("tree")) for _ in again))
+    print(
+        f"The hub grew by {grown >> 20} MiB for the first page. Counts: {(await read())['counts']}"
+    )
+
+
+async def main():
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            await fill(Path(folder), size)
+            async with launchers.hub(Path(folder)) as hub:
+                await create_missing(hub.client, sandbox_spec().hub_objects)
+                print(f"\n{size:,} jobs; {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+                await measure(hub)
+
+
+if __name__ == "__main__":
+    uvloop.run(main())

@@ -1,0 +1,72 @@
+import os
+import shutil
+from contextlib import AsyncExitStack
+from types import SimpleNamespace
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+pytest.register_assert_rewrite("tests.hub.rig", "tests.dashboard.browsing")
+
+from tests.dashboard.browsing import admin_token, browsing, sign_in  # noqa: E402
+from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+
+_NO_CALLS_HOME = (
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+)
+
+
+@pytest.fixture(scope="package")
+async def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("the dashboard's tests need `chromium` on PATH")
+    expect.set_options(timeout=90_000)
+    async with (
+        async_playwright() as playwright,
+        await playwright.chromium.launch(executable_path=chromium, args=_NO_CALLS_HOME) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def workers(fleet):
+    return {
+        name: SimpleNamespace(kubeconfig=w.plane.kubeconfig, client=w.client)
+        for name, w in fleet.workers.items()
+    }
+
+
+@pytest.fixture(scope="package")
+async def hub(workers, tmp_path_factory):
+    flags = "--fair-sharing", "--keep-remote", "1h"
+    async with running_hub(tmp_path_factory.mktemp("hub"), workers, flags) as hub:
+        yield hub
+
+
+@pytest.fixture
+async def rig(hub, workers):
+    if not hub.process.running:
+        await hub.process.start()
+    async with checked_rig(hub, workers) as rig:
+        yield rig
+
+
+@pytest.fixture
+async def visit(browser, rig):
+    """`await visit("#/jobs")` is a page in a browser of its own, signed in with the `token`.
+
+    With a `link` that leads to another `home`, it only opens that.
+    """
+    async with AsyncExitStack() as stack:
+
+        async def visit(route="", token=None, *, link=None, home=None, failures=(), **options):
+            home = home or f"{rig.hub.client.server}/dashboard/"
+            page = await stack.enter_async_context(browsing(browser, home, failures, **options))
+            await page.goto(link or home + route)
+            if not link:
+                await sign_in(page, token or admin_token(rig.hub))
+            return page
+
+        yield visit
