@@ -59,7 +59,7 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
 
 
 def of_user(kubeconfig: str | None, context: str | None) -> Kubeconfig:
-    return from_file(kubeconfig, context, on_terminal=bool(sys.stdin and sys.stdin.isatty()))
+    return from_file(kubeconfig, context, on_terminal=os.isatty(0))  # which a plugin inherits
 
 
 async def is_hub(client: KubeClient) -> bool:
