@@ -1,12 +1,12 @@
 """Why a job is where it is, in words. Reasons are worked out when asked for, and never stored."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from multikueue.admission.backlog import Backlog
 from multikueue.admission.nomination import nominate
 from multikueue.admission.queues import Queue
-from multikueue.admission.reasons import Barred, Shortage, describe
+from multikueue.admission.reasons import Barred, Reason, Shortage, describe
 from multikueue.dispatch.federation import Worker
 from multikueue.dispatch.jobs import DEFAULT_QUEUE, Job
 from multikueue.dispatch.outlook import Offer, Terms
@@ -20,6 +20,7 @@ from multikueue.dispatch.stuck import why_declined
 from multikueue.dispatch.survey import OnCluster, Surveys
 from multikueue.dispatch.world import World
 from multikueue.model import labels
+from multikueue.model.accelerators import accelerator_of, are_akin
 from multikueue.model.conditions import find_condition
 from multikueue.model.durations import format_duration
 from multikueue.model.objects import dig
@@ -139,7 +140,8 @@ class Explainer:
             return f"racing for a place; {'; '.join(self._races.describe(live))}"
         if live is None or live not in self._backlog:
             return "being placed"
-        reasons = list(dict.fromkeys(map(str, self._backlog.why_waiting(live))))
+        found = self._bearing_on(live, self._backlog.why_waiting(live))
+        reasons = list(dict.fromkeys(map(str, found)))
         if len(reasons) > _REASONS_IN_A_LINE:
             reasons[_REASONS_IN_A_LINE:] = [f"and {len(reasons) - _REASONS_IN_A_LINE} more"]
         queue = job.ask.local_queue
@@ -147,9 +149,22 @@ class Explainer:
             reasons.append(f"name a queue in the label {labels.QUEUE_NAME}")
         return describe(reasons) or "next in line"
 
+    def _bearing_on(self, job: Job, reasons: Sequence[Reason]) -> Sequence[Reason]:
+        """Without shortages of accelerators that the job did not ask for."""
+        wanted, flavors = job.ask.wishes.accelerators, self._world.graph.catalog.flavors
+
+        def is_unasked(reason: Reason) -> bool:
+            if not (wanted and isinstance(reason, Shortage) and reason.flavor in flavors):
+                return False
+            model = accelerator_of(flavors[reason.flavor].labels, self._world.policy.accelerators)
+            return model is not None and not any(are_akin(model, name) for name in wanted)
+
+        return [reason for reason in reasons if not is_unasked(reason)] or reasons
+
     def _limits(self, job: Job, queue: Queue, named: Container[str] | None) -> Iterator[str]:
         assert job.shape
-        for reason in nominate(self._world.graph, job.shape, preempt=False).assignment.reasons:
+        found = nominate(self._world.graph, job.shape, preempt=False)
+        for reason in self._bearing_on(job, found.assignment.reasons):
             holders = ""
             if isinstance(reason, Shortage) and not reason.even_if_idle:
                 holders = self._holders(queue, reason, named)

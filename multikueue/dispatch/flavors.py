@@ -12,6 +12,7 @@ from multikueue.model import capacity
 from multikueue.model.accelerators import (
     MODEL_LABELS,
     accelerator_of,
+    are_akin,
     named_by,
     satisfies,
     wants_accelerator,
@@ -116,7 +117,7 @@ def _why_unselected(pod_set: PodSet, theirs: Hardware) -> str | None:
     for need in _required(pod_set.node_selector):
         selected = (named_by(need.key, v) for v in need.values if need.key in MODEL_LABELS)
         names = sorted(filter(None, selected))
-        if model and names and not any(satisfies(model, n) or satisfies(n, model) for n in names):
+        if model and names and not any(are_akin(model, n) for n in names):
             return f"it is {model}, and the job selects {', '.join(names)}"
     return None
 

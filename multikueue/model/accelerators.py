@@ -79,3 +79,8 @@ def named_by(key: str, value: str) -> str | None:
 def satisfies(found: str | None, wanted: str) -> bool:
     """A family's name, such as `a100`, takes each of its members."""
     return found is not None and wanted in (found, _FAMILIES.get(found))
+
+
+def are_akin(one: str, other: str) -> bool:
+    """They are the same, or one is the other's family."""
+    return satisfies(one, other) or satisfies(other, one)

@@ -61,6 +61,9 @@ class Tabletop:
         self._dispatcher.worker_changed(cluster, WORKLOAD, ("team", name), workload)
         return self._settle()
 
+    def explain_last(self):
+        return self._dispatcher.explainer.explain([*self._dispatcher.world.jobs.values()][-1])
+
     def refuse(self, request, code):
         self._dispatcher.replied(request, Reply(error=ApiError(code, "Refused", "not now")))
         return self.wait(0)

@@ -113,3 +113,14 @@ def test_a_portable_name_becomes_the_workers_own_labels(accelerator, node_labels
     table.add_worker("worker", {"other": {GKE: "nvidia-tesla-v100"}, "wanted": node_labels})
     assert selector_of(table.submit(8, accelerators=accelerator)) == node_labels
     assert table.submit(8, accelerators=accelerator) is None
+
+
+def test_a_waiting_job_is_told_only_of_the_accelerators_that_it_asked_for():
+    flavors = {"l4": {GKE: "nvidia-l4"}, "h100": H100}
+    table = Tabletop(flavors)
+    table.add_worker("only", flavors, gpus=2000)
+    assert table.submit(1000) and table.submit(1000)
+    assert table.submit(accelerators="h100") is None
+    told = table.explain_last()
+    assert [limit.partition(":")[0] for limit in told.limits] == ["flavor h100"]
+    assert told.summary.reason.startswith("flavor h100:") and "l4" not in told.summary.reason
