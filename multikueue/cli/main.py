@@ -11,6 +11,7 @@ from multikueue.cli.bench.command import bench
 from multikueue.cli.cluster_commands import cluster
 from multikueue.cli.dashboard import dashboard
 from multikueue.cli.options import with_command_first
+from multikueue.cli.simulate import simulate
 from multikueue.cli.token_commands import token
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
@@ -22,7 +23,7 @@ app = typer.Typer(pretty_exceptions_enable=False)
 for panel, commands in {
     "Jobs": job_commands.COMMANDS,
     "The fleet": (*fleet_commands.COMMANDS, dashboard),
-    "Try it": (demo.demo, sandbox.sandbox, drill.drill, bench),
+    "Try it": (demo.demo, sandbox.sandbox, drill.drill, bench, simulate),
     "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
 }.items():
     for command in commands:

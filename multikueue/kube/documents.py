@@ -40,13 +40,17 @@ class Unreadable(Problem):
         self.line = line
 
 
-def parse(source: str, data: bytes) -> list[Document]:
-    """The documents that are not empty. `source` names the data in errors."""
+def text_of(source: str, data: bytes) -> str:
     try:
-        text = data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Unreadable(source, line, "not valid text: save it as UTF-8") from None
+
+
+def parse(source: str, data: bytes) -> list[Document]:
+    """The documents that are not empty. `source` names the data in errors."""
+    text = text_of(source, data)
     failures = []
     # As for kubectl, text that opens with a brace is JSON, unless it only parses as YAML.
     for read in (_json, _yaml) if text.lstrip().startswith("{") else (_yaml,):

@@ -13,7 +13,7 @@ from multikueue.model.errors import FieldError, Problem
 from multikueue.model.objects import Object
 
 STDIN = "-"
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Manifest(NamedTuple):
@@ -55,11 +55,11 @@ def _files(source: str) -> list[str]:
         if source in (STDIN, "") or not Path(source).is_dir():
             return [source]
         inside = sorted(Path(source).iterdir())
-        files = [str(path) for path in inside if path.suffix in _SUFFIXES and not path.is_dir()]
+        files = [str(path) for path in inside if path.suffix in SUFFIXES and not path.is_dir()]
     except OSError as error:
         raise Problem(f"cannot read {source}: {error.strerror}") from error
     if not files:
-        raise Problem(f"{source} has no {', '.join(_SUFFIXES)} files; subfolders are not read")
+        raise Problem(f"{source} has no {', '.join(SUFFIXES)} files; subfolders are not read")
     return files
 
 

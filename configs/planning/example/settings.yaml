@@ -1,0 +1,4 @@
+# The hub's --config file.
+capacity:
+  - {kind: reserved, price: 2}
+  - {kind: on-demand, price: 5}

@@ -1,0 +1,1 @@
+"""The work of `multikueue simulate`: gathering its inputs, and printing its report."""

@@ -1,0 +1,1 @@
+"""The jobs to replay, and the four sources of them."""

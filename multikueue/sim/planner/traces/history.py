@@ -1,0 +1,77 @@
+"""The jobs that a running hub still holds, with the times that they really took."""
+
+import asyncio
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from multikueue.dispatch import reports
+from multikueue.dispatch.jobs import read_ask
+from multikueue.dispatch.records import Milestone
+from multikueue.kube.client import KubeClient
+from multikueue.model.kinds import JobKind
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.objects import Object, key_of, parse_time
+from multikueue.sim.planner.traces.trace import Submission, Trace
+
+_AT_ONCE = 16
+
+
+async def read_history(
+    client: KubeClient, namespace: str, since: float, progress: Callable[[int, int], None]
+) -> Trace:
+    """Of the last `since` seconds. An empty namespace means all that the user may see."""
+    now = time.time()
+    listed = [
+        (kind, job)
+        for resource, kind in KINDS.items()
+        for job in await client.items(resource.path(namespace))
+        if parse_time(job["metadata"]["creationTimestamp"]) >= now - since
+    ]
+    jobs: list[Submission] = []
+    pending, oddities = enumerate(listed, 1), Counter[str]()
+
+    async def read_some() -> None:
+        for done, (kind, job) in pending:
+            found = await client.find(reports.JOB_REPORTS.path(*key_of(job), "trace"))
+            stages = client.read(found, reports.Trace).stages if found else ()
+            if runs := [stage for stage in stages if stage.name == Milestone.ENDED]:
+                seconds = sum(max(0, (run.end or now) - run.start) for run in runs)
+                jobs.append(_submission(kind, job, stages[0].start, seconds))
+                oddities["are unfinished, and count as long as they have run"] += not kind.result(
+                    job
+                )
+            else:
+                oddities["have never run, so have no length, and are left out"] += 1
+            progress(done, len(listed))
+
+    async with asyncio.TaskGroup() as readers:
+        for _ in range(_AT_ONCE):
+            readers.create_task(read_some())
+    jobs.sort(key=lambda job: (job.at, job.place))
+    notes = [f"{count} of its jobs {what}" for what, count in sorted(oddities.items()) if count]
+    return Trace(f"the history of {client.server}", jobs, notes)
+
+
+def _submission(kind: JobKind, job: Object, at: float, duration: float) -> Submission:
+    """Pods that differ become one, which asks for all that they do."""
+    ask, requests = read_ask(kind, job), Counter[str]()
+    wishes, (team, queue) = ask.wishes, ask.local_queue
+    pods = max(1, ask.pod_sets[0].count) if len(ask.pod_sets) == 1 else 1
+    for pod_set in ask.pod_sets:
+        requests.update({name: x * pod_set.count // pods for name, x in pod_set.requests})
+    return Submission(
+        place=f"job {'/'.join(key_of(job))}",
+        at=at,
+        duration=duration,
+        team=team,
+        queue=queue,
+        requests=dict(+requests),
+        pods=pods,
+        priority_class=wishes.workload_class or next(iter(wishes.pod_classes), ""),
+        accelerators=wishes.accelerators,
+        clusters=wishes.clusters,
+        node_selector={r.key: r.values[0] for each in ask.pod_sets for r in each.node_selector},
+        limit=math.ceil(wishes.run_limit) if wishes.run_limit else None,
+    )
