@@ -9,7 +9,11 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.tree import Node, Pair, Usage
 
 Cause = Literal[
-    "InClusterQueue", "InCohortReclamation", "InCohortReclaimWhileBorrowing", "InCohortFairSharing"
+    "InClusterQueue",
+    "InCohortReclamation",
+    "InCohortReclaimWhileBorrowing",
+    "InCohortFairSharing",
+    "ForLargeJob",
 ]
 Eligible = Callable[[Holder], bool]
 """Whether a holder may be a victim."""

@@ -50,6 +50,8 @@ class Policy(Section, frozen=True):
     worker_lost_timeout: Duration = Duration(15 * 60)
     reserve_after: Duration = Duration(10 * 60)
     """How long a job may be passed by smaller ones before a cluster is kept for it."""
+    make_way_for: Count | None = None
+    """A job with this many accelerators may preempt jobs with fewer."""
     capacity: tuple[CapacityRule, ...] = ()
     """In the order of preference. If any is listed, the others are not used."""
     races: RaceLimits = RaceLimits()

@@ -1,6 +1,7 @@
 """Keeps one cluster for a job that smaller ones have passed for too long, so that it drains."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +10,10 @@ from multikueue.admission.backlog import Backlog
 from multikueue.admission.flavors import assign_flavors
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark
-from multikueue.admission.tree import Trial
+from multikueue.admission.tree import Pair, Trial, Usage
 from multikueue.dispatch.books import holders_on
 from multikueue.dispatch.jobs import Job, in_order, wishes_of
+from multikueue.dispatch.making_way import makes_way
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.ranking import accelerators_left
 from multikueue.dispatch.records import Milestone, usage_of
@@ -82,13 +84,17 @@ class Reservations:
                 shape, reservation
             ):
                 continue
+            if makes_way(self._world.policy, job, queue, reservation.shape):
+                continue
             placement = reservation.placement
             if within_own_quota is None:
                 own = assign_flavors(self._world.graph, shape, preempt=False)
                 within_own_quota = own.fits and not own.height
             exempt = within_own_quota and queue.name != placement.queue
             if not exempt:
-                trial.charge(self._world.graph.queues[placement.queue], usage_of(placement.charges))
+                its_queue = self._world.graph.queues[placement.queue]
+                trial.charge(its_queue, usage_of(placement.charges))
+                trial.charge(its_queue.root, _yet_to_drain(placement), -1)
             if reservation.entitled or not exempt:
                 trial.charge(placement.offer.outlook.queue, placement.offer.assignment.usage)
                 name, cluster = holder.as_known_to(job), placement.mirror.name
@@ -150,6 +156,22 @@ class Reservations:
                 ):
                     return end
         return 0.0
+
+
+def _yet_to_drain(placement: Placement) -> Usage:
+    """The global quota of the jobs that must still leave its cluster.
+
+    It will be the holder's, so to keep as much again would leave other clusters idle.
+    """
+    theirs, short = placement.offer.outlook.queue, Counter[Pair]()
+    for (flavor, resource), amount in placement.offer.assignment.usage.items():
+        lacking = amount - max(0, theirs.account((flavor, resource)).available())
+        for charge in placement.charges:
+            if charge.worker_flavors.get(resource) == flavor and resource in charge.flavors:
+                part = max(0, min(lacking, charge.amounts.get(resource, 0)))
+                short[charge.flavors[resource], resource] += part
+                lacking -= part
+    return short
 
 
 def _deadline(job: Job) -> float:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -13,7 +14,9 @@ from multikueue.admission.nomination import Nomination, nominate, refused
 from multikueue.admission.preemption import find_victims
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark, Vetoed
+from multikueue.admission.search import Contender, Victim
 from multikueue.admission.tree import Trial
+from multikueue.dispatch import making_way
 from multikueue.dispatch.books import holders_on
 from multikueue.dispatch.jobs import Job, wishes_of
 from multikueue.dispatch.mirror import Mirror
@@ -68,7 +71,7 @@ class Search:
             return race or self._nomination([self.placement(best)])
         # A busy worker has room for it in a moment, which is sooner than any other way.
         if not self._is_any_busy():
-            found = (self._displacing(options) or self._preempting()) if preempt else None
+            found = self._taking_room(options) if preempt else None
             if found := found or self._racing(options, offers):
                 return found
         asked = self._verdicts.items()
@@ -177,6 +180,9 @@ class Search:
             else:
                 yield answer
 
+    def _taking_room(self, options: list[Assignment]) -> Nomination | None:
+        return self._displacing(options) or self._preempting() or self._being_made_way_for()
+
     def _displacing(self, options: list[Assignment]) -> Nomination | None:
         """By one worker's own preemption: the one where the least is lost."""
         outlooks = self._outlooks(lambda shortlist: shortlist.displacers(options))
@@ -197,16 +203,39 @@ class Search:
                 option,
                 queued_at=self._job.record.received_at,
                 eligible=self._is_reachable,
-                also_fits=lambda gone, room=room: room(gone) is not None,  # type: ignore[misc]
+                also_fits=partial(_has, room),
             )
             offer = room([victim.holder for victim in victims])
             if offer and victims:
-                found = self._nomination([self.placement(offer)])
-                needy = replace(found.assignment, fit=Fit.NEEDS_PREEMPTION)
-                return replace(found, assignment=needy, victims=victims)
+                return self._once_gone(victims, offer)
             if offer and option.fits:
                 return None  # jobs that have ended are about to make room
         return None
+
+    def _being_made_way_for(self) -> Nomination | None:
+        world, shape, queue = self._world, self._shape, self._queue
+        if not making_way.is_large(world.policy, shape):
+            return None
+        self.lacked_room_for_victims = True  # less than its own size may be enough
+        pools = making_way.candidates(world, queue, shape)
+        with Trial() as trial:
+            for victim in chain.from_iterable(pools):
+                trial.charge(victim.queue, victim.holder.usage, -1)
+            options = list(self.options(preempt=False)) if pools else []
+        contender = Contender(
+            world.graph, queue, shape.priority, self._job.record.received_at, None
+        )
+        for option in options:
+            room = partial(self._room_without, option)
+            victims = making_way.fewest_victims(contender, option.usage, pools, partial(_has, room))
+            if victims and (offer := room([victim.holder for victim in victims])):
+                return self._once_gone(victims, offer)
+        return None
+
+    def _once_gone(self, victims: tuple[Victim, ...], offer: Offer) -> Nomination:
+        found = self._nomination([self.placement(offer)])
+        needy = replace(found.assignment, fit=Fit.NEEDS_PREEMPTION)
+        return replace(found, assignment=needy, victims=victims)
 
     def _room_without(self, option: Assignment, gone: Sequence[Holder]) -> Offer | None:
         """Room that it would have to race for counts only if it is global quota that it lacks."""
@@ -270,6 +299,10 @@ class Search:
     def _is_reachable(self, holder: Holder) -> bool:
         run = holder.key.run
         return run is None or self._world.federation.mirror_of(run.cluster_id) is not None
+
+
+def _has(room: Callable[[Sequence[Holder]], Offer | None], gone: Sequence[Holder]) -> bool:
+    return room(gone) is not None
 
 
 def _is_contested(offer: Offer) -> bool:

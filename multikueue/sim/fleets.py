@@ -68,6 +68,7 @@ def random_fleet(dice: Dice) -> Fleet:
         worker_lost_timeout=Duration(20),
         start_deadline=Duration(60),
         reserve_after=Duration(dice.choice((10, 10**6))),
+        make_way_for=4 if len(queues) == 2 else None,
         races=RaceLimits(clusters=dice.choice((2, 3))),
     )
     return Fleet(policy, queues, setup, workers)
