@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-long test-alerts replay drills simulate-long bench-dashboard lint install
+.PHONY: demo test test-long test-alerts replay drills simulate-long planning bench-dashboard lint install
 
 demo: install
 	$(BIN)/multikueue demo
@@ -26,6 +26,10 @@ simulate-long: install
 
 bench-dashboard: install
 	$(BIN)/python benchmarks/dashboard.py
+
+planning: install
+	$(BIN)/multikueue simulate --seeds 101-110 --baselines
+	$(BIN)/multikueue simulate --seeds 101-110 --change configs/planning/no-preemption
 
 test-alerts:
 	promtool test rules tests/telemetry/alert_cases.yaml

@@ -1,4 +1,5 @@
 # Each team's quota over the whole fleet. It may borrow what the others leave idle.
+# The LocalQueues here replace those of teams.yaml, which are the workers'.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: h100}

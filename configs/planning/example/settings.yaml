@@ -1,4 +1,12 @@
-# The hub's --config file.
+# The hub's --config file. The kubeconfigs are not read.
+makeWayFor: 16
+reserveAfter: 8h
+# Smallest first, so that small jobs leave the large clusters to large ones.
+workers:
+  west: west.kubeconfig
+  south: south.kubeconfig
+  north: north.kubeconfig
+  east: east.kubeconfig
 capacity:
   - {kind: reserved, price: 2}
   - {kind: on-demand, price: 5}

@@ -40,14 +40,16 @@ def dispatchers(names: Sequence[str] | None, baselines: bool) -> list[str]:
 def setups(places: Sequence[Path], changes: Sequence[Path], shrink: float) -> list[Setup]:
     terminal.show_warnings()
     found = [
-        alibaba.read_fleet(Table(place)) if place.suffix == ".csv" else read_setup(place)
+        alibaba.read_fleet(Table(place), shrink)
+        if place.suffix == ".csv"
+        else read_setup(place).shrunk(shrink)
         for place in places
     ]
-    found += (read_setup(places[0], change) for change in changes)
+    found += (read_setup(places[0], change).shrunk(shrink) for change in changes)
     if len({each.name for each in found}) < len(found):
         paths = (*map(str, places), *(f"+ {change}" for change in changes))
         found = [replace(each, name=path) for each, path in zip(found, paths, strict=True)]
-    return found if shrink == 1 else [each.shrunk(shrink) for each in found]
+    return found
 
 
 def traces(file: Path | None, place: Path, setup: Setup, seeds: str | None) -> list[Trace]:

@@ -111,6 +111,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
     yield row("Accelerators", lambda s: f"{s.accelerators:,.0f}")
     yield row("Utilisation", lambda s: _percent(s.utilisation))
     yield row("Useful work", lambda s: _percent(s.useful))
+    yield row("In one ideal pool", lambda s: _percent(s.ideal))
     yield row("Lost to preemption", lambda s: _percent(s.lost))
     yield row("Preemptions", lambda s: f"{s.preemptions:,.0f}")
     yield row("Fairness", lambda s: "-" if s.fairness is None else f"{s.fairness:.2f}")

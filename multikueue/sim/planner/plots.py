@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from multikueue.sim.planner.comparison import Candidate, Comparison
 from multikueue.sim.planner.report import SIZES, Series, Summary, Waits
 
 _HOUR, _DAY = 3600, 86400
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # a team's or a folder's name is not TeX
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -83,7 +84,7 @@ def _bars(
         if len(names) * len(candidates) <= 25:
             axes.bar_label(bars, fmt=lambda x: f"{x:,.{int(x < 10)}f}", fontsize=7)
     axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 8 else 0)
-    axes.set_title(title)
+    axes.set(title=title, xlim=(-0.6, len(names) - 0.4))
     axes.grid(axis="y")
 
 

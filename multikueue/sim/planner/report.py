@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ class Waits(Figures, frozen=True, kw_only=True):
 class Summary(Figures, frozen=True, kw_only=True):
     accelerators: float
     unfinished: float
+    ideal: float | None
     utilisation: float | None
     useful: float | None
     lost: float | None
@@ -95,6 +97,7 @@ def _summary(ledger: Ledger, setup: Setup) -> Summary:
     return Summary(
         accelerators=capacity,
         unfinished=len(ledger.tasks) - len(finished),
+        ideal=_ideal(ledger, capacity, window),
         utilisation=_share((span for each in held.values() for span in each), capacity, window),
         useful=_share(useful, capacity, window),
         lost=lost / total if total else None,
@@ -115,6 +118,22 @@ def _window(ledger: Ledger) -> _Span:
     start, end = tasks[int(len(tasks) * _WARM_UP)].submitted, tasks[-1].submitted
     is_burst = end - start <= fmean(task.work for task in tasks)
     return _Span(tasks[0].submitted, ledger.last_finish) if is_burst else _Span(start, end)
+
+
+def _ideal(ledger: Ledger, capacity: int, window: _Span) -> float | None:
+    """The utilisation of one pool in which work that does not fit is spread out with no loss."""
+    changes: list[tuple[float, int]] = []
+    for task in ledger.tasks:
+        end = task.submitted + ledger.assumptions.startup + task.work
+        changes += (task.submitted, task.job.size), (end, -task.job.size)
+    spans, demand, backlog = [], 0, 0.0
+    for (start, change), (end, _) in pairwise(sorted([*changes, (window.end, 0)])):
+        demand += change
+        due = backlog + demand * (end - start)
+        backlog = max(0, due - capacity * (end - start))
+        if end > start:
+            spans.append(_Span(start, end, (due - backlog) / (end - start)))
+    return _share(spans, capacity, window)
 
 
 def _share(spans: Iterable[_Span], capacity: int, window: _Span) -> float | None:

@@ -1,7 +1,9 @@
 """A fleet to try: the hub's settings and objects, and each worker's."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
@@ -79,6 +81,10 @@ class Setup:
         return replace(self, hub=_shrunk(self.hub, factor), workers=workers)
 
 
+def divided(amount: int, factor: float) -> int:
+    return math.ceil(amount / Fraction(str(factor)))
+
+
 def _shrunk(objects: Objects, factor: float) -> Objects:
     def visit(value: object) -> object:
         if isinstance(value, list):
@@ -91,7 +97,7 @@ def _shrunk(objects: Objects, factor: float) -> Objects:
         }
 
     def divide(resource: str, quantity: object) -> str:
-        return format_amount(resource, -int(-to_amount(resource, quantity) // factor))
+        return format_amount(resource, divided(to_amount(resource, quantity), factor))
 
     with_quota = (resources.CLUSTER_QUEUE, resources.COHORT)
     return {

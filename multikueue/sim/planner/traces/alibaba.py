@@ -15,7 +15,7 @@ from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
 from multikueue.model.quantity import format_amount
 from multikueue.model.resources import Resource
-from multikueue.sim.planner.setup import Objects, Setup, WorkerSetup
+from multikueue.sim.planner.setup import Objects, Setup, WorkerSetup, divided
 from multikueue.sim.planner.traces.table import Row, Table, number, whole
 from multikueue.sim.planner.traces.trace import GPU, Submission, Trace
 
@@ -41,13 +41,13 @@ def read_pods(table: Table, queues: Sequence[Key]) -> Trace:
     counts = {
         "were never scheduled, so have no length, and are left out": len(rows) - len(ran),
         "share a GPU, and here take a whole one": sum(
-            0 < row.get("gpu_milli", number, 0) < 1000 for row in ran
+            0 < row.get("gpu_milli", number, 0.0) < 1000 for row in ran
         ),
     }
     return Trace(str(table.path), jobs, [f"{n} pods {what}" for what, n in counts.items() if n])
 
 
-def read_fleet(table: Table) -> Setup:
+def read_fleet(table: Table, shrink: float) -> Setup:
     """One cluster for each GPU model and one of CPUs, in a cohort that all teams borrow from."""
     table.require(_NODE_COLUMNS, "a set-up is a folder, or Alibaba's node list")
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -56,6 +56,9 @@ def read_fleet(table: Table) -> Setup:
         totals["cpu" if model in _NONE else model].update(_amounts(row, "gpu"))
     if not totals:
         raise Problem(f"{table.path} lists no nodes")
+    for total in totals.values():  # before they are added up, so that the hub's quota is their sum
+        for resource, amount in total.items():
+            total[resource] = divided(amount, shrink)
     workers = [
         WorkerSetup(model, _queues(total, {PORTABLE_LABEL: model} if total[GPU] else {}))
         for model, total in totals.items()

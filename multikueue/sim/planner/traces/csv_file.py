@@ -52,7 +52,7 @@ def write_jobs(trace: Trace, file: TextIO) -> None:
     writer.writerow((*_REQUIRED, *(columns.get(each, each) for each in resources), *_OPTIONAL))
     for job in trace.jobs:
         times = (str(seconds).removesuffix(".0") for seconds in (job.at, job.duration))
-        amounts = (format_amount(each, job.requests.get(each, 0)) for each in resources)
+        amounts = (_quantity(each, job.requests.get(each, 0)) for each in resources)
         selector = (f"{key}={value}" for key, value in job.node_selector.items())
         lists = map(" ".join, (job.accelerators, job.clusters, selector))
         marks = job.pods, job.queue, job.priority_class
@@ -75,11 +75,15 @@ def _job(row: Row, resources: dict[str, str]) -> Submission:
         accelerators=names_in(row.cells.get("accelerators", "").lower()),
         clusters=names_in(row.cells.get("clusters", "")),
         node_selector=row.get("node_selector", _selector, {}),
-        limit=min(math.ceil(row.get("limit", _seconds, 0)), _LONGEST_LIMIT) or None,
+        limit=min(math.ceil(row.get("limit", _seconds, 0.0)), _LONGEST_LIMIT) or None,
     )
     if not 1 <= job.pods <= _MOST_PODS:
         raise Problem(f"{row.place}: pods: must be from 1 to {_MOST_PODS:,}")
     return job
+
+
+def _quantity(resource: str, amount: int) -> str:
+    return str(amount) if resource == GPU else format_amount(resource, amount)
 
 
 def _amount(value: str, column: str) -> int:

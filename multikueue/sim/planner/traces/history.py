@@ -10,6 +10,7 @@ from multikueue.dispatch import reports
 from multikueue.dispatch.jobs import read_ask
 from multikueue.dispatch.records import Milestone
 from multikueue.kube.client import KubeClient
+from multikueue.model.errors import ApiError
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object, key_of, parse_time
@@ -24,26 +25,20 @@ async def read_history(
     """Of the last `since` seconds. An empty namespace means all that the user may see."""
     now = time.time()
     listed = [
-        (kind, job)
-        for resource, kind in KINDS.items()
-        for job in await client.items(resource.path(namespace))
-        if parse_time(job["metadata"]["creationTimestamp"]) >= now - since
+        summary
+        for summary in await client.items(reports.JOB_SUMMARY.path(namespace))
+        if parse_time(summary["metadata"]["creationTimestamp"]) >= now - since
     ]
     jobs: list[Submission] = []
     pending, oddities = enumerate(listed, 1), Counter[str]()
 
     async def read_some() -> None:
-        for done, (kind, job) in pending:
-            found = await client.find(reports.JOB_REPORTS.path(*key_of(job), "trace"))
-            stages = client.read(found, reports.Trace).stages if found else ()
-            if runs := [stage for stage in stages if stage.name == Milestone.ENDED]:
-                seconds = sum(max(0, (run.end or now) - run.start) for run in runs)
-                jobs.append(_submission(kind, job, stages[0].start, seconds))
-                oddities["are unfinished, and count as long as they have run"] += not kind.result(
-                    job
-                )
+        for done, summary in pending:
+            if isinstance(found := await _read_job(client, summary, now), str):
+                oddities[f"{found}, and are left out"] += 1
             else:
-                oddities["have never run, so have no length, and are left out"] += 1
+                jobs.append(found)
+                oddities["are unfinished, and count as far as they ran"] += "result" not in summary
             progress(done, len(listed))
 
     async with asyncio.TaskGroup() as readers:
@@ -52,6 +47,25 @@ async def read_history(
     jobs.sort(key=lambda job: (job.at, job.place))
     notes = [f"{count} of its jobs {what}" for what, count in sorted(oddities.items()) if count]
     return Trace(f"the history of {client.server}", jobs, notes)
+
+
+async def _read_job(client: KubeClient, summary: Object, now: float) -> Submission | str:
+    """Or what is said of the jobs that cannot be replayed, as this one cannot."""
+    key = key_of(summary)[0], summary["job"]["name"]
+    if (kind := KINDS.of(summary["job"])) is None:
+        return "are of a kind that only the hub's settings describe"
+    try:
+        path, query = reports.JOB_REPORTS.path(*key, "trace"), {"kind": kind.resource.kind}
+        stages = client.read(await client.get(path, query), reports.Trace).stages
+        if not (runs := [stage for stage in stages if stage.name == Milestone.ENDED]):
+            return "have never run, so have no length"
+        job = await client.get(kind.resource.path(*key))
+    except ApiError as error:
+        if error.code != 404:
+            raise
+        return "were deleted meanwhile"
+    seconds = sum(max(0, (run.end or now) - run.start) for run in runs)
+    return _submission(kind, job, stages[0].start, seconds)
 
 
 def _submission(kind: JobKind, job: Object, at: float, duration: float) -> Submission:

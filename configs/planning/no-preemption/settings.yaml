@@ -1,0 +1,11 @@
+# For --change: the example's settings without makeWayFor, so large jobs rely on reservations.
+reserveAfter: 1h
+# Smallest first, so that small jobs leave the large clusters to large ones.
+workers:
+  west: west.kubeconfig
+  south: south.kubeconfig
+  north: north.kubeconfig
+  east: east.kubeconfig
+capacity:
+  - {kind: reserved, price: 2}
+  - {kind: on-demand, price: 5}

@@ -1,0 +1,122 @@
+"""`multikueue simulate`, on the set-ups that are shipped and on broken ones."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from multikueue.cli.planning.inputs import EXAMPLE
+from multikueue.sandbox.manifests import CONFIGS
+from tests.cli.command import Command, table
+
+JOBS = "submit,duration,team,gpus,pods\n" + "0,1h,vision,8,2\n" * 6
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    Path("jobs.csv").write_text(JOBS)
+    shutil.copytree(EXAMPLE, "mine")
+    command = Command(capsys, monkeypatch)
+    command.flags = ("simulate",)
+    return command
+
+
+def edit(file, old, new):
+    Path(file).write_text(Path(file).read_text().replace(old, new, 1))
+
+
+async def test_a_change_is_shown_beside_the_set_up_and_drawn(cli):
+    cloud = CONFIGS / "planning" / "cloud"
+    out = await cli("--trace", "jobs.csv", "--change", cloud, "--startup", "0", "--plots", "p.svg")
+
+    rows = table(out)
+    assert ["example", "+", "cloud"] in rows
+    assert ["Accelerators", "100", "116"] in rows
+    assert ["Cost", "192", "240"] in rows
+    assert ["All", "jobs", "10m", "/", "1.0h", "0s", "/", "0s"] in rows
+    assert "Mean wait by team" in Path("p.svg").read_text()
+
+
+async def test_a_saved_load_replays_to_the_same_figures_under_every_dispatcher(cli):
+    edit("mine/load.yaml", "14d", "4h")
+    generated = await cli.json("mine", "--baselines", "--seeds", 3, "--save-trace", "saved.csv")
+    replayed = await cli.json("mine", "--baselines", "--trace", "saved.csv")
+
+    assert generated["candidates"] == replayed["candidates"]
+    assert [each["mean"]["unfinished"] for each in replayed["candidates"]] == [0] * 5
+
+
+async def test_the_sandboxs_manifests_are_a_set_up(cli):
+    Path("day.yaml").write_text(
+        "span: 1d\nload: 0.2\nusers: {vision: 2}\nsizes: [{gpus: 2, weight: 1}]"
+    )
+    [found] = (await cli.json(CONFIGS / "sandbox", "--trace", "day.yaml"))["candidates"]
+    assert (found["mean"]["unfinished"], list(found["mean"]["byCluster"])) == (
+        0,
+        ["aks", "gke", "onprem"],
+    )
+
+
+async def test_jobs_that_no_longer_fit_are_reported_with_the_hubs_reason(cli):
+    code, out, err = await cli.run("mine", "--trace", "jobs.csv", "--shrink", 4)
+    assert code == 0 and ["Unfinished", "jobs", "6"] in table(out)
+    assert "jobs.csv:2: no cluster can run it" in err and "needs 16" in err
+
+
+async def test_a_managers_manifests_steer_it_as_they_would_the_hub(cli):
+    head = "---\napiVersion: kueue.x-k8s.io/v1beta1\n"
+    Path("mine/manager.yaml").write_text(
+        f"{head}kind: MultiKueueConfig\nmetadata: {{name: few}}\nspec: {{clusters: [north]}}\n"
+        f"{head}kind: AdmissionCheck\nmetadata: {{name: few}}\nspec:\n"
+        "  controllerName: kueue.x-k8s.io/multikueue\n"
+        "  parameters: {apiGroup: kueue.x-k8s.io, kind: MultiKueueConfig, name: few}\n"
+        f"{head}kind: ClusterQueue\nmetadata: {{name: vision}}\nspec:\n"
+        "  cohort: lab\n  namespaceSelector: {}\n  admissionChecks: [few]\n  resourceGroups:\n"
+        "  - coveredResources: [nvidia.com/gpu]\n"
+        "    flavors: [{name: h100, resources: [{name: nvidia.com/gpu, nominalQuota: 1}]}]\n"
+    )
+    both = "--dispatcher", "hub", "--dispatcher", "all-at-once"
+    found = await cli.json("mine", "--trace", "jobs.csv", *both)
+    used = {"east": 0, "north": 1, "south": 0, "west": 0}
+    assert [each["mean"]["byCluster"] for each in found["candidates"]] == [used, used]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "complaint"),
+    [
+        ("jobs.csv", "vision", "vison", "jobs.csv:2: mine has no LocalQueue vison/default; it has"),
+        ("mine/hub.yaml", "nominalQuota", "nominal", "mine/hub.yaml:9: spec.resourceGroups[0]"),
+        ("mine/hub.yaml", "kind: ClusterQueue", "kind: ClusterQeue", "the nearest is ClusterQueue"),
+        ("mine/settings.yaml", "reserveAfter", "reserveAftr", "nearest setting is reserveAfter"),
+        (
+            "mine/settings.yaml",
+            "west:",
+            "wset:",
+            "mine names the worker wset, and has no subfolder",
+        ),
+        ("mine/east/queues.yaml", "kind: ClusterQueue", "kind: Secret", "mine/east has no Cluster"),
+    ],
+)
+async def test_a_mistake_in_a_file_is_named(cli, file, old, new, complaint):
+    edit(file, old, new)
+    assert complaint in await cli.fails("mine", "--trace", "jobs.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("absent", "cannot read the folder absent"),
+        ("--trace absent.csv", "cannot read absent.csv"),
+        ("--trace jobs.csv --seeds 2", "--seeds is for a generated load"),
+        ("--trace jobs.csv --save-trace jobs.csv", "would overwrite the trace"),
+        ("--seeds 9-1", "'9-1' is not a seed"),
+        ("--dispatcher best", "no dispatcher is named 'best'"),
+        ("--checkpoint 0", "more than zero, or `never`"),
+        ("--plots p.gif", "must end in .png"),
+        ("--shrink nan", "--shrink must be from"),
+    ],
+)
+async def test_a_bad_option_is_refused_before_anything_is_replayed(cli, arguments, complaint):
+    assert complaint in await cli.fails(*arguments.split())
+    assert Path("jobs.csv").read_text() == JOBS
