@@ -26,6 +26,9 @@ async def test_a_kubeconfig_works_however_it_was_saved(bare_plane, maps, tmp_pat
     [
         ("user", "exec", {"command": "true"}),
         ("user", "tokenFile", "token"),
+        ("user", "client-key", "key.pem"),
+        ("user", "auth-provider", {"name": "oidc"}),
+        ("cluster", "server", "http://hub.invalid"),
         ("cluster", "certificate-authority", "ca.crt"),
         ("cluster", "insecure-skip-tls-verify", True),
     ],
@@ -35,7 +38,7 @@ async def test_one_from_a_secret_may_only_hold_inline_credentials(
 ):
     document = yaml.safe_load(bare_plane.kubeconfig.read_bytes())
     document[f"{section}s"][0][section][field] = value
-    with pytest.raises(Problem, match=rf"{section}s\[0\].{section}.{field} is not allowed"):
+    with pytest.raises(Problem, match=rf"{section}s\[0\].{section}.{field} .*is not allowed"):
         await from_untrusted("Secret", yaml.safe_dump(document).encode()).load()
 
 

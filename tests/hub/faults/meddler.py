@@ -1,4 +1,4 @@
-"""An HTTP proxy on loopback, for faults that strike one request to a real API server."""
+"""An HTTPS proxy on loopback, for faults that strike one request to a real API server."""
 
 import ssl
 from contextlib import asynccontextmanager, suppress
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import aiohttp
 from aiohttp import web
 
+from multikueue.host.certificates import server_context
 from multikueue.host.ports import LOOPBACK, reserve_port
 
 
@@ -101,12 +102,13 @@ async def meddling(worker):
         timeout=aiohttp.ClientTimeout(),
         read_bufsize=2**22,
     ) as session:
-        meddler = Meddler(session, f"http://{LOOPBACK}:{port}")
+        meddler = Meddler(session, f"https://{LOOPBACK}:{port}")
         handler = web.Server(meddler.handle, handler_cancellation=True, access_log=None)
         runner = web.ServerRunner(handler, shutdown_timeout=0.1)
         await runner.setup()
         try:
-            await web.TCPSite(runner, LOOPBACK, port).start()
+            own = server_context(worker.authority.issue_server("meddler", [LOOPBACK]))
+            await web.TCPSite(runner, LOOPBACK, port, ssl_context=own).start()
             yield meddler
         finally:
             await runner.cleanup()
