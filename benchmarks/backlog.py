@@ -1,0 +1,286 @@
+"""What a large backlog costs two real hubs on real etcd, against a small one.
+
+The worker is a real kube-apiserver with the agent. It has no pods: this marks its Jobs complete.
+"""
+
+import argparse
+import asyncio
+import gc
+import os
+import shutil
+import tempfile
+import time
+from contextlib import AsyncExitStack, suppress
+from itertools import chain, count
+from pathlib import Path
+
+import aiohttp
+import msgspec
+import psutil
+import uvloop
+
+from benchmarks.stores import fill
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.host.etcd import embedded_etcd
+from multikueue.hub.api.rules.batch_jobs import settle_batch_job
+from multikueue.hub.new_objects import as_created
+from multikueue.kube.informer import Informer
+from multikueue.model import labels, resources
+from multikueue.model.conditions import condition
+from multikueue.model.errors import Problem
+from multikueue.model.objects import format_time
+from multikueue.model.resources import JOB
+from multikueue.sandbox import launchers
+from multikueue.sandbox.control_plane import control_plane
+from multikueue.sandbox.manifests import create_missing
+from multikueue.sandbox.replicas import Replicas, hub_replicas
+from multikueue.store.backup import write_backup
+from multikueue.store.etcd import connect
+from tests.dispatch.instant_fleet import Quota, gpu_job, setup
+
+TEAMS = [f"team-{number}" for number in range(10)]
+GPUS, SUBMISSIONS, DISPATCHES, CLIENTS = 20, 3000, 300, 16
+TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
+
+
+def numbered_job(number, all_differ):
+    marks = {"sweep": f"sweep-{number // 1000}"}
+    memory = 1024 + number * all_differ
+    job = gpu_job(f"job-{number:07}", memory=memory, priority="low", marks=marks)
+    job["metadata"]["namespace"] = TEAMS[number % len(TEAMS)]
+    return job
+
+
+def as_stored(job):
+    settle_batch_job(job := as_created(job))
+    return job | {"status": {}}
+
+
+class Run:
+    def __init__(self, size, all_differ, hubs, worker):
+        self.figures = {}
+        self._size, self._all_differ, self._hubs, self._worker = size, all_differ, hubs, worker
+        self._numbers = count(size)
+
+    async def find_leader(self):
+        self._hub = await self._hubs.leader()
+        self._process = psutil.Process(self._hub.process.pid)
+        await self._until_idle()
+
+    def memory(self):
+        return self._process.memory_info().rss
+
+    async def submit(self):
+        async def client():
+            for _ in range(SUBMISSIONS // CLIENTS):
+                await self._submit_one(self._hub)
+
+        await self._cost("a submission", SUBMISSIONS, *(client() for _ in range(CLIENTS)))
+
+    async def dispatch(self):
+        """Each job that ends makes room for one."""
+        started, seen = asyncio.Queue(), set()
+
+        def note(key, job):
+            if job and not job["spec"]["suspend"] and key not in seen:
+                seen.add(key)
+                started.put_nowait(key)
+
+        async def finish(jobs):
+            for _ in range(jobs):
+                path = JOB.path(*await started.get(), "status")
+                await self._worker.client.patch(path, {"status": completed()})
+
+        async with asyncio.TaskGroup() as tasks:
+            watching = tasks.create_task(Informer(self._worker.client, JOB, note).run_forever())
+            await finish(GPUS)
+            await self._cost("a dispatch", DISPATCHES, finish(DISPATCHES))
+            watching.cancel()
+
+    async def chores(self, etcd):
+        client, jobs, last = self._hub.client, JOB.path(), numbered_job(self._size - 1, False)
+        name = last["metadata"]["namespace"], last["metadata"]["name"]
+        report = FLEET_REPORTS.path("", FLEET_NAME, "jobs")
+
+        def edit(resource, name, patch):
+            return client.patch(resource.path("", name), patch)
+
+        def stop(policy):
+            return edit(resources.CLUSTER_QUEUE, TEAMS[1], {"spec": {"stopPolicy": policy}})
+
+        delay = {"metadata": {"annotations": {labels.CLUSTER_SETTINGS: "spillOverDelay: 1h"}}}
+        page, few = {"limit": "500"}, {"labelSelector": "sweep=sweep-7"}
+        async with client.stream(jobs, {"watch": "1"}) as unread:
+            for title, chore in {
+                "a page of 500 rows": lambda: client.request(
+                    "GET", jobs, None, page, headers=TABLE
+                ),
+                "a list with no pages": lambda: drain(client, jobs),
+                "a selector for 1,000": lambda: client.items(jobs, few),
+                "explain": lambda: client.get(JOB.path(*name, "explain")),
+                "/metrics": lambda: drain(client, "/metrics"),
+                "backup": lambda: back_up(etcd),
+                "the dashboard's first page": lambda: client.request("GET", report, seconds=600),
+                "a new priority for all": lambda: edit(
+                    resources.WORKLOAD_PRIORITY_CLASS, "low", {"value": 7}
+                ),
+                "holding a queue": lambda: stop("Hold"),
+                "releasing it": lambda: stop("None"),
+                "a new spill-over delay": lambda: edit(resources.MULTIKUEUE_CLUSTER, "one", delay),
+                "deleting 100 by selector": lambda: client.request(
+                    "DELETE", JOB.path(TEAMS[2]), None, few
+                ),
+                "deleting a tenth, by namespace": lambda: client.request(
+                    "DELETE", resources.NAMESPACE.path("", TEAMS[3]), seconds=600
+                ),
+            }.items():
+                await self._watch_loop(title, chore())
+            print(f"  a watcher that read nothing meanwhile: {await fate_of(unread)}")
+        assert await self._hubs.leader() is self._hub, "the leader lost its lease"
+
+    async def take_over(self):
+        [standby] = await self._hubs.standbys()
+        began = time.monotonic()
+        await self._hub.process.kill()
+        await Replicas([standby]).leader()
+        await self._submit_one(standby)
+        print(f"  from kill -9 to a job accepted by the standby: {time.monotonic() - began:.2f} s")
+        await self.find_leader()
+
+    async def lead_again(self):
+        self._hub.process.freeze()
+        await asyncio.sleep(6)
+        self._hub.process.thaw()
+        began, before = time.monotonic(), self.memory()
+        await asyncio.sleep(1)
+        await self._hub.process.until_ready()
+        took, grown = time.monotonic() - began, self.memory() / before - 1
+        print(f"  a lone hub that lost its lease leads again: {took:.0f} s, memory {grown:+.0%}")
+
+    async def _submit_one(self, hub):
+        job = numbered_job(next(self._numbers), self._all_differ)
+        job["metadata"]["namespace"] = TEAMS[0]
+        await hub.client.create(JOB.path(TEAMS[0]), job)
+
+    async def _cost(self, title, times, *work):
+        before = self._cpu()
+        await asyncio.gather(*work)
+        self.figures[title] = (self._cpu() - before) / times
+        print(f"  {title}: {self.figures[title] * 1000:.2f} ms of the leader's CPU", flush=True)
+        await self._until_idle()
+
+    async def _watch_loop(self, title, chore):
+        async def probe():
+            while True:
+                began = time.monotonic()
+                await drain(self._hub.client, "/healthz")
+                pauses.append(time.monotonic() - began)
+                await asyncio.sleep(0.05)
+
+        pauses, before, memory = [], self._cpu(), self.memory()
+        async with asyncio.TaskGroup() as tasks:
+            probing = tasks.create_task(probe())
+            await chore
+            await self._until_idle()
+            probing.cancel()
+        cpu, grown = self._cpu() - before, (self.memory() - memory) / self._size
+        figures = f"{cpu:6.2f} s of CPU, longest pause {max(pauses):.2f} s, {grown:+5.0f} B a job"
+        print(f"  {title:<32}{figures}", flush=True)
+
+    async def _until_idle(self):
+        while True:
+            before = self._cpu()
+            await asyncio.sleep(0.3)
+            if self._cpu() - before < 0.025:
+                return
+
+    def _cpu(self):
+        return sum(self._process.cpu_times()[:2])
+
+
+def completed():
+    now = time.time()
+    done = [condition(kind, True, "Done", "", now) for kind in ("SuccessCriteriaMet", "Complete")]
+    times = dict.fromkeys(("startTime", "completionTime"), format_time(now))
+    return {"succeeded": 1, "conditions": done} | times
+
+
+async def drain(client, path):
+    async with client.stream(path) as body:
+        while await body.readany():
+            pass
+
+
+async def back_up(at):
+    async with connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd:
+        with Path(os.devnull).open("wb") as nowhere:
+            await write_backup(etcd, nowhere)
+
+
+async def fate_of(watch):
+    with suppress(TimeoutError):
+        try:
+            while chunk := await asyncio.wait_for(watch.readany(), 2):
+                if b'"code":410' in chunk:
+                    return "told to list again"
+        except (aiohttp.ClientError, Problem):
+            pass
+        return "dropped"
+    return "still served, as it had not fallen far behind"
+
+
+async def measure(size, options, folder):
+    print(f"{size:,} waiting jobs; {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    filled = (options.keep or folder) / f"{size}{'-unlike' * options.all_differ}"
+    if not filled.exists():
+        jobs = (as_stored(numbered_job(number, options.all_differ)) for number in range(size))
+        await fill(folder / "filling", chain(setup(TEAMS, Quota(0, GPUS)), jobs))
+        shutil.move(folder / "filling", filled)
+    if options.fill_only:
+        return {}
+    shutil.copytree(filled / "etcd/data", folder / "store/etcd/data")
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        etcd = await enter(embedded_etcd(folder / "store"))
+        worker = await enter(control_plane(folder / "worker"))
+        await enter(launchers.agent(worker))
+        await create_missing(worker.client, setup(TEAMS, Quota(GPUS), one_queue=True))
+        began = time.monotonic()
+        hubs = await enter(hub_replicas(folder, etcd, {"one": worker.kubeconfig}, count=2))
+        print(f"  both hubs are ready: {time.monotonic() - began:.0f} s", flush=True)
+        run = Run(size, options.all_differ, hubs, worker)
+        await run.find_leader()
+        run.figures["memory"] = run.memory()
+        await run.submit()
+        await run.dispatch()
+        if size == options.jobs:
+            await run.chores(etcd)
+            await run.take_over()
+            await run.lead_again()
+        return run.figures
+
+
+async def main(options):
+    found = []
+    for size in (options.against, options.jobs):
+        with tempfile.TemporaryDirectory() as folder:
+            found.append(await measure(size, options, Path(folder)))
+    if options.fill_only:
+        return
+    small, large = found
+    for title in ("a submission", "a dispatch"):
+        print(f"{title} costs {large[title] / small[title]:.2f} times as much")
+    manifest = len(msgspec.json.encode(as_stored(numbered_job(options.jobs, options.all_differ))))
+    each = (large["memory"] - small["memory"]) / (options.jobs - options.against)
+    print(f"a waiting job takes {each - manifest:.0f} bytes beyond its manifest of {manifest}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=1_000_000)
+    parser.add_argument("--against", type=int, default=10_000)
+    parser.add_argument("--all-differ", action="store_true", help="no two ask for the same memory")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the filled stores")
+    parser.add_argument("--fill-only", action="store_true")
+    gc.disable()  # its pauses here would be taken for the hub's
+    uvloop.run(main(parser.parse_args()))

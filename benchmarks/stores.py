@@ -1,0 +1,40 @@
+"""Fills a hub's etcd before the hub starts, through the store's own code."""
+
+import asyncio
+import time
+
+import msgspec
+
+from multikueue.dispatch.records import JobRecord
+from multikueue.host.etcd import embedded_etcd
+from multikueue.hub.leader import KEPT
+from multikueue.hub.new_objects import as_created
+from multikueue.model.resources import BY_KIND, JOB
+from multikueue.store.catalog import Catalog
+from multikueue.store.etcd import connect
+from multikueue.store.follower import Follower
+from multikueue.store.format import LEADER_KEY
+
+_STAGED_AT_ONCE = 2000
+
+
+async def fill(data_dir, objects):
+    async with (
+        embedded_etcd(data_dir) as at,
+        connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd,
+    ):
+        await Follower.prepare(etcd)
+        catalog = Catalog(await Follower.load(etcd, (*KEPT, JOB)))
+        claim = await etcd.claim(LEADER_KEY, b"benchmark", await etcd.grant(3600))
+        async with asyncio.TaskGroup() as tasks:
+            committing = tasks.create_task(catalog.commits.run(claim))
+            for count, obj in enumerate(objects, 1):
+                resource = BY_KIND[obj["kind"]]
+                record = JobRecord(received_at=time.time()) if resource is JOB else None
+                stored = obj if "uid" in obj["metadata"] else as_created(obj)
+                catalog.put(resource, stored, record and msgspec.json.encode(record))
+                if count % _STAGED_AT_ONCE == 0:
+                    await catalog.commits.barrier()
+            await catalog.commits.barrier()
+            committing.cancel()
+        await etcd.revoke(claim.lease)
