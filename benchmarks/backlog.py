@@ -21,6 +21,7 @@ import uvloop
 
 from benchmarks.stores import fill
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.host.etcd import embedded_etcd
 from multikueue.hub.api.rules.batch_jobs import settle_batch_job
 from multikueue.hub.new_objects import as_created
@@ -117,7 +118,7 @@ class Run:
                 ),
                 "a list with no pages": lambda: drain(client, jobs),
                 "a selector for 1,000": lambda: client.items(jobs, few),
-                "explain": lambda: client.get(JOB.path(*name, "explain")),
+                "explain": lambda: client.get(JOB_REPORTS.path(*name, "explain")),
                 "/metrics": lambda: drain(client, "/metrics"),
                 "backup": lambda: back_up(etcd),
                 "the dashboard's first page": lambda: client.request("GET", report, seconds=600),

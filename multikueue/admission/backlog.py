@@ -193,8 +193,7 @@ class Backlog:
             self.parking.wake_tree(root, hopeless=True)
         for node, reconfigured in wakes.items():
             if not reconfigured:
-                self.wake_queue(node.name, hopeless=False)
-                self.parking.released(node)
+                self.parking.released(node, self._lines.get(node.name))
 
     def take_barred(self, most: int) -> list[Group]:
         """Groups that cannot reach a queue, and have not been told so."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.lacks import Headroom, Lack
 from multikueue.admission.lines import Group, Lane, Line, Shelf, Waiting
 from multikueue.admission.queues import Queue
-from multikueue.admission.supplies import Headroom, Lack
 from multikueue.admission.tree import Node
 from multikueue.admission.waitlist import Waitlist
 
@@ -78,7 +78,10 @@ class Parking:
         for supply in self.waitlist.supplies:
             self.waitlist.stir(supply)
 
-    def released(self, queue: Node) -> None:
+    def released(self, queue: Node, line: Line | None) -> None:
+        for shelf in _shelves_of(line) if line else ():
+            if not self.waitlist.move_up(shelf):
+                self.wake(shelf)
         self._wake_unlisted(queue.root)
         for pair in queue.accounts if self.waitlist.supplies else ():
             for node in queue.path():
@@ -88,12 +91,11 @@ class Parking:
         """Wakes the next in turn for the room that there is. None from `would_go` stops it."""
 
         def call(shelf: Shelf) -> bool | None:
-            # With the rest of its line that now has room, since those may come before it.
-            line = shelf.lane.line
-            shelves = [each for lane in line.lanes for each in lane.shelves.values()]
-            self.wake(shelf)
-            for each in filter(self.waitlist.is_met, shelves):
-                self.wake(each)
+            line, turn = shelf.lane.line, _turn_of(shelf)
+            for each in _shelves_of(line):
+                is_ahead = each.groups and _turn_of(each) < turn
+                if each is shelf or (is_ahead and self.waitlist.is_met(each)):
+                    self.wake(each)
             head = line.head()
             return would_go(*head) if head else False
 
@@ -126,7 +128,7 @@ class Parking:
         for line in lines:
             if line.name in queues:
                 self._trees.setdefault(queues[line.name].root, {})[line] = None
-                for shelf in (each for lane in line.lanes for each in lane.shelves.values()):
+                for shelf in _shelves_of(line):
                     self._note(shelf, ())
         self._awake = {root: dict(lines) for root, lines in self._trees.items()}
 
@@ -143,3 +145,11 @@ class Parking:
             self.wake(shelf)
         if self._awake.get(root):
             self.stir(root)
+
+
+def _shelves_of(line: Line) -> list[Shelf]:
+    return [shelf for lane in line.lanes for shelf in lane.shelves.values()]
+
+
+def _turn_of(shelf: Shelf) -> tuple[float, Waiting]:
+    return shelf.lane.score, shelf.groups.peekitem(0)[0]

@@ -35,8 +35,7 @@ def find_victims(
 def search_victims(
     contender: Contender, usage: Usage, contested: Sequence[Pair], also_fits: AlsoFits | None = None
 ) -> tuple[Victim, ...]:
-    policy = contender.queue.spec.preemption
-    if policy.within_cluster_queue == policy.reclaim_within_cohort == "Never":
+    if not contender.queue.can_preempt:
         return ()
     usage = {pair: amount for pair, amount in usage.items() if amount}
     search = Search(contender, usage, contested or tuple(usage), also_fits)

@@ -71,6 +71,11 @@ class Queue(Node):
         return self.spec.queueing_strategy == "StrictFIFO"
 
     @property
+    def can_preempt(self) -> bool:
+        policy = self.spec.preemption
+        return not policy.within_cluster_queue == policy.reclaim_within_cohort == "Never"
+
+    @property
     def orders_by_usage(self) -> bool:
         scope = self.spec.admission_scope
         return scope is not None and scope.admission_mode == "UsageBasedAdmissionFairSharing"

@@ -3,17 +3,19 @@
 Otherwise each release would try every queue of a cohort, to admit one.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from itertools import count
 from typing import NamedTuple
 
 from sortedcontainers import SortedList
 
 from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.lacks import Headroom, Lack, Supply
 from multikueue.admission.lines import Shelf
 from multikueue.admission.ordering import prospect
 from multikueue.admission.queues import Queue
-from multikueue.admission.supplies import Headroom, Lack, Supply
+from multikueue.admission.tree import Node
 
 
 class _Entry(NamedTuple):
@@ -21,27 +23,53 @@ class _Entry(NamedTuple):
     serial: int
     shelf: Shelf
     lack: Lack
+    cohort: Node | None
 
 
 class _Rivals:
-    """Children of one cohort that lack about as much of one supply.
+    """The children of one cohort that lack one supply.
 
     Their order follows from each one's own usage, so another's admission does not change it.
     """
 
     def __init__(self) -> None:
-        self.due: SortedList[_Entry] = SortedList()
-        self.tried: dict[int, _Entry] = {}  # by serial: those that failed since the last news
+        self.size = 0
+        self.tried: dict[int, _Entry] = {}
+        """By serial: those that have failed since the last news."""
+        self._due: defaultdict[int, SortedList[_Entry]] = defaultdict(SortedList)  # by magnitude
+
+    def add(self, entry: _Entry, *, is_due: bool) -> None:
+        self.size += 1
+        if is_due:
+            self._due[entry.lack.least.bit_length()].add(entry)
+        else:
+            self.tried[entry.serial] = entry
+
+    def remove(self, entry: _Entry) -> bool:
+        """Returns whether it was due."""
+        self.size -= 1
+        if is_due := self.tried.pop(entry.serial, None) is None:
+            self._due[entry.lack.least.bit_length()].remove(entry)
+        return is_due
+
+    def first(self, room: int) -> _Entry | None:
+        """Of those that are due and that this room may help."""
+        lists = (due for magnitude, due in self._due.items() if magnitude <= room.bit_length())
+        firsts = (next((each for each in due if each.lack.least <= room), None) for due in lists)
+        return min(filter(None, firsts), default=None)
 
 
 class Waitlist:
     def __init__(self, graph: QuotaGraph) -> None:
         self.stirred: dict[Supply, None] = {}
         self._graph = graph
-        self._rivals: dict[Supply, dict[Hashable, _Rivals]] = {}
-        self._entries: dict[Shelf, dict[Supply, tuple[Hashable, _Entry]]] = {}
+        self._rivals: dict[Supply, dict[Node | None, _Rivals]] = {}
+        self._entries: dict[Shelf, dict[Supply, _Entry]] = {}
         self._outside: dict[Supply, None] = {}
         self._serials = count()
+
+    def __contains__(self, shelf: Shelf) -> bool:
+        return shelf in self._entries
 
     @property
     def supplies(self) -> Collection[Supply]:
@@ -50,41 +78,44 @@ class Waitlist:
     def add(self, shelf: Shelf, lacks: Iterable[Lack]) -> None:
         """On a shelf, the least that any group lacks counts."""
         for lack in lacks:
-            entries = self._entries.setdefault(shelf, {})
-            if known := entries.get(lack.supply):
-                if known[1].lack.least <= lack.least:
-                    continue
-                self._strike(*known)
-            kind = _queue_of(shelf).parent, lack.least.bit_length()
-            entry = _Entry(self._standing(shelf, lack), next(self._serials), shelf, lack)
-            rivals = self._rivals.setdefault(lack.supply, {}).setdefault(kind, _Rivals())
-            rivals.tried[entry.serial] = entry
-            entries[lack.supply] = kind, entry
-            if not isinstance(lack.supply, Headroom):
-                self._outside[lack.supply] = None
+            known = self._entries.get(shelf, {}).get(lack.supply)
+            if known is None or lack.least < known.lack.least:
+                self._enter(shelf, lack)
 
     def drop(self, shelf: Shelf) -> None:
-        for kind, entry in self._entries.pop(shelf, {}).values():
-            self._strike(kind, entry)
+        for supply, entry in self._entries.pop(shelf, {}).items():
+            by_cohort = self._rivals[supply]
+            by_cohort[entry.cohort].remove(entry)
+            if not by_cohort[entry.cohort].size:
+                del by_cohort[entry.cohort]
+            if not by_cohort:
+                del self._rivals[supply]
+                self._outside.pop(supply, None)
 
     def stir(self, supply: Supply) -> None:
         """It may have more room."""
         for rivals in self._rivals.get(supply, {}).values():
             self.stirred[supply] = None
-            if rivals.tried:
-                rivals.due.update(rivals.tried.values())
-                rivals.tried.clear()
+            for entry in list(rivals.tried.values()):
+                rivals.remove(entry)
+                rivals.add(entry, is_due=True)
 
     def stir_outside(self) -> None:
         """Any supply but the graph's own quota may have more room."""
         for supply in self._outside:
             self.stir(supply)
 
-    def __contains__(self, shelf: Shelf) -> bool:
-        return shelf in self._entries
+    def move_up(self, shelf: Shelf) -> bool:
+        """After a release in its own queue. False if that may help it in other ways too."""
+        for entry in list(self._entries.get(shelf, {}).values()) if shelf.groups else ():
+            accounts = map(_queue_of(shelf).account, entry.lack.usage)
+            if entry.lack.may_preempt or any(each.private for each in accounts):
+                return False
+            self._enter(shelf, entry.lack)
+        return True
 
     def is_met(self, shelf: Shelf) -> bool:
-        lacks = (entry.lack for _, entry in self._entries.get(shelf, {}).values())
+        lacks = (entry.lack for entry in self._entries.get(shelf, {}).values())
         return any(lack.least <= max(lack.supply.rooms(), default=0) for lack in lacks)
 
     def call_up(self, would_go: Callable[[Shelf], bool | None]) -> None:
@@ -94,50 +125,41 @@ class Waitlist:
         """
         for supply in list(self.stirred):
             rooms, is_contested = supply.rooms(), False
-            for rivals in list(self._rivals.get(supply, {}).values()):
-                left = sum(rooms)
-                for entry in self._in_order(rivals, max(rooms, default=0)):
+            largest, total = max(rooms, default=0), sum(rooms)
+            for rivals in list(self._rivals.get(supply, {}).values()) if total else ():
+                left = total
+                while entry := self._next_of(rivals, min(largest, left)):
                     if (goes := would_go(entry.shelf)) is None:
                         return
-                    if goes and (left := left - entry.lack.amount) <= 0:
-                        is_contested = True  # they may yet leave some of it
-                        break
-            if not is_contested:
+                    if goes:
+                        left, is_contested = max(0, left - entry.lack.amount), True
+            if not is_contested:  # or else they may yet leave some of it
                 del self.stirred[supply]
 
-    def _in_order(self, rivals: _Rivals, room: int) -> Iterator[_Entry]:
-        index = 0
-        while index < len(rivals.due):
-            entry = rivals.due[index]
-            if entry.lack.least.bit_length() > room.bit_length():
-                return
+    def _next_of(self, rivals: _Rivals, room: int) -> _Entry | None:
+        while entry := rivals.first(room):
             if not entry.shelf.groups:
                 self.drop(entry.shelf)
-            elif entry.lack.least > room:
-                index += 1
-            elif (standing := self._standing(entry.shelf, entry.lack)) > entry.standing:
-                # Its queue has had a turn since.
-                entries, moved = self._entries[entry.shelf], entry._replace(standing=standing)
-                entries[entry.lack.supply] = entries[entry.lack.supply][0], moved
-                del rivals.due[index]
-                rivals.due.add(moved)
+            elif self._standing(entry.shelf, entry.lack) > entry.standing:  # its queue had a turn
+                self._enter(entry.shelf, entry.lack)
             else:
-                yield entry
-                index = rivals.due.bisect_left(entry)
+                break
+        return entry
 
     def _standing(self, shelf: Shelf, lack: Lack) -> tuple[object, ...]:
         return prospect(self._graph, _queue_of(shelf), shelf.groups.peekitem(0)[0], lack.usage)
 
-    def _strike(self, kind: Hashable, entry: _Entry) -> None:
-        kinds = self._rivals[entry.lack.supply]
-        rivals = kinds[kind]
-        if rivals.tried.pop(entry.serial, None) is None:
-            rivals.due.remove(entry)
-        if not (rivals.due or rivals.tried):
-            del kinds[kind]
-        if not kinds:
-            del self._rivals[entry.lack.supply]
-            self._outside.pop(entry.lack.supply, None)
+    def _enter(self, shelf: Shelf, lack: Lack) -> None:
+        """In place of any entry that it has for that supply, at its standing now."""
+        supply, cohort = lack.supply, _queue_of(shelf).parent
+        entries = self._entries.setdefault(shelf, {})
+        rivals = self._rivals.setdefault(supply, {}).setdefault(cohort, _Rivals())
+        was_due = supply in entries and rivals.remove(entries[supply])
+        standing = self._standing(shelf, lack)
+        entries[supply] = _Entry(standing, next(self._serials), shelf, lack, cohort)
+        rivals.add(entries[supply], is_due=was_due)
+        if not isinstance(supply, Headroom):
+            self._outside[supply] = None
 
 
 def _queue_of(shelf: Shelf) -> Queue:

@@ -169,7 +169,7 @@ class Outlook:
         priced = [f for (f, r), amount in usage.items() if wants_accelerator({r: amount})] or used
         _, place, price = max(map(self._cost, priced), default=(False, 0, 0.0))
         cost = Cost(bool(self.queue.checks_for(used)), place, price)
-        could_evict = not cost.provisioned and can_preempt(self.queue)
+        could_evict = not cost.provisioned and self.queue.can_preempt
         return Offer(self, terms, found.assignment, victims, cost, could_evict)
 
     def _why_astray(self, shape: Shape, wanted: Assignment) -> Reason | None:
@@ -273,8 +273,3 @@ class Outlook:
 
 def size_of(offer: Offer) -> int:
     return sum(pod_set.count for pod_set in offer.assignment.pod_sets)
-
-
-def can_preempt(queue: Queue) -> bool:
-    policy = queue.spec.preemption
-    return not policy.within_cluster_queue == policy.reclaim_within_cohort == "Never"

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.feasibility import why_never
+from multikueue.admission.lacks import lacks_of
 from multikueue.admission.nomination import Nomination, nominate, refused
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Remark
@@ -17,7 +18,6 @@ from multikueue.admission.tree import Trial, Usage
 from multikueue.admission.workloads import shape_of
 from multikueue.dispatch.books import Books, claim_token, discount, ticket_token
 from multikueue.dispatch.jobs import Job, wishes_of
-from multikueue.dispatch.lacks import lacks_of
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.outlook import Outlook
 from multikueue.dispatch.plans import Placement
@@ -64,11 +64,10 @@ class Placer:
         workers = self._surveys.of(queue, shape)
         # Unused quota tells the whole story, unless some of it is the job's own or a ticket's.
         is_plain = not (job.is_placed or self._books.has_claim(job) or self._racers_of(queue))
-        demand = workers.demand if is_plain else None
         with Trial() as trial:
             among: list[Outlook] | Shortlist
-            if demand and len(workers.names) > FEW_WORKERS:
-                among = Shortlist(workers, shape, demand)
+            if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
+                among = Shortlist(workers, shape, workers.demand)
             elif is_plain:
                 among = workers.usable
             else:
@@ -85,7 +84,7 @@ class Placer:
         if search.lacked_tickets:
             self.awaiting_tickets[queue.name] = None
         is_short = not (found.victims or queue.is_strict or search.lacked_room_for_victims)
-        if demand and is_short and (lacks := lacks_of(self._graph, queue, workers, demand)):
+        if is_plain and is_short and (lacks := lacks_of(self._graph, shape, workers.lack)):
             return replace(found, lacks=lacks)
         for name in workers.names if len(workers.names) <= FEW_WORKERS else [None]:
             self.awaiting_news[name][queue.name] = None

@@ -21,7 +21,7 @@ from multikueue.dispatch.books import holders_on
 from multikueue.dispatch.jobs import Job, wishes_of
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.options import options_of
-from multikueue.dispatch.outlook import Offer, Outlook, Terms, can_preempt, size_of
+from multikueue.dispatch.outlook import Offer, Outlook, Terms, size_of
 from multikueue.dispatch.plans import Placement, placement_for
 from multikueue.dispatch.ranking import Rank, rank
 from multikueue.dispatch.records import usage_of
@@ -186,7 +186,7 @@ class Search:
     def _displacing(self, options: list[Assignment]) -> Nomination | None:
         """By one worker's own preemption: the one where the least is lost."""
         outlooks = self._outlooks(lambda shortlist: shortlist.displacers(options))
-        if not any(can_preempt(outlook.queue) for outlook in outlooks):
+        if not any(outlook.queue.can_preempt for outlook in outlooks):
             return None
         offers = (o for option in options for o in self._offers(option, outlooks, preempt=True))
         best = self._best(list(filter(self._is_trusted, offers)))
@@ -194,7 +194,7 @@ class Search:
 
     def _preempting(self) -> Nomination | None:
         """Victims that free both the global quota and room on one cluster."""
-        for option in self.options(preempt=True) if can_preempt(self._queue) else ():
+        for option in self.options(preempt=True) if self._queue.can_preempt else ():
             self.lacked_room_for_victims |= not option.fits
             room = partial(self._room_without, option)
             victims = find_victims(

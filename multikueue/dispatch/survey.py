@@ -6,8 +6,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
+from multikueue.admission.lacks import Lack
+from multikueue.admission.needs import Need
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark, Vetoed, describe
+from multikueue.admission.tree import Usage
 from multikueue.dispatch.federation import CONNECTING
 from multikueue.dispatch.jobs import wishes_of
 from multikueue.dispatch.outlook import Outlook
@@ -104,6 +107,15 @@ class Survey:
                 self._queue, flavor, self.demand, wishes, self.places
             )
         return self._ladders[flavor]
+
+    def lack(self, need: Need, flavor: str, usage: Usage) -> Lack | None:
+        """What the workers lack for a need that has its global quota in that flavor."""
+        demand = self.demand
+        if not (demand and demand.resource in need.amounts):
+            return None
+        if all(each.name != demand.pod_set.name for each in need.pod_sets):
+            return None
+        return self.ladder(flavor).lack(demand, usage, may_preempt=self._queue.can_preempt)
 
     def _of_all(self, found: dict[str, OnCluster]) -> list[OnCluster]:
         names = dict.fromkeys(self.names)

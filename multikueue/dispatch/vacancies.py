@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from multikueue.admission.lacks import Lack
 from multikueue.admission.queues import Queue
-from multikueue.admission.tree import Pair
+from multikueue.admission.tree import Pair, Usage
 from multikueue.dispatch import flavors
 from multikueue.dispatch.jobs import Wishes
 from multikueue.dispatch.mirror import Mirror
-from multikueue.dispatch.outlook import can_preempt
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.ranking import wanted_place
 from multikueue.dispatch.world import World
@@ -81,6 +81,16 @@ class Ladder:
                 if all(rung.spare.get(("", r), 0) >= x for r, x in demand.amounts.items()):
                     yield rung
 
+    def lack(self, demand: Demand, usage: Usage, *, may_preempt: bool) -> Lack | None:
+        """None if some worker has room for it."""
+        may_preempt |= self.may_displace
+        if may_preempt and [rung for rung in self.rungs if rung.mirror.promptness.is_busy]:
+            return None  # it may be kept from preempting only until that worker has caught up
+        for resource, amount in ({demand.resource: demand.amount} | demand.amounts).items():
+            if max((vacancy := Vacancy(self, resource)).rooms(), default=0) < amount:
+                return Lack(vacancy, amount, usage, may_preempt)
+        return None
+
 
 class Vacancy(NamedTuple):
     """A ladder's supply of one resource."""
@@ -108,7 +118,7 @@ class _Stock:
         graph = mirror.graph
         known = graph.catalog.flavors.values()
         self.hardware = [flavors.hardware_of(each, mirror.settings, world.policy) for each in known]
-        self.preempts = any(map(can_preempt, graph.queues.values()))
+        self.preempts = any(queue.can_preempt for queue in graph.queues.values())
         quotas = (each for queue in graph.queues.values() for each in queue.quotas.items())
         self.owned = {pair for pair, quota in quotas if quota.nominal}
         """In all other pairs, every queue has to borrow."""

@@ -7,7 +7,10 @@ evictions or add to them. The plan lapses, since a victim may take very long to 
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from multikueue.admission.backlog import Backlog
+from multikueue.admission.lacks import lacks_of
 from multikueue.admission.lines import Waiting
 from multikueue.admission.nomination import Nomination, nominate
 from multikueue.dispatch.timers import Timers
@@ -51,7 +54,8 @@ class Preemptors:
                 lapse = partial(self._lapse, waiting.key, left[0].queue.name)
                 self._timers.set((self, waiting.key), plan.lapses_at, lapse)
                 return Nomination(plan.nomination.assignment, left)
-        return nominate(graph, waiting.shape, queued_at=waiting.queued_at)
+        found = nominate(graph, waiting.shape, queued_at=waiting.queued_at)
+        return found if found.succeeds else replace(found, lacks=lacks_of(graph, waiting.shape))
 
     def _lapse(self, key: Key, queue: str) -> None:
         self.forget(key)
