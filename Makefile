@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo test test-long test-alerts replay drills simulate-long planning bench-dashboard lint install
+.PHONY: bench-backlog bench-placement bench-agent
 
 demo: install
 	$(BIN)/multikueue demo
@@ -25,7 +26,10 @@ simulate-long: install
 	$(BIN)/python -m multikueue.sim run 10000
 
 bench-dashboard: install
-	$(BIN)/python benchmarks/dashboard.py
+	$(BIN)/python -m benchmarks.dashboard
+
+bench-backlog bench-placement bench-agent: bench-%: install
+	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 planning: install
 	$(BIN)/multikueue simulate --seeds 101-110 --baselines

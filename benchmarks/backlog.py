@@ -8,8 +8,10 @@ import asyncio
 import gc
 import os
 import shutil
+import sys
 import tempfile
 import time
+from asyncio.subprocess import DEVNULL
 from contextlib import AsyncExitStack, suppress
 from itertools import chain, count
 from pathlib import Path
@@ -23,7 +25,7 @@ from benchmarks.stores import fill
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.host.etcd import embedded_etcd
-from multikueue.hub.api.rules.batch_jobs import settle_batch_job
+from multikueue.hub.job_selector import generate_selector
 from multikueue.hub.new_objects import as_created
 from multikueue.kube.informer import Informer
 from multikueue.model import labels, resources
@@ -34,9 +36,7 @@ from multikueue.model.resources import JOB
 from multikueue.sandbox import launchers
 from multikueue.sandbox.control_plane import control_plane
 from multikueue.sandbox.manifests import create_missing
-from multikueue.sandbox.replicas import Replicas, hub_replicas
-from multikueue.store.backup import write_backup
-from multikueue.store.etcd import connect
+from multikueue.sandbox.replicas import Replicas, etcd_flags, hub_replicas
 from tests.dispatch.instant_fleet import Quota, gpu_job, setup
 
 TEAMS = [f"team-{number}" for number in range(10)]
@@ -53,8 +53,11 @@ def numbered_job(number, all_differ):
 
 
 def as_stored(job):
-    settle_batch_job(job := as_created(job))
-    return job | {"status": {}}
+    """As the API would leave it. Its checks would make the filling slow."""
+    job = as_created(job) | {"status": {}}
+    job["spec"]["completionMode"] = "NonIndexed"
+    generate_selector(job)
+    return job
 
 
 class Run:
@@ -120,7 +123,7 @@ class Run:
                 "a selector for 1,000": lambda: client.items(jobs, few),
                 "explain": lambda: client.get(JOB_REPORTS.path(*name, "explain")),
                 "/metrics": lambda: drain(client, "/metrics"),
-                "backup": lambda: back_up(etcd),
+                "backup": lambda: back_up(etcd, self._hub.data_dir),
                 "the dashboard's first page": lambda: client.request("GET", report, seconds=600),
                 "a new priority for all": lambda: edit(
                     resources.WORKLOAD_PRIORITY_CLASS, "low", {"value": 7}
@@ -212,10 +215,10 @@ async def drain(client, path):
             pass
 
 
-async def back_up(at):
-    async with connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd:
-        with Path(os.devnull).open("wb") as nowhere:
-            await write_backup(etcd, nowhere)
+async def back_up(etcd, folder):
+    command = "-m", "multikueue", "backup", folder / "backup", *etcd_flags(etcd)
+    process = await asyncio.create_subprocess_exec(sys.executable, *command, stdout=DEVNULL)
+    assert await process.wait() == 0
 
 
 async def fate_of(watch):

@@ -12,24 +12,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from statistics import median
 
-import msgspec
 import psutil
 import uvloop
 
+from benchmarks.stores import fill
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.dispatch.records import JobRecord
-from multikueue.host.etcd import embedded_etcd
-from multikueue.hub.leader import KEPT
-from multikueue.hub.new_objects import as_created
 from multikueue.kube.manifests import read_documents
 from multikueue.model.resources import JOB
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import sandbox_spec
 from multikueue.sandbox.manifests import CONFIGS, create_missing
-from multikueue.store.catalog import Catalog
-from multikueue.store.etcd import connect
-from multikueue.store.follower import Follower
-from multikueue.store.format import LEADER_KEY
 
 SIZES = (1_000, 100_000)
 REPEATS = 20
@@ -43,24 +35,6 @@ def next_job():
     template = TEMPLATES[number % len(TEMPLATES)]
     name = f"{template['metadata']['name']}-{number}"
     return template | {"metadata": template["metadata"] | {"name": name}}
-
-
-async def fill(folder, size):
-    """Straight into the store of a hub that is yet to start."""
-    async with (
-        embedded_etcd(folder) as at,
-        connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd,
-    ):
-        await Follower.prepare(etcd)
-        catalog = Catalog(await Follower.load(etcd, KEPT))
-        claim = await etcd.claim(LEADER_KEY, b"benchmark", await etcd.grant(600))
-        committing = asyncio.create_task(catalog.commits.run(claim))
-        for _ in range(size):
-            record = msgspec.json.encode(JobRecord(received_at=time.time()))
-            catalog.put(JOB, as_created(next_job()), record)
-        await catalog.commits.barrier()
-        committing.cancel()
-        await etcd.revoke(claim.lease)
 
 
 async def timed(call):
@@ -116,7 +90,7 @@ async def measure(hub):
 async def main():
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
-            await fill(Path(folder), size)
+            await fill(Path(folder), (next_job() for _ in range(size)))
             async with launchers.hub(Path(folder)) as hub:
                 await create_missing(hub.client, sandbox_spec().hub_objects)
                 print(f"\n{size:,} jobs; {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")

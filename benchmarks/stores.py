@@ -24,7 +24,7 @@ async def fill(data_dir, objects):
         connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd,
     ):
         await Follower.prepare(etcd)
-        catalog = Catalog(await Follower.load(etcd, (*KEPT, JOB)))
+        catalog = Catalog(await Follower.load(etcd, KEPT))
         claim = await etcd.claim(LEADER_KEY, b"benchmark", await etcd.grant(3600))
         async with asyncio.TaskGroup() as tasks:
             committing = tasks.create_task(catalog.commits.run(claim))

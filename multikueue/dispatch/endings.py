@@ -1,7 +1,6 @@
 """A job that is over: the hub's own verdicts, and a finished job's time to live."""
 
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -32,7 +31,7 @@ class Endings:
         if not self._world.restored:
             ttl = self._world.policy.keep_finished if job.ask.ttl is None else job.ask.ttl
             at = job.record.finished_at + ttl
-            self._world.timers.set((job, Expire), at, partial(self._expire, job))
+            self._world.timers.set((job, Expire), at, self._expire, job)
 
     def cancel(self, job: Job) -> None:
         self._world.timers.cancel((job, Expire))

@@ -1,6 +1,7 @@
 """Jobs in order of arrival, kept so that a page and its counts cost the same for any backlog."""
 
 import heapq
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from operator import attrgetter
@@ -12,7 +13,7 @@ from multikueue.dispatch.jobs import queue_of
 from multikueue.dispatch.records import JobRecord
 from multikueue.dispatch.standing import STATES, state_of
 from multikueue.model.kinds import JobKind
-from multikueue.model.objects import Key, Object, key_of, labels_of
+from multikueue.model.objects import Key, Object, labels_of
 
 Position = tuple[float, Key]
 """When the hub received a job, and its key. It never changes, so it can mark a page."""
@@ -36,8 +37,8 @@ class Listed(msgspec.Struct, frozen=True, gc=False):
         return self.position[1][0]
 
 
-def listed(kind: JobKind, job: Object, record: JobRecord, version: int) -> Listed:
-    key, queue, cluster = key_of(job), queue_of(job), record.shown.cluster if record.shown else ""
+def listed(kind: JobKind, key: Key, job: Object, record: JobRecord, version: int) -> Listed:
+    queue, cluster = sys.intern(queue_of(job)), record.shown.cluster if record.shown else ""
     marks = (f"{name}={value}" for name, value in labels_of(job).items())
     return Listed(
         position=(record.received_at, key),

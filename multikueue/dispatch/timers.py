@@ -4,34 +4,49 @@ import heapq
 import math
 from collections.abc import Callable, Hashable
 from itertools import count
+from typing import TypeVarTuple
+
+import msgspec
+
+_Ts = TypeVarTuple("_Ts")
+
+
+class _Timer(msgspec.Struct, order=True):
+    """It is small, since each of a million jobs may have one."""
+
+    at: float
+    serial: int
+    name: Hashable
+    callback: Callable[..., object]
+    arguments: tuple[object, ...]
 
 
 class Timers:
     def __init__(self) -> None:
-        self._heap: list[tuple[float, int, Hashable]] = []
-        self._armed: dict[Hashable, tuple[float, int, Callable[[], None]]] = {}
+        self._heap: list[_Timer] = []
+        self._armed: dict[Hashable, _Timer] = {}
         self._serials = count()
 
-    def set(self, name: Hashable, at: float, callback: Callable[[], None]) -> None:
+    def set(
+        self, name: Hashable, at: float, callback: Callable[[*_Ts], object], *arguments: *_Ts
+    ) -> None:
         """Replaces the timer of that name."""
-        if name not in self._armed or self._armed[name][0] != at:
-            serial = next(self._serials)
-            heapq.heappush(self._heap, (at, serial, name))
+        if (timer := self._armed.get(name)) and timer.at == at:
+            timer.callback, timer.arguments = callback, arguments
         else:
-            serial = self._armed[name][1]
-        self._armed[name] = at, serial, callback
+            timer = self._armed[name] = _Timer(at, next(self._serials), name, callback, arguments)
+            heapq.heappush(self._heap, timer)
 
     def cancel(self, name: Hashable) -> None:
         self._armed.pop(name, None)
         if len(self._heap) > 2 * len(self._armed) + 1024:
-            self._heap = [(at, serial, n) for n, (at, serial, _) in self._armed.items()]
+            self._heap = list(self._armed.values())
             heapq.heapify(self._heap)
 
     def next_due(self) -> float | None:
         while self._heap:
-            at, serial, name = self._heap[0]
-            if name in self._armed and self._armed[name][1] == serial:
-                return at
+            if self._armed.get((first := self._heap[0]).name) is first:
+                return first.at
             heapq.heappop(self._heap)
         return None
 
@@ -40,8 +55,8 @@ class Timers:
         while (at := self.next_due()) is not None and at <= now:
             if (most := most - 1) < 0:
                 return True
-            _, _, name = heapq.heappop(self._heap)
-            self._armed.pop(name)[2]()
+            timer = self._armed.pop(heapq.heappop(self._heap).name)
+            timer.callback(*timer.arguments)
         return False
 
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -150,7 +149,7 @@ class WaitingRoom:
             wishes = _with_refusals(wishes, job.refusals, now)
             changes += (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
         if soonest := min((at for at in changes if at > now), default=None):
-            self._world.timers.set((job, WaitingRoom), soonest, partial(self._widen, job))
+            self._world.timers.set((job, WaitingRoom), soonest, self._widen, job)
         return replace(wishes, waited=self._world.delays[passed - 1]) if passed else wishes
 
 

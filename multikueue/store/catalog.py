@@ -11,7 +11,7 @@ import msgspec
 from multikueue.model.objects import Key, Object, key_of, labels_of
 from multikueue.model.resources import Resource
 from multikueue.store import format as stored
-from multikueue.store.collection import Change, Entry
+from multikueue.store.collection import Change, Entry, compact_entry
 from multikueue.store.commits import Commits
 from multikueue.store.follower import Follower
 
@@ -54,7 +54,7 @@ class Catalog:
         version = self.commits.sequence + 1
         obj["metadata"]["resourceVersion"] = str(version)
         body = msgspec.json.encode(obj)
-        new = Entry(key_of(obj), version, labels_of(obj), body, record)
+        new = compact_entry(key_of(obj), version, labels_of(obj), body, record)
         value = stored.encode_value(new.body, new.record)
         self._stage(resource, Change(new.version, new.key, old, new), value)
         return new

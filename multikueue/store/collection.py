@@ -2,8 +2,10 @@
 
 import asyncio
 import heapq
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 import msgspec
@@ -29,6 +31,18 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         """A fresh copy, which the caller may change."""
         decoded: Object = msgspec.json.decode(self.body)
         return decoded
+
+
+def compact_entry(
+    key: Key, version: int, labels: dict[str, str], body: bytes, record: bytes
+) -> Entry:
+    """The jobs of a sweep share their namespace's name and their labels, so change neither."""
+    return Entry((sys.intern(key[0]), key[1]), version, _shared(*labels.items()), body, record)
+
+
+@lru_cache(maxsize=1024)
+def _shared(*labels: tuple[str, str]) -> dict[str, str]:
+    return dict(labels)
 
 
 class Change(msgspec.Struct, frozen=True, gc=False):

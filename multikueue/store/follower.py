@@ -14,7 +14,7 @@ import msgspec
 from multikueue.model.objects import Key
 from multikueue.model.resources import Resource
 from multikueue.store import format as stored
-from multikueue.store.collection import Change, Collection, Entry
+from multikueue.store.collection import Change, Collection, Entry, compact_entry
 from multikueue.store.etcd import Changes, Claim, Etcd
 from multikueue.store.members import Compacted, EtcdError
 
@@ -147,4 +147,4 @@ def _entry(key: Key, value: bytes) -> Entry:
     found = msgspec.json.decode(value, type=stored.Stored)
     metadata = msgspec.json.decode(found.object, type=_Described).metadata
     body, record = bytes(found.object), bytes(found.record)
-    return Entry(key, int(metadata.resource_version), metadata.labels, body, record)
+    return compact_entry(key, int(metadata.resource_version), metadata.labels, body, record)

@@ -1,18 +1,24 @@
 import msgspec
 
 from multikueue.dispatch.records import JobRecord
+from multikueue.hub.credentials import Credentials
 from multikueue.hub.leader import KEPT, Leader
 from multikueue.hub.new_objects import as_created
+from multikueue.hub.replica import Replica
 from multikueue.hub.settings import HubSettings
+from multikueue.hub.warmup import Warmup
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import JOB
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.store.election import Election
 from multikueue.store.follower import Follower
 from multikueue.store.format import LEADER_KEY
+from multikueue.store.members import EtcdError
 from tests.hub.builders import job
 from tests.store.terms import running, term
+from tests.support.counting import calls_of
 from tests.support.waiting import until
 
 
@@ -47,3 +53,33 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
     assert parsed & {"waiting", "deleted", "unsettled"} == {"unsettled"}
     assert {j.key[1] for j in standby.dispatcher.world.jobs.values()} == {"waiting", "unsettled"}
     assert is_true(second.collections[JOB].entries["default", "unsettled"].object(), "Suspended")
+
+
+async def test_what_falls_due_on_a_standby_does_not_wait_for_the_takeover(store, tmp_path):
+    await Follower.prepare(store)
+    leading = await Follower.load(store, KEPT)
+    async with term(store, leading) as (catalog, _):
+        expired = msgspec.json.encode(JobRecord(received_at=1, finished_at=2))
+        for number in range(40):
+            catalog.put(JOB, stored_job(f"job-{number}")[0], expired)
+        await catalog.commits.barrier()
+    standby = Leader(Catalog(leading), HubSettings(data_dir=tmp_path), None, Care(store))
+    await standby.warmup.begin()
+    assert len(standby.dispatcher.world.jobs) == 40
+    async with running(standby.warmup.keep_up()):
+        await until(lambda: not standby.dispatcher.world.jobs)
+    assert standby.catalog.commits.sequence == leading.head.sequence
+
+
+async def test_a_standby_stays_warm_through_an_outage_of_etcd(store, tmp_path, monkeypatch):
+    async def unreachable(*_):
+        raise EtcdError("etcd does not answer")
+
+    monkeypatch.setattr(Election, "campaign", unreachable)
+    campaigns = calls_of(monkeypatch, Election, "campaign")
+    warmups = calls_of(monkeypatch, Warmup, "begin")
+    credentials = Credentials(tmp_path, ("127.0.0.1",))
+    replica = Replica(HubSettings(data_dir=tmp_path), store, credentials, None, "standby")
+    async with running(replica.run("https://127.0.0.1:1", "https://127.0.0.1:1")):
+        await until(lambda: len(campaigns) > 1)
+    assert len(warmups) == 1

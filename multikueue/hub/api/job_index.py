@@ -61,7 +61,7 @@ class JobIndex:
                 listing.remove(old)
         if entry:
             new = self._jobs[key] = listed(
-                BATCH_JOB, entry.object(), record_of(entry), entry.version
+                BATCH_JOB, entry.key, entry.object(), record_of(entry), entry.version
             )
             for listing in listings:
                 listing.add(new)
