@@ -5,12 +5,14 @@ from unittest.mock import Mock
 from multikueue.dispatch.actions import DeleteTicket
 from multikueue.hub.worker_link import WorkerLink
 from multikueue.kube.kubeconfig import from_file
+from multikueue.model.kinds_table import KINDS
 from multikueue.sandbox.relay import Relay
 from tests.support.waiting import until
 
 
 async def test_a_request_may_be_sent_at_any_step_of_a_connections_collapse(workers, tmp_path):
     gke, dispatcher = workers["gke"], Mock()
+    dispatcher.world.kinds = KINDS
     request = DeleteTicket("gke", ("default", "absent"), "uid")
     async with Relay(gke.client.server) as relay:
         kubeconfig = partial(from_file, relay.rewrite(gke.kubeconfig, tmp_path / "kubeconfig"))
