@@ -49,10 +49,10 @@ async def team(rig, cli, relay, kubeconfigs):
 def typed(monkeypatch):
     """`typed("y")` puts a line on a terminal that is standard input."""
     keyboard, terminal = os.openpty()
-    with os.fdopen(terminal) as stdin:
+    with os.fdopen(terminal) as stdin, monkeypatch.context() as patch:
 
         def type_line(text):
-            monkeypatch.setattr(sys, "stdin", stdin)
+            patch.setattr(sys, "stdin", stdin)
             os.write(keyboard, f"{text}\n".encode())
 
         yield type_line
