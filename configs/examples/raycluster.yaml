@@ -7,6 +7,7 @@ metadata:
     kueue.x-k8s.io/queue-name: default
 spec:
   headGroupSpec:
+    rayStartParams: {}
     template:
       spec:
         containers:
@@ -17,6 +18,7 @@ spec:
   workerGroupSpecs:
     - groupName: cpu
       replicas: 2
+      rayStartParams: {}
       template:
         spec:
           containers:

@@ -10,6 +10,7 @@ spec:
     applications: []
   rayClusterConfig:
     headGroupSpec:
+      rayStartParams: {}
       template:
         spec:
           containers:
@@ -20,6 +21,7 @@ spec:
     workerGroupSpecs:
       - groupName: cpu
         replicas: 2
+        rayStartParams: {}
         template:
           spec:
             containers:

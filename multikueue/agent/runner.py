@@ -9,6 +9,7 @@ from functools import partial
 
 from prometheus_client import Metric
 
+from multikueue.agent.core import pod_groups
 from multikueue.agent.core.controller import WATCHED, Controller
 from multikueue.agent.core.interests import Interest
 from multikueue.agent.core.provisioning.provisioner import MADE
@@ -46,6 +47,7 @@ class Runner:
         self._controller = Controller(settings, settings.concurrent_writes, witness)
         self._selectors = dict.fromkeys(self._controller.kinds, labels.QUEUE_NAME)
         self._selectors |= dict.fromkeys(MADE, f"{labels.MANAGED}=true")
+        self._selectors[pod_groups.QUEUED_POD] = pod_groups.SELECTOR
         self._news = asyncio.Event()
         self._informers: dict[Resource, Informer] = {}
         self._reported = ""

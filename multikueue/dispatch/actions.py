@@ -94,6 +94,8 @@ class AboutCopy(Request):
 class Start(AboutCopy):
     queue: str
     ticket: str | None
+    release: Object | None = None
+    """More for the patch to do."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

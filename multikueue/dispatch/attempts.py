@@ -15,12 +15,13 @@ from multikueue.dispatch.jobs import Job, Run
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.promptness import REFUSAL_SECONDS
 from multikueue.dispatch.records import Attempt, Cause, JobRecord, Milestone, State
-from multikueue.dispatch.setbacks import setback_of
+from multikueue.dispatch.setbacks import loss_of_pods, setback_of
 from multikueue.dispatch.starts import Starts, without_holdup
 from multikueue.dispatch.steps import Steps
 from multikueue.dispatch.stuck import Patience
 from multikueue.dispatch.world import World
 from multikueue.model.errors import Problem
+from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object
 
 _ATTEMPTS_KEPT = 16
@@ -169,8 +170,11 @@ class Attempts:
 
     def _follow(self, job: Job, attempt: Attempt, mirror: Mirror, copy: Object) -> Attempt:
         assert job.run
-        now, running, record = self._world.now(), not job.kind.is_suspended(copy), job.record
-        if running and attempt.cause in (None, Cause.WITHDRAWN):  # one that runs is left alone
+        now, record, workload = self._world.now(), job.record, mirror.workload_of(attempt)
+        running = job.kind.runs(copy, workload)
+        # One that runs is left alone, unless its withdrawal would not fail for that.
+        is_spared = attempt.cause is Cause.WITHDRAWN and not job.kind.gating
+        if running and (attempt.cause is None or is_spared):
             attempt = replace(attempt, state=State.RUNNING, cause=None, message="")
         elif attempt.state is State.RUNNING:
             attempt = replace(attempt, state=State.SENT)
@@ -181,7 +185,7 @@ class Attempts:
         if mirror.holder_for(attempt):
             attempt = replace(attempt, charges=as_admitted(self._world, mirror, job, attempt, copy))
         if attempt.state is State.SENT:
-            attempt, record = _after_setback(attempt, record, mirror, copy)
+            attempt, record = _after_setback(job.kind, attempt, record, workload, copy)
         status = job.kind.status.mirrored(job.status, copy, record.failed_pods, now)
         if Milestone.READY in job.run.times or not running:
             status = without_holdup(status)
@@ -211,9 +215,9 @@ class Attempts:
 
 
 def _after_setback(
-    attempt: Attempt, record: JobRecord, mirror: Mirror, copy: Object
+    kind: JobKind, attempt: Attempt, record: JobRecord, workload: Object | None, copy: Object
 ) -> tuple[Attempt, JobRecord]:
-    setback = setback_of(attempt, mirror.workload_of(attempt), copy)
+    setback = setback_of(attempt, workload, copy) or loss_of_pods(kind, workload, copy)
     if setback is None:
         return attempt, record
     stopping = replace(attempt, state=State.STOPPING, cause=setback.cause, message=setback.message)

@@ -31,6 +31,8 @@ class CopyPlan:
     """By pod set: the admin's, for the flavors that it gets."""
     class_names: dict[str, str]
     """The worker's own names for priority classes."""
+    queue: str = ""
+    """The worker's name for its LocalQueue."""
 
 
 def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:

@@ -263,7 +263,7 @@ class Dispatcher:
             return
         self._waiting.enter(job)
         if job.is_placed and not job.wants_to_run:
-            self._launcher.stop(job, Cause.SUSPENDED, "it was suspended on the hub")
+            self._launcher.stop(job, Cause.SUSPENDED, job.ask.lack or "it was suspended on the hub")
         elif job.is_placed and self.world.is_queue_drained(job):
             self._launcher.stop(job, Cause.DRAINED, "its queue's stopPolicy is HoldAndDrain")
         else:

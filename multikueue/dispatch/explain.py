@@ -104,9 +104,8 @@ class Explainer:
             said = ": ".join(filter(None, (holdup["reason"], holdup["message"])))
             return f"cluster {attempt.cluster}: its pods have not started: {said}"
         if attempt.state is State.STOPPING and live and live.run and live.run.copy:
-            step = (
-                "its pods to stop" if job.kind.is_suspended(live.run.copy) else "it to be suspended"
-            )
+            is_told = job.kind.gating or job.kind.is_suspended(live.run.copy)
+            step = "its pods to stop" if is_told else "it to be suspended"
             return f"{attempt.message}; waiting for {step} on {attempt.cluster}"
         if attempt.state is not State.SENT:
             return attempt.message
@@ -130,6 +129,8 @@ class Explainer:
 
     def _why_waiting(self, job: Job) -> str:
         live, wishes = self._live(job), job.ask.wishes
+        if job.ask.lack:
+            return job.ask.lack
         if job.ask.gated_by:
             return f"held by {job.ask.gated_by}, in the annotation {labels.ADMISSION_GATED_BY}"
         if live and live.shape is None:

@@ -69,6 +69,8 @@ class Ask(msgspec.Struct, frozen=True, cache_hash=True):
     has_volumes: bool
     on_cluster_lost: str | None
     recycle_lead_time: float | None
+    lack: str | None = None
+    """Why it is not whole yet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +138,8 @@ class Job:
 
     @property
     def wants_to_run(self) -> bool:
-        return self.record.active and not self.ask.suspended and self.record.finished_at is None
+        is_held = self.ask.suspended or self.ask.lack
+        return self.record.active and not is_held and self.record.finished_at is None
 
     def as_known_to(self, other: "Job") -> str:
         """Its name is its own team's business. An admin can find it by its UID."""
@@ -190,9 +193,11 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         suspended=kind.is_suspended(job),
         gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,
         ttl=find(job, kind.ttl_path) if kind.ttl_path else None,
-        has_volumes=any(isinstance(v, dict) and "persistentVolumeClaim" in v for v in volumes),
+        has_volumes=bool(job["spec"].get("volumeClaimTemplates"))
+        or any(isinstance(v, dict) and "persistentVolumeClaim" in v for v in volumes),
         on_cluster_lost=notes.get(labels.ON_CLUSTER_LOST),
         recycle_lead_time=_annotation(notes, labels.RECYCLE_LEAD_TIME, parse_duration),
+        lack=kind.lack(job),
     )
     return _shared(ask)
 

@@ -14,9 +14,10 @@ from multikueue.dispatch.records import JobRecord
 from multikueue.dispatch.standing import STATES, state_of
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, labels_of
+from multikueue.model.resources import JOB
 
-Position = tuple[float, Key]
-"""When the hub received a job, and its key. It never changes, so it can mark a page."""
+Position = tuple[float, Key, str]
+"""When the hub received a job, its key and its kind. It never changes, so it can mark a page."""
 
 _position = attrgetter("position")
 
@@ -40,13 +41,14 @@ class Listed(msgspec.Struct, frozen=True, gc=False):
 def listed(kind: JobKind, key: Key, job: Object, record: JobRecord, version: int) -> Listed:
     queue, cluster = sys.intern(queue_of(job)), record.shown.cluster if record.shown else ""
     marks = (f"{name}={value}" for name, value in labels_of(job).items())
+    own_kind = "" if kind.resource is JOB else kind.resource.kind  # or "job" would find every job
     return Listed(
-        position=(record.received_at, key),
+        position=(record.received_at, key, kind.resource.kind),
         version=version,
         state=state_of(kind.result(job), record, suspended=kind.is_suspended(job)),
         queue=queue,
         cluster=cluster,
-        text=" ".join(("/".join(key), queue, cluster, *marks)).lower(),
+        text=" ".join(("/".join(key), own_kind, queue, cluster, *marks)).lower(),
     )
 
 

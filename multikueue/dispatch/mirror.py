@@ -17,7 +17,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind
-from multikueue.model.objects import Key, Object, key_of, labels_of
+from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
 from multikueue.model.resources import WORKLOAD
 
 MIRRORED = (*CONFIGURATION, WORKLOAD)
@@ -83,7 +83,7 @@ class Mirror:
         owner = self._owners.pop(key, None)
         if owner in self._workloads and key_of(self._workloads[owner]) == key:
             del self._workloads[owner]
-        if workload and (owner := labels_of(workload).get(labels.JOB_UID)):
+        if workload and (owner := _job_uid(workload)):
             self._owners[key], self._workloads[owner] = owner, workload
         self._apply_ticket(key, workload)
         try:
@@ -163,6 +163,13 @@ class Mirror:
             now = self._lines[key] = (key[0], spec.get("queueName", "")), spec.get("priority", 0)
             self.tenants.setdefault(now[0], Counter())[now[1]] += 1
         self.has_news |= was != now
+
+
+def _job_uid(workload: Object) -> str | None:
+    """The hub names a group of pods by its copy's UID, and a group's Workload has that name."""
+    if uid := labels_of(workload).get(labels.JOB_UID):
+        return uid
+    return key_of(workload)[1] if labels.GROUP_WORKLOAD in annotations_of(workload) else None
 
 
 def in_play(workload: Object) -> bool:

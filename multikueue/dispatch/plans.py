@@ -43,6 +43,7 @@ def placement_for(
         attempt=job.record.next_number,
         pins=outlook.pins(offer),
         counts={charge.pod_set: charge.pods for charge in charges},
+        queue=outlook.shape.local_queue[1],
         class_names=offer.mirror.settings.priority_class_names,
         patches={
             name: list(filter(None, (each.settings.pod_template_patch for each in its)))

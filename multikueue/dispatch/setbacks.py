@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from multikueue.dispatch.records import Attempt, Cause
 from multikueue.model.conditions import find_condition
+from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object
 
 
@@ -28,6 +29,14 @@ def setback_of(attempt: Attempt, workload: Object | None, copy: Object) -> Setba
     if "AdmissionCheck" in reason:
         return Setback(Cause.REVOKED if attempt.has_run(copy) else Cause.REFUSED, message)
     return Setback(Cause.UNSTARTED, message) if "RequeuingLimitExceeded" in reason else None
+
+
+def loss_of_pods(kind: JobKind, workload: Object | None, copy: Object) -> Setback | None:
+    if not (kind.gating and kind.gating.is_broken(copy, workload)):
+        return None
+    if _said(workload or {}, "Evicted")[0]:  # its message may name another team's job
+        return Setback(Cause.PREEMPTED, "the worker evicted it")
+    return Setback(Cause.DELETED, "one of its pods was deleted on the worker")
 
 
 def _said(workload: Object, kind: str) -> tuple[str, str]:

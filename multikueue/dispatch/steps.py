@@ -121,15 +121,20 @@ def _is_watched(job: Job, attempt: Attempt, mirror: Mirror) -> bool:
 
 def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Request | None:
     about, copy = (mirror.name, job.key, job.kind, attempt.copy_uid), run.copy
+    gating = job.kind.gating
     if copy is None or run.gone or run.outdated:
         return Inspect(*about, pod_selector(job.kind, job.uid, attempt))
     if attempt.state is not State.STOPPING:
-        ticket = attempt.ticket[1] if attempt.ticket else None
-        return Start(*about, attempt.worker_queue, ticket) if is_held(copy, job.uid) else None
+        if not is_held(copy, job.uid):
+            return None
+        queue, ticket = attempt.worker_queue, attempt.ticket[1] if attempt.ticket else None
+        return Start(*about, queue, ticket, gating.release(copy, queue) if gating else None)
     # Controllers that stand between a job and its pods may lag, and make one more.
     is_indirect = job.kind.pod_owner_label is None
     if is_indirect and "deletionTimestamp" in copy["metadata"]:
         return None
+    if gating:
+        return Delete(*about, None, pods_first=True)
     if not job.kind.is_suspended(copy):
         return _deactivation(about, run, mirror.workload_of(attempt))
     # The version fails the delete if the copy has changed at all, so also if it has started.

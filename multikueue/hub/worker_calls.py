@@ -4,8 +4,10 @@ from contextlib import suppress
 
 from multikueue.dispatch import actions, copies, pods, tickets
 from multikueue.dispatch.actions import Reply, Request
+from multikueue.hub import pod_group_calls
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.objects import Object
 from multikueue.model.resources import EVENT, POD, WORKLOAD
 
@@ -18,6 +20,8 @@ async def call(client: KubeClient, request: Request, job: Object | None) -> Repl
     match request:
         case actions.Prepare(kind=kind, plan=plan) if job:
             copy = copies.held_copy(kind, job, plan)
+            if kind is POD_GROUP:
+                return Reply(await pod_group_calls.create(client, copy, plan.queue, _STRICT))
             return Reply(await client.create(kind.resource.path(namespace), copy, _STRICT))
         case actions.Enter(kind=kind, plan=entry) if job:
             path, dry_run = kind.resource.path(namespace), _STRICT | {"dryRun": "All"}
@@ -35,8 +39,13 @@ async def call(client: KubeClient, request: Request, job: Object | None) -> Repl
 async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Reply:
     namespace, uid, path = request.key[0], request.uid, request.kind.resource.path(*request.key)
     match request:
-        case actions.Start(queue=queue, ticket=ticket):
-            return Reply(await client.patch(path, copies.start_patch(uid, queue, ticket)))
+        case actions.Start() if request.kind is POD_GROUP:
+            return Reply(await pod_group_calls.start(client, request))
+        case actions.Delete() if request.kind is POD_GROUP:
+            return Reply(await pod_group_calls.delete(client, request))
+        case actions.Start(queue=queue, ticket=ticket, release=release):
+            patch = copies.start_patch(uid, queue, ticket) | (release or {})
+            return Reply(await client.patch(path, patch))
         case actions.Deactivate(workload=workload, workload_uid=workload_uid):
             patch = {"metadata": {"uid": workload_uid}, "spec": {"active": False}}
             await client.patch(WORKLOAD.path(namespace, workload), patch)
@@ -60,6 +69,8 @@ async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Re
 
 
 async def _find_copy(client: KubeClient, request: actions.AboutCopy) -> Object | None:
+    if request.kind is POD_GROUP:
+        return await pod_group_calls.find(client, request)
     resource = request.kind.resource
     try:
         return await client.get(resource.path(*request.key))

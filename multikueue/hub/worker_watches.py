@@ -5,14 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from multikueue.dispatch.mirror import MIRRORED
+from multikueue.hub.pod_group_calls import Gatherer
 from multikueue.kube.client import KubeClient
-from multikueue.kube.informer import Informer
+from multikueue.kube.informer import Handler, Informer
 from multikueue.kube.optional import follow_when_served
 from multikueue.model import labels, resources
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import CLUSTER_QUEUE, JOB, Resource
+from multikueue.model.resources import CLUSTER_QUEUE, JOB, POD, Resource
 
 _WATCHED = (*MIRRORED, JOB)
 # A queue works without these, so a worker that does not serve one is taken to have none.
@@ -59,7 +61,10 @@ async def mirror(
     async def follow(wanted: Iterable[Resource]) -> None:
         listing = []
         for resource in wanted:
-            query, handler = ours if resource in kinds else None, partial(seen, resource)
+            handler: Handler = partial(seen, resource)
+            if resource is POD:
+                handler = Gatherer(partial(seen, POD_GROUP.resource))
+            query = ours if resource in kinds or resource is POD else None
             for namespace in namespaces if resource.namespaced and namespaces is not None else [""]:
                 informer = Informer(client, resource, handler, namespace=namespace, query=query)
                 if resource in _OPTIONAL and not await _serves(client, resource):
@@ -73,11 +78,15 @@ async def mirror(
             await informer.synced.wait()
 
     def tell(obstacles: Mapping[Resource, ApiError | None]) -> None:
-        lacks({resource: _in_words(resource, error) for resource, error in obstacles.items()})
+        lacks({others[each]: _in_words(each, error) for each, error in obstacles.items()})
 
-    others = [each for each in (*kinds, *kinds.blueprints) if each not in _WATCHED]
+    others = {
+        POD if each is POD_GROUP.resource else each: each
+        for each in (*kinds, *kinds.blueprints)
+        if each not in _WATCHED
+    }
     basics = tasks.create_task(follow(_WATCHED))
-    await follow_when_served(client, tasks, others, follow, tell, namespaces)
+    await follow_when_served(client, tasks, list(others), follow, tell, namespaces)
     await basics
 
 

@@ -61,6 +61,20 @@ class Blueprints(Protocol):
         """All of it that bears on admission. A job has pod sets once it carries this."""
 
 
+@dataclass(frozen=True)
+class Gating:
+    """For a kind that no worker suspends. Its pods wait behind a gate, and stop by being deleted.
+
+    Its rules take a copy, and that copy's Workload if it has one.
+    """
+
+    runs: Callable[[Object, Object | None], bool]
+    is_broken: Callable[[Object, Object | None], bool] = lambda *_: False
+    """It has lost pods that nothing will replace."""
+    release: Callable[[Object, str], Object] = lambda *_: {}
+    """What else the merge patch must do that puts a held copy in this queue."""
+
+
 def _cannot_shrink(job: Object, pod_set: str, count: int) -> Object:
     raise AssertionError("only a pod set with a minimum is admitted in part")
 
@@ -78,6 +92,8 @@ class JobKind:
     status: StatusRules
     check: Callable[[Object], None] = lambda _: None
     """Raises FieldError for a job whose pods no quota could account for."""
+    lack: Callable[[Object], str | None] = lambda _: None
+    """Why it cannot be queued yet, for a kind that is submitted in parts."""
     reclaimable_pods: Callable[[Object], dict[str, int]] = lambda _: {}
     """By pod set: how many of its pods will not be needed again."""
     resize: Callable[[Object, str, int], Object] = _cannot_shrink
@@ -87,6 +103,7 @@ class JobKind:
     for_worker: Callable[[Object], Object] = lambda job: job
     """The last change to a copy."""
     blueprints: Blueprints | None = None
+    gating: Gating | None = None
     takes_prebuilt: bool = False
     """Whether Kueue lets it name a prebuilt Workload."""
     pod_owner_label: str | None = None
@@ -107,6 +124,9 @@ class JobKind:
 
     def is_suspended(self, job: Object) -> bool:
         return bool(find(job, self.suspend_path))
+
+    def runs(self, copy: Object, workload: Object | None) -> bool:
+        return self.gating.runs(copy, workload) if self.gating else not self.is_suspended(copy)
 
     def edited(self, job: Object, edit: Edit, editor: str) -> Object:
         """A copy of the job with each template edited. Some kinds record the `editor`."""

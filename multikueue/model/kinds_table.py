@@ -4,17 +4,28 @@ from functools import cache
 
 from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import FieldError
+from multikueue.model.frameworks.apps import DEPLOYMENT, STATEFUL_SET
 from multikueue.model.frameworks.described import described
 from multikueue.model.frameworks.description import Description
 from multikueue.model.frameworks.jobset import JOB_SET
 from multikueue.model.frameworks.kubeflow import KUBEFLOW_KINDS
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.frameworks.ray import RAY_KINDS
 from multikueue.model.frameworks.trainer import TRAIN_JOB
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, controller_of
 from multikueue.model.resources import KUEUE_GROUP, Resource
 
-_BUILT_IN = (BATCH_JOB, JOB_SET, *KUBEFLOW_KINDS, TRAIN_JOB, *RAY_KINDS)
+_BUILT_IN = (
+    BATCH_JOB,
+    JOB_SET,
+    *KUBEFLOW_KINDS,
+    TRAIN_JOB,
+    *RAY_KINDS,
+    POD_GROUP,
+    DEPLOYMENT,
+    STATEFUL_SET,
+)
 _OWN_GROUPS = (KUEUE_GROUP, "multikueue.dev")
 
 
@@ -41,7 +52,7 @@ class Kinds(dict[Resource, JobKind]):
     def is_part_of_job(self, obj: Object) -> bool:
         """As a JobSet's Jobs are, and a RayJob's RayCluster."""
         owner = controller_of(obj)
-        return owner is not None and self.of(owner) is not None
+        return owner is not None and (kind := self.of(owner)) is not None and not kind.gating
 
 
 KINDS = Kinds(*_BUILT_IN)
@@ -54,8 +65,10 @@ def kinds_with(declared: tuple[Description, ...]) -> Kinds:
     kinds = list(_BUILT_IN)
     for index, kind in enumerate(map(described, declared)):
         new, field = kind.resource, f"kinds[{index}]"
-        if new.group in _OWN_GROUPS or new.group.endswith(".k8s.io"):
-            raise FieldError(f"{field}.apiVersion", f"{new.group} is not a group of jobs")
+        if new.group in _OWN_GROUPS or new.group.endswith(".k8s.io") or "." not in new.group:
+            raise FieldError(
+                f"{field}.apiVersion", f"{new.group} is not a group of CRDs that can be queued"
+            )
         for old in (each.resource for each in kinds):
             if old.kind.lower() == new.kind.lower() or old.name == new.name:
                 raise FieldError(field, f"there is already a kind {old.kind}, of {old.name}")

@@ -13,6 +13,15 @@ POD_SET = "kueue.x-k8s.io/podset"
 LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
 CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
 WORKLOAD_NAME = "kueue.x-k8s.io/workload"
+ADMISSION_GATE = "kueue.x-k8s.io/admission"
+POD_GROUP = "kueue.x-k8s.io/pod-group-name"
+POD_GROUP_SIZE = "kueue.x-k8s.io/pod-group-total-count"
+FAST_ADMISSION = "kueue.x-k8s.io/pod-group-fast-admission"
+SERVING = "kueue.x-k8s.io/pod-group-serving"
+RETRIABLE = "kueue.x-k8s.io/retriable-in-group"
+ROLE = "kueue.x-k8s.io/role-hash"
+SUSPENDING_PARENT = "kueue.x-k8s.io/pod-suspending-parent"
+GROUP_WORKLOAD = "kueue.x-k8s.io/is-group-workload"
 MANAGED = "kueue.x-k8s.io/managed"
 IN_USE_FINALIZER = "kueue.x-k8s.io/resource-in-use"
 PROVISIONING_PREFIX = "provreq.kueue.x-k8s.io/"
@@ -56,6 +65,8 @@ ORIGIN_UID = "multikueue.dev/job-uid"
 ATTEMPT = "multikueue.dev/attempt"
 # Set by the hub, as a label on the pods of a copy that does not make them itself.
 RUN = "multikueue.dev/run"
+# Set by the hub, as an annotation on a copy that is held at no replicas.
+REPLICAS = "multikueue.dev/replicas"
 # Set by the hub, as labels on a pod that it shows.
 JOB_NAME = "multikueue.dev/job-name"
 JOB_KIND = "multikueue.dev/job-kind"
@@ -74,5 +85,8 @@ CRD_DIGEST = "multikueue.dev/crd-digest"
 FENCE = "multikueue.dev/fence"
 # Set by the agent, as an annotation, to tie a ProvisioningRequest to one reservation of quota.
 RESERVATION = "multikueue.dev/reservation"
+
+PREFIXES = ("kueue.x-k8s.io/", PROVISIONING_PREFIX, "multikueue.dev/")
+"""Of all the above."""
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from multikueue.model import labels, resources
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
 from multikueue.model.resources import Resource
@@ -38,12 +39,12 @@ CLUSTER_RULES = (
 )
 NAMESPACE_RULES = (
     Rule(resources.LOCAL_QUEUE, _FOLLOW),
-    *(Rule(kind, ("get", *_FOLLOW, *_WRITE)) for kind in KINDS),
+    *(Rule(kind, ("get", *_FOLLOW, *_WRITE)) for kind in KINDS if kind is not POD_GROUP.resource),
     *(Rule(runtime, _FOLLOW) for runtime in KINDS.blueprints if runtime.namespaced),
     # It stops a copy through its Workload, and holds a place in line with one of its own.
     Rule(resources.WORKLOAD, (*_FOLLOW, *_WRITE)),
-    # To see that a copy has stopped, and for `kubectl get pods` and `kubectl logs`.
-    Rule(resources.POD, ("get", *_FOLLOW)),
+    # Plain pods are copied. It reads others to see that a copy has stopped, and for kubectl.
+    Rule(resources.POD, ("get", *_FOLLOW, *_WRITE)),
     Rule(resources.POD, ("get",), subresource="log"),
     Rule(resources.EVENT, ("list",)),  # to say why a copy's pods do not start
 )

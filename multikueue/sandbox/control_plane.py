@@ -20,7 +20,10 @@ from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import NAMESPACE
 
 # Node lifecycle is left out, so a simulated node stays Ready without writing heartbeats.
-_CONTROLLERS = "job,garbagecollector,namespace,ttl-after-finished,podgc,serviceaccount-token"
+_CONTROLLERS = (
+    "job,deployment,replicaset,statefulset,"
+    "garbagecollector,namespace,ttl-after-finished,podgc,serviceaccount-token"
+)
 _COMPONENT_FLAGS = (
     "--secure-port=0",
     "--leader-elect=false",

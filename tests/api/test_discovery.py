@@ -79,7 +79,7 @@ async def test_the_health_checks_need_no_token_and_the_api_does(http, header):
         ("DELETE", "/apis/batch/v1/jobs", 405, "name a namespace"),
         ("DELETE", "/api/v1/namespaces", 405, "by name"),
         ("GET", "/api/v1/nodes", 404, "on the workers"),
-        ("GET", "/apis/apps/v1/deployments", 404, "on the workers"),
+        ("GET", "/apis/apps/v1/daemonsets", 404, "on the workers"),
         ("GET", "/apis/kueue.x-k8s.io/v1beta2/namespaces/default/cohorts", 404, "api-resources"),
     ],
 )

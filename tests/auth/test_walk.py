@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from typing import NamedTuple
 
 import pytest
@@ -20,8 +21,9 @@ METHODS |= dict.fromkeys(READS, "GET") | dict.fromkeys(("delete", "deletecollect
 TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 
 _JOBS = [resource.plural for resource in KINDS]
+_LIKE_JOB_SET = [each for each in KINDS if each.kind not in ("Job", "JobSet", "PodGroup")]
 EXPECTED = {
-    "its team writes": {*_JOBS, "workloads", "configmaps"},
+    "its team writes": {*_JOBS, "pods", "workloads", "configmaps"},
     "its team reads": {
         *(*_JOBS, *(f"{each}/status" for each in _JOBS), "jobsummaries"),
         *("jobs/explain", "jobs/trace", "workloads", "workloads/status"),
@@ -115,7 +117,8 @@ async def steps(scene, replicas):
     """Each verb on each collection, and on one object of each team."""
     client, found = (await replicas.leader()).client, []
     for route in ROUTES.values():
-        resource = route.view.resource
+        if (resource := route.view.resource) in _LIKE_JOB_SET:
+            continue
         listed = resource if "list" in route.verbs else route.view.source
         has_objects = "list" in route.verbs or route.subresources
         keys = list(map(key_of, await client.items(listed.path()))) if has_objects else []
@@ -198,6 +201,14 @@ async def test_each_role_gets_the_paths_that_are_expected(name, scene, callers, 
             asked = {"nonResourceAttributes": {"verb": "get", "path": path}}
             review = await caller("POST", CAN_I.path(), {"spec": asked})
             assert review.body["status"]["allowed"] == allowed, path
+
+
+def test_the_kinds_that_are_not_walked_are_served_just_as_job_set_is():
+    [walked] = (route for route in ROUTES.values() if route.view.resource.kind == "JobSet")
+    for each in _LIKE_JOB_SET:
+        route = ROUTES[each.api_version, each.plural]
+        assert type(route.view) is type(walked.view)
+        assert replace(route, view=walked.view) == walked
 
 
 def test_nothing_is_expected_that_is_not_served():

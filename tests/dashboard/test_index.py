@@ -14,6 +14,8 @@ from multikueue.dispatch.records import JobRecord
 from multikueue.dispatch.standing import STATES
 from multikueue.hub.api import job_index
 from multikueue.hub.api.job_index import JobIndex
+from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.resources import JOB
 from multikueue.store import collection
 from multikueue.store.collection import Change, Collection, Entry
@@ -29,7 +31,7 @@ _ALWAYS_DUE = SimpleNamespace(is_due=lambda: True, pause=lambda: asyncio.sleep(0
 class Jobs:
     def __init__(self):
         self.catalog = SimpleNamespace(committed={JOB: Collection(0)}, version=0)
-        self.index = JobIndex()
+        self.index = JobIndex(Kinds(BATCH_JOB))
         self.plain = {}
 
     def put(self, key, state="Waiting", at=0):
@@ -56,7 +58,7 @@ class Jobs:
             for key, found in self.plain.items()
             if key[0] in namespaces and word in key[1]
         }
-        order = [(at, key) for key, (at, state) in seen.items() if state in states]
+        order = [(at, key, JOB.kind) for key, (at, state) in seen.items() if state in states]
         order.sort(reverse=newest_first)
         sees = namespaces.__contains__
         async with self.index.listing(self.catalog, Filter(frozenset(word.split()))) as listing:
@@ -103,7 +105,7 @@ async def test_a_refresh_looks_only_at_the_jobs_that_changed(backlog, monkeypatc
     monkeypatch.setattr(Filter, "admits", lambda f, j: looked_at.add(j.position) or admits(f, j))
     backlog.put(("p", "x1"), None)
     assert (await backlog.count("x1"), await backlog.count()) == (110, 199)
-    assert looked_at == {(0, ("p", "x1"))}
+    assert looked_at == {(0, ("p", "x1"), JOB.kind)}
 
 
 async def test_a_scan_lets_other_work_go_on_and_survives_being_cancelled(backlog, monkeypatch):

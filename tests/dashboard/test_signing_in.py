@@ -12,7 +12,8 @@ import pytest
 from playwright.async_api import expect
 from yarl import URL
 
-from multikueue.model.resources import CONFIG_MAP, JOB
+from multikueue.dispatch.reports import JOB_SUMMARY
+from multikueue.model.resources import CONFIG_MAP
 from multikueue.model.tokens import TOKEN, name_in_token
 from tests.dashboard.browsing import (
     TABS,
@@ -130,7 +131,7 @@ async def test_the_command_signs_a_browser_in_and_keeps_the_token_to_itself(rig,
                 ) as answer:
                     return answer.status
 
-            mine = JOB.path(team.name, "mine")
+            mine = JOB_SUMMARY.path(team.name, "mine.job")
             assert [await status("GET", mine, each) for each in (key, "", token)] == [200, 401, 401]
             assert await status("GET", CONFIG_MAP.path(team.name), key) == 403
             assert await status("DELETE", mine, key) == 403

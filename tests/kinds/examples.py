@@ -6,11 +6,13 @@ from multikueue.agent.core.policy import Policy
 from multikueue.kube.manifests import read_documents
 from multikueue.kube.settings_file import read_settings
 from multikueue.model.kinds_table import kinds_with
+from multikueue.model.resources import Resource
 from multikueue.sandbox.manifests import CONFIGS
 
 FOLDER = CONFIGS / "examples"
 DECLARATION = FOLDER / "declared" / "kinds.yaml"
 KINDS = kinds_with(read_settings(Policy, DECLARATION, environment={}).kinds)
+LATECOMER = Resource("example.com", "v1", "Latecomer", "latecomers", namespaced=True)
 
 
 class Example(NamedTuple):
@@ -45,6 +47,10 @@ EXAMPLES = {
     "RayJob": Example("rayjob", _RAY | {"submitter": (1, 0.5)}),
     "RayCluster": Example("raycluster", _RAY, ends=False),
     "RayService": Example("rayservice", _RAY, ends=False),
+    "Pod": Example("pod", {"main": (1, 1)}),
+    "PodGroup": Example("pod-group", {"a hash": (1, 0.5), "another": (2, 1)}),
+    "Deployment": Example("deployment", {"main": (3, 1)}, ends=False),
+    "StatefulSet": Example("statefulset", {"main": (2, 1)}, ends=False),
     "Sweep": Example("declared/sweep", {"tuner": (1, 0.5), "small": (2, 1)}),
 }
 [RUNTIME] = read_documents(FOLDER / "for-workers" / "runtime.yaml")

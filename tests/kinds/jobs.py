@@ -1,15 +1,23 @@
 """Jobs of any kind on the hub, driven as their users would."""
 
+import json
+
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.model import labels
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds_table import KINDS as BUILT_IN
-from multikueue.model.objects import dig, key_of, merge_patch
+from multikueue.model.objects import controller_of, dig, key_of, merge_patch
 from multikueue.model.resources import LOCAL_QUEUE, POD, WORKLOAD
 from tests.hub.rig import Submitted
+from tests.hub.workers import ON_KUEUE
 from tests.kinds.examples import EXAMPLES, KINDS
 from tests.support.waiting import until
 
 WORKER = "onprem"
+ADMITTED_KINDS = [kind for kind in EXAMPLES if not (ON_KUEUE and kind == "Sweep")]
+ON_WORKERS = [each for each in KINDS if each is not POD_GROUP.resource]
+CHECKED = [each for each in ON_WORKERS if each in BUILT_IN]
+"""Those whose copies the checker of the guarantees can read."""
 
 
 def quota(cpus):
@@ -21,6 +29,14 @@ def quota(cpus):
     ]
     preemption = {"withinClusterQueue": "LowerPriority"}
     return {"namespaceSelector": {}, "resourceGroups": groups, "preemption": preemption}
+
+
+async def let_hub_use(worker, plural):
+    """As docs/kinds.md has it."""
+    verbs = ["get", "list", "watch", "create", "patch", "delete"]
+    rule = {"apiGroups": ["example.com"], "resources": [plural], "verbs": verbs}
+    patch = json.dumps([{"op": "add", "path": "/rules/-", "value": rule}])
+    await worker.kubectl("patch", "clusterrole", "multikueue-hub:jobs", "--type=json", "-p", patch)
 
 
 async def new_team(rig, hub=100, worker=100):
@@ -36,21 +52,29 @@ def manifests(kind, change=None):
     return [merge_patch(merge_patch(each, queued), change or {}) for each in EXAMPLES[kind].read()]
 
 
+def resource_of(obj):
+    return POD if obj["kind"] == POD.kind else KINDS.of(obj).resource
+
+
 async def submit(team, kind, change=None):
     """Its example, with this merge patch."""
-    [obj], resource = manifests(kind, change), KINDS.named(kind).resource
-    made = await team.rig.hub.client.create(resource.path(team.name), obj)
-    if resource in BUILT_IN:
+    hub = team.rig.hub.client
+    for obj in manifests(kind, change):
+        made = await hub.create(resource_of(obj).path(team.name), obj)
+    if group := controller_of(made):
+        made = await hub.get(resource_of(group).path(team.name, group["name"]))
+    if resource_of(made) in CHECKED:
         team.rig.checker.acknowledged(made)
     return Queued(team.rig, made)
 
 
-async def running_pods(client, namespace, count, query=None):
+async def running_pods(client, namespace, count, query=None, *, but_gated=False):
     """Waits until just so many are live, and all of those run."""
 
     async def found():
         pods = await client.items(POD.path(namespace), query)
         live = [p for p in pods if dig(p, "status", "phase") not in ("Succeeded", "Failed")]
+        live = [pod for pod in live if not (but_gated and pod["spec"].get("schedulingGates"))]
         going = ["deletionTimestamp" in pod["metadata"] for pod in live]
         assert [dig(pod, "status", "phase") for pod in live] == ["Running"] * count
         return not any(going) and [live]
@@ -58,15 +82,15 @@ async def running_pods(client, namespace, count, query=None):
     return (await until(found))[0]
 
 
-async def end(client, pods, phase="Succeeded"):
+async def end(client, pods, phase="Succeeded", **status):
     """As their kubelet would report it."""
     for pod in pods:
-        await client.patch(POD.path(*key_of(pod), "status"), {"status": {"phase": phase}})
+        await client.patch(POD.path(*key_of(pod), "status"), {"status": {"phase": phase} | status})
 
 
 async def until_empty(client, namespace):
     async def empty():
-        for resource in (POD, WORKLOAD, *KINDS):
+        for resource in (POD, WORKLOAD, *ON_WORKERS):
             assert [key_of(each) for each in await client.items(resource.path(namespace))] == []
         return True
 
@@ -74,10 +98,10 @@ async def until_empty(client, namespace):
 
 
 class Queued(Submitted):
-    def __init__(self, rig, made):
+    def __init__(self, rig, made, resource=None):
         super().__init__(rig, made)
         self.kind = made["kind"].lower()
-        self.path = KINDS.of(made).resource.path(self.namespace, self.name)
+        self.path = (resource or resource_of(made)).path(self.namespace, self.name)
         self.selector = f"{labels.JOB_NAME}={self.name},{labels.JOB_KIND}={self.kind}"
 
     async def pods(self, count):

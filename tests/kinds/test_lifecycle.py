@@ -3,22 +3,31 @@
 import pytest
 
 from multikueue.model import labels
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.objects import dig, key_of, labels_of
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import POD, WORKLOAD
 from tests.hub.builders import HIGH
-from tests.hub.workers import ON_KUEUE
 from tests.kinds.examples import EXAMPLES, KINDS
-from tests.kinds.jobs import WORKER, end, manifests, new_team, running_pods, submit, until_empty
+from tests.kinds.jobs import (
+    ADMITTED_KINDS,
+    WORKER,
+    end,
+    manifests,
+    new_team,
+    resource_of,
+    running_pods,
+    submit,
+    until_empty,
+)
 from tests.support.waiting import until
 
-_KINDS = [kind for kind in EXAMPLES if not (ON_KUEUE and kind == "Sweep")]
 # Each of the others is handled as one of these is, but for its description.
-_QUICK = ("JobSet", "JAXJob", "TrainJob", "RayJob", "Sweep")
+_QUICK = ("JobSet", "JAXJob", "TrainJob", "RayJob", "PodGroup", "Deployment", "Sweep")
 
 
 def each_kind(quick=()):
-    cases = [pytest.param(k, marks=() if k in quick else pytest.mark.long) for k in _KINDS]
+    cases = [pytest.param(k, marks=() if k in quick else pytest.mark.long) for k in ADMITTED_KINDS]
     return pytest.mark.parametrize("kind", cases)
 
 
@@ -40,20 +49,25 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
     example, worker = EXAMPLES[kind], rig.clients[WORKER]
     team = await new_team(rig, hub=example.cpus)
     job = await submit(team, kind)
+    its = KINDS.named(job.kind)
 
     await job.until("Running", on=WORKER)
     pods = await job.pods(example.pods)
-    assert attempts_in(pods) == {"1"}
+    assert attempts_in(await running_pods(worker, team.name, example.pods)) == {"1"}
     [theirs], ours = await worker.items(WORKLOAD.path(team.name)), charged(await job.workload())
     assert charged(theirs) == ours
-    assert {
-        name: (n, usage["cpu"] / n / 1e9) for name, (n, usage) in ours.items()
-    } == example.pod_sets
+    sizes = [(count, usage["cpu"] / count / 1e9) for count, usage in ours.values()]
+    assert sorted(sizes) == sorted(example.pod_sets.values())
 
     async def is_mirrored():
         status = (await job.read())["status"]
-        assert status.items() <= (await worker.get(job.path))["status"].items()
-        return KINDS.named(kind).pods_ready(await job.read()) and status
+        if its is POD_GROUP:
+            for pod in pods:
+                there = await worker.get(POD.path(*key_of(pod)))
+                assert pod["status"]["containerStatuses"] == there["status"]["containerStatuses"]
+        else:
+            assert status.items() <= (await worker.get(job.path))["status"].items()
+        return its.pods_ready(await job.read()) and status
 
     await until(is_mirrored)
     lines = (await cli("logs", job.name, "-n", team.name)).splitlines()
@@ -62,14 +76,14 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
     # It leaves all the rest of the quota, and that is not enough.
     urgent = await team.submit(job.name if kind != "Job" else None, "100m", priority=HIGH)
     await job.until_attempts((WORKER, "Preempted"))
-    assert not KINDS.named(kind).has_active_pods(await job.read())
+    assert not its.has_active_pods(await job.read())
     [pod] = await running_pods(worker, team.name, 1)
     assert labels_of(pod)["job-name"] == urgent.name
     await job.until("Waiting", saying="cpu")
 
     await urgent.delete()
     await job.until_attempts((WORKER, "Preempted"), (WORKER, "Running"))
-    pods = await job.pods(example.pods)
+    pods = await running_pods(worker, team.name, example.pods)
     assert attempts_in(pods) == {"2"}
     if example.ends:
         await end(worker, pods)
@@ -85,21 +99,27 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
 async def test_a_workers_own_tenant_is_admitted_evicted_and_admitted_again(rig, kind):
     example, worker = EXAMPLES[kind], rig.clients[WORKER]
     team = await new_team(rig, worker=example.cpus)
-    for obj in manifests(kind):
-        made = await worker.create(KINDS.of(obj).resource.path(team.name), obj)
-    first = await running_pods(worker, team.name, example.pods)
-    assert {labels_of(pod)[labels.POD_SET] for pod in first} == example.pod_sets.keys()
 
-    await team.edit_queue(WORKER, {"stopPolicy": "HoldAndDrain"})
-    await running_pods(worker, team.name, 0)
+    async def create():
+        paths = [resource_of(obj).path(team.name) for obj in manifests(kind)]
+        return [await worker.create(*each) for each in zip(paths, manifests(kind), strict=True)]
 
     async def is_released():
-        [workload] = await worker.items(WORKLOAD.path(team.name))
-        return not dig(workload, "status", "admission")
+        workloads = await worker.items(WORKLOAD.path(team.name))
+        return not any(dig(workload, "status", "admission") for workload in workloads)
 
+    made = await create()
+    first = await running_pods(worker, team.name, example.pods)
+    assert len({labels_of(pod)[labels.POD_SET] for pod in first}) == len(example.pod_sets)
+
+    await team.edit_queue(WORKER, {"stopPolicy": "HoldAndDrain"})
+    await running_pods(worker, team.name, 0, but_gated=True)
     await until(is_released)
+    if made[0]["kind"] == POD.kind:  # nothing replaces these
+        await until_empty(worker, team.name)
+        made = await create()
     await team.edit_queue(WORKER, {"stopPolicy": "None"})
     await running_pods(worker, team.name, example.pods)
-    await worker.delete(KINDS.of(made).resource.path(*key_of(made)))
+    for obj in made:
+        await worker.delete(resource_of(obj).path(*key_of(obj)))
     await until_empty(worker, team.name)
-    assert await worker.items(POD.path(team.name)) == []

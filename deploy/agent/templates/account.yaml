@@ -75,6 +75,10 @@ rules:
   - apiGroups: [trainer.kubeflow.org]
     resources: [clustertrainingruntimes, trainingruntimes]
     verbs: [list, watch]
+  # It lifts the gate of a queued pod, and evicts one by deleting it.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
   {{- range .Values.config.kinds }}
   - apiGroups: [{{ splitList "/" .apiVersion | first | quote }}]
     resources: [{{ quote .plural }}]

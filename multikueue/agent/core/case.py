@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from multikueue.admission.priorities import Priorities
 from multikueue.admission.reasons import Barred
-from multikueue.agent.core import job_control, job_workload, requests
+from multikueue.agent.core import job_control, job_workload, pod_control, pod_groups, requests
 from multikueue.agent.core.job_workload import Job
 from multikueue.agent.core.lifecycle import Cause, Progress, is_active
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
+from multikueue.model.errors import Problem
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.job_workloads import workload_shape
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import Kinds
@@ -44,14 +46,14 @@ class Case:
     @property
     def owner(self) -> Owner | None:
         """If it is of a kind that the agent runs."""
-        found = controller_of(self.workload) if self.workload else None
+        found = _job_reference(self.workload) if self.workload else None
         if found is None or (kind := self.kinds.of(found)) is None:
             return None
         return Owner(kind, (self.key[0], found["name"]), found["uid"])
 
     @property
     def job(self) -> Job | None:
-        owner = controller_of(self.workload) if self.workload else None
+        owner = _job_reference(self.workload) if self.workload else None
         return self.jobs.get(owner["uid"]) if owner else None
 
     @property
@@ -61,14 +63,16 @@ class Case:
 
     @property
     def is_orphan(self) -> bool:
-        return (owner := self.missing_owner) is not None and owner.uid == self.departed
+        """All queued pods are known from the start, so a group that is not known has none."""
+        owner = self.missing_owner
+        return owner is not None and (owner.uid == self.departed or owner.kind is POD_GROUP)
 
     @property
     def ending(self) -> Cause | None:
         """Why the Workload is to be marked as finished, if it is."""
         if (job := self.job) and (result := job.kind.result(job.obj)):
             return Cause("Succeeded" if result.succeeded else "Failed", result.message)
-        if self.workload and not self.jobs and controller_of(self.workload) is None:
+        if self.workload and not self.jobs and _job_reference(self.workload) is None:
             disowned = labels.JOB_UID in labels_of(self.workload)
             return Cause("OwnerNotFound", "Its job is gone") if disowned else None
         return self.failure
@@ -83,8 +87,22 @@ class Case:
         return self.ending is None or (self.ending is self.failure and _is_running(job))
 
 
+def _job_reference(workload: Object) -> Object | None:
+    return pod_groups.owner_of(workload) or controller_of(workload)
+
+
 def _is_running(job: Job | None) -> bool:
+    if job and job.kind is POD_GROUP:
+        return job.kind.has_active_pods(job.obj)
     return job is not None and not job.kind.is_suspended(job.obj)
+
+
+def _is_stopped(job: Job) -> bool:
+    return not _is_running(job) if job.kind is POD_GROUP else job_control.is_stopped(job)
+
+
+def stop(job: Job, workload: Object | None) -> Request | None:
+    return pod_control.stop(job.obj) if job.kind is POD_GROUP else job_control.stop(job, workload)
 
 
 def is_over(workload: Object) -> bool:
@@ -93,7 +111,7 @@ def is_over(workload: Object) -> bool:
 
 def progress_of(job: Job) -> Progress:
     kind, obj = job
-    return Progress(job_control.is_stopped(job), kind.pods_ready(obj), kind.reclaimable_pods(obj))
+    return Progress(_is_stopped(job), kind.pods_ready(obj), kind.reclaimable_pods(obj))
 
 
 def settle_ownership(case: Case, priorities: Priorities) -> Request | None:
@@ -103,6 +121,11 @@ def settle_ownership(case: Case, priorities: Priorities) -> Request | None:
     if workload and is_over(workload) and labels.IN_USE_FINALIZER in finalizers:  # left by Kueue
         kept = [each for each in finalizers if each != labels.IN_USE_FINALIZER]
         return requests.patch(WORKLOAD, workload, {"metadata": {"finalizers": kept}})
+    if workload and (owner := case.missing_owner) and owner.kind is POD_GROUP:
+        # One that is deactivated must outlast its pods, or their replacements would start afresh.
+        is_kept = not is_active(workload) and workload["metadata"].get("ownerReferences")
+        is_going = "deletionTimestamp" in workload["metadata"]
+        return None if is_kept or is_going else requests.delete(WORKLOAD, workload)
     if workload and not is_over(workload) and (owner := case.missing_owner):
         if case.is_orphan:
             return requests.delete(WORKLOAD, workload)
@@ -110,11 +133,13 @@ def settle_ownership(case: Case, priorities: Priorities) -> Request | None:
     for job in case.jobs.values():
         if job is case.job or job.kind.result(job.obj):
             continue
-        if stopping := job_control.stop(job, None):
+        if stopping := stop(job, None):
             return stopping
         if workload is None and not job.prebuilt:
             return requests.create(WORKLOAD, job_workload.build(job, priorities))
-        if workload and not is_over(workload) and controller_of(workload) is None:
+        if workload and not is_over(workload) and _job_reference(workload) is None:
+            if job.kind is POD_GROUP:
+                raise Problem(f"a Workload that is not its own is named {case.key[1]}")
             owners = workload["metadata"].get("ownerReferences") or []
             adoption = {"metadata": job_workload.ownership(job, owners)}
             return requests.patch(WORKLOAD, workload, adoption)
@@ -125,11 +150,13 @@ def steer(job: Job, workload: Object, flavors: Mapping[Key, Object]) -> Request 
     """Starts or stops an unfinished job, as its stored Workload says."""
     kind, obj = job
     if not (_lets_run(workload) and job_workload.describes(workload, job)):
-        return job_control.stop(job, workload)
+        return stop(job, workload)
+    if kind is POD_GROUP:
+        return pod_control.start(obj, workload, flavors)
     if job.was_started and not kind.is_suspended(obj):
         return None
     # One that a user resumed has not got its flavors' nodes, so it is first stopped.
-    if stopping := job_control.stop(job, workload):
+    if stopping := stop(job, workload):
         return stopping
     return None if kind.has_active_pods(obj) else job_control.start(job, workload, flavors)
 
@@ -140,7 +167,7 @@ def follow_edits(job: Job, workload: Object, priorities: Priorities) -> Request 
     spec: Object = {}
     if not job_workload.describes(workload, job):
         if reserved:
-            return requests.delete(WORKLOAD, workload) if job_control.is_stopped(job) else None
+            return requests.delete(WORKLOAD, workload) if _is_stopped(job) else None
         spec |= workload_shape(*job)
     queue = labels_of(job.obj)[labels.QUEUE_NAME]
     if not reserved and workload["spec"].get("queueName", "") != queue:

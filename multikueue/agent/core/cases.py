@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from multikueue.agent.core import case as rules
-from multikueue.agent.core import checks, job_control, job_workload, lifecycle, requests
+from multikueue.agent.core import checks, job_workload, lifecycle, requests
 from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.cache import uid_of
 from multikueue.agent.core.case import Case
@@ -14,7 +14,7 @@ from multikueue.agent.core.job_control import CannotStart
 from multikueue.agent.core.job_workload import Job
 from multikueue.agent.core.ledger import Ledger
 from multikueue.agent.core.lifecycle import Cause, Facts
-from multikueue.agent.core.policy import Policy
+from multikueue.agent.core.policy import Policy, kinds_of
 from multikueue.agent.core.provisioning.provisioner import Provisioner
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.routes import Routes, route_of
@@ -22,10 +22,10 @@ from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import kinds_with
 from multikueue.model.objects import Key, Object, dig, labels_of
-from multikueue.model.resources import WORKLOAD
+from multikueue.model.resources import POD, WORKLOAD
 
 _OUT_OF_SYNC = Cause("OutOfSync", "The prebuilt Workload does not match its job")
 
@@ -41,7 +41,7 @@ class Cases:
         timers: Timers,
     ) -> None:
         self._policy = policy
-        self._kinds = kinds_with(policy.kinds)
+        self._kinds = kinds_of(policy)
         self._configuration = configuration
         self._priorities = configuration.graph.priorities
         self._flavors = flavors
@@ -112,8 +112,9 @@ class Cases:
         live = case.workload if case.is_live else None
         urgent = bool(dig(case.workload, "status", "admission"))
         if live:
-            resting = (WORKLOAD, key) in self._agenda.resting
-            self.ledger.follow(key, live, may_queue=not (resting or case.missing_owner))
+            resting, job = (WORKLOAD, key) in self._agenda.resting, case.job
+            is_partial = case.missing_owner or (job and job.kind.lack(job.obj))
+            self.ledger.follow(key, live, may_queue=not (resting or is_partial))
         else:
             self.ledger.forget(key)
         self._routes.file(key, route_of(live) if live else None)
@@ -165,7 +166,7 @@ class Cases:
             return job and rules.steer(job, workload, self._flavors)
         if job and job.prebuilt and not case.failure and not job_workload.describes(workload, job):
             self._fail(case, _OUT_OF_SYNC)
-        if job and case.failure and (stopping := job_control.stop(job, workload)):
+        if job and case.failure and (stopping := rules.stop(job, workload)):
             return stopping
         if request := self._advance(case, workload, now):
             return request
@@ -231,5 +232,7 @@ def _warning(case: Case, now: float) -> Request | None:
         return None
     case.told = case.complaint
     if job := case.job or next(iter(case.jobs.values()), None):
+        if job.kind is POD_GROUP:
+            return requests.warn(POD, job.obj["members"][0], case.complaint, now)
         return requests.warn(job.kind.resource, job.obj, case.complaint, now)
     return requests.warn(WORKLOAD, case.workload, case.complaint, now) if case.workload else None

@@ -11,7 +11,8 @@ from multikueue.agent.core.cases import Cases
 from multikueue.agent.core.configuration import FOLLOWED, Configuration
 from multikueue.agent.core.interests import Interest, Interests
 from multikueue.agent.core.outlines import Outlines
-from multikueue.agent.core.policy import Policy
+from multikueue.agent.core.pod_groups import QUEUED_POD, PodGroups
+from multikueue.agent.core.policy import Policy, kinds_of
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
 from multikueue.agent.core.requests import Request
@@ -19,7 +20,7 @@ from multikueue.dispatch.timers import Timers
 from multikueue.model import resources
 from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds_table import kinds_with
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import ADMISSION_CHECK, EVENT, JOB, WORKLOAD, Resource
 
@@ -46,11 +47,13 @@ class Controller:
         self.interests = Interests(
             [Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found)]
         )
-        self.kinds = kinds = kinds_with(policy.kinds)
-        self.optional = [each for each in (*kinds.blueprints, *kinds) if each not in WATCHED]
+        self.kinds = kinds = kinds_of(policy)
+        jobs = (QUEUED_POD if each is POD_GROUP.resource else each for each in kinds)
+        self.optional = [each for each in (*kinds.blueprints, *jobs) if each not in WATCHED]
         """To be watched too, from when the cluster serves them."""
         cached = *WATCHED, *self.optional, *self.interests.resources
         self._caches = {resource: Cache() for resource in cached}
+        self._pod_groups = PodGroups()
         self._outlines = Outlines(kinds, self._caches)
         self._agenda = Agenda(self.timers)
         self._configuration = Configuration(policy)
@@ -115,7 +118,8 @@ class Controller:
 
     def answered(self, request: Request, obj: Object) -> None:
         subject = self._end(request)
-        if request.method == "DELETE" and not dig(obj, "metadata", "finalizers"):
+        lingers = request.resource is QUEUED_POD or dig(obj, "metadata", "finalizers")
+        if request.method == "DELETE" and not lingers:
             self._learn_gone(request)
         elif request.resource is not EVENT:
             self._learn(request, obj)
@@ -182,6 +186,12 @@ class Controller:
             self._witness(key, old, new)
         elif kind := self.kinds.get(resource):
             self._cases.job_changed(kind, old, new and self._outlines.added(kind, new))
+        elif resource is QUEUED_POD:
+            pods = (
+                pod if pod and not self.kinds.is_part_of_job(pod) else None for pod in (old, new)
+            )
+            for before, after in self._pod_groups.changed(*pods):
+                self._cases.job_changed(POD_GROUP, before, after)
         elif resource in self.kinds.blueprints:
             for kind, job in self._outlines.jobs_that_name(resource, key):
                 self._cases.job_changed(kind, job, self._outlines.added(kind, job))

@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 from multikueue.admission.priorities import Priorities
 from multikueue.admission.reasons import Barred
+from multikueue.agent.core import pod_groups
 from multikueue.agent.core.cache import uid_of
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import FieldError, Problem
+from multikueue.model.frameworks.pod_group import POD_GROUP, REQUESTS
 from multikueue.model.job_workloads import time_limit, workload_shape
 from multikueue.model.kinds import JobKind
 from multikueue.model.kueue.provisioning import parameter_annotations
@@ -20,7 +22,7 @@ from multikueue.model.objects import (
     labels_of,
     merge_patch,
 )
-from multikueue.model.paths import find, spell
+from multikueue.model.paths import find, find_all, spell
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
 
@@ -37,6 +39,8 @@ class Job(NamedTuple):
     @property
     def workload_key(self) -> Key:
         namespace, name = key_of(self.obj)
+        if self.kind is POD_GROUP:
+            return namespace, name
         return namespace, self.prebuilt or self.kind.workload_name(name, uid_of(self.obj))
 
     @property
@@ -52,24 +56,28 @@ def build(job: Job, priorities: Priorities) -> Object:
     namespace, name = job.workload_key
     spec = {"queueName": labels_of(job.obj)[labels.QUEUE_NAME]}
     spec |= workload_shape(*job) | priority(job, priorities)
-    metadata = {"namespace": namespace, "name": name} | ownership(job, [])
+    metadata: Object = {"namespace": namespace, "name": name} | ownership(job, [])
     annotations = parameter_annotations(annotations_of(job.obj))
     for passed_on in (labels.ADMISSION_GATED_BY, labels.TRACEPARENT):
         if value := annotations_of(job.obj).get(passed_on):
             annotations[passed_on] = value
     if annotations:
-        metadata["annotations"] = annotations
+        metadata["annotations"] = metadata.get("annotations", {}) | annotations
     return {"metadata": metadata, "spec": merge_patch({}, spec)}
 
 
 def _check(kind: JobKind, job: Object) -> None:
     kind.check(job)
+    if lack := kind.lack(job):
+        raise Problem(lack)
     if kind.autoscaling_path and find(job, kind.autoscaling_path):
         raise FieldError(spell(kind.autoscaling_path), "would let it outgrow its quota: remove it")
 
 
 def ownership(job: Job, owners: list[Object]) -> Object:
     """The metadata that makes a Workload, with these other owners, the job's."""
+    if job.kind is POD_GROUP:
+        return pod_groups.ownership(job.obj)
     uid = uid_of(job.obj)
     owner = {
         "apiVersion": job.kind.resource.api_version,
@@ -104,6 +112,8 @@ def admitted_counts(workload: Object) -> dict[str, int]:
 
 
 def describes(workload: Object, job: Job) -> bool:
+    if job.kind is POD_GROUP and (dig(workload, "status", "admission") or job.kind.lack(job.obj)):
+        return _describes_group(workload["spec"]["podSets"], job.obj)
     templates, pod_sets = job.kind.pod_templates(job.obj), workload["spec"]["podSets"]
     if [each.name for each in templates] != [pod_set["name"] for pod_set in pod_sets]:
         return False
@@ -125,6 +135,18 @@ def describes(workload: Object, job: Job) -> bool:
         ):
             return False
     return bool(workload["spec"].get("maximumExecutionTimeSeconds") == time_limit(job.obj))
+
+
+def _describes_group(pod_sets: list[Object], group: Object) -> bool:
+    """Its pods come and go, and one that does not fit waits. But a StatefulSet's newest leads."""
+    newest, size = group["members"][-1], group["spec"]["size"]
+    if annotations_of(newest).get(labels.FAST_ADMISSION) != "true":
+        return True
+    return pod_sets[0]["count"] == size and has_same_requests(newest, pod_sets[0]["template"])
+
+
+def has_same_requests(pod: Object, template: Object) -> bool:
+    return all(are_alike(find_all(pod, path), find_all(template, path)) for path in REQUESTS)
 
 
 def are_alike(ours: Any, theirs: Any) -> bool:

@@ -8,7 +8,8 @@ from msgspec import Meta
 from multikueue.admission.graph import BOTH_STRATEGIES, Strategy
 from multikueue.model.decoding import Section
 from multikueue.model.frameworks.description import Description
-from multikueue.model.kinds_table import kinds_with
+from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.kinds_table import Kinds, kinds_with
 
 _YEAR = 365 * 24 * 3600
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
@@ -50,3 +51,9 @@ class Policy(Section, frozen=True):
 
     def __post_init__(self) -> None:
         kinds_with(self.kinds)
+
+
+def kinds_of(policy: Policy) -> Kinds:
+    """Those that it admits. Of a Deployment or a StatefulSet it sees only the pods."""
+    kinds = kinds_with(policy.kinds).values()
+    return Kinds(POD_GROUP, *(kind for kind in kinds if not kind.gating))

@@ -11,10 +11,12 @@ from collections.abc import Collection
 import jsonpatch
 
 from multikueue.agent.settings import NAME
+from multikueue.agent.webhook import pod_rules
 from multikueue.model import labels
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Object, labels_of, merge_patch, nest
+from multikueue.model.resources import POD, Resource
 
 DEFAULT_QUEUE = "default"
 
@@ -43,24 +45,36 @@ def hooks(
     }
     found = []
     on_its_own = _is_on_its_own(kinds)
-    for kind in kinds.values():
+    for kind in (each for each in kinds.values() if not each.gating):
         unsuspended = f"!{_suspended(kind, 'object')} && {on_its_own}"
-        found.append(common | _hook(kind, "suspend", "CREATE", _QUEUED, unsuspended))
+        found.append(common | _hook(kind.resource, "suspend", "CREATE", _QUEUED, unsuspended))
         guarded = f"{unsuspended} && ({_is_meddling(kind, agent)})"
-        found.append(common | _hook(kind, "guard", "UPDATE", _QUEUED, guarded))
+        found.append(common | _hook(kind.resource, "guard", "UPDATE", _QUEUED, guarded))
         if namespaces := set(defaulting) - set(ignored):
             where = {"namespaceSelector": _namespaces("In", namespaces)}
-            hook = _hook(kind, "default-queue", "CREATE", _UNQUEUED, on_its_own)
+            hook = _hook(kind.resource, "default-queue", "CREATE", _UNQUEUED, on_its_own)
             found.append(common | hook | where)
+    for resource in pod_rules.CHANGES:
+        if resource is POD:
+            when = f"!({pod_rules.POD_IS_READY_TO_WAIT}) && {on_its_own}"
+            found.append(common | _hook(POD, "gate", "CREATE", _QUEUED, when))
+        else:
+            is_live = (
+                "!has(object.metadata.deletionTimestamp)"  # or its deletion would need the agent
+            )
+            found.append(common | _hook(resource, "pass-on", "CREATE UPDATE", _QUEUED, is_live))
     return found
 
 
 def review(kinds: Kinds, request: Object) -> Object:
     """The `response` to an AdmissionReview that one of `hooks` has let through."""
-    if (kind := kinds.named(request["kind"]["kind"])) is None:
-        raise LookupError(request["kind"])
     job, old = request["object"], request.get("oldObject")
     response = {"uid": request["uid"], "allowed": True}
+    for resource, changed in pod_rules.CHANGES.items():
+        if (resource.group, resource.kind) == (request["kind"]["group"], request["kind"]["kind"]):
+            return response | _patch(job, changed(job))
+    if (kind := kinds.named(request["kind"]["kind"])) is None:
+        raise LookupError(request["kind"])
     change = nest(kind.suspend_path, True)
     if old and not kind.is_suspended(old):
         message = f"the label {labels.QUEUE_NAME} cannot change unless the job is suspended"
@@ -69,17 +83,20 @@ def review(kinds: Kinds, request: Object) -> Object:
         response["warnings"] = ["a queued job stays suspended until its Workload is admitted"]
     elif not labels_of(job).get(labels.QUEUE_NAME):
         change = merge_patch(change, nest(("metadata", "labels", labels.QUEUE_NAME), DEFAULT_QUEUE))
-    patch = jsonpatch.make_patch(job, merge_patch(job, change)).to_string()
-    return response | {"patchType": "JSONPatch", "patch": base64.b64encode(patch.encode()).decode()}
+    return response | _patch(job, merge_patch(job, change))
 
 
-def _hook(kind: JobKind, name: str, verb: str, selector: list[Object], when: str) -> Object:
-    resource = kind.resource
+def _patch(old: Object, new: Object) -> Object:
+    patch = jsonpatch.make_patch(old, new).to_string()
+    return {"patchType": "JSONPatch", "patch": base64.b64encode(patch.encode()).decode()}
+
+
+def _hook(resource: Resource, name: str, verbs: str, selector: list[Object], when: str) -> Object:
     rule = {
         "apiGroups": [resource.group],
         "apiVersions": [resource.version],
         "resources": [resource.plural],
-        "operations": [verb],
+        "operations": verbs.split(),
     }
     return {
         "name": f"{name}.{resource.name}.multikueue.dev",
@@ -91,7 +108,9 @@ def _hook(kind: JobKind, name: str, verb: str, selector: list[Object], when: str
 
 def _is_on_its_own(kinds: Kinds) -> str:
     """In CEL: no job of a known kind has made it, as a JobSet makes Jobs."""
-    known = json.dumps([f"{each.api_version}/{each.kind}" for each in kinds])
+    known = json.dumps(
+        [f"{each.api_version}/{each.kind}" for each in kinds if not kinds[each].gating]
+    )
     is_job = f"o.?controller.orValue(false) && o.apiVersion + '/' + o.kind in {known}"
     return f"!object.metadata.?ownerReferences.orValue([]).exists(o, {is_job})"
 

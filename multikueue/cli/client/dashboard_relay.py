@@ -28,7 +28,7 @@ _NAME = r"[a-z0-9][-a-z0-9.]*"
 _READS = re.compile(
     r"/apis/multikueue\.dev/v1alpha1/fleets/default/(top|tree|jobs|latency)"
     rf"|/apis/multikueue\.dev/v1alpha1/namespaces/{_NAME}/jobs/{_NAME}/(explain|trace)"
-    rf"|/apis/batch/v1/namespaces/{_NAME}/jobs/{_NAME}"
+    rf"|/apis/multikueue\.dev/v1alpha1/namespaces/{_NAME}/jobsummaries/{_NAME}"
     rf"|/api/v1/namespaces/{_NAME}/pods(/{_NAME}/log)?"
 )
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"

@@ -18,6 +18,8 @@ from multikueue.model.resources import JOB, Resource
 T = TypeVar("T")
 
 _AS_TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
+_SHORT_NAMES = {"deploy": "deployment", "sts": "statefulset"}
+_SHORT_NAMES |= dict.fromkeys(("po", "pod", "pods"), "podgroup")
 _WHOLE = {"includeObject": "Object"}
 
 
@@ -90,7 +92,7 @@ class Name(NamedTuple):
         return cls(kind.lower(), check_name(name, "job"))
 
     def fits(self, row: JobRow) -> bool:
-        kind, _, group = self.kind.partition(".")
+        kind, _, group = _SHORT_NAMES.get(self.kind, self.kind).partition(".")
         is_in_group = group in (
             "",
             row.resource.group,

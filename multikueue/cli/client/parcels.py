@@ -8,7 +8,7 @@ from multikueue.dispatch.reports import JOB_CATEGORY
 from multikueue.kube.manifests import Manifest
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import NAMESPACE, Resource
+from multikueue.model.resources import NAMESPACE, POD, Resource
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,11 @@ class Parcel:
     """The name is empty if the hub is to generate it."""
     obj: Object
     is_job: bool
+
+    @property
+    def job_key(self) -> Key:
+        """A pod's job is its group, whose name is left open."""
+        return (self.key[0], "") if self.resource.name == POD.name else self.key
 
 
 async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
@@ -50,7 +55,7 @@ async def _creatable(hub: Hub) -> dict[Resource, bool]:
         group, _, version = listed["groupVersion"].rpartition("/")
         for each in listed["resources"]:
             resource = Resource(group, version, each["kind"], each["name"], each["namespaced"])
-            is_job = JOB_CATEGORY in each.get("categories", ())
+            is_job = JOB_CATEGORY in each.get("categories", ()) or resource.name == POD.name
             if "create" in each["verbs"] and (is_job or "patch" in each["verbs"]):
                 found[resource] = is_job  # and not a token, or a question
     return found

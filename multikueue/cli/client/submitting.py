@@ -16,7 +16,7 @@ from multikueue.cli.options import Format
 from multikueue.kube.client import KubeClient
 from multikueue.kube.manifests import Manifest, read_manifests
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object, key_of
+from multikueue.model.objects import Object, controller_of, key_of
 from multikueue.model.text import printable
 
 # The hub lines jobs up as they arrive. Those at the front go singly, which keeps their order.
@@ -41,10 +41,10 @@ async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format
         for parcel in parcels[: len(parcels) - len(jobs)]:
             await sender.send_setting(parcel)
         # The watch comes first, or a job could end and be removed by its TTL unseen.
-        keys = [job.key for job in jobs] if wait else []
+        keys = [job.job_key for job in jobs] if wait else []
         async with running(informers_for(hub.client, keys, waiter.hear)):
             queued = await sender.send_jobs(jobs)
-            completed = not wait or await waiter.wait_for(queued)
+            completed = not wait or await waiter.wait_for(list({r.uid: r for r in queued}.values()))
     finally:
         if output is Format.JSON:
             terminal.show_json({"items": sender.receipts})
@@ -88,10 +88,13 @@ class _Sender:
         return queued
 
     def _acknowledge(self, obj: Object, state: str, *, quietly: bool = False) -> Receipt:
+        """Returns the receipt of its job, which for a pod is its group."""
         receipt = Receipt(obj["kind"], *key_of(obj), obj["metadata"]["uid"], state)
         self.receipts.append(receipt)
         if self._output is Format.TEXT and not quietly:
             terminal.show([terminal.line(f"{receipt.title(self._hub)} {state.lower()}")])
+        if group := controller_of(obj):
+            return Receipt(group["kind"], receipt.namespace, group["name"], group["uid"], state)
         return receipt
 
 

@@ -179,7 +179,7 @@ _BY_KIND: dict[str, tuple[Column, ...]] = {
         Column("Ready", _ready),
         Column("Status", _pod_status),
         Column("Restarts", lambda s: sum(c["restartCount"] for c in _containers(s))),
-        Column("Cluster", lambda s: annotations_of(s.obj)[labels.POD_CLUSTER]),
+        Column("Cluster", lambda s: annotations_of(s.obj).get(labels.POD_CLUSTER)),
         _field("IP", "status.podIP", wide=True),
         _field("Node", "spec.nodeName", wide=True),
     ),

@@ -13,10 +13,12 @@ import msgspec
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.hub.api.members import GROUPS, group_with
 from multikueue.hub.api.selection import named, scan
 from multikueue.hub.api.views import Row, derived
 from multikueue.hub.job_selector import UID_LABELS
-from multikueue.hub.leader import Remote
+from multikueue.hub.leader import Leader, Remote
+from multikueue.hub.runtime import record_of
 from multikueue.kube.client import Unreachable
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
@@ -104,7 +106,11 @@ async def _pods_in_namespace(copies: list[Copy]) -> tuple[list[Row], str]:
 async def find_pod(call: Call, name: str) -> tuple[Copy, Object]:
     """Asks first the workers that hold a job of a fitting name. An operator may choose any."""
     leader, namespace = call.leader, call.namespace
-    others = [each for each in leader.kinds if each is not JOB]
+    if group := group_with(leader, namespace, name):
+        if record_of(group).shown is None:
+            raise no_pods_yet(leader, group)
+        return await _find_among(call, name, [group])
+    others = [each for each in leader.kinds if each not in (JOB, GROUPS)]
     stems = (name[:at] for at, letter in enumerate(name[: _LONGEST_POD_NAME + 1]) if letter == "-")
     likely = [job for stem in stems for job in named(leader, others, namespace, stem)]
     try:
@@ -114,6 +120,12 @@ async def find_pod(call: Call, name: str) -> tuple[Copy, Object]:
         if failure.code != 404 or len(rest) == len(likely):
             raise
         return await _find_among(call, name, rest)
+
+
+def no_pods_yet(leader: Leader, job: Entry) -> ApiError:
+    summary = leader.summary(job)
+    why = f": {summary.reason}" if summary.reason else ""
+    return statuses.bad_request(f'job "{job.key[1]}" is {summary.state} and has no pods{why}')
 
 
 async def _find_among(call: Call, name: str, jobs: list[Entry]) -> tuple[Copy, Object]:

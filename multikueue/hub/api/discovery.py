@@ -78,7 +78,8 @@ def _api_resources(route: Route, kinds: Kinds) -> Iterator[Object]:
             "name": resource.plural,
             "singularName": resource.kind.lower(),
             "shortNames": resource.short_names,
-            "categories": ["all", JOB_CATEGORY] if resource is POD or resource in kinds else [],
+            "categories": ["all"] * (resource is POD or resource in kinds)
+            + [JOB_CATEGORY] * (resource in kinds),
             "verbs": sorted(route.verbs),
         }
     for name in route.subresources:

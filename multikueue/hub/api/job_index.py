@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager
 from multikueue.dispatch.listings import Filter, Listed, Listing, listed
 from multikueue.hub.api.streams import Pacer
 from multikueue.hub.runtime import record_of
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import ApiError
+from multikueue.model.kinds import JobKind
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Key
 from multikueue.store.catalog import Catalog
-from multikueue.store.collection import Collection, Entry
+from multikueue.store.collection import Entry
 
 SHORT_TURN_SECONDS = 0.0005
 """A dispatch takes many turns of the event loop, and each of those waits for one of ours."""
@@ -23,45 +24,49 @@ _SEARCHES_KEPT = 16
 class JobIndex:
     """A request may be cancelled at any pause. The next one goes on from there."""
 
-    def __init__(self) -> None:
+    def __init__(self, kinds: Kinds) -> None:
+        self._kinds = kinds
         self.everything = Listing(Filter())
         self._searches: OrderedDict[Filter, Listing] = OrderedDict()
-        self._jobs: dict[Key, Listed] = {}
+        self._jobs: dict[tuple[JobKind, Key], Listed] = {}
         self._version = -1
-        self._stale: list[Key] = []
+        self._stale: list[tuple[JobKind, Key]] = []
         self._lock = asyncio.Lock()
 
     @asynccontextmanager
     async def listing(self, catalog: Catalog, wanted: Filter) -> AsyncIterator[Listing]:
         """It has all that was committed before the call, and stands still until the exit."""
         async with self._lock:
-            await self._catch_up(catalog.committed[BATCH_JOB.resource], catalog.version)
+            await self._catch_up(catalog)
             yield self.everything if wanted == Filter() else await self._search(wanted)
 
-    async def _catch_up(self, committed: Collection, version: int) -> None:
-        try:
-            self._stale += (change.key for change in committed.changes(self._version))
-        except ApiError:  # the history does not reach back that far
-            self._stale = [*self._jobs, *committed.entries]
-        self._version, pacer = version, Pacer(SHORT_TURN_SECONDS)
+    async def _catch_up(self, catalog: Catalog) -> None:
+        for resource, kind in self._kinds.items():
+            committed = catalog.committed[resource]
+            try:
+                self._stale += ((kind, change.key) for change in committed.changes(self._version))
+            except ApiError:  # the history does not reach back that far
+                self._stale += (each for each in self._jobs if each[0] is kind)
+                self._stale += ((kind, key) for key in committed.entries)
+        self._version, pacer = catalog.version, Pacer(SHORT_TURN_SECONDS)
         while self._stale:
-            key = self._stale.pop()
-            self._update(key, committed.entries.get(key))
+            kind, key = self._stale.pop()
+            self._update(kind, key, catalog.committed[kind.resource].entries.get(key))
             if pacer.is_due():
                 await pacer.pause()
 
-    def _update(self, key: Key, entry: Entry | None) -> None:
-        old = self._jobs.get(key)
+    def _update(self, kind: JobKind, key: Key, entry: Entry | None) -> None:
+        old = self._jobs.get((kind, key))
         if old and entry and old.version == entry.version:
             return
         listings = self.everything, *self._searches.values()
         if old:
-            del self._jobs[key]
+            del self._jobs[kind, key]
             for listing in listings:
                 listing.remove(old)
         if entry:
-            new = self._jobs[key] = listed(
-                BATCH_JOB, entry.key, entry.object(), record_of(entry), entry.version
+            new = self._jobs[kind, key] = listed(
+                kind, entry.key, entry.object(), record_of(entry), entry.version
             )
             for listing in listings:
                 listing.add(new)

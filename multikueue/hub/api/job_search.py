@@ -16,7 +16,7 @@ from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.job_index import SHORT_TURN_SECONDS, JobIndex
 from multikueue.hub.api.streams import Pacer
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds import JobKind
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
 
@@ -29,6 +29,7 @@ _indexes: WeakKeyDictionary[Catalog, JobIndex] = WeakKeyDictionary()
 class FoundJob(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     namespace: str
     name: str
+    kind: str
     received_at: float
     requests: dict[str, str]
     summary: Summary
@@ -57,15 +58,16 @@ async def _page(call: Call) -> JobPage:
     def shown(name: str) -> bool:
         return namespace in ("", name) and call.user.sees(name)
 
-    index = _indexes.setdefault(catalog, JobIndex())
+    index = _indexes.setdefault(catalog, JobIndex(call.leader.kinds))
     async with index.listing(catalog, wanted) as listing:
         found = listing.jobs(shown, states, newest_first=newest_first, after=after)
         positions = [job.position for job in islice(found, limit + 1)]
         counts, namespaces = listing.counts(shown), index.everything.namespaces()
     jobs, pacer = [], Pacer(SHORT_TURN_SECONDS)
-    for received_at, key in positions[:limit]:
-        if entry := catalog.committed[BATCH_JOB.resource].entries.get(key):
-            jobs.append(_found(call, entry, received_at))
+    for received_at, key, its_kind in positions[:limit]:
+        kind = call.leader.kinds.named(its_kind)
+        if kind and (entry := catalog.committed[kind.resource].entries.get(key)):
+            jobs.append(_found(call, kind, entry, received_at))
         if pacer.is_due():
             await pacer.pause()
     return JobPage(
@@ -76,12 +78,13 @@ async def _page(call: Call) -> JobPage:
     )
 
 
-def _found(call: Call, entry: Entry, received_at: float) -> FoundJob:
+def _found(call: Call, kind: JobKind, entry: Entry, received_at: float) -> FoundJob:
     return FoundJob(
         namespace=entry.key[0],
         name=entry.key[1],
+        kind=kind.resource.kind,
         received_at=received_at,
-        requests=requests_of(read_ask(BATCH_JOB, entry.object())),
+        requests=requests_of(read_ask(kind, entry.object())),
         summary=call.leader.summary(entry),
     )
 

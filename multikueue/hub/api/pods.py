@@ -9,15 +9,14 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
-from multikueue.hub.api import statuses
+from multikueue.hub.api import reads, statuses, watches
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.copies import WORKER_SECONDS, Copy, asking, find_pod, pods_of
+from multikueue.hub.api.copies import WORKER_SECONDS, Copy, asking, find_pod, no_pods_yet, pods_of
 from multikueue.hub.api.formats import Format, format_for
-from multikueue.hub.api.reads import send_list
+from multikueue.hub.api.members import GROUPS, Members, about_members, group_with
 from multikueue.hub.api.selection import Selection, named, scan
 from multikueue.hub.api.streams import Stream
 from multikueue.hub.api.views import Row
-from multikueue.hub.api.watches import event_line
 from multikueue.hub.job_selector import NAME_LABELS
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
@@ -36,6 +35,8 @@ _WATCH_OPTIONS = (
 
 
 async def get(call: Call) -> web.Response:
+    if group := group_with(call.leader, call.namespace, call.name):
+        return await reads.get(about_members(call, group.key[1]))
     copy, pod = await find_pod(call, call.name)
     return call.respond(format_for(call).single(copy.row(pod)))
 
@@ -43,15 +44,19 @@ async def get(call: Call) -> web.Response:
 async def list_pods(call: Call) -> web.StreamResponse:
     """Whole, whatever the limit. If only some workers answer, the others give a warning."""
     selection = Selection(call)
+    if of_members := _about_members(call, selection):
+        return await reads.list_objects(of_members)
     groups: dict[str, list[Copy]] = defaultdict(list)
     failures: dict[str, ApiError] = {}
+    rows: list[Row] = []
     async for job in _jobs(call, selection):
         try:
-            if remote := call.leader.remote(job):
+            if call.leader.catalog.committed[GROUPS].entries.get(job.key) is job:
+                rows += (Row(job, pod) for pod in Members().show(call.leader, job))
+            elif remote := call.leader.remote(job):
                 groups[remote.cluster].append(Copy(job, remote))
         except ApiError as error:
             failures[error.message] = error
-    rows: list[Row] = []
     versions = []
     for answer in await asyncio.gather(*map(pods_of, groups.values()), return_exceptions=True):
         if isinstance(answer, ApiError):
@@ -61,18 +66,20 @@ async def list_pods(call: Call) -> web.StreamResponse:
         else:
             rows += answer[0]
             versions.append(answer[1])
-    if failures and not versions:
+    if failures and not (versions or rows):
         raise next(iter(failures.values()))
     call.warnings += [f"some pods are missing: {message}" for message in list(failures)[:10]]
     rows.sort(key=lambda row: row.shown.key)
     metadata = {"resourceVersion": versions[0] if len(versions) == 1 else "0"}
     chosen = ([row] if selection.admits(row.shown) else [] for row in rows)
-    return await send_list(call, format_for(call), metadata, chosen)
+    return await reads.send_list(call, format_for(call), metadata, chosen)
 
 
 async def watch(call: Call) -> web.StreamResponse:
     """One job's pods, as its worker reports them."""
     selection, seconds = Selection(call), call.number("timeoutSeconds")
+    if of_members := _about_members(call, selection):
+        return await watches.watch(of_members)
     copy = await _watched_copy(call, selection)
     query = _passed_on(call, _WATCH_OPTIONS) | {
         "watch": "true",
@@ -111,13 +118,30 @@ async def _jobs(call: Call, selection: Selection) -> AsyncIterator[Entry]:
                 yield job
 
 
+def _about_members(call: Call, selection: Selection) -> Call | None:
+    """If it can only be about pods that were created on the hub, which then needs no worker."""
+    kinds, name = _narrowed(call, selection)
+    if kinds == [GROUPS]:
+        return about_members(call, name)
+    if name := _required(selection).get(labels.POD_GROUP):
+        return about_members(call, name)
+    pod = selection.fields.get("metadata.name")
+    group = pod and call.namespace and group_with(call.leader, call.namespace, pod)
+    return about_members(call, group.key[1]) if group else None
+
+
+def _required(selection: Selection) -> dict[str, str]:
+    return {k: v[0] for k, operator, v in selection.labels if operator == "In" and len(v) == 1}
+
+
 def _narrowed(call: Call, selection: Selection) -> tuple[list[Resource], str | None]:
     """The kinds and the name of the jobs whose pods are asked for, as far as the selector tells."""
-    wanted = {k: v[0] for k, operator, v in selection.labels if operator == "In" and len(v) == 1}
+    wanted = _required(selection)
     kind = call.leader.kinds.named(wanted.get(labels.JOB_KIND, ""))
     kinds = [kind.resource] if kind else list(call.leader.kinds)
     if name := wanted.get(labels.JOB_NAME):
-        return kinds, name
+        having = [each for each in kinds if named(call.leader, [each], call.namespace, name)]
+        return having or kinds, name
     if not (name := next((wanted[key] for key in NAME_LABELS if key in wanted), None)):
         return kinds, None
     if call.verb == "watch" or named(call.leader, [JOB], call.namespace, name):
@@ -137,9 +161,7 @@ async def _watched_copy(call: Call, selection: Selection) -> Copy:
         if remote := call.leader.remote(job):
             return Copy(job, remote)
         # `kubectl logs job/NAME` gets here when it finds no pod, and would wait in silence.
-        summary = call.leader.summary(job)
-        why = f": {summary.reason}" if summary.reason else ""
-        raise statuses.bad_request(f'job "{name}" is {summary.state} and has no pods{why}')
+        raise no_pods_yet(call.leader, job)
     raise statuses.not_found(JOB, name)
 
 
@@ -172,11 +194,13 @@ async def _relay_events(
             event = msgspec.json.decode(line)
             kind = event["type"]
             if kind == "BOOKMARK":
-                await stream.add(event_line(kind, form.bookmark(event["object"]["metadata"])))
+                await stream.add(
+                    watches.event_line(kind, form.bookmark(event["object"]["metadata"]))
+                )
             elif kind == "ERROR":
                 await stream.add(line)
             elif selection.admits((row := copy.row(event["object"])).shown):
-                await stream.add(event_line(kind, form.single(row)))
+                await stream.add(watches.event_line(kind, form.single(row)))
             await stream.flush()
     except (aiohttp.ClientError, msgspec.DecodeError):
         stream.abort()

@@ -5,7 +5,18 @@ from functools import partial
 
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.reports import JOB_REPORTS
-from multikueue.hub.api import deletes, overview, pods, reads, reviews, tokens, watches, writes
+from multikueue.hub.api import (
+    deletes,
+    member_writes,
+    members,
+    overview,
+    pods,
+    reads,
+    reviews,
+    tokens,
+    watches,
+    writes,
+)
 from multikueue.hub.api.calls import Endpoint, Handler
 from multikueue.hub.api.routing import Route, Routes
 from multikueue.hub.api.v1beta1 import V1beta1
@@ -52,6 +63,9 @@ def _question(resource: Resource, answer: Handler) -> Route:
 
 
 def _jobs(resource: Resource) -> Route:
+    if resource is members.GROUPS:
+        verbs = {verb: handler for verb, handler in _ALL.items() if verb != "create"}
+        return _teams_route(View(resource), verbs, _status(Access.VIEWER), "create its pods")
     fields = ("status.successful",) if resource is resources.JOB else ()
     return _teams_route(View(resource, fields=fields), _ALL, _status(Access.VIEWER), _HUBS_STATUS)
 
@@ -76,10 +90,15 @@ _TABLE = [
     _teams_route(View(resources.CONFIG_MAP), _ALL),
     _teams_route(Events(), _READ, way_round="events are the hub's own record of each job"),
     _teams_route(
-        View(resources.POD, fields=("status.phase", "spec.nodeName")),
-        {"get": pods.get, "list": pods.list_pods, "watch": pods.watch},
+        View(resources.POD, fields=members.POD_FIELDS),
+        {"get": pods.get, "list": pods.list_pods, "watch": pods.watch}
+        | {
+            "create": member_writes.create,
+            "patch": member_writes.patch,
+            "delete": member_writes.delete,
+        },
         {"log": Endpoint(pods.log, Access.VIEWER)},
-        "submit a Job to run a pod; to reach or change one, use your own context for its CLUSTER",
+        "to reach or change a pod, use your own context for its CLUSTER",
     ),
     # In discovery with no verbs, or kubectl would blame a missing CRD and never ask.
     Route(
@@ -123,7 +142,7 @@ _TABLE = [
 def routes_for(kinds: Kinds) -> Routes:
     routes: dict[tuple[str, str], Route] = {}  # `can-i` is both in it and about it
     for route in (
-        *map(_jobs, kinds),
+        *map(_jobs, kinds),  # batch first, so that `jobs` means those
         *_TABLE,
         _question(reviews.CAN_I, partial(reviews.can_i, routes)),
         _question(reviews.WHAT_CAN_I, partial(reviews.what_can_i, routes)),

@@ -30,7 +30,7 @@ _MODIFIED = (
 async def create(call: Call) -> web.Response:
     obj = await bodies.read_object(call)
     try:
-        return call.respond(_store(call, None, new_object(call, obj)), 201)
+        return call.respond(store(call, None, new_object(call, obj)), 201)
     finally:
         await call.leader.catalog.commits.barrier()
 
@@ -78,9 +78,13 @@ def new_object(call: Call, obj: Object) -> Object:
     return obj
 
 
+def random_name(prefix: str) -> str:
+    return prefix[:_LONGEST_PREFIX] + "".join(random.choices(_NAME_LETTERS, k=_RANDOM_LETTERS))
+
+
 def _free_name(call: Call, prefix: str) -> str:
     while True:
-        name = prefix[:_LONGEST_PREFIX] + "".join(random.choices(_NAME_LETTERS, k=_RANDOM_LETTERS))
+        name = random_name(prefix)
         if not call.leader.catalog.latest(call.view.source, (call.namespace, name)):
             return name
 
@@ -108,10 +112,10 @@ def _update(call: Call, row: Row, obj: Object) -> bytes:
         return row.shown.body
     if new | {"metadata": None} != old | {"metadata": None}:
         new["metadata"]["generation"] = owned.get("generation", 0) + 1
-    return _store(call, old, new)
+    return store(call, old, new)
 
 
-def _store(call: Call, old: Object | None, new: Object) -> bytes:
+def store(call: Call, old: Object | None, new: Object) -> bytes:
     bodies.check_size(new)
     call.leader.check(call.view.source, old, new)
     if is_dry_run(call):

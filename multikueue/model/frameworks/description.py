@@ -13,7 +13,7 @@ Dotted = str
 """A path such as `spec.runPolicy.suspend`."""
 
 _FIELD = r"[A-Za-z_][A-Za-z0-9_]*"  # as CEL can name it, in the agent's webhook
-_GROUP_AND_VERSION = r"[a-z0-9][-a-z0-9]*(\.[-a-z0-9]+)+/[a-z][a-z0-9]*"
+_GROUP_AND_VERSION = r"[a-z0-9][-a-z0-9]*(\.[-a-z0-9]+)*/[a-z][a-z0-9]*"
 
 
 def fields(path: Dotted) -> Fields:

@@ -9,7 +9,7 @@ from multikueue.model.frameworks.description import Description, PodSets, Sign, 
 from multikueue.model.frameworks.pod_sets import checked, template_at
 from multikueue.model.kinds import JobKind, PodTemplate, Result
 from multikueue.model.objects import Object, annotations_of
-from multikueue.model.paths import Count, Fields, find, put, read, spell
+from multikueue.model.paths import Count, Fields, Path, find, put, read, spell
 from multikueue.model.quantity import to_nanos
 
 _SUBMITTER = ("spec", "submitterPodTemplate")
@@ -55,9 +55,19 @@ def _ray_kind(kind: str, cluster: str, suspend: str, **rest: object) -> JobKind:
     return replace(
         plain,
         pod_templates=pod_templates,
-        for_worker=partial(_with_sizes, spec),
+        for_worker=partial(_for_worker, spec),
         autoscaling_path=(*spec, "enableInTreeAutoscaling"),
     )
+
+
+def _for_worker(cluster: Fields, job: Object) -> Object:
+    """Kueue's webhook would write an absent `rayStartParams` as null, which the CRD refuses."""
+    groups = (*cluster, "workerGroupSpecs")
+    members: list[Path] = [(*groups, index) for index in range(len(find(job, groups) or ()))]
+    for member in ((*cluster, "headGroupSpec"), *members):
+        path = (*member, "rayStartParams")
+        job = put(job, path, find(job, path) or {})
+    return _with_sizes(cluster, job)
 
 
 def _with_sizes(cluster: Fields, job: Object) -> Object:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import msgspec
+
 from multikueue.model.conditions import condition, with_condition
 from multikueue.model.frameworks.description import Sign, fields
 from multikueue.model.kinds import Result
 from multikueue.model.objects import Object
 from multikueue.model.paths import find, find_all, put
 
+_MOST_BYTES = 256 * 2**10
 _OURS = "multikueue.dev/"
 _GIVEN_UP = Sign(condition=f"{_OURS}Failed")
 """Even a kind that never ends can be failed by the hub."""
@@ -42,7 +45,7 @@ class Statuses:
         ours = [c for c in status.get("conditions", ()) if c["type"].startswith(_OURS)]
         conditions = [c for c in _conditions(copy) if not c["type"].startswith(_OURS)] + ours
         merged = {name: value for name, value in theirs.items() if name != "conditions"}
-        return merged | ({"conditions": conditions} if conditions else {})
+        return _small(merged | ({"conditions": conditions} if conditions else {}))
 
     def failed(self, status: Object, reason: str, message: str, now: float) -> Object:
         """In the kind's own words too, for whatever waits on those."""
@@ -62,6 +65,14 @@ class Statuses:
 
     def is_at_rest(self, copy: Object) -> bool:
         return not shows(self.active, copy)
+
+
+def _small(status: Object) -> Object:
+    """Without its largest fields, if need be. It is stored with the manifest, in one value."""
+    sizes = {name: len(msgspec.json.encode(value)) for name, value in status.items()}
+    while sum(sizes.values()) + sum(map(len, sizes)) > _MOST_BYTES:
+        del sizes[max(sizes, key=lambda name: sizes[name] + len(name))]
+    return {name: status[name] for name in sizes}
 
 
 def _shown(sign: Sign, job: Object) -> Object | None:

@@ -106,6 +106,8 @@ def _over_quota(scene: Scene, history: History) -> Iterator[Violation]:
 def _uses(job: Object) -> Iterator[Use]:
     """From the job itself and not its Workload, so that one started without admission counts."""
     kind, spec = kind_of(job), job["spec"]
+    if kind.gating:
+        return  # only its pods show whether it runs
     if kind.blueprints and labels.BLUEPRINT not in annotations_of(job):
         return  # a worker's own, whose size is not in it
     for each in kind.pod_templates(job):

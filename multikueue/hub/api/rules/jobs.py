@@ -13,9 +13,10 @@ from multikueue.hub.api.rules.metadata import check_name
 from multikueue.hub.api.rules.templates import check_template
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, annotations_of, labels_of, merge_patch, nest
-from multikueue.model.paths import find, put, spell
+from multikueue.model.paths import find, put, read, spell
 from multikueue.model.resources import JOB
 
 _KUBECTL_APPLY = "kubectl-client-side-apply"
@@ -30,7 +31,13 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     else:
         from_manifest |= labels.CREATED_SUSPENDED not in annotations_of(job) and not _manifest(job)
         settle_blueprint(call, kind, job, old)
+        if kind is POD_GROUP and old:
+            _keep_immutable(kind, job, old)  # first, since each pod was checked as it came
+        elif kind.resource.group == "apps":
+            shapes.check(job, kind.resource.kind, strictly=False)
+            job.setdefault("spec", {}).setdefault("replicas", 1)
         _check_templates(kind, job)
+    read(job, kind.suspend_path, bool, None)
     kind.check(job)
     _check_kueue_marks(kind, job)
     _warn_of_fixed_size(call, kind, job)
@@ -50,7 +57,7 @@ def _check_templates(kind: JobKind, job: Object) -> None:
     for each in kind.pod_templates(job):
         if find(job, each.path) is each.template:  # and not a default, or a runtime's
             shapes.check_part(each.template, "PodTemplateSpec", spell(each.path))
-            check_template(each.template, spell(each.path))
+            check_template(each.template, spell(each.path), ("Always",) if kind.gating else ())
 
 
 def _check_kueue_marks(kind: JobKind, job: Object) -> None:
@@ -100,7 +107,7 @@ def _keep_immutable(kind: JobKind, job: Object, old: Object) -> None:
     for path in filter(None, (kind.suspend_path, kind.ttl_path)):
         if (value := find(job, path)) != find(old, path):
             kept = merge_patch(kept, nest(path, value))
-    if field := first_difference(kept["spec"], job["spec"], "spec"):
+    if field := first_difference(kept["spec"], job.get("spec"), "spec"):
         way_round = "submit the job again under a new name, or use kubectl replace --force"
         raise FieldError(field, f"field is immutable on the hub: {way_round}")
     job["spec"] = kept["spec"]

@@ -14,16 +14,18 @@ export const fleet = (report, query) => ({
   path: withQuery(`${REPORTS}/fleets/default/${report}`, query),
 });
 
-export const jobReport = (namespace, name, report) => ({
-  path: `${REPORTS}/namespaces/${namespace}/jobs/${name}/${report}`,
+export const jobReport = ({ namespace, name, kind }, report) => ({
+  path: withQuery(`${REPORTS}/namespaces/${namespace}/jobs/${name}/${report}`, { kind }),
 });
 
-export const job = (namespace, name) => ({
-  path: `/apis/batch/v1/namespaces/${namespace}/jobs/${name}`,
+export const job = ({ namespace, name, kind }) => ({
+  path: `${REPORTS}/namespaces/${namespace}/jobsummaries/${name}.${kind}`,
 });
 
-export const pods = (namespace, name) => ({
-  path: withQuery(`/api/v1/namespaces/${namespace}/pods`, { labelSelector: `job-name=${name}` }),
+export const pods = ({ namespace, name, kind }) => ({
+  path: withQuery(`/api/v1/namespaces/${namespace}/pods`, {
+    labelSelector: `multikueue.dev/job-name=${name},multikueue.dev/job-kind=${kind}`,
+  }),
   fromWorker: true,
 });
 

@@ -14,18 +14,20 @@ export function jobTable(jobs, { placed = true } = {}) {
   );
 }
 
-function row({ namespace, name, receivedAt, requests, summary }, placed) {
+function row({ namespace, name, kind, receivedAt, requests, summary }, placed) {
   const [first, ...others] = summary.state === "Complete" ? [] : reasonsIn(summary);
+  const other = kind === "Job" ? "" : kind.toLowerCase();
+  const above = other ? `${namespace}/${other}/` : `${namespace}/`;
   return h(
     "tr",
-    { "data-key": `${namespace}/${name}` },
+    { "data-key": above + name },
     h(
       "th",
       { scope: "row" },
       h(
         "a",
-        { href: linkTo(`/jobs/${namespace}/${name}`) },
-        h("span.quiet", `${namespace}/`),
+        { href: linkTo(`/jobs/${namespace}/${name}`, { kind: other }) },
+        h("span.quiet", above),
         name,
       ),
     ),

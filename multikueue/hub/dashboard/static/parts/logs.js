@@ -8,10 +8,10 @@ import { empty, panel, prose, select, whenLoaded } from "./widgets.js";
 const TAIL = { tailLines: 1000, limitBytes: 2 ** 21 };
 const COLOURS_AND_CURSOR_MOVES = /\x1b\[[0-9;?]*[ -/]*[@-~]/g;
 
-export function logsPanel(namespace, name, summary, chosen, read) {
+export function logsPanel(job, summary, chosen, read) {
   if (!summary.cluster)
     return panel("Logs", null, empty("The job is on no cluster, so it has no logs."));
-  const pods = read("pods", api.pods(namespace, name), 4);
+  const pods = read("pods", api.pods(job), 4);
   const containers = (pods.data?.items ?? []).flatMap(containersOf);
   const shown = containers.find(({ label }) => label === chosen) ?? containers[0];
   const choose = (log) => location.replace(linkWith({ log }));
@@ -27,7 +27,9 @@ export function logsPanel(namespace, name, summary, chosen, read) {
       ),
     pods.data && pods.error && h("p.trouble", pods.error.message),
     whenLoaded(pods, () =>
-      shown ? logOf(namespace, shown, read) : empty(`The job has no pods on ${summary.cluster}.`),
+      shown
+        ? logOf(job.namespace, shown, read)
+        : empty(`The job has no pods on ${summary.cluster}.`),
     ),
   );
 }

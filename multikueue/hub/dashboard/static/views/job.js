@@ -9,21 +9,22 @@ import { linkTo } from "../route.js";
 import { age, figure, reasonsIn } from "../text.js";
 
 const SUBMITTER = "multikueue.dev/submitted-by";
-const WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration";
 const WHY = { Waiting: "Why it waits", Suspended: "Why it is held", Failed: "Why it failed" };
 
 export function jobView({ steps, query }, read) {
   const [, namespace, name] = steps;
-  if (steps.length !== 3 || !api.isName(namespace) || !api.isName(name))
+  const job = { namespace, name, kind: query.kind ?? "job" };
+  if (steps.length !== 3 || !Object.values(job).every(api.isName))
     return empty("No job can have that name.");
-  const feed = (what, call, seconds) => read(`${what} of ${namespace}/${name}`, call, seconds);
-  const explanation = feed("explain", api.jobReport(namespace, name, "explain"));
-  const trace = feed("trace", api.jobReport(namespace, name, "trace"));
-  const { metadata } = feed("manifest", api.job(namespace, name), 10).data ?? {};
+  const title = query.kind ? `${job.kind}/${name}` : name;
+  const feed = (what, call, seconds) => read(`${what} of ${namespace}/${title}`, call, seconds);
+  const explanation = feed("explain", api.jobReport(job, "explain"));
+  const trace = feed("trace", api.jobReport(job, "trace"));
+  const { metadata } = feed("manifest", api.job(job), 10).data ?? {};
   return [
     h(
       "div.heading",
-      h("h1", h("a", { href: linkTo("/jobs", { namespace }) }, namespace), ` / ${name}`),
+      h("h1", h("a", { href: linkTo("/jobs", { namespace }) }, namespace), ` / ${title}`),
       explanation.data && status(explanation.data.summary.state),
     ),
     whenLoaded(explanation, (report) =>
@@ -37,7 +38,7 @@ export function jobView({ steps, query }, read) {
             null,
             whenLoaded(trace, ({ stages }) => attempts(stages, report.attempts)),
           ),
-          logsPanel(namespace, name, report.summary, query.log, feed),
+          logsPanel(job, report.summary, query.log, feed),
         ),
         h(
           "div.stack",
@@ -113,9 +114,7 @@ function details({ summary, clusterQueue, priority, requests }, metadata, trace)
 }
 
 function marksPanel(title, marks = {}) {
-  const shown = Object.entries(marks).filter(
-    ([name]) => name !== SUBMITTER && name !== WHOLE_MANIFEST,
-  );
+  const shown = Object.entries(marks).filter(([name]) => name !== SUBMITTER);
   return shown.length > 0 && panel(title, null, facts(shown, "marks"));
 }
 

@@ -1,0 +1,40 @@
+"""Starts a job that is made of pods by lifting their gates, and stops it by deleting them."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from multikueue.agent.core import requests
+from multikueue.agent.core.job_control import with_admission
+from multikueue.agent.core.job_workload import admitted_counts, has_same_requests
+from multikueue.agent.core.pod_groups import QUEUED_POD, is_serving
+from multikueue.agent.core.requests import Request
+from multikueue.model.frameworks.gates import is_gated, ungated
+from multikueue.model.frameworks.pod_group import has_ended, is_going, role_of
+from multikueue.model.objects import Key, Object, dig
+from multikueue.model.paths import patch_between
+
+
+def stop(job: Object) -> Request | None:
+    """One that is still gated goes on waiting."""
+    running = (p for p in job["members"] if not (is_gated(p) or has_ended(p) or is_going(p)))
+    return next((requests.delete(QUEUED_POD, pod) for pod in running), None)
+
+
+def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Request | None:
+    """The next pod that the admission has room for. One that replaces another waits for its end."""
+    room = Counter(admitted_counts(workload))
+    room.subtract(role_of(pod) for pod in job["members"] if _takes_room(pod))
+    templates = {each["name"]: each["template"] for each in workload["spec"]["podSets"]}
+    for pod in job["members"]:
+        role = role_of(pod)
+        is_waiting = is_gated(pod) and not (has_ended(pod) or is_going(pod))
+        if is_waiting and room[role] > 0 and has_same_requests(pod, templates[role]):
+            started = ungated(with_admission(workload, flavors, role, pod))
+            return requests.patch(QUEUED_POD, pod, patch_between(pod, started))
+    return None
+
+
+def _takes_room(pod: Object) -> bool:
+    """The quota of one that has succeeded was given back, so none may follow it."""
+    is_done = dig(pod, "status", "phase") == "Succeeded" and not (is_serving(pod) or is_going(pod))
+    return is_done or not (is_gated(pod) or has_ended(pod))

@@ -1,0 +1,79 @@
+"""The pods that users create on the hub. Each is a member of a PodGroup, and a view of it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from multikueue.hub.api.calls import Call
+from multikueue.hub.api.views import View, derived
+from multikueue.hub.leader import Leader
+from multikueue.hub.runtime import record_of
+from multikueue.model import labels
+from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch
+from multikueue.model.resources import POD
+from multikueue.store.collection import Entry
+
+GROUPS = POD_GROUP.resource
+POD_FIELDS = ("status.phase", "spec.nodeName")
+
+
+class Members(View):
+    def __init__(self, group: str | None = None) -> None:
+        super().__init__(POD, GROUPS, fields=POD_FIELDS)
+        self._group = group
+
+    def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
+        group, attempt = source.object(), record_of(source).shown
+        cluster = attempt.cluster if attempt else None
+        return [derived(source, as_pod(group, each, cluster)) for each in members_of(group)]
+
+    def source_name(self, fields: Mapping[str, str]) -> str | None:
+        return self._group
+
+
+def about_members(call: Call, group: str | None) -> Call:
+    return replace(call, view=Members(group))
+
+
+def members_of(group: Object) -> list[Object]:
+    deleted = group["spec"].get("deleted", ())
+    return [each for each in group["spec"]["pods"] if each["metadata"]["name"] not in deleted]
+
+
+def group_with(leader: Leader, namespace: str, pod: str) -> Entry | None:
+    """The latest. A pod by itself gives its name to its group."""
+    catalog = leader.catalog
+
+    def has_it(group: Entry) -> bool:
+        names = (each["metadata"]["name"] for each in members_of(group.object()))
+        return pod in names
+
+    if (own := catalog.latest(GROUPS, (namespace, pod))) and has_it(own):
+        return own
+    quoted, groups = f'"{pod}"'.encode(errors="replace"), catalog.all_latest(GROUPS, namespace)
+    likely = (each for each in groups if labels.POD_GROUP in each.labels and quoted in each.body)
+    return next(filter(has_it, likely), None)
+
+
+def as_pod(group: Object, member: Object, cluster: str | None) -> Object:
+    its, name = group["metadata"], member["metadata"]["name"]
+    owner = {"apiVersion": GROUPS.api_version, "kind": GROUPS.kind, "controller": True}
+    marks = {labels.JOB_NAME: its["name"], labels.JOB_KIND: GROUPS.kind.lower()}
+    metadata = {key: its.get(key) for key in ("namespace", "resourceVersion", "creationTimestamp")}
+    metadata |= {
+        "uid": str(uuid.uuid5(uuid.UUID(its["uid"]), name)),
+        "labels": labels_of(member) | marks,
+        "annotations": annotations_of(member) | {labels.POD_CLUSTER: cluster},
+        "ownerReferences": [owner | {"name": its["name"], "uid": its["uid"]}],
+    }
+    status = dict(dig(group, "status", "pods", name) or _as_a_whole(group))
+    spec = {"nodeName": status.pop("nodeName", None)}
+    shown = {"metadata": metadata, "spec": spec, "status": status}
+    return {"apiVersion": POD.api_version, "kind": POD.kind} | dict(merge_patch(member, shown))
+
+
+def _as_a_whole(group: Object) -> Object:
+    if result := POD_GROUP.result(group):
+        return {"phase": "Succeeded" if result.succeeded else "Failed", "message": result.message}
+    return {"phase": dig(group, "status", "phase") or "Pending"}

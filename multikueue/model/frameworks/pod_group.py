@@ -1,0 +1,176 @@
+"""Plain pods. Those of one pod group, or one by itself, are a job of the made-up kind PodGroup.
+
+The hub stores such an object. On a worker there are only the pods, which `gathered` makes into one.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from multikueue.model import labels
+from multikueue.model.conditions import conditions_of, is_true
+from multikueue.model.frameworks.description import Sign
+from multikueue.model.frameworks.gates import is_gated, without_gates
+from multikueue.model.frameworks.pod_sets import checked, template_at
+from multikueue.model.frameworks.statuses import Statuses, shows
+from multikueue.model.kinds import Edit, Gating, JobKind, PodTemplate
+from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch
+from multikueue.model.paths import find, find_all, put
+from multikueue.model.resources import Resource
+
+ONLY_ROLE = "main"
+REQUESTS = (
+    ("spec", "resources"),
+    *(("spec", group, "*", "resources") for group in ("initContainers", "containers")),
+)
+
+_PODS = ("spec", "pods")
+_SHAPE = (
+    *REQUESTS,
+    *(("spec", name) for name in ("nodeSelector", "affinity", "tolerations")),
+    *(("spec", name) for name in ("priorityClassName", "runtimeClassName", "overhead")),
+)
+_SHOWN = ("phase", "reason", "message", "startTime", "podIP")
+_OF_CONTAINERS = ("initContainerStatuses", "containerStatuses")
+_STATUSES = Statuses(
+    succeeded=(Sign(field="status.phase", among=("Succeeded",)),),
+    failure=(Sign(field="status.phase", among=("Failed",)),),
+    active=(Sign(field="status.active"),),
+)
+
+
+def group_of(pod: Object) -> str | None:
+    return annotations_of(pod).get(labels.POD_GROUP) or labels_of(pod).get(labels.POD_GROUP)
+
+
+def role_of(pod: Object) -> str:
+    """The name of its pod set. Admission changes a pod's shape, and so notes the name on it."""
+    if noted := annotations_of(pod).get(labels.ROLE) or labels_of(pod).get(labels.POD_SET):
+        return noted.lower()
+    if not group_of(pod):
+        return ONLY_ROLE
+    shape = msgspec.json.encode([find_all(pod, path) for path in _SHAPE], order="sorted")
+    return hashlib.sha256(shape).hexdigest()[:8]
+
+
+def has_ended(pod: Object) -> bool:
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def is_going(pod: Object) -> bool:
+    return "deletionTimestamp" in pod["metadata"]
+
+
+def size_of(pod: Object) -> int:
+    """Of its group. One that gives no usable size can never be complete."""
+    text = annotations_of(pod).get(labels.POD_GROUP_SIZE, "" if group_of(pod) else "1")
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else 0
+
+
+def gathered(metadata: Object, pods: Sequence[Object]) -> Object:
+    """A worker's pods of one group, oldest first. `members` has them as they are."""
+    size = size_of(pods[-1])
+    kept = [pod for pod in pods if not is_going(pod)]
+    usable = [pod for pod in kept if dig(pod, "status", "phase") != "Failed"]
+    if annotations_of(pods[-1]).get(labels.FAST_ADMISSION) == "true":
+        usable = usable[-1:] * size  # one stands for them all
+    spec = {"size": size, "suspend": all(map(is_gated, pods))}
+    return POD_GROUP.resource.manifest("") | {
+        "metadata": metadata,
+        "spec": spec | {"pods": [_as_submitted(pod) for pod in usable[:size]]},
+        "status": _status(size, pods, kept),
+        "members": pods,
+    }
+
+
+def _as_submitted(pod: Object) -> Object:
+    metadata = {key: pod["metadata"].get(key, {}) for key in ("name", "labels", "annotations")}
+    spec = {key: value for key, value in without_gates(pod["spec"]).items() if key != "nodeName"}
+    return {"metadata": metadata, "spec": spec}
+
+
+def _status(size: int, pods: Sequence[Object], kept: Sequence[Object]) -> Object:
+    """A pod that is being deleted has no result, however it has ended."""
+    phases = Counter(dig(pod, "status", "phase") for pod in kept)
+    notes = [annotations_of(pod) for pod in pods]
+    is_final = not group_of(pods[0]) or any(n.get(labels.RETRIABLE) == "false" for n in notes)
+    has_end = size > 0 and not any(n.get(labels.SERVING) == "true" for n in notes)
+    status: Object = {"phase": "Pending" if all(map(is_gated, pods)) else "Running"}
+    if has_end and phases["Succeeded"] >= size:
+        status = {"phase": "Succeeded"}
+    elif has_end and is_final and len(kept) >= size and all(map(has_ended, kept)):
+        status = {"phase": "Failed", "message": f"{phases['Failed']} of its {size} pods failed"}
+    done = (pod for pod in kept if dig(pod, "status", "phase") == "Succeeded")
+    return status | {
+        "active": sum(not (is_gated(pod) or has_ended(pod)) for pod in pods),
+        "ready": sum(is_true(pod, "Ready") for pod in kept) + phases["Succeeded"],
+        "missing": max(size - len(kept), 0),
+        "succeeded": dict(Counter(map(role_of, done))) if has_end else {},
+        "pods": {pod["metadata"]["name"]: _shown(pod) for pod in pods},
+    }
+
+
+def _shown(pod: Object) -> Object:
+    status = pod.get("status") or {}
+    shown = {name: status[name] for name in (*_SHOWN, *_OF_CONTAINERS) if name in status}
+    conditions = [{"type": each["type"], "status": each["status"]} for each in conditions_of(pod)]
+    return shown | {"conditions": conditions, "nodeName": pod["spec"].get("nodeName")}
+
+
+def _pod_templates(group: Object) -> list[PodTemplate]:
+    roles = [role_of(pod) for pod in group["spec"]["pods"]]
+    paths = {role: (*_PODS, roles.index(role)) for role in sorted(set(roles))}
+    return checked(
+        [
+            PodTemplate(role, path, _as_template(template_at(group, path)), roles.count(role))
+            for role, path in paths.items()
+        ]
+    )
+
+
+def _as_template(pod: Object) -> Object:
+    return dict(merge_patch(pod, {"metadata": {"name": None}}))
+
+
+def _rewrite(group: Object, edit: Edit, _: str) -> Object:
+    noted = (
+        put(p, ("metadata", "annotations", labels.ROLE), role_of(p)) for p in find(group, _PODS)
+    )
+    return dict(put(group, _PODS, [edit(role_of(pod), pod) for pod in noted]))
+
+
+def _lack(group: Object) -> str | None:
+    spec = group["spec"]
+    present = len(spec["pods"]) - len(spec.get("deleted", ()))
+    if not spec["size"]:
+        return f"its pods need a positive number in the annotation {labels.POD_GROUP_SIZE}"
+    if present < spec["size"]:
+        return f"it has only {present} of its {spec['size']} pods"
+    queues = {labels_of(pod).get(labels.QUEUE_NAME) for pod in group.get("members", ())}
+    return "its pods name different queues" if len(queues) > 1 else None
+
+
+def _is_broken(copy: Object, workload: Object | None) -> bool:
+    """A pod cannot be suspended, so its eviction is its end."""
+    is_evicted = workload is not None and is_true(workload, "Evicted")
+    return bool(copy["status"]["missing"] or (is_evicted and not copy["spec"]["suspend"]))
+
+
+POD_GROUP = JobKind(
+    resource=Resource("multikueue.dev", "v1alpha1", "PodGroup", "podgroups", namespaced=True),
+    suspend_path=("spec", "suspend"),
+    pod_templates=_pod_templates,
+    result=_STATUSES.result,
+    has_active_pods=lambda group: shows(_STATUSES.active, group),
+    pods_ready=lambda group: (dig(group, "status", "ready") or 0) >= group["spec"]["size"],
+    reclaimable_pods=lambda group: dig(group, "status", "succeeded") or {},
+    status=_STATUSES,
+    rewrite=_rewrite,
+    lack=_lack,
+    gating=Gating(
+        runs=lambda copy, workload: not (copy["spec"]["suspend"] or _is_broken(copy, workload)),
+        is_broken=_is_broken,
+    ),
+)

@@ -1,0 +1,70 @@
+"""A worker's pods, as the one copy that the dispatcher sees. No server is needed."""
+
+import pytest
+
+from multikueue.hub.pod_group_calls import Gatherer
+from multikueue.model import labels
+from multikueue.model.frameworks.gates import gated
+from multikueue.model.frameworks.pod_group import POD_GROUP
+
+JOB = "team", "group"
+
+
+def pod(name, phase="Running", *, going=False, copy="copy", version=1):
+    metadata = {"namespace": "team", "name": name, "resourceVersion": str(version)}
+    metadata |= {
+        "creationTimestamp": "then",
+        "labels": {labels.JOB_NAME: "group", labels.POD_GROUP: copy},
+        "annotations": {labels.POD_GROUP_SIZE: "2", labels.RETRIABLE: "false"},
+    }
+    metadata |= {"deletionTimestamp": "now"} if going else {}
+    built = {"metadata": metadata, "spec": {"containers": []}, "status": {"phase": phase}}
+    return gated(built) if phase == "Pending" else built
+
+
+def shown(*events):
+    """Each event is a pod, or the name of one that has gone."""
+    seen = []
+    gatherer = Gatherer(lambda key, copy: seen.append(copy) if key == JOB else None)
+    for each in events:
+        is_gone = isinstance(each, str)
+        gatherer(("team", each if is_gone else each["metadata"]["name"]), None if is_gone else each)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("pods", "runs", "broken", "succeeded"),
+    [
+        ((pod("a", "Pending"), pod("b", "Pending")), False, False, None),
+        ((pod("a"), pod("b", "Pending")), True, False, None),
+        ((pod("a"), pod("b", "Failed")), True, False, None),
+        ((pod("a", "Succeeded"), pod("b", "Succeeded")), True, False, True),
+        ((pod("a", "Succeeded"), pod("b", "Failed")), True, False, False),
+        ((pod("a", "Succeeded"), pod("b", "Succeeded", going=True)), False, True, None),
+        ((pod("a", "Failed"), pod("b", "Failed", going=True)), False, True, None),
+        ((pod("a", "Succeeded"),), False, True, None),
+    ],
+)
+def test_a_group_has_a_result_only_from_all_its_pods_and_none_deleted(
+    pods, runs, broken, succeeded
+):
+    copy = shown(*pods)[-1]
+    result = POD_GROUP.result(copy)
+    assert (POD_GROUP.runs(copy, None), POD_GROUP.gating.is_broken(copy, None)) == (runs, broken)
+    assert (result and result.succeeded) == succeeded
+
+
+def test_its_version_rises_with_each_change_and_it_goes_with_its_last_pod():
+    *copies, last = shown(pod("a", version=9), pod("b", version=5), "a", "b")
+    assert [copy["metadata"]["resourceVersion"] for copy in copies] == ["9", "10", "11"]
+    assert last is None
+
+
+def test_the_pods_of_two_prepares_are_never_one_copy():
+    seen = shown(pod("a", going=True, copy="old"), pod("b", copy="new"), "a")
+    assert [copy and (copy["metadata"]["uid"], len(copy["members"])) for copy in seen] == [
+        ("old", 1),
+        None,
+        ("new", 1),
+        ("new", 1),
+    ]
