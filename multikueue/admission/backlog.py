@@ -70,7 +70,7 @@ class Backlog:
         group = lane.add(waiting, group)
         self._resize(lane, 1)
         if group.first is waiting:
-            self.parking.rouse(lane)
+            self.parking.enter(group)
             if isinstance(lane.route, Barred):
                 self._newly_barred[group] = None
         return shape

@@ -3,7 +3,7 @@
 If the least of a family cannot go, none of it can. So one try speaks for a million shapes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
@@ -33,7 +33,7 @@ class Families:
         )
         return replace(shape, pod_sets=tuple(pod_sets))
 
-    def of(self, shape: Shape) -> Shape:
+    def of(self, shape: Shape) -> Hashable:
         """Equal for shapes of any priority whose sizes lie between the same powers of two."""
         magnitudes = (size.bit_length() for size in self.sizes(shape))
         return replace(self.resized(shape, magnitudes), priority=0)

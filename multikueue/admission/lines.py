@@ -149,13 +149,13 @@ class Lane:
             self._take_out(group)
             self._contend(group)
 
-    def park(self, group: Group, *, hopeless: bool) -> Shelf:
+    def park(self, group: Group, *, hopeless: bool, in_crowd: bool = False) -> Shelf:
         self._take_out(group)
         if self.line.sticky is not None and self.line.sticky[0] is group:
             self.line.sticky = None
         key = self._families.of(group.first.shape), hopeless
         shelf = self.shelves.get(key) or Shelf(key, self, hopeless=hopeless)
-        self._shelve(group, shelf)
+        self._shelve(group, shelf, in_crowd=in_crowd)
         return shelf
 
     def wake(self, shelf: Shelf) -> None:
@@ -184,14 +184,14 @@ class Lane:
         self.contending[group.first] = group
         self.line.changed[self] = None
 
-    def _shelve(self, group: Group, shelf: Shelf) -> None:
+    def _shelve(self, group: Group, shelf: Shelf, *, in_crowd: bool = False) -> None:
         self.shelves[shelf.key], shelf.groups[group.first], group.shelf = shelf, group, shelf
         self.parked += group.size
         if shelf.is_crowded:
             group.verdict = None  # it would go out of date, as the group is not tried again
             for others, size in self._sizes(group, shelf):
                 others.add(size)
-        elif len(shelf.groups) > FEW_SHAPES:
+        elif in_crowd or len(shelf.groups) > FEW_SHAPES:
             rows = (self._families.sizes(first.shape) for first in shelf.groups)
             shelf.sizes = [SortedList(column) for column in zip(*rows, strict=True)]
 

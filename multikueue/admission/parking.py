@@ -9,6 +9,8 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.tree import Node
 from multikueue.admission.waitlist import Waitlist
 
+MOST_CONTENDERS = 64
+
 
 class Parking:
     def __init__(self, graph: QuotaGraph) -> None:
@@ -28,6 +30,14 @@ class Parking:
         shelf = group.lane.park(group, hopeless=hopeless)
         self._note(shelf, lacks)
         return shelf
+
+    def enter(self, group: Group) -> None:
+        """It has a new first. In a flood of shapes, it gets its try only after its family's."""
+        lane = group.lane
+        is_flood = len(lane.contending) > MOST_CONTENDERS and not group.preemption
+        if is_flood and isinstance(lane.route, Queue) and not lane.route.is_strict:
+            self.wake(lane.park(group, hopeless=False, in_crowd=True))
+        self.rouse(lane)
 
     def give_up_on(self, shelf: Shelf, lacks: tuple[Lack, ...]) -> None:
         """For those of its groups that are yet to be tried again."""

@@ -13,6 +13,7 @@ from multikueue.dispatch.departures import Departures
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.evacuation import rehearse
 from multikueue.dispatch.explain import Explainer
+from multikueue.dispatch.families import JobFamilies
 from multikueue.dispatch.federation import Federation
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS, Evacuation
 from multikueue.dispatch.jobs import Job, read_ask
@@ -29,7 +30,7 @@ from multikueue.dispatch.rounds import Rounds
 from multikueue.dispatch.setup import Setup
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.turns import Turns
-from multikueue.dispatch.waiting import JobFamilies, WaitingRoom, has_home
+from multikueue.dispatch.waiting import WaitingRoom, has_home
 from multikueue.dispatch.world import World
 from multikueue.model import resources
 from multikueue.model.errors import Problem
@@ -59,7 +60,7 @@ class Dispatcher:
             graph,
             nominator=lambda waiting: self._turns.nominate(waiting),
             confirm=lambda waiting, nomination: self._turns.confirm(waiting, nomination),
-            families=JobFamilies(),
+            families=JobFamilies(policy),
         )
         self.backlog = backlog = scheduler.backlog
         self.reservations = reservations = Reservations(world, backlog, surveys)

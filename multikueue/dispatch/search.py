@@ -135,34 +135,16 @@ class Search:
         return [outlook for each in mirrors if (outlook := self._workers.outlook(each.name))]
 
     def _best_few(self, options: list[Assignment], shortlist: Shortlist) -> list[Offer]:
-        """Asks the most promising workers first, and stops when no other could do better."""
-        offers, asked, now = list[Offer](), set[tuple[int, Mirror]](), self._world.now()
-        best: Rank | None = None
-        busy = []
+        offers, asked = list[Offer](), set[tuple[int, Mirror]]()
 
-        def ask(option: Assignment, mirror: Mirror) -> list[Offer]:
-            is_new = (id(option), mirror) not in asked
+        def ask(option: Assignment, mirror: Mirror) -> list[Rank]:
+            if (id(option), mirror) in asked or (mirror.promptness.is_busy and self._is_any_busy()):
+                return []
             asked.add((id(option), mirror))
-            found = list(self._offers(option, self._outlooks_of([mirror] * is_new)))
-            offers.extend(found)
-            return found
+            offers.extend(found := list(self._offers(option, self._outlooks_of([mirror]))))
+            return [self._rank(offer) for offer in found if not offer.is_provisioned]
 
-        for promise, option, rung in shortlist.prospects(options):
-            if best and promise >= best:
-                break
-            if rung.mirror.promptness.is_busy:
-                busy.append((option, rung.mirror))
-            elif (closer := shortlist.on_closer_look(promise, rung, now)) and not (
-                best and closer >= best
-            ):
-                ranks = [self._rank(o) for o in ask(option, rung.mirror) if not o.is_provisioned]
-                best = min(filter(None, (best, *ranks)), default=None)
-        for promise, option, rung in shortlist.prospects(options) if best and self._patient else ():
-            if best and promise.price[0] < best.price[0]:  # its nodes may be worth a wait
-                ask(option, rung.mirror)
-        for option, mirror in () if best else busy:
-            if not self._is_any_busy():
-                ask(option, mirror)
+        shortlist.go_through(options, ask, self._world.now(), patient=self._patient)
         return offers
 
     def _is_any_busy(self) -> bool:

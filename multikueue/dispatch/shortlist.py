@@ -4,7 +4,7 @@ Each test here is far cheaper than a prediction, and errs only on the side of as
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 
 from multikueue.admission.assignment import Assignment, Shape
@@ -20,6 +20,8 @@ from multikueue.model.quantity import format_amount
 
 Prospect = tuple[Rank, Assignment, Rung]
 """The best rank that an offer there could have, with these global flavors."""
+Ask = Callable[[Assignment, Mirror], list[Rank]]
+"""Gives the ranks of that worker's offers to start the job at once."""
 
 
 class Shortlist:
@@ -28,25 +30,28 @@ class Shortlist:
         self._shape = shape
         self._demand = demand
 
-    def prospects(self, options: Sequence[Assignment]) -> Iterator[Prospect]:
-        """Where there is room, the best first."""
-        each = (self._prospects(place, option) for place, option in enumerate(options))
-        return iter(heapq.merge(*each, key=itemgetter(0)))
-
-    def on_closer_look(self, promise: Rank, rung: Rung, now: float) -> Rank | None:
-        """By the job's own queue there. None if that has no room."""
-        mirror, amount = rung.mirror, self._demand.amount
-        queue = mirror.graph.route(mirror.queue_for(self._shape.local_queue))
-        if isinstance(queue, Barred):
-            return promise  # asking gives the reason
-        if rung.pair not in queue.quotas or queue.account(rung.pair).available() < amount:
-            return None
-        provisioned = bool(queue.checks and queue.checks_for([rung.pair[0]]))
-        return promise._replace(
-            provisioned=provisioned,
-            delay=delay_step(mirror, now, provisioned=provisioned),
-            height=queue.account(rung.pair).borrowing_height(amount),
-        )
+    def go_through(
+        self, options: Sequence[Assignment], ask: Ask, now: float, *, patient: bool
+    ) -> None:
+        """Asks the most promising workers first, and stops when no other could do better."""
+        best: Rank | None = None
+        busy = []
+        for promise, option, rung in self._best_first(options):
+            if best and promise >= best:
+                break
+            if rung.mirror.promptness.is_busy:
+                busy.append((option, rung.mirror))
+            elif (closer := self._on_closer_look(promise, rung, now)) and not (
+                best and closer >= best
+            ):
+                best = min(filter(None, (best, *ask(option, rung.mirror))), default=None)
+        if best is None:
+            for option, mirror in busy:
+                ask(option, mirror)
+        elif patient:
+            for promise, option, rung in self._best_first(options):
+                if promise.price[0] < best.price[0]:  # its nodes may be worth a wait
+                    ask(option, rung.mirror)
 
     def with_room(self, option: Assignment) -> set[Mirror]:
         return {rung.mirror for rung in self._ladder(option).with_room(self._demand)}
@@ -62,6 +67,10 @@ class Shortlist:
         needed = f"{format_amount(resource, amounts[resource])} {resource}"
         return Remark(f"no {'other ' * any_named}cluster has room for it: it needs {needed}")
 
+    def _best_first(self, options: Sequence[Assignment]) -> Iterable[Prospect]:
+        each = (self._prospects(place, option) for place, option in enumerate(options))
+        return heapq.merge(*each, key=itemgetter(0))
+
     def _prospects(self, flavor_place: int, option: Assignment) -> Iterator[Prospect]:
         demand, size = self._demand, sum(each.count for each in option.pod_sets)
         packs = wants_accelerator(demand.amounts)
@@ -70,6 +79,21 @@ class Shortlist:
             left = rung.spare[rung.pair] - demand.amount if packs else 0
             promise = Rank(-size, False, 0, 0, height, price, wanted, flavor_place, place, left)
             yield promise, option, rung
+
+    def _on_closer_look(self, promise: Rank, rung: Rung, now: float) -> Rank | None:
+        """By the job's own queue there. None if that has no room."""
+        mirror, amount = rung.mirror, self._demand.amount
+        queue = mirror.graph.route(mirror.queue_for(self._shape.local_queue))
+        if isinstance(queue, Barred):
+            return promise  # asking gives the reason
+        if rung.pair not in queue.quotas or queue.account(rung.pair).available() < amount:
+            return None
+        provisioned = bool(queue.checks and queue.checks_for([rung.pair[0]]))
+        return promise._replace(
+            provisioned=provisioned,
+            delay=delay_step(mirror, now, provisioned=provisioned),
+            height=queue.account(rung.pair).borrowing_height(amount),
+        )
 
     def _ladder(self, option: Assignment) -> Ladder:
         pod_set, resource, _ = self._demand

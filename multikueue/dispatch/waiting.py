@@ -1,16 +1,14 @@
 """Jobs that have no place: their turn in line, the workers that they avoid, and their delays."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.backlog import Backlog
-from multikueue.admission.families import Families
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs import Job, Refusal, Wishes, wishes_of
+from multikueue.dispatch.jobs import Job, Refusal, Wishes
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.rounds import Test
@@ -22,17 +20,6 @@ from multikueue.model.text import clipped
 _LONGEST_AVOIDANCE_SECONDS = 600
 _LEAST_DOUBT_SECONDS = 60
 _FOR_NOW = ("Stopped", "ClusterQueueIsInactive")
-
-
-class JobFamilies(Families):
-    """A shorter limit on its run never keeps a job from a place either."""
-
-    def sizes(self, shape: Shape) -> list[int]:
-        return [*super().sizes(shape), int(wishes_of(shape).run_limit or 0)]
-
-    def resized(self, shape: Shape, sizes: Iterator[int]) -> Shape:
-        shape = super().resized(shape, sizes)
-        return replace(shape, extra=replace(wishes_of(shape), run_limit=next(sizes) or None))
 
 
 class WaitingRoom:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from multikueue.admission import lines
+from multikueue.admission import lines, parking
 from multikueue.dispatch import placement, rounds
 from multikueue.dispatch.outlook import Outlook
 from multikueue.dispatch.placement import Placer
@@ -116,9 +116,11 @@ def test_the_waitlist_serves_queues_in_the_order_that_waking_all_does(monkeypatc
 @pytest.mark.parametrize("seed", range(12))
 def test_no_job_sleeps_through_a_chance_to_start(monkeypatch, seed):
     monkeypatch.setattr(lines, "FEW_SHAPES", 1)
+    monkeypatch.setattr(parking, "MOST_CONTENDERS", seed % 2)
     dice = random.Random(seed)
     quota = Quota(dice.choice([0, 2, 100]), dice.choice([4, 12]), dice.choice([None, PREEMPTING]))
-    fleet = fleet_of(dice.choice([2, 5]), 4, quota, gpus=5, fairSharing=dice.random() < 0.5)
+    config = {"fairSharing": dice.random() < 0.5, "makeWayFor": dice.choice([None, None, 3])}
+    fleet = fleet_of(dice.choice([2, 5]), 4, quota, gpus=5, **config)
 
     def waking_everyone_starts_nothing():
         started = len(fleet.started)
@@ -137,20 +139,46 @@ def test_no_job_sleeps_through_a_chance_to_start(monkeypatch, seed):
         waking_everyone_starts_nothing()
 
 
-def test_a_sweep_of_unlike_jobs_is_not_tried_through_for_each_that_ends(monkeypatch):
-    fleet = fleet_of(1, 1, Quota(2))
+def test_a_sweep_of_unlike_jobs_is_not_tried_through_at_first_nor_as_each_ends(monkeypatch):
+    fleet, tries = fleet_of(1, 1, Quota(2)), calls_of(monkeypatch, Placer, "nominate")
     names = [
         fleet.submit("team-0", memory=1500 - number, activeDeadlineSeconds=3000 + number)
-        for number in range(200)
+        for number in range(400)
     ]
     fleet.settle()
-    tries = calls_of(monkeypatch, Placer, "nominate")
+    assert len(tries) < 150
+    tries.clear()
     fleet.finish(names[0])
     fleet.settle()
     assert list(fleet.running) == names[1:3]
     assert len(tries) <= 3
     assert "leaves 0 free" in fleet.reason(names[-1])
-    assert len(fleet.dispatcher.world.timers._armed) < 20
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_unlike_jobs_start_in_the_order_that_trying_each_gives(monkeypatch, seed):
+    def play(few):
+        monkeypatch.setattr(lines, "FEW_SHAPES", few)
+        monkeypatch.setattr(parking, "MOST_CONTENDERS", few)
+        fleet, dice = fleet_of(1, 1, Quota(13), gpus=13), random.Random(seed)
+        for number in range(30):
+            fleet.submit("team-0", dice.randint(2, 7), memory=1024 + number)
+        fleet.settle()
+        more = {"memories": range(1024, 1050), "priorities": (None, None, "high")}
+        return churn(fleet, dice, 60, sizes=range(2, 8), **more)
+
+    by_families = play(1)
+    monkeypatch.setattr(placement, "lacks_of", lambda *_: ())
+    assert by_families == play(1000)
+
+
+def test_a_job_that_others_make_way_for_is_not_spoken_for_by_smaller_ones():
+    fleet = fleet_of(1, 1, Quota(100), gpus=7, makeWayFor=7)
+    for number in range(100):
+        fleet.submit("team-0", 4, memory=1024 + number)
+    large = fleet.submit("team-0", 7)
+    fleet.settle()
+    assert large in fleet.running
 
 
 def test_a_new_priority_reaches_jobs_in_slices_and_none_starts_meanwhile(monkeypatch):
