@@ -5,7 +5,7 @@ The API server is simulated, in memory, and its time is not counted. Jobs have n
 
 import argparse
 import time
-from collections import deque
+from collections import Counter, deque
 from functools import partial
 from itertools import count
 
@@ -88,20 +88,23 @@ class Bench:
         return answer
 
 
-def measure(waiting, all_differ):
-    bench = Bench(all_differ)
-    for _ in range(GPUS + waiting):
-        bench.submit()
-    requests = bench.requests
-    costs = [(bench.cost(bench.submit), bench.cost(bench.finish)) for _ in range(STEPS)]
-    figures = {
-        "a submission, us": sum(each[0] for each in costs) / STEPS * 1e6,
-        "an end and an admission, us": sum(each[1] for each in costs) / STEPS * 1e6,
-        "writes for each job": (bench.requests - requests) / STEPS,
-    }
-    bench.edit(CLUSTER_QUEUE, TEAMS[0], {"spec": {"stopPolicy": "Hold"}})
-    bench.edit(WORKLOAD_PRIORITY_CLASS, "high", {"value": 2})
-    return figures | {"longest step, ms": bench.longest * 1e3}
+def measure(backlogs, all_differ):
+    """For each backlog, its figures by name."""
+    benches = {Bench(all_differ): Counter() for _ in backlogs}
+    for bench, waiting in zip(benches, backlogs, strict=True):
+        for _ in range(GPUS + waiting):
+            bench.submit()
+    for _ in range(STEPS):
+        for bench, figures in benches.items():  # in turns, to meet the same load on the machine
+            requests = bench.requests
+            figures["a submission, ms"] += bench.cost(bench.submit) * 1e3 / STEPS
+            figures["an end and an admission, ms"] += bench.cost(bench.finish) * 1e3 / STEPS
+            figures["writes for each job"] += (bench.requests - requests) / STEPS
+    for bench, figures in benches.items():
+        bench.edit(CLUSTER_QUEUE, TEAMS[0], {"spec": {"stopPolicy": "Hold"}})
+        bench.edit(WORKLOAD_PRIORITY_CLASS, "high", {"value": 2})
+        figures["longest step, ms"] = bench.longest * 1e3
+    return benches.values()
 
 
 def main():
@@ -111,10 +114,10 @@ def main():
     options = parser.parse_args()
     keep_pauses_short()
     for title, all_differ in (("Jobs of one shape", False), ("No two jobs alike", True)):
-        small, large = (measure(each, all_differ) for each in (options.against, options.waiting))
+        small, large = measure((options.against, options.waiting), all_differ)
         print(f"{title}: CPU with {options.against:,} and with {options.waiting:,} waiting")
         for name, figure in small.items():
-            print(f"  {name:<30}{figure:8.1f}{large[name]:8.1f}{large[name] / figure:7.2f}x")
+            print(f"  {name:<30}{figure:8.2f}{large[name]:8.2f}{large[name] / figure:7.2f}x")
         thaw()
 
 

@@ -7,12 +7,14 @@ import argparse
 import random
 from dataclasses import dataclass
 from itertools import count
+from statistics import mean
 
 from multikueue.host.heap import keep_pauses_short, thaw
 from tests.dispatch.instant_fleet import PREEMPTING, InstantFleet, Quota
 
 GPUS_PER_WORKER = 32
 SMALL = 3, 10
+ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Load:
     preempting: bool = False
     all_differ: bool = False
     seconds_per_job: float = 0
-    """Past ten minutes, clusters are kept for the jobs that have been passed over."""
+    """If time passes, clusters come to be kept for the jobs that were passed over."""
 
 
 LOADS = {
@@ -46,43 +48,47 @@ LOADS = {
 }
 
 
-def build(load, workers, queues):
-    total, preemption = workers * GPUS_PER_WORKER, PREEMPTING if load.preempting else None
-    quota = Quota(0, int(total * load.cohort), preemption) if load.cohort else Quota(total)
-    fleet = InstantFleet(queues, quota, fairSharing=load.fair_sharing)
-    for number in range(workers):
-        fleet.add_worker(f"worker-{number}", Quota(GPUS_PER_WORKER, preemption=preemption))
-    return fleet
+class Bench:
+    def __init__(self, load, workers, queues):
+        self._load, self._dice, self._serials = load, random.Random(1), count()
+        total, preemption = workers * GPUS_PER_WORKER, PREEMPTING if load.preempting else None
+        quota = Quota(0, int(total * load.cohort), preemption) if load.cohort else Quota(total)
+        self.fleet = fleet = InstantFleet(queues, quota, fairSharing=load.fair_sharing)
+        for number in range(workers):
+            fleet.add_worker(f"worker-{number}", Quota(GPUS_PER_WORKER, preemption=preemption))
+        for _ in range(int(total * load.running / mean(load.sizes))):
+            self._submit(self._dice.choice(fleet.teams))
+            fleet.settle()
+        for team in fleet.teams * load.waiting:
+            self._submit(team)
+        fleet.settle()
+        fleet.now += load.seconds_per_job
+
+    def run(self, steps):
+        fleet = self.fleet
+        for _ in range(steps):
+            fleet.now += self._load.seconds_per_job / len(fleet.running)
+            fleet.finish(self._dice.choice(list(fleet.running)))
+            fleet.settle()
+            self._submit(self._dice.choice(fleet.teams))
+            fleet.settle()
+
+    def _submit(self, team):
+        memory = 1024 + next(self._serials) * self._load.all_differ
+        self.fleet.submit(team, self._dice.choice(self._load.sizes), memory=memory)
 
 
 def measure(load, workers, queues, steps):
-    """The CPU seconds for each job that started: in `settle`, and in all of the dispatcher."""
-    fleet, dice, serials = build(load, workers, queues), random.Random(1), count()
-
-    def submit(team):
-        memory = 1024 + next(serials) * load.all_differ
-        fleet.submit(team, dice.choice(load.sizes), memory=memory)
-
-    def run(steps):
-        for _ in range(steps):
-            fleet.now += load.seconds_per_job / len(fleet.running)
-            fleet.finish(dice.choice(list(fleet.running)))
-            fleet.settle()
-            submit(dice.choice(fleet.teams))
-            fleet.settle()
-
-    gpus_per_job = sum(load.sizes) / len(load.sizes)
-    for _ in range(int(workers * GPUS_PER_WORKER * load.running / gpus_per_job)):
-        submit(dice.choice(fleet.teams))
-        fleet.settle()
-    for team in fleet.teams * load.waiting:
-        submit(team)
-    fleet.settle()
-    run(steps // 2)
-    fleet.seconds.clear()
-    fleet.started.clear()
-    run(steps)
-    return fleet.seconds["settle"] / len(fleet.started), fleet.seconds.total() / len(fleet.started)
+    """For each fleet, the CPU seconds in `settle` for each job that started."""
+    benches = Bench(load, *SMALL), Bench(load, workers, queues)
+    steps = steps // 10 if load.seconds_per_job else steps
+    for bench in benches:
+        bench.run(steps // 2)
+        bench.fleet.seconds.clear()
+        bench.fleet.started.clear()
+    for bench in benches * ROUNDS:  # in turns, so that both meet the same load on the machine
+        bench.run(steps // ROUNDS)
+    return [each.fleet.seconds["settle"] / len(each.fleet.started) for each in benches]
 
 
 def main():
@@ -93,13 +99,13 @@ def main():
     parser.add_argument("loads", nargs="*", metavar="LOAD", help=f"of: {'; '.join(LOADS)}")
     options = parser.parse_args()
     keep_pauses_short()
-    print(f"{'CPU for each job, in us':<36} {'to place it':>26} {'from submission to end':>26}")
+    sizes = (f"{w} x {q}" for w, q in (SMALL, (options.workers, options.queues)))
+    print(f"{'CPU to place a job, in ms':<36}", *(f"{size:>12}" for size in sizes))
     for name in options.loads or LOADS:
-        small = measure(LOADS[name], *SMALL, options.steps)
-        large = measure(LOADS[name], options.workers, options.queues, options.steps)
-        pairs = zip(small, large, strict=True)
-        cells = (f"{a * 1e6:.0f} -> {b * 1e6:.0f} ({b / a:.2f}x)" for a, b in pairs)
-        print(f"{name:<36}", *(f"{cell:>26}" for cell in cells), flush=True)
+        small, large = measure(LOADS[name], options.workers, options.queues, options.steps)
+        print(
+            f"{name:<36} {small * 1e3:12.2f} {large * 1e3:12.2f} {large / small:8.2f}x", flush=True
+        )
         thaw()
 
 
