@@ -7,6 +7,7 @@ import msgspec
 
 from multikueue.admission.reasons import Reason
 from multikueue.admission.tree import Pair, Usage
+from multikueue.model.kueue.topology_assignments import Site
 from multikueue.model.objects import Key
 from multikueue.model.pods import PodSet
 
@@ -35,6 +36,9 @@ class AssignedPodSet(msgspec.Struct, frozen=True):
     """By resource."""
     usage: dict[str, int]
     """By resource, for all its pods together."""
+    site: Site | None = None
+    awaits_nodes: bool = False
+    """It gets its site only once its nodes have been provisioned."""
 
 
 class Assignment(msgspec.Struct, frozen=True):
@@ -48,6 +52,8 @@ class Assignment(msgspec.Struct, frozen=True):
     reasons: tuple[Reason, ...] = ()
     never: bool = False
     """It would not fit even if nothing were running. Vetoes play no part in this."""
+    footprint: Usage = {}
+    """What the pod sets' sites take on the nodes."""
 
     @property
     def fits(self) -> bool:

@@ -8,9 +8,10 @@ from multikueue.admission.reasons import Barred
 from multikueue.model import resources
 from multikueue.model.conditions import is_true
 from multikueue.model.decoding import decode
+from multikueue.model.kueue import provisioning
 from multikueue.model.kueue.queues import LocalQueueSpec, StopPolicy
-from multikueue.model.kueue.setup import ResourceFlavorSpec
-from multikueue.model.objects import Key, Object, labels_of
+from multikueue.model.kueue.setup import ResourceFlavorSpec, TopologySpec
+from multikueue.model.objects import Key, Object, dig, labels_of
 from multikueue.model.resources import Resource
 from multikueue.model.selectors import matches
 
@@ -27,7 +28,8 @@ class Catalog:
         self.flavors: dict[str, Flavor] = {}
         self.local_queues: dict[Key, LocalQueue] = {}
         self.checks: dict[str, bool] = {}  # whether each is active
-        self.topologies: set[str] = set()
+        self.provisioning_checks: set[str] = set()
+        self.topologies: dict[str, tuple[str, ...]] = {}  # their levels
         self.unreadable: dict[tuple[Resource, Key], str] = {}
 
     def add(self, resource: Resource, key: Key, obj: Object) -> None:
@@ -47,8 +49,11 @@ class Catalog:
                 )
             case resources.ADMISSION_CHECK:
                 self.checks[name] = is_true(obj, "Active")
+                if dig(obj, "spec", "controllerName") == provisioning.CONTROLLER:
+                    self.provisioning_checks.add(name)
             case resources.TOPOLOGY:
-                self.topologies.add(name)
+                levels = decode(obj.get("spec") or {}, TopologySpec, "spec").levels
+                self.topologies[name] = tuple(level.node_label for level in levels)
 
     def remove(self, resource: Resource, key: Key) -> None:
         match resource:
@@ -60,8 +65,14 @@ class Catalog:
                 self.local_queues.pop(key, None)
             case resources.ADMISSION_CHECK:
                 self.checks.pop(key[1], None)
+                self.provisioning_checks.discard(key[1])
             case resources.TOPOLOGY:
-                self.topologies.discard(key[1])
+                self.topologies.pop(key[1], None)
+
+    def levels_of(self, flavor: str) -> tuple[str, ...]:
+        """Empty unless it has a Topology."""
+        found = self.flavors.get(flavor)
+        return self.topologies.get(found.topology or "", ()) if found else ()
 
     def absence(self, resource: Resource, name: str, namespace: str = "") -> str:
         fault = self.unreadable.get((resource, (namespace, name)))

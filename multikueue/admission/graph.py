@@ -15,6 +15,8 @@ from multikueue.admission.holders import Holder, Tally, WorkloadId
 from multikueue.admission.priorities import Priorities
 from multikueue.admission.queues import Cohort, Queue
 from multikueue.admission.reasons import Barred
+from multikueue.admission.topology.layout import Layout
+from multikueue.admission.topology.terrain import Terrain
 from multikueue.admission.tree import Node, Pair, Usage
 from multikueue.model import resources
 from multikueue.model.conditions import is_true
@@ -52,7 +54,14 @@ class QuotaGraph:
         fair_sharing: bool = False,
         strategies: tuple[Strategy, ...] = BOTH_STRATEGIES,
         usage_policy: UsagePolicy | None = None,
+        heeds_topology: bool = False,
+        terrain: Terrain | None = None,
     ):
+        """To heed topology is to match requests with flavors. With a `terrain`, pods are placed."""
+        self.terrain = terrain
+        self._heeds_topology = heeds_topology or terrain is not None
+        self._roots_on_terrain: dict[Node, None] = {}
+        self._has_more_terrain = False
         self.fair_sharing = fair_sharing
         self.strategies = strategies
         self.consumption = Consumption(usage_policy) if usage_policy else None
@@ -106,6 +115,22 @@ class QuotaGraph:
         self._compile()
         return self._hierarchy.cohorts
 
+    @property
+    def roots_on_terrain(self) -> Mapping[Node, None]:
+        """The trees that have a flavor with a topology, and so may compete for the same nodes."""
+        self._compile()
+        return self._roots_on_terrain
+
+    def layout(self, flavor: str) -> Layout | None:
+        levels = self.catalog.levels_of(flavor)
+        if not (self.terrain and levels):
+            return None
+        return self.terrain.layout(self.catalog.flavors[flavor], levels)
+
+    def terrain_changed(self) -> None:
+        """Its nodes may have more room."""
+        self._has_more_terrain = True
+
     def route(self, local_queue: Key) -> Queue | Barred:
         """The ClusterQueue that may admit a namespace's workloads sent to this LocalQueue."""
         if (known := self._routes.get(local_queue)) is not None:
@@ -136,6 +161,7 @@ class QuotaGraph:
             return
         if old is not None:
             self._count(old, -1)
+            self._has_more_terrain |= _is_smaller(holder.footprint, old.footprint)
             if _may_make_room(old, holder):
                 self._wakes[self._hierarchy.queue(old.queue)] = True
         self.holders[holder.key] = holder
@@ -145,6 +171,7 @@ class QuotaGraph:
         holder = self.holders.pop(key, None)
         if holder is not None:
             self._count(holder, -1)
+            self._has_more_terrain |= bool(holder.footprint)
             queue = self._hierarchy.queue(holder.queue)
             self._wakes.setdefault(queue, False)
             if not holder.evicted:
@@ -184,6 +211,9 @@ class QuotaGraph:
         """The nodes whose trees may have more room, each with whether a release is not all."""
         self._compile()
         wakes, self._wakes = self._wakes, {}
+        if self._has_more_terrain:
+            self._has_more_terrain = False
+            return dict.fromkeys(self._roots_on_terrain, False) | wakes
         return wakes
 
     def _configure(self, resource: Resource, key: Key, obj: Object | None) -> None:
@@ -238,6 +268,8 @@ class QuotaGraph:
         self._count_spare(queue, holder.usage, -1)
         (queue.add if sign > 0 else queue.remove)(holder)
         self._count_spare(queue, holder.usage, 1)
+        if holder.footprint and self.terrain:
+            self.terrain.booked.charge(holder.footprint, sign)
         tally = self.local_tallies.get(holder.local_queue) or Tally()
         tally.count(holder, sign)
         if tally.reserving:
@@ -272,12 +304,24 @@ class QuotaGraph:
                 queue.inactive = inactive
                 self._note_reconfigured(queue)
         self._hierarchy.measure_heights()
+        if self._heeds_topology:
+            self._note_topologies()
         for key, local in self.catalog.local_queues.items():
             if (resources.CLUSTER_QUEUE, ("", local.cluster_queue)) in self.stale_statuses:
                 self.stale_statuses[resources.LOCAL_QUEUE, key] = None
         self._wakes = {
             node: self._wakes[node] for node in self._hierarchy.nodes() if node in self._wakes
         }
+
+    def _note_topologies(self) -> None:
+        self._roots_on_terrain = {}
+        for queue in self._hierarchy.queues.values():
+            levels = {name: its for name in queue.flavors if (its := self.catalog.levels_of(name))}
+            if levels != queue.levels:
+                self._note_reconfigured(queue)
+            queue.heeds_topology, queue.levels = True, levels
+            if levels and self.terrain:
+                self._roots_on_terrain[queue.root] = None
 
     def _note_shares(self) -> None:
         """A borrower's share depends on every quota in its tree."""
@@ -305,5 +349,9 @@ def _may_make_room(old: Holder, new: Holder) -> bool:
     return (
         (old.queue, old.priority) != (new.queue, new.priority)
         or old.evicted > new.evicted
-        or any(new.usage.get(pair, 0) < amount for pair, amount in old.usage.items())
+        or _is_smaller(new.usage, old.usage)
     )
+
+
+def _is_smaller(new: Usage, old: Usage) -> bool:
+    return any(new.get(pair, 0) < amount for pair, amount in old.items())

@@ -22,6 +22,8 @@ class Holder(msgspec.Struct, frozen=True):
     admitted: bool = False
     evicted: bool = False
     """It was told to stop, and holds its quota until it has."""
+    footprint: Usage = {}
+    """What it takes on the nodes, if it has topology assignments."""
 
 
 class Tally:

@@ -11,8 +11,10 @@ from multikueue.admission.reasons import (
     Remark,
     Shortage,
     Uncovered,
+    Unsuited,
     Vetoed,
 )
+from multikueue.admission.topology.demand import involves_topology, why_unsuited
 from multikueue.admission.tree import Pair
 from multikueue.model.pods import PodSet
 from multikueue.model.selectors import untolerated
@@ -28,6 +30,8 @@ class Need(NamedTuple):
     pod_sets: tuple[PodSet, ...]
     amounts: dict[str, int]
     flavors: tuple[str, ...]
+    queue: Queue | None = None
+    """Given if topology has a say."""
 
     def why_not(self, flavor: Flavor, veto: Veto | None) -> Reason | None:
         for pod_set in self.pod_sets:
@@ -35,6 +39,10 @@ class Need(NamedTuple):
                 return Mismatch(pod_set.name, flavor.name, taint)
             if not pod_set.accepts_nodes(flavor.labels):
                 return Mismatch(pod_set.name, flavor.name)
+            if self.queue and (
+                fault := why_unsuited(self.queue, pod_set, self.amounts, flavor.name)
+            ):
+                return Unsuited(pod_set.name, flavor.name, fault)
             if veto is not None and (why := veto(pod_set, self.amounts, flavor)) is not None:
                 return Vetoed(pod_set.name, flavor.name, why)
         return None
@@ -67,12 +75,12 @@ def needs_of(queue: Queue, pod_sets: Sequence[PodSet]) -> list[Need] | Reason:
             if each and pod_set.count and name not in queue.flavors_for:
                 return Uncovered(pod_set.name, name, queue.name)
         groups.setdefault(pod_set.group or index, []).append(pod_set)
-    needs = []
+    needs, heeded = [], queue if involves_topology(queue, pod_sets) else None
     for members in map(tuple, groups.values()):
         parts: dict[tuple[str, ...], dict[str, int]] = {}
         for pod_set in members:
             for name, amount in totals(queue, pod_set).items():
                 part = parts.setdefault(queue.flavors_for[name], {})
                 part[name] = part.get(name, 0) + amount
-        needs += [Need(members, amounts, flavors) for flavors, amounts in parts.items()]
+        needs += [Need(members, amounts, flavors, heeded) for flavors, amounts in parts.items()]
     return needs

@@ -15,6 +15,8 @@ from multikueue.admission.needs import Veto
 from multikueue.admission.preemption import search_victims
 from multikueue.admission.reasons import Barred, Reason
 from multikueue.admission.search import Contender, Eligible, Victim
+from multikueue.admission.topology.nomination import with_sites
+from multikueue.admission.topology.shortfall import NoDomain
 from multikueue.model.pods import PodSet
 
 _MOST_ATTEMPTS = 128  # several pod sets can go round their flavors out of step for very long
@@ -69,7 +71,11 @@ def nominate(
             return success
         failures[starts], starts = full.assignment, following
     blocked = (each for each in failures.values() if each.fit is Fit.NEEDS_PREEMPTION)
-    return Nomination(with_prospects(graph, shape, next(blocked, failures[()])))
+    failure = next(blocked, failures[()])
+    if queue.levels:  # each attempt has looked at the nodes of its own flavors alone
+        others = (r for each in failures.values() for r in each.reasons if isinstance(r, NoDomain))
+        failure = replace(failure, reasons=tuple(dict.fromkeys((*failure.reasons, *others))))
+    return Nomination(with_prospects(graph, shape, failure))
 
 
 class _Attempts:
@@ -83,7 +89,12 @@ class _Attempts:
     ) -> tuple[Nomination, Positions]:
         assignment, following = self._scan.assign(pod_sets, starts)
         victims: tuple[Victim, ...] = ()
-        if self._preempt and assignment.fit is Fit.NEEDS_PREEMPTION:
+        terrain = self._contender.queue.levels and self._contender.graph.terrain
+        if terrain and assignment.fit is not Fit.IMPOSSIBLE:
+            assignment, victims = with_sites(
+                self._contender, terrain, pod_sets, assignment, preempt=self._preempt
+            )
+        elif self._preempt and assignment.fit is Fit.NEEDS_PREEMPTION:
             victims = search_victims(self._contender, assignment.usage, assignment.contested)
         return Nomination(assignment, victims), following
 

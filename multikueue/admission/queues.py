@@ -47,6 +47,9 @@ class Queue(Node):
         self.tally = Tally()
         # By priority, so that a search for victims passes over whole classes at once.
         self.holders: dict[int, dict[WorkloadId, Holder]] = {}
+        self.heeds_topology = False
+        self.levels: dict[str, tuple[str, ...]] = {}
+        """Those of each of its flavors that has a Topology."""
         self.configure(None)
 
     def configure(self, spec: ClusterQueueSpec | None, *, terminating: bool = False) -> None:
@@ -74,6 +77,11 @@ class Queue(Node):
     def can_preempt(self) -> bool:
         policy = self.spec.preemption
         return not policy.within_cluster_queue == policy.reclaim_within_cohort == "Never"
+
+    @property
+    def implies_topology(self) -> bool:
+        """Whether pods that ask for no topology are placed all the same, as unconstrained."""
+        return bool(self.levels) and len(self.levels) == len(self.flavors)
 
     @property
     def orders_by_usage(self) -> bool:

@@ -66,6 +66,17 @@ class Vetoed(Reason, frozen=True):
         return f"{_flavor(self)}: {self.why}"
 
 
+class Unsuited(Reason, frozen=True):
+    """The flavor's topology, or its lack of one, does not go with what the pods ask for."""
+
+    pod_set: str
+    flavor: str
+    why: str
+
+    def __str__(self) -> str:
+        return f"{name_flavor(self.pod_set, self.flavor)}: {self.why}"
+
+
 class Limit(msgspec.Struct, frozen=True):
     """A node's borrowing limit, or, at the root of a tree, the quota itself."""
 
@@ -122,6 +133,9 @@ class Behind(Reason, frozen=True):
         return f"waiting behind {self.ahead} more in ClusterQueue {self.queue}"
 
 
+def name_flavor(pod_set: str, flavor: str) -> str:
+    return f"flavor {flavor}" if pod_set == "main" else f"flavor {flavor} for pod set {pod_set}"
+
+
 def _flavor(reason: Mismatch | Vetoed | Shortage) -> str:
-    whose = "" if reason.pod_set == "main" else f" for pod set {reason.pod_set}"
-    return f"flavor {reason.flavor}{whose}"
+    return name_flavor(reason.pod_set, reason.flavor)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from multikueue.admission.ordering import Head, in_turn
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import AwaitingVictims, Barred, Reason, Remark, Truce, Yielded
 from multikueue.admission.search import Victim
+from multikueue.admission.topology.nomination import has_domains
 from multikueue.admission.tree import Node, Pair, Trial
 from multikueue.model.objects import Key
 from multikueue.model.resources import LOCAL_QUEUE
@@ -52,9 +54,9 @@ class _Tries:
         return None if self.are_spent else self.head(group, waiting).nomination.assignment.fits
 
 
-@dataclass
+@dataclass(eq=False)
 class _Round:
-    """What has happened in one tree during a cycle."""
+    """What has happened during a cycle in one tree, or in all those that share nodes."""
 
     moved: bool = False
     victims: dict[WorkloadId, Victim] = field(default_factory=dict)
@@ -94,22 +96,24 @@ class Scheduler:
             self._report(group, group.first, Nomination(impossible([route], never=True)), (route,))
         tries = _Tries(self._head)
         self._parking.call_up(tries.would_go)
-        trees = self._parking.take_heads()
+        trees = self._take_heads()
         firsts = (first for firsts in trees.values() for first in firsts)
         heads = [tries.head(*first) for first in firsts if not tries.are_spent]
         if tries.are_spent:  # nobody may go before those that are yet to be tried
             heads = tries.failed
-        rounds = {root: _Round(moved=tries.are_spent) for root in trees}
+        sharing, new_round = self.graph.roots_on_terrain, partial(_Round, moved=tries.are_spent)
+        shared = new_round()
+        rounds = {root: shared if root in sharing else new_round() for root in trees}
         with Trial() as kept_back:
             for head in in_turn(self.graph, heads):
                 self._take_turn(head, rounds[head.queue.root], kept_back, now)
-            for root, round_ in rounds.items():
-                self._settle_skipped(root, round_, now)
+            for round_ in dict.fromkeys(rounds.values()):
+                self._settle_skipped(round_, now)
         decisions, self._decisions = self._decisions, []
         any_reserved = any(isinstance(decision, Reserved) for decision in decisions)
         for root, round_ in rounds.items():
-            for shelf in round_.shelves:
-                self._look_down(shelf)
+            while round_.shelves:
+                self._look_down(round_.shelves.pop(0))
             # A refusal is worth another try only if somebody did take room, in whichever tree.
             if round_.moved or (round_.refused and any_reserved):
                 self._parking.stir(root)
@@ -124,6 +128,16 @@ class Scheduler:
             queue = self.graph.follow(key)
             if isinstance(queue, Queue):
                 self._sample(key, queue, None, now)
+
+    def _take_heads(self) -> dict[Node, list[tuple[Group, Waiting]]]:
+        """Trees that share nodes are tried together, since a head may keep some from the others."""
+        trees, sharing = self._parking.take_heads(), self.graph.roots_on_terrain
+        if sharing and any(root in sharing for root in trees):
+            for root in sharing:
+                if root not in trees:
+                    self._parking.stir(root)
+            trees |= self._parking.take_heads()
+        return trees
 
     def _head(self, group: Group, waiting: Waiting) -> Head:
         queue = group.lane.route
@@ -141,12 +155,34 @@ class Scheduler:
         nomination = head.nomination
         if nomination.hopeless or not nomination.succeeds:
             self._fail(head, round_, kept_back)
-        elif not _still_fits(head, round_):
+        elif (going := self._as_things_stand(head, round_)) is None:
             round_.skipped.append(head)
-        elif nomination.victims:
-            self._preempt(head, round_, kept_back)
+        elif going.nomination.victims:
+            self._preempt(going, round_, kept_back)
         else:
-            self._reserve(head, round_, now)
+            self._reserve(going, round_, now)
+
+    def _as_things_stand(self, head: Head, round_: _Round) -> Head | None:
+        """One that has lost only its domains to the heads before it looks for others at once."""
+        if not _still_fits(head, round_):
+            return None
+        if self._has_domains(head, round_):
+            return head
+        again = self._head(head.group, head.waiting)
+        goes = again.nomination.succeeds and _still_fits(again, round_)
+        return again if goes and self._has_domains(again, round_) else None
+
+    def _has_domains(self, head: Head, round_: _Round) -> bool:
+        assignment, victims = head.nomination.assignment, head.nomination.victims
+        if not assignment.footprint:
+            return True
+        # Only one that waits for victims anyway can count on the nodes of another's.
+        gone = (*round_.victims.values(), *victims) if victims else ()
+        return has_domains(self.graph, assignment, (victim.holder for victim in gone))
+
+    def _keep_domains(self, head: Head, kept_back: Trial) -> None:
+        if self.graph.terrain and (footprint := head.nomination.assignment.footprint):
+            kept_back.charge(self.graph.terrain.booked, footprint)
 
     def _fail(self, head: Head, round_: _Round, kept_back: Trial) -> None:
         group, waiting, queue, nomination = head
@@ -160,6 +196,7 @@ class Scheduler:
         can_take_it_back = queue.spec.preemption.reclaim_within_cohort == "Any"
         if assignment.fit is Fit.NEEDS_PREEMPTION and not (can_take_it_back or nomination.hopeless):
             kept_back.charge(queue, _to_keep_back(head))
+            self._keep_domains(head, kept_back)
 
     def _look_down(self, shelf: Shelf) -> None:
         """One of a crowded shelf has failed. The rest need no try if the least of them would."""
@@ -173,6 +210,7 @@ class Scheduler:
     def _preempt(self, head: Head, round_: _Round, kept_back: Trial) -> None:
         group, waiting, queue, nomination = head
         kept_back.charge(queue, nomination.assignment.usage)
+        self._keep_domains(head, kept_back)
         round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
         reasons = (AwaitingVictims(len(nomination.victims)), *nomination.assignment.reasons)
         group.verdict = Verdict(waiting, reasons, nomination)
@@ -203,6 +241,7 @@ class Scheduler:
             shape.priority,
             waiting.queued_at,
             now,
+            footprint=nomination.assignment.footprint,
         )
         group.verdict = group.preemption = None
         self.backlog.remove(waiting.key)
@@ -212,7 +251,7 @@ class Scheduler:
         self._decisions.append(Reserved(waiting, nomination, holder))
         round_.moved = True
 
-    def _settle_skipped(self, root: Node, round_: _Round, now: float) -> None:
+    def _settle_skipped(self, round_: _Round, now: float) -> None:
         """If nothing moved, the next cycle would skip the same heads, so find them another way."""
         if round_.moved:
             return
@@ -226,7 +265,7 @@ class Scheduler:
             if not (queue.is_strict or round_.victims):
                 # That can last, so let those behind it try, until the tree comes to rest.
                 self._parking.park(group, hopeless=False)
-                self._standing_aside.setdefault(root, []).append(group)
+                self._standing_aside.setdefault(queue.root, []).append(group)
                 round_.moved = True
 
     def _report(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 Pair = tuple[str, str]
 """A flavor and a resource."""
@@ -195,11 +195,15 @@ class Node:
         return self._lendable
 
 
+class Chargeable(Protocol):
+    def charge(self, usage: Usage, sign: int = 1) -> None: ...
+
+
 class Trial:
     """Charges that are undone when the `with` block ends."""
 
     def __init__(self) -> None:
-        self._undo: list[tuple[Node, Usage, int]] = []
+        self._undo: list[tuple[Chargeable, Usage, int]] = []
 
     def __enter__(self) -> Trial:
         return self
@@ -209,6 +213,6 @@ class Trial:
             node, usage, sign = self._undo.pop()
             node.charge(usage, -sign)
 
-    def charge(self, node: Node, usage: Usage, sign: int = 1) -> None:
+    def charge(self, node: Chargeable, usage: Usage, sign: int = 1) -> None:
         node.charge(usage, sign)
         self._undo.append((node, usage, sign))

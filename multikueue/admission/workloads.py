@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from multikueue.admission.assignment import Assignment, Shape
+from multikueue.admission.assignment import AssignedPodSet, Assignment, Shape
 from multikueue.admission.holders import Holder, WorkloadId
+from multikueue.admission.topology.terrain import footprint_of
 from multikueue.admission.tree import Pair
 from multikueue.model.conditions import find_condition, is_true
+from multikueue.model.kueue.topology_assignments import encode_site, sites_of
 from multikueue.model.labels import JOB_UID
 from multikueue.model.objects import Key, Object, dig, labels_of, parse_time
 from multikueue.model.pods import read_pod_set
@@ -29,7 +31,7 @@ def shape_of(
                 name=name,
                 count=counts[name],
                 min_count=least if least and least < counts[name] else None,
-                group=dig(pod_set, "topologyRequest", "podSetGroupName"),
+                topology_request=pod_set.get("topologyRequest"),
                 limit_ranges=limit_ranges,
                 overheads=overheads,
             )
@@ -82,9 +84,29 @@ def admission_of(queue: str, assignment: Assignment) -> Object:
             "flavors": each.flavors,
             "resourceUsage": {name: format_amount(name, x) for name, x in each.usage.items()},
         }
+        | _topology_fields(each)
         for each in assignment.pod_sets
     ]
     return {"clusterQueue": queue, "podSetAssignments": pod_sets}
+
+
+def footprint_in(admission: Object) -> dict[Pair, int]:
+    """What its topology assignments take on the nodes. Reclaimable pods give none of it back."""
+    footprint: dict[Pair, int] = {}
+    sites = sites_of(admission)
+    for part in admission["podSetAssignments"] if sites else ():
+        if site := sites.get(part.get("name", "main")):
+            count, usage = part.get("count") or 1, part.get("resourceUsage") or {}
+            per_pod = {name: to_amount(name, x) // count for name, x in usage.items()}
+            for pair, x in footprint_of(site, part.get("flavors", {}).values(), per_pod).items():
+                footprint[pair] = footprint.get(pair, 0) + x
+    return footprint
+
+
+def _topology_fields(pod_set: AssignedPodSet) -> Object:
+    if pod_set.site:
+        return {"topologyAssignment": encode_site(pod_set.site)}
+    return {"delayedTopologyRequest": "Pending"} if pod_set.awaits_nodes else {}
 
 
 def _local_queue(workload: Object) -> Key:

@@ -14,6 +14,7 @@ from multikueue.agent.core.controller import WATCHED, Controller
 from multikueue.agent.core.interests import Interest
 from multikueue.agent.core.provisioning.provisioner import MADE
 from multikueue.agent.core.requests import Request
+from multikueue.agent.core.topology.census import LIVE_PODS
 from multikueue.agent.observer import Observer
 from multikueue.agent.settings import NAME, Settings
 from multikueue.kube.client import KubeClient
@@ -22,11 +23,12 @@ from multikueue.kube.optional import follow_when_served
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import Resource
+from multikueue.model.resources import POD, Resource
 from multikueue.telemetry.spans import Spans
 
 log = logging.getLogger(__name__)
 
+_QUERIES = {POD: {"fieldSelector": LIVE_PODS}}
 _PROBE_SECONDS = 5
 _AS_THE_AGENT = {"fieldManager": NAME}
 _MERGE = {"Content-Type": "application/merge-patch+json"}
@@ -125,7 +127,7 @@ class Runner:
 
     def _informer(self, resource: Resource) -> Informer:
         selector = self._selectors.get(resource)
-        query = {"labelSelector": selector} if selector else None
+        query = {"labelSelector": selector} if selector else _QUERIES.get(resource)
         return Informer(self._client, resource, partial(self._observe, resource), query=query)
 
     def _observe(self, resource: Resource, key: Key, obj: Object | None) -> None:

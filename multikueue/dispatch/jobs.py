@@ -11,13 +11,15 @@ from multikueue.admission.assignment import Shape
 from multikueue.dispatch.records import Attempt, JobRecord, Milestone
 from multikueue.model import labels
 from multikueue.model.durations import parse_duration
-from multikueue.model.job_workloads import positive, time_limit
+from multikueue.model.job_workloads import time_limit
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, annotations_of, labels_of
 from multikueue.model.paths import find, find_all, spell
 from multikueue.model.pods import PodSet, read_pod_set
+from multikueue.model.quantity import positive
 from multikueue.model.resources import JOB, Resource
 from multikueue.model.text import clipped
+from multikueue.model.topology_annotations import topology_requests
 
 DEFAULT_QUEUE = "default"
 
@@ -165,8 +167,9 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
             name=t.name,
             count=t.count,
             min_count=t.min_count if t.min_count and t.min_count < t.count else None,
+            topology_request=request,
         )
-        for t in templates
+        for t, request in zip(templates, topology_requests(templates), strict=True)
     )
     limits = time_limit(job), find(job, kind.deadline_path) if kind.deadline_path else None
     pod_notes = (key for t in templates for key in annotations_of(t.template))

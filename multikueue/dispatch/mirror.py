@@ -30,7 +30,7 @@ class Mirror:
         self.settings = settings
         self.namespaces: frozenset[str] | None = None
         """Those that the worker lets the hub into. None for all."""
-        self.graph = QuotaGraph()
+        self.graph = QuotaGraph(heeds_topology=True)
         """Its Workloads hold quota by their key, and what is on its way by the sender's token."""
         self.promptness = Promptness()
         self.support = KindSupport()

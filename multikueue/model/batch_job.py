@@ -4,10 +4,12 @@ from multikueue.model import batch_job_status, labels
 from multikueue.model.conditions import conditions_of
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind, PodTemplate, Result
+from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.objects import Object, annotations_of, dig
 from multikueue.model.resources import JOB
 
 POD_OWNER_LABEL = "batch.kubernetes.io/controller-uid"
+INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 _TEMPLATE = ("spec", "template")
 _GENERATED_LABELS = (
@@ -23,7 +25,9 @@ def _pod_templates(job: Object) -> list[PodTemplate]:
     count = 1 if parallelism is None else parallelism
     if completions is not None:
         count = min(count, completions)
-    return [PodTemplate("main", _TEMPLATE, job["spec"]["template"], count, _min_count(job))]
+    ranks = Ranks(INDEX_LABEL) if job["spec"].get("completionMode") == "Indexed" else None
+    template = job["spec"]["template"]
+    return [PodTemplate("main", _TEMPLATE, template, count, _min_count(job), ranks=ranks)]
 
 
 def _min_count(job: Object) -> int | None:

@@ -1,9 +1,10 @@
 """The part of a Workload's spec that comes from its job, and that must go on matching it."""
 
 from multikueue.model import labels
-from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, labels_of, merge_patch
+from multikueue.model.quantity import positive
+from multikueue.model.topology_annotations import topology_requests
 
 ADMISSION_LABELS = (labels.POD_SET, labels.LOCAL_QUEUE_NAME, labels.CLUSTER_QUEUE_NAME)
 
@@ -16,13 +17,15 @@ def admission_marks(kind: JobKind) -> Object:
 
 def workload_shape(kind: JobKind, job: Object) -> Object:
     """A merge patch for a Workload's spec."""
-    pod_sets = []
-    for each in kind.pod_templates(job):
+    pod_sets, templates = [], kind.pod_templates(job)
+    for each, request in zip(templates, topology_requests(templates), strict=True):
         template = merge_patch(each.as_run, admission_marks(kind))
         template["metadata"] = {name: v for name, v in template["metadata"].items() if v}
         pod_set = {"name": each.name, "count": each.count, "template": template}
         if each.min_count and each.min_count < each.count:
             pod_set["minCount"] = each.min_count
+        if request:
+            pod_set["topologyRequest"] = request
         pod_sets.append(pod_set)
     return {"podSets": pod_sets, "maximumExecutionTimeSeconds": time_limit(job)}
 
@@ -30,9 +33,3 @@ def workload_shape(kind: JobKind, job: Object) -> Object:
 def time_limit(job: Object) -> int | None:
     text = labels_of(job).get(labels.MAX_EXEC_TIME)
     return None if text is None else positive(text, f"metadata.labels[{labels.MAX_EXEC_TIME}]")
-
-
-def positive(text: str, field: str) -> int:
-    if not (text.isdecimal() and len(text) <= 10 and 0 < int(text) < 2**31):
-        raise FieldError(field, f"{text[:64]!r} is not a positive whole number")
-    return int(text)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.objects import Key, Object
 from multikueue.model.paths import Fields, Path, find, put
 from multikueue.model.resources import Resource
@@ -22,6 +23,7 @@ class PodTemplate:
     min_count: int | None = None
     completed: Object | None = None
     """The template with the containers and requests that its operator adds, if that adds any."""
+    ranks: Ranks | None = None
 
     @property
     def as_run(self) -> Object:

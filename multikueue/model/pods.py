@@ -6,16 +6,21 @@ import msgspec
 
 from multikueue.model.decoding import decode, decode_strings
 from multikueue.model.errors import FieldError
-from multikueue.model.objects import Object
+from multikueue.model.kueue.topology_requests import Locality, locality_of
+from multikueue.model.objects import Object, dig
 from multikueue.model.pod_requests import PodResources, pod_requests
 from multikueue.model.selectors import (
     Operator,
+    Requirement,
     Selector,
     Toleration,
     could_match,
     equal_to,
     requirement,
 )
+
+NODE_NAME_FIELD = "metadata.name"
+"""The one key of an affinity's `matchFields`, which here join its other requirements."""
 
 
 class PodSet(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
@@ -34,6 +39,7 @@ class PodSet(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """Pod sets of one group get the same flavors."""
     unschedulable: str | None = None
     """Why no such pod could be created, such as a request above its limit."""
+    locality: Locality | None = None
 
     def accepts_nodes(self, labels: Mapping[str, str]) -> bool:
         """Whether its selector and affinity allow nodes that have these labels, among others."""
@@ -50,6 +56,7 @@ class _Expression(msgspec.Struct):
 
 class _Term(msgspec.Struct, rename="camel"):
     match_expressions: list[_Expression] | None = None
+    match_fields: list[_Expression] | None = None
 
 
 class _Required(msgspec.Struct, rename="camel"):
@@ -83,7 +90,7 @@ def read_pod_set(
     name: str = "main",
     count: int = 1,
     min_count: int | None = None,
-    group: str | None = None,
+    topology_request: Object | None = None,
     limit_ranges: Sequence[Object] = (),
     overheads: Mapping[str, Object] | None = None,
 ) -> PodSet:
@@ -92,6 +99,7 @@ def read_pod_set(
     `limit_ranges` are the namespace's, and `overheads` has `overhead.podFixed` by RuntimeClass.
     Raises FieldError for a template that cannot be read.
     """
+    locality = locality_of(topology_request, f"{path.removesuffix('.template')}.topologyRequest")
     pod, path = decode(template, _Template, path).spec, f"{path}.spec"
     if not pod.containers:
         raise FieldError(f"{path}.containers", "needs at least one container")
@@ -106,8 +114,9 @@ def read_pod_set(
         equal_to(decode_strings(pod.node_selector or {}, selector_path), selector_path),
         tuple(_affinity_terms(pod, path)),
         tuple(sorted({_plain(each) for each in pod.tolerations or ()}, key=repr)),
-        group,
+        dig(topology_request, "podSetGroupName"),
         requests.unschedulable,
+        locality,
     )
 
 
@@ -122,6 +131,10 @@ def _affinity_terms(pod: _PodSpec, path: str) -> Iterator[Selector]:
         yield tuple(
             requirement(each.key, each.operator, each.values or (), f"{where}[{position}]")
             for position, each in enumerate(term.match_expressions or ())
+        ) + tuple(
+            Requirement(NODE_NAME_FIELD, each.operator, tuple(each.values or ()))
+            for each in term.match_fields or ()
+            if each.operator in ("In", "NotIn")
         )
 
 

@@ -88,3 +88,9 @@ def _parse(text: str) -> int | None:
     power = exponent + _DECIMAL.get(suffix, 0) - len(fraction) + 9
     nanos: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
     return -nanos if match["sign"] == "-" else nanos
+
+
+def positive(text: str, field: str) -> int:
+    if not (text.isdecimal() and len(text) <= 10 and 0 < int(text) < 2**31):
+        raise FieldError(field, f"{text[:64]!r} is not a positive whole number")
+    return int(text)

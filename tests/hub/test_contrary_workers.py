@@ -9,7 +9,7 @@ from tests.support.names import unique
 from tests.support.waiting import until
 
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
-SENT_DIRECTLY = {"kueue.x-k8s.io/podset-unconstrained-topology": "true"}  # and not by ticket
+SENT_DIRECTLY = {f"{labels.POD_SET_PREFIX}note": "any"}  # and not by ticket
 
 
 async def queue_that_never_admits(rig, cluster, cpu):

@@ -115,6 +115,16 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # The next three rules are only for flavors that have a topology.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # The next four rules are only for provisioning checks.
   - apiGroups: [kueue.x-k8s.io]
     resources: [provisioningrequestconfigs]

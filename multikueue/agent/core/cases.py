@@ -18,6 +18,7 @@ from multikueue.agent.core.policy import Policy, kinds_of
 from multikueue.agent.core.provisioning.provisioner import Provisioner
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.routes import Routes, route_of
+from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
@@ -37,6 +38,7 @@ class Cases:
         configuration: Configuration,
         flavors: Mapping[Key, Object],
         provisioner: Provisioner,
+        revisions: Revisions,
         agenda: Agenda,
         timers: Timers,
     ) -> None:
@@ -49,7 +51,7 @@ class Cases:
         self._agenda = agenda
         self._timers = timers
         self._routes = Routes(configuration)
-        self.ledger = Ledger(configuration, policy, timers)
+        self.ledger = Ledger(configuration, policy, revisions, timers)
         self.all: dict[Key, Case] = {}
         self.unbooked: OrderedDict[Key, None] = OrderedDict()
         """Those whose changes the ledger has yet to hear of."""
@@ -187,6 +189,7 @@ class Cases:
         facts = Facts(
             self._configuration.queues(local_queue, dig(admission, "clusterQueue") or holding),
             partial(self._provisioner.answer, obstacle=case.complaint),
+            ledger.revisions,
             job and rules.progress_of(job),
             case.ending,
             admission,

@@ -6,6 +6,7 @@ from typing import Any
 from multikueue.admission.assignment import Shape
 from multikueue.admission.consumption import UsagePolicy
 from multikueue.admission.graph import BOTH_STRATEGIES, CONFIGURATION, QuotaGraph
+from multikueue.admission.topology.terrain import Terrain
 from multikueue.admission.workloads import shape_of
 from multikueue.agent.core.lifecycle import Queues
 from multikueue.agent.core.policy import AdmissionFairSharing, Policy
@@ -30,10 +31,12 @@ _RULES: dict[Resource, Callable[[Any], None]] = {
 class Configuration:
     def __init__(self, policy: Policy) -> None:
         sharing, usage = policy.fair_sharing, policy.admission_fair_sharing
+        self.terrain = Terrain()
         self.graph = QuotaGraph(
             fair_sharing=sharing is not None,
             strategies=sharing.preemption_strategies if sharing else BOTH_STRATEGIES,
             usage_policy=_usage_policy(usage) if usage else None,
+            terrain=self.terrain,
         )
         self.faults: dict[tuple[Resource, Key], str] = {}
         self._in_force: dict[tuple[Resource, Key], Object] = {}

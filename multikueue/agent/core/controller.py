@@ -16,6 +16,7 @@ from multikueue.agent.core.policy import Policy, kinds_of
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
 from multikueue.agent.core.requests import Request
+from multikueue.agent.core.topology.keeper import TERRAIN, TopologyKeeper
 from multikueue.dispatch.timers import Timers
 from multikueue.model import resources
 from multikueue.model.conditions import find_condition
@@ -44,14 +45,11 @@ class Controller:
         self._policy = policy
         self._most_requests = most_requests
         self._witness = witness
-        self.interests = Interests(
-            [Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found)]
-        )
         self.kinds = kinds = kinds_of(policy)
         jobs = (QUEUED_POD if each is POD_GROUP.resource else each for each in kinds)
         self.optional = [each for each in (*kinds.blueprints, *jobs) if each not in WATCHED]
         """To be watched too, from when the cluster serves them."""
-        cached = *WATCHED, *self.optional, *self.interests.resources
+        cached = *WATCHED, *self.optional, *PROVISIONING, *TERRAIN
         self._caches = {resource: Cache() for resource in cached}
         self._pod_groups = PodGroups()
         self._outlines = Outlines(kinds, self._caches)
@@ -59,8 +57,21 @@ class Controller:
         self._configuration = Configuration(policy)
         flavors = self._caches[resources.RESOURCE_FLAVOR].objects
         self._provisioner = Provisioner(self._caches)
+        self._topology = TopologyKeeper(
+            self._configuration, self._caches, self._agenda, self.timers
+        )
         self._cases = Cases(
-            policy, self._configuration, flavors, self._provisioner, self._agenda, self.timers
+            policy,
+            self._configuration,
+            flavors,
+            self._provisioner,
+            self._topology.revisions,
+            self._agenda,
+            self.timers,
+        )
+        self.interests = Interests(
+            Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found),
+            Interest(TERRAIN, self._topology.is_needed, self._topology.found, holds_up=True),
         )
         self._scheduler = self._cases.ledger.scheduler
         self.backlog = self._scheduler.backlog
@@ -109,6 +120,7 @@ class Controller:
             self._cases.book()
         if self._cases.unbooked or self.interests.awaited:
             return []  # nothing is decided on half of the news
+        self._topology.catch_up(now)
         self._schedule(now)
         for subject in take_changed(self.backlog):
             self._agenda.mark_by(subject, now + _COALESCING_SECONDS)
@@ -183,6 +195,7 @@ class Controller:
         new = self._caches[resource].objects.get(key)
         if resource is WORKLOAD:
             self._cases.workload_changed(key, new)
+            self._topology.workload_changed(key)
             self._witness(key, old, new)
         elif kind := self.kinds.get(resource):
             self._cases.job_changed(kind, old, new and self._outlines.added(kind, new))
@@ -195,6 +208,8 @@ class Controller:
         elif resource in self.kinds.blueprints:
             for kind, job in self._outlines.jobs_that_name(resource, key):
                 self._cases.job_changed(kind, job, self._outlines.added(kind, job))
+        elif resource in TERRAIN:
+            self._topology.changed(resource, key, old)
         elif resource in MADE:
             self._cases.provisioning_changed(self._provisioner.made_changed(resource, key, old))
         elif resource in FOLLOWED and self._configuration.apply(resource, key, new):
@@ -273,6 +288,8 @@ class Controller:
         resource, key = subject
         if resource is WORKLOAD:
             return self._cases.next_request(key, now)
+        if resource is resources.POD:
+            return self._topology.next_request(key, now)
         if resource is ADMISSION_CHECK:
             return self._provisioner.keeper.next_request(key, now)
         return self._keeper.next_request(

@@ -1,6 +1,6 @@
 """Resources that are watched only once some part of the agent needs them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from multikueue.model.resources import Resource
@@ -20,9 +20,8 @@ class Interest:
 
 
 class Interests:
-    def __init__(self, interests: Iterable[Interest]) -> None:
+    def __init__(self, *interests: Interest) -> None:
         self._dormant = list(interests)
-        self.resources = [resource for each in self._dormant for resource in each.resources]
         self._new: list[Interest] = []
         self.awaited: set[Interest] = set()
 

@@ -9,6 +9,7 @@ from multikueue.agent.core import requests
 from multikueue.agent.core.checks import checks_of
 from multikueue.agent.core.job_workload import Job, admitted_counts
 from multikueue.agent.core.requests import Request
+from multikueue.agent.core.topology.gates import gated
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem
@@ -19,6 +20,7 @@ from multikueue.model.paths import patch_between, put
 _LONGEST_LABEL = 63
 _MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 _TOLERATIONS = ("spec", "tolerations")
+_GATES = ("spec", "schedulingGates")
 
 
 class CannotStart(Problem):
@@ -30,6 +32,7 @@ class _Part(msgspec.Struct, rename="camel"):
     annotations: dict[str, str] | None = None
     node_selector: dict[str, str] | None = None
     tolerations: list[Object] | None = None
+    scheduling_gates: list[Object] | None = None
 
 
 class _Template(msgspec.Struct):
@@ -80,7 +83,10 @@ def as_admitted(workload: Object, pod_set: Object, flavors: Mapping[Key, Object]
 def with_admission(
     workload: Object, flavors: Mapping[Key, Object], pod_set: str, template: Object
 ) -> Object:
-    return dict(merge_patch(template, _merged(template, _additions(workload, pod_set, flavors))))
+    template = merge_patch(template, _merged(template, _additions(workload, pod_set, flavors)))
+    parts = workload["status"]["admission"].get("podSetAssignments", ())
+    is_placed = any(part["name"] == pod_set and "topologyAssignment" in part for part in parts)
+    return gated(template) if is_placed else template
 
 
 def _additions(workload: Object, pod_set: str, flavors: Mapping[Key, Object]) -> list[Object]:
@@ -146,6 +152,7 @@ def _restored(job: Job, workload: Object) -> Object:
 def _undone(template: Object, original: Object, generated: tuple[str, ...]) -> Object:
     before = msgspec.to_builtins(decode(original, _Template, "the Workload's template"))
     undone: Object = merge_patch(template, nest(_TOLERATIONS, dig(before, *_TOLERATIONS)))
+    undone = merge_patch(undone, nest(_GATES, dig(before, *_GATES)))
     for path in _MAPS:
         entries = dict.fromkeys(dig(template, *path) or ()) | (dig(before, *path) or {})
         if restored := {key: entries[key] for key in entries if key not in generated}:

@@ -13,6 +13,7 @@ from multikueue.model.frameworks.pod_group import POD_GROUP, REQUESTS
 from multikueue.model.job_workloads import time_limit, workload_shape
 from multikueue.model.kinds import JobKind
 from multikueue.model.kueue.provisioning import parameter_annotations
+from multikueue.model.kueue.topology_requests import locality_of
 from multikueue.model.objects import (
     Key,
     Object,
@@ -25,6 +26,7 @@ from multikueue.model.objects import (
 from multikueue.model.paths import find, find_all, spell
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
+from multikueue.model.topology_annotations import topology_requests
 
 
 class Job(NamedTuple):
@@ -118,6 +120,8 @@ def describes(workload: Object, job: Job) -> bool:
     if [each.name for each in templates] != [pod_set["name"] for pod_set in pod_sets]:
         return False
     started = job.was_started
+    if not (started or job.prebuilt or _have_localities(pod_sets, topology_requests(templates))):
+        return False
     fields = ["containers", "initContainers"]
     if not started and not job.prebuilt:
         fields += ["tolerations", "nodeSelector", "affinity"]
@@ -147,6 +151,11 @@ def _describes_group(pod_sets: list[Object], group: Object) -> bool:
 
 def has_same_requests(pod: Object, template: Object) -> bool:
     return all(are_alike(find_all(pod, path), find_all(template, path)) for path in REQUESTS)
+
+
+def _have_localities(pod_sets: list[Object], requests: list[Object | None]) -> bool:
+    pairs = zip((each.get("topologyRequest") for each in pod_sets), requests, strict=True)
+    return all(had == has or locality_of(had, "") == locality_of(has, "") for had, has in pairs)
 
 
 def are_alike(ours: Any, theirs: Any) -> bool:

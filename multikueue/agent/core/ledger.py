@@ -19,6 +19,7 @@ from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.lifecycle import Cause, is_active
 from multikueue.agent.core.policy import Policy
 from multikueue.agent.core.preemptors import Preemptors
+from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
 from multikueue.model.conditions import find_condition, is_true
@@ -36,7 +37,10 @@ class _Reservation(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, configuration: Configuration, policy: Policy, timers: Timers) -> None:
+    def __init__(
+        self, configuration: Configuration, policy: Policy, revisions: Revisions, timers: Timers
+    ) -> None:
+        self.revisions = revisions
         self._configuration = configuration
         self._graph = configuration.graph
         self._wait = policy.wait_for_pods_ready
@@ -70,7 +74,7 @@ class Ledger:
         if key in self._reservations and self._reservations[key].shape == shape:
             return  # an edit overtook the write, but the decision still stands
         if holder:
-            self._hold(holder, ready=is_true(workload, "PodsReady"))
+            self._hold(holder, workload)
         else:
             self.release(key)
         if shape:
@@ -88,6 +92,7 @@ class Ledger:
         self._graph.release(key)
         self._reservations.pop(key, None)
         self.preemptions.pop(key, None)
+        self.revisions.forget(key)
         self._set_ready(key)
 
     def cycle(self, now: float) -> Iterator[tuple[Key, bool]]:
@@ -162,7 +167,7 @@ class Ledger:
             return parse_time(workload["metadata"]["creationTimestamp"])
         return queue_time(workload)
 
-    def _hold(self, holder: Holder, *, ready: bool) -> None:
+    def _hold(self, holder: Holder, workload: Object) -> None:
         key = holder.key
         self._reservations.pop(key, None)
         if holder.evicted:
@@ -170,8 +175,11 @@ class Ledger:
         # Stored times are whole seconds, which cannot say which of two victims came later.
         known = self._graph.holders.get(key, holder)
         evicted = holder.evicted or key in self.preemptions
-        self._graph.hold(replace(holder, reserved_at=known.reserved_at, evicted=evicted))
-        if ready:
+        footprint = self.revisions.footprint(workload)
+        self._graph.hold(
+            replace(holder, reserved_at=known.reserved_at, evicted=evicted, footprint=footprint)
+        )
+        if is_true(workload, "PodsReady"):
             self._set_ready(key)
         elif self._blocks:
             self._unready.add(key)

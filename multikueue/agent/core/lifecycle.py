@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from multikueue.admission.catalog import LocalQueue
 from multikueue.admission.queues import Queue
@@ -51,11 +51,19 @@ class Progress(NamedTuple):
     reclaimable: dict[str, int]
 
 
+class Sites(Protocol):
+    """Keeps the topology assignments of a Workload that holds quota."""
+
+    def place(self, draft: Draft) -> bool: ...
+    def mend(self, draft: Draft) -> None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Facts:
     queues: Queues
     answer_checks: Callable[[Draft], None]
     """Brings up to date the checks that the agent itself answers."""
+    sites: Sites
     job: Progress | None = None
     ending: Cause | None = None
     admission: Object | None = None
@@ -130,10 +138,10 @@ def _decide(draft: Draft, facts: Facts) -> None:
         return
     facts.answer_checks(draft)
     if draft.holds("Admitted"):
-        return
-    if closed := facts.queues.closure:
+        facts.sites.mend(draft)
+    elif closed := facts.queues.closure:
         transitions.release(draft, "Inadmissible", closed)
-    elif checks.are_ready(draft.workload):
+    elif checks.are_ready(draft.workload) and facts.sites.place(draft):
         draft.set("Admitted", True, "Admitted", "The workload is admitted")
 
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from multikueue.model.decoding import Section
+from multikueue.model.kueue.common import LabelKey
 from multikueue.model.paths import Fields
 
 Dotted = str
@@ -47,6 +48,8 @@ class PodSets(Section, frozen=True):
     count: tuple[Dotted, ...] = ()
     """Multiplied together. One that is absent is 1."""
     optional: bool = False
+    index_label: LabelKey | None = None
+    """The label that numbers its pods, or with `job_template` its Jobs."""
 
     def __post_init__(self) -> None:
         if (self.name is None) == (self.each is None):

@@ -8,7 +8,12 @@ from multikueue.model.frameworks.pod_sets import pods_of_job
 from multikueue.model.objects import Object
 from multikueue.model.paths import Count, Fields, find_all, read
 
-REPLICATED_JOBS = PodSets(each="spec.replicatedJobs", job_template="template", count=("replicas",))
+REPLICATED_JOBS = PodSets(
+    each="spec.replicatedJobs",
+    job_template="template",
+    count=("replicas",),
+    index_label="jobset.sigs.k8s.io/job-index",
+)
 
 _JOBS = ("spec", "replicatedJobs")
 _COUNTS = ("status", "replicatedJobsStatus")

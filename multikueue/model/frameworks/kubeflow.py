@@ -1,14 +1,24 @@
 """The jobs of Kubeflow's training operator, and MPIJob."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
+from multikueue.model import labels
 from multikueue.model.frameworks.described import described
 from multikueue.model.frameworks.description import Description, PodSets, Sign
+from multikueue.model.kinds import PodTemplate
+from multikueue.model.objects import Object, annotations_of
+from multikueue.model.paths import find, put
 
 
 def _training_job(kind: str, replica_specs: str, *roles: str) -> Description:
     replicas = PodSets(
-        each=f"spec.{replica_specs}", roles=roles, template="template", count=("replicas",)
+        each=f"spec.{replica_specs}",
+        roles=roles,
+        template="template",
+        count=("replicas",),
+        index_label="training.kubeflow.org/replica-index",
     )
     return Description(
         api_version="kubeflow.org/v1",
@@ -40,4 +50,19 @@ _DESCRIPTIONS = (
         time_to_live=None,  # its own deletes only the launcher
     ),
 )
-KUBEFLOW_KINDS = tuple(map(described, _DESCRIPTIONS))
+*_TRAINING_KINDS, _MPI_JOB = map(described, _DESCRIPTIONS)
+
+
+def _mpi_pod_templates(job: Object) -> list[PodTemplate]:
+    """A launcher that works too has index 0. In a group, the workers follow their leader anyway."""
+    found = _MPI_JOB.pod_templates(job)
+    if len(found) < 2 or find(job, ("spec", "runLauncherAsWorker")) is not True:
+        return found
+    launcher, workers = found
+    if labels.POD_SET_GROUP in annotations_of(launcher.template):
+        return found
+    offset = put(workers.template, ("metadata", "annotations", labels.POD_INDEX_OFFSET), "1")
+    return [launcher, dataclasses.replace(workers, completed=offset)]
+
+
+KUBEFLOW_KINDS = (*_TRAINING_KINDS, dataclasses.replace(_MPI_JOB, pod_templates=_mpi_pod_templates))

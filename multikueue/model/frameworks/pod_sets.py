@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from multikueue.model.batch_job import INDEX_LABEL
 from multikueue.model.errors import FieldError
 from multikueue.model.frameworks.description import PodSets, fields
 from multikueue.model.kinds import PodTemplate
+from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.kueue.workload import MOST_POD_SETS
 from multikueue.model.objects import Object
 from multikueue.model.paths import Count, Path, find, read, spell
@@ -79,9 +81,11 @@ def _by_rule(rule: PodSets, job: Object) -> Iterator[PodTemplate]:
         if rule.optional and not rule.each and find(job, path) is None:
             continue
         count = math.prod(read(job, (*base, *fields(each)), Count, 1) for each in rule.count)
+        ranks = Ranks(rule.index_label) if rule.index_label else None
         if rule.job_template:
+            ranks = Ranks(INDEX_LABEL, rule.index_label, count)
             count, path = count * pods_of_job(job, (*path, "spec")), (*path, "spec", "template")
-        yield PodTemplate(name.lower(), path, template_at(job, path), count)
+        yield PodTemplate(name.lower(), path, template_at(job, path), count, ranks=ranks)
 
 
 def _members(rule: PodSets, job: Object) -> list[tuple[str, Path]]:

@@ -1,0 +1,105 @@
+"""Sends each gated pod to its domain, and ends those that wait for a host that was replaced."""
+
+from collections.abc import Mapping
+
+from multikueue.agent.core import requests
+from multikueue.agent.core.cache import uid_of
+from multikueue.agent.core.requests import Request
+from multikueue.agent.core.topology.census import gates_of, is_gated, is_leaving
+from multikueue.agent.core.topology.seating import numbering_of, seat
+from multikueue.model import labels
+from multikueue.model.conditions import condition, conditions_of, is_true
+from multikueue.model.kueue.topology_assignments import Domain, Site, sites_of
+from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of, merge_patch
+from multikueue.model.resources import POD
+from multikueue.model.topology_annotations import MODES
+
+_Selector = dict[str, str]
+
+
+def gated(template: Object) -> Object:
+    """Its pods wait to be sent to their domains. An annotation marks them as booked."""
+    gate = [] if is_gated(template) else [{"name": labels.TOPOLOGY_GATE}]
+    change: Object = {"spec": {"schedulingGates": gates_of(template) + gate}}
+    if annotations_of(template).keys().isdisjoint(MODES):
+        change["metadata"] = {"annotations": {labels.UNCONSTRAINED_TOPOLOGY: "true"}}
+    return dict(merge_patch(template, change))
+
+
+class Gates:
+    def __init__(self) -> None:
+        self._orders: dict[Key, dict[str, _Selector | None]] = {}
+        """By Workload and pod UID: where it is to go, or None if it is to end.
+
+        A pod keeps its place while its write is under way, so that no other is sent there.
+        """
+
+    def plan(self, key: Key, workload: Object | None, pods: Mapping[Key, Object]) -> list[Key]:
+        """Returns the pods that need a write."""
+        before, orders = self._orders.pop(key, {}), dict[str, _Selector | None]()
+        if not (pods and workload and _may_run(workload)):
+            return []
+        failed = {node["name"] for node in dig(workload, "status", "unhealthyNodes") or ()}
+        for name, site in sites_of(workload["status"]["admission"]).items():
+            its = {
+                each: pod
+                for each, pod in pods.items()
+                if labels_of(pod).get(labels.POD_SET) == name
+                and not (is_gated(pod) and is_leaving(pod))
+            }
+            seated = _seated(site, its, before)
+            seated |= seat(site, numbering_of(workload, name), its, seated)
+            hosts = set(site.hosts)
+            for each, domain in seated.items():
+                pod = its[each]
+                if is_gated(pod) and not (hosts and domain[-1] in failed):
+                    orders[uid_of(pod)] = dict(zip(site.levels, domain, strict=True))
+                elif hosts and _is_stranded(pod, hosts):
+                    orders[uid_of(pod)] = None
+        if orders:
+            self._orders[key] = orders
+        return [each for each, pod in pods.items() if uid_of(pod) in orders]
+
+    def next_request(self, workload: Key, pod: Object, now: float) -> Request | None:
+        orders = self._orders.get(workload, {})
+        if uid_of(pod) not in orders:
+            return None
+        if (selector := orders[uid_of(pod)]) is None:
+            return None if pod["spec"].get("nodeName") else _end(pod, now)
+        others = [gate for gate in gates_of(pod) if gate["name"] != labels.TOPOLOGY_GATE]
+        change = {"spec": {"nodeSelector": selector, "schedulingGates": others or None}}
+        return requests.patch(POD, pod, change) if is_gated(pod) else None
+
+
+def _may_run(workload: Object) -> bool:
+    has_ended = is_true(workload, "Evicted") or is_true(workload, "Finished")
+    return is_true(workload, "Admitted") and not has_ended and "admission" in workload["status"]
+
+
+def _seated(
+    site: Site, pods: Mapping[Key, Object], orders: Mapping[str, _Selector | None]
+) -> dict[Key, Domain]:
+    """The domains of those that are ungated, or are on their way to one that the site still has."""
+    seated, domains = {}, {domain for domain, _ in site.pods}
+    for key, pod in pods.items():
+        gated = is_gated(pod)
+        selector = (orders.get(uid_of(pod)) if gated else pod["spec"].get("nodeSelector")) or {}
+        domain = tuple(selector.get(level, "") for level in site.levels)
+        if not gated or (selector and domain in domains):
+            seated[key] = domain
+    return seated
+
+
+def _is_stranded(pod: Object, hosts: set[str]) -> bool:
+    if is_gated(pod) or is_leaving(pod) or pod["spec"].get("nodeName"):
+        return False
+    host = dig(pod, "spec", "nodeSelector", labels.HOSTNAME)
+    return host is not None and host not in hosts
+
+
+def _end(pod: Object, now: float) -> Request:
+    """A node selector cannot be changed, so its job must make another. The condition is Kueue's."""
+    message = "Its node has failed, and its Workload has been given another"
+    mark = condition("TerminatedByKueue", True, "UnschedulableOnAssignedNode", message, now)
+    status = {"phase": "Failed", "conditions": [*conditions_of(pod), mark]}
+    return requests.patch(POD, pod, {"status": status}, "status")

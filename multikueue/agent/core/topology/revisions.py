@@ -1,0 +1,162 @@
+"""Changes to the sites of a Workload that holds quota: once its nodes come, and when one fails."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+
+from msgspec.structs import replace
+
+from multikueue.admission.reasons import Reason, Remark
+from multikueue.admission.topology.demand import why_unusable
+from multikueue.admission.topology.layout import Layout
+from multikueue.admission.topology.repair import replace_host
+from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
+from multikueue.admission.topology.terrain import Footprint
+from multikueue.admission.workloads import footprint_in
+from multikueue.agent.core import checks, job_control, transitions
+from multikueue.agent.core.cache import version_of
+from multikueue.agent.core.configuration import Configuration
+from multikueue.agent.core.draft import Draft
+from multikueue.agent.core.topology.census import Census
+from multikueue.agent.core.topology.health import failed_hosts
+from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced, sites_of
+from multikueue.model.objects import Key, Object, key_of, parse_time
+from multikueue.model.pods import PodSet
+
+_LONGEST_PAUSE_SECONDS = 30
+
+
+class Revisions:
+    def __init__(
+        self, configuration: Configuration, flavors: Mapping[Key, Object], census: Census
+    ) -> None:
+        self._configuration = configuration
+        self._graph = configuration.graph
+        self._terrain = configuration.terrain
+        self._flavors = flavors
+        self._census = census
+        self._unstored: dict[Key, tuple[str, Object]] = {}
+        """Each revised admission, with the version of the Workload that it is to replace."""
+
+    def footprint(self, workload: Object) -> Footprint:
+        """Until a revision's write has landed or no longer can, both its sites and the old ones."""
+        stored, revised = footprint_in(workload["status"]["admission"]), self._revised(workload)
+        return stored | footprint_in(revised) if revised else stored
+
+    def forget(self, key: Key) -> None:
+        self._unstored.pop(key, None)
+
+    def place(self, draft: Draft) -> bool:
+        """For a Workload whose checks are ready. Returns whether it now has all of its sites."""
+        if not is_unplaced(draft.status["admission"]):
+            return True
+        if self._revised(draft.workload) is None:
+            if isinstance(sites := self._first_sites(draft.workload), Reason):
+                draft.set("Admitted", False, "PendingDelayedTopologyRequests", str(sites))
+                _try_again(draft)
+                return False
+            self._revise(draft.workload, sites)
+        draft.put("admission", self._revised(draft.workload))
+        return True
+
+    def mend(self, draft: Draft) -> None:
+        """For an admitted Workload. A failed host is first recorded, and then replaced."""
+        workload, holder = draft.workload, self._graph.holders.get(key_of(draft.workload))
+        if holder is None or not holder.footprint or self._terrain.obstacle:
+            return
+        if self._revised(workload) is None:
+            pod_sets = cache(partial(self._pod_sets, workload))
+            sites, pods = sites_of(draft.status["admission"]), self._census.members.get(holder.key)
+            failed = failed_hosts(
+                sites,
+                self._terrain.hosts,
+                pods.values() if pods else (),
+                lambda name: pod_sets()[name].tolerations,
+            )
+            recorded = [{"name": host} for host in failed]
+            if len(failed) > 1:
+                transitions.evict(draft, "NodeFailures", f"Nodes {', '.join(failed)} have failed")
+            elif not failed or draft.status.get("unhealthyNodes") != recorded:
+                draft.put("unhealthyNodes", recorded)
+            else:
+                self._replace(draft, pod_sets(), sites, failed[0])
+        if revised := self._revised(workload):
+            draft.put("admission", revised)
+            draft.put("unhealthyNodes", None)
+
+    def _replace(
+        self, draft: Draft, pod_sets: dict[str, PodSet], sites: dict[str, Site], host: str
+    ) -> None:
+        found = self._with_layouts(draft.workload, {name: pod_sets[name] for name in sites})
+        new = (
+            found if isinstance(found, Reason) else replace_host(self._terrain, found, sites, host)
+        )
+        if isinstance(new, Reason):
+            message = f"Node {host} has failed, and cannot be replaced: {new}"
+            transitions.evict(draft, "NodeFailures", message)
+        else:
+            self._revise(draft.workload, new)
+
+    def _first_sites(self, workload: Object) -> dict[str, Site] | Reason:
+        if self._terrain.obstacle:
+            return Remark(f"the nodes are not known: {self._terrain.obstacle}")
+        pod_sets = self._pod_sets(workload)
+        unplaced = {
+            part["name"]: replace(pod_sets[part["name"]], count=part["count"])
+            for part in workload["status"]["admission"]["podSetAssignments"]
+            if part.get("delayedTopologyRequest") == "Pending"
+        }
+        if isinstance(wanted := self._with_layouts(workload, unplaced), Reason):
+            return wanted
+        siting = Siting(self._terrain, parties_of(wanted))
+        sites = siting.place()
+        return siting.explain(sites, has_quota=True) if isinstance(sites, Shortfall) else sites
+
+    def _pod_sets(self, workload: Object) -> dict[str, PodSet]:
+        """With the selectors and tolerations of its flavors and checks."""
+        specs = [
+            each | {"template": job_control.as_admitted(workload, each, self._flavors)}
+            for each in workload["spec"]["podSets"]
+        ]
+        admitted = workload | {"spec": workload["spec"] | {"podSets": specs}}
+        return {each.name: each for each in self._configuration.shape_of(admitted).pod_sets}
+
+    def _with_layouts(
+        self, workload: Object, pod_sets: dict[str, PodSet]
+    ) -> list[tuple[PodSet, Layout]] | Reason:
+        found = []
+        for part in workload["status"]["admission"]["podSetAssignments"]:
+            if pod_set := pod_sets.get(part["name"]):
+                layouts = map(self._graph.layout, part.get("flavors", {}).values())
+                if (layout := next(filter(None, layouts), None)) is None:
+                    return Remark(f"the flavor of pod set {pod_set.name} has lost its Topology")
+                if fault := pod_set.locality and why_unusable(pod_set.locality, layout.levels):
+                    return Remark(f"flavor {layout.flavor.name}: {fault}")
+                found.append((pod_set, layout))
+        return found
+
+    def _revise(self, workload: Object, sites: dict[str, Site]) -> None:
+        def revised(part: Object) -> Object:
+            if (site := sites.get(part["name"])) is None:
+                return part
+            ready = {"delayedTopologyRequest": "Ready"} if "delayedTopologyRequest" in part else {}
+            return part | ready | {"topologyAssignment": encode_site(site)}
+
+        key, admission = key_of(workload), workload["status"]["admission"]
+        parts = [revised(part) for part in admission["podSetAssignments"]]
+        self._unstored[key] = version_of(workload), admission | {"podSetAssignments": parts}
+        if holder := self._graph.holders.get(key):
+            self._graph.hold(replace(holder, footprint=self.footprint(workload)))
+
+    def _revised(self, workload: Object) -> Object | None:
+        version, admission = self._unstored.get(key := key_of(workload), ("", None))
+        if admission and version != version_of(workload):
+            del self._unstored[key]
+            return None
+        return admission
+
+
+def _try_again(draft: Draft) -> None:
+    """Soon at first, since nodes join just after they are reported as provisioned."""
+    times = (parse_time(check["lastTransitionTime"]) for check in checks.checks_of(draft.workload))
+    waited = draft.now - max(times, default=draft.now)
+    draft.is_due(draft.now + min(max(1, waited / 2), _LONGEST_PAUSE_SECONDS))
