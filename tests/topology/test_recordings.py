@@ -1,0 +1,57 @@
+"""Replays what the Kueue v0.19.2 controller did with the scenarios of `scenarios.py`.
+
+Each line is `{name, objects, steps}`. A step deletes a Workload, deletes a node under one, or
+submits one, and gives the decoded domains that Kueue then held. Victims were deleted once evicted,
+and so was a Workload that was not admitted. `MULTIKUEUE_TOPOLOGY_RECORDING` names another file.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from multikueue.model.conditions import is_true
+from multikueue.model.kueue.topology_assignments import sites_of
+from multikueue.model.resources import NODE, WORKLOAD
+from tests.admission.recordings import read_recording
+from tests.topology.tabletop import Tabletop
+
+_SAMPLE = Path(__file__).parent / "recorded" / "placements.jsonl.gz"
+SCENARIOS = read_recording(Path(os.environ.get("MULTIKUEUE_TOPOLOGY_RECORDING") or _SAMPLE))
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["name"])
+def test_pods_get_the_domains_that_kueue_gave_them(scenario):
+    table = Tabletop(*scenario["objects"], namespace=scenario["name"])
+    for number, step in enumerate(scenario["steps"]):
+        if "delete" in step:
+            table.delete(WORKLOAD, step["delete"])
+            continue
+        if "fail" in step:
+            name = step["workload"]
+            table.delete(NODE, step["fail"])
+        else:
+            name, victims = step["submit"]["metadata"]["name"], []
+            table.put(step["submit"])
+            while evicted := table.evicted():
+                victims += evicted
+                table.delete(WORKLOAD, *evicted)
+            assert sorted(victims) == step["preempted"], number
+        assert outcome(table.get(WORKLOAD, name)) == step["expect"], number
+        if step["expect"] is None:
+            table.delete(WORKLOAD, name)
+
+
+def outcome(workload):
+    if is_true(workload, "Evicted") or not is_true(workload, "Admitted"):
+        return None
+    admission = workload["status"]["admission"]
+    sites = sites_of(admission)
+    return {
+        part["name"]: {
+            "flavors": sorted(set(part["flavors"].values())),
+            "levels": list(sites[part["name"]].levels),
+            "pods": [[list(domain), pods] for domain, pods in sites[part["name"]].pods],
+        }
+        for part in admission["podSetAssignments"]
+    }
