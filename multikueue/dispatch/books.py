@@ -8,6 +8,7 @@ from multikueue.admission.nomination import nominate
 from multikueue.admission.queues import Queue
 from multikueue.admission.tree import Trial, Usage
 from multikueue.admission.workloads import shape_of
+from multikueue.dispatch.domains import lacks_domain
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror, in_play
 from multikueue.dispatch.plans import Placement
@@ -154,7 +155,7 @@ def _is_passed_over(job: Job, workload: Object, mirror: Mirror) -> bool:
         discount(trial, graph, [job])
         queue = graph.route(shape.local_queue)
         is_strict = isinstance(queue, Queue) and queue.is_strict
-        return not (is_strict or nominate(graph, shape).succeeds)
+        return not is_strict and (lacks_domain(workload) or not nominate(graph, shape).succeeds)
 
 
 def _holder(

@@ -84,6 +84,8 @@ class Refusal:
     first_at: float
     until: float
     doubted_until: float
+    domains_freed: int | None = None
+    """The worker's count of that name, if the job left it for want of a domain."""
 
 
 @dataclass(slots=True, eq=False)

@@ -9,6 +9,7 @@ from multikueue.admission.priorities import Priority
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.admission.workloads import holder_of
+from multikueue.dispatch.domains import holds_domains
 from multikueue.dispatch.kind_support import KindSupport
 from multikueue.dispatch.policy import ClusterSettings
 from multikueue.dispatch.promptness import Promptness
@@ -34,6 +35,9 @@ class Mirror:
         """Its Workloads hold quota by their key, and what is on its way by the sender's token."""
         self.promptness = Promptness()
         self.support = KindSupport()
+        self.domains_freed = 0
+        """How many Workloads with a topology assignment have let go of it."""
+        self._in_domains: set[Key] = set()
         self.copies: dict[tuple[JobKind, Key], Object] = {}
         self.tickets: dict[Key, Object] = {}
         self.requests: set[Key] = set()
@@ -97,6 +101,11 @@ class Mirror:
             old = self.graph.holders.get(key)
             self.has_news |= old is not None and old.usage != holder.usage
             self.graph.hold(holder)
+        if holder and holds_domains(workload):
+            self._in_domains.add(key)
+        elif key in self._in_domains:
+            self._in_domains.remove(key)
+            self.domains_freed += 1
         self._count_if_tenant(key, workload)
         return owner
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from multikueue.dispatch.attempts import Attempts
 from multikueue.dispatch.books import Books
+from multikueue.dispatch.domains import tells_of_no_domain
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.jobs import Job, in_order
 from multikueue.dispatch.launcher import Launcher
@@ -16,6 +17,7 @@ from multikueue.dispatch.world import World
 
 _MOST_DELETIONS = 5
 _AVOIDED_SECONDS = {Cause.WITHDRAWN: 30, Cause.REFUSED: 30, Cause.UNSTARTED: 30}
+_NO_DOMAIN_SECONDS = 5  # it is doubted for longer, unless it frees some nodes
 
 
 class Moves:
@@ -41,6 +43,8 @@ class Moves:
     def to_free_room(self) -> None:
         """Only if another worker has room, since a job that leaves loses its place in line."""
         self._attempts.review_stuck()
+        for job in self._attempts.patience.stuck:
+            self._waiting.reconsider(job)
         for cause, jobs in (
             (Cause.WITHDRAWN, self._attempts.patience.stuck),
             (Cause.UNSTARTED, self._attempts.starts.overdue),
@@ -92,7 +96,13 @@ class Moves:
         record, moving = job.record, job in self._moving
         self.cancel(job)
         was_mismatch = attempt.ticket and record.direct_only  # a direct send will do there
-        if attempt.cause in _AVOIDED_SECONDS and not was_mismatch:
+        mirror = self._world.federation.mirror_of(attempt.cluster_id)
+        if mirror and attempt.cause is Cause.WITHDRAWN and tells_of_no_domain(attempt.message):
+            seconds, freed = _NO_DOMAIN_SECONDS, mirror.domains_freed
+            self._waiting.avoid(
+                job, attempt.cluster, attempt.message, seconds=seconds, domains_freed=freed
+            )
+        elif attempt.cause in _AVOIDED_SECONDS and not was_mismatch:
             seconds = _AVOIDED_SECONDS[attempt.cause]
             self._waiting.avoid(job, attempt.cluster, attempt.message, seconds=seconds)
         self._waiting.reshape(job)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from multikueue.dispatch.domains import plainly
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.promptness import REFUSAL_SECONDS
@@ -60,5 +61,5 @@ def why_declined(workload: Object | None) -> str | None:
         if found and found["status"] == status:
             if found["reason"] == "Preempted":  # its message names another team's job or queue
                 return "it was preempted there"
-            return str(found.get("message") or found["reason"])
+            return plainly(found.get("message") or found["reason"])
     return None

@@ -1,5 +1,6 @@
 """Jobs that have no place: their turn in line, the workers that they avoid, and their delays."""
 
+import dataclasses
 from bisect import bisect_right
 
 from msgspec.structs import replace
@@ -84,6 +85,7 @@ class WaitingRoom:
         seconds: float,
         invalid: bool = False,
         only_provisioning: bool = False,
+        domains_freed: int | None = None,
     ) -> None:
         """For `seconds` at first, and twice as long each time after."""
         job.refusals, now = job.refusals or {}, self._world.now()
@@ -93,9 +95,31 @@ class WaitingRoom:
         # With no upper limit, or a worker that always refuses it would cost a victim each time.
         doubted_until = max(until, now + _LEAST_DOUBT_SECONDS, now + 2 * (now - first_at))
         job.refusals[cluster] = Refusal(
-            clipped(message), invalid, only_provisioning, times, first_at, until, doubted_until
+            clipped(message),
+            invalid,
+            only_provisioning,
+            times,
+            first_at,
+            until,
+            doubted_until,
+            domains_freed,
         )
         self.reshape(job)
+
+    def reconsider(self, job: Job) -> None:
+        """A worker that had no domain for it is not doubted once some of its nodes are freed."""
+        refusals = job.refusals or {}
+        for name, refusal in refusals.items():
+            worker = self._world.federation.workers.get(name)
+            if (
+                worker
+                and worker.live
+                and refusal.domains_freed not in (None, worker.live.domains_freed)
+            ):
+                refusals[name] = dataclasses.replace(
+                    refusal, doubted_until=refusal.until, domains_freed=None
+                )
+                self.reshape(job)
 
     def why_invalid_everywhere(self, job: Job) -> str | None:
         queue, refusals = self._world.graph.route(job.ask.local_queue), job.refusals

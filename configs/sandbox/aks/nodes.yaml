@@ -9,7 +9,9 @@ labels:
 name: nd-a100
 count: 2
 allocatable: {cpu: 96, memory: 900Gi, nvidia.com/gpu: 8}
+racks: [north]
 labels:
+  example.com/fabric: infiniband
   node.kubernetes.io/instance-type: Standard_ND96asr_v4
   kubernetes.azure.com/agentpool: nda100
   kubernetes.azure.com/accelerator: nvidia

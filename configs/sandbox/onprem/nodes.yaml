@@ -5,7 +5,9 @@ allocatable: {cpu: 128, memory: 1Ti}
 name: dgx-a100
 count: 2
 allocatable: {cpu: 256, memory: 2Ti, nvidia.com/gpu: 8}
+racks: [east, west]
 labels:
+  example.com/fabric: infiniband
   nvidia.com/gpu.present: "true"
   nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB
   nvidia.com/gpu.family: ampere

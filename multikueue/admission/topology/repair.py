@@ -32,8 +32,7 @@ def replace_host(
     siting, repaired = Siting(terrain, list(lost)), {}
     for party, pod_set in lost.items():
         layout, remnant, _ = party
-        mates = (paths for p, paths in kept.items() if p.group and p.group == pod_set.group)
-        within = _bounds(pod_set, remnant.count, layout, kept[pod_set], sum(mates, Counter()))
+        within = _bounds(pod_set, remnant.count, layout, kept[pod_set])
         vacancy = siting.vacancies[layout]
         counts = [
             count if path[: len(within)] == within and path[-1] != host else 0
@@ -57,9 +56,7 @@ def _remnant(pod_set: PodSet, count: int) -> PodSet:
     return replace(pod_set, count=count, locality=locality._replace(layers=whole))
 
 
-def _bounds(
-    pod_set: PodSet, lost: int, layout: Layout, kept: Counter[Domain], group: Counter[Domain]
-) -> Domain:
+def _bounds(pod_set: PodSet, lost: int, layout: Layout, kept: Counter[Domain]) -> Domain:
     """The path of the domain in which the lost pods must stay. It is empty if there is none."""
     locality = pod_set.locality or Locality()
     for level, size in reversed(locality.layers):
@@ -68,6 +65,6 @@ def _bounds(
             totals[path[:depth]] += count
         if broken := next((path for path, n in totals.items() if (n + lost) % size == 0), None):
             return broken
-    if locality.mode == "required" and locality.level and (others := kept or group):
-        return next(iter(others))[: layout.levels.index(locality.level) + 1]
+    if locality.mode == "required" and locality.level and kept:
+        return next(iter(kept))[: layout.levels.index(locality.level) + 1]
     return ()

@@ -7,6 +7,7 @@ from multikueue.model.conditions import condition
 from multikueue.model.objects import Object, format_time
 
 SIMULATED = "multikueue.dev/simulated"
+RACK = "example.com/rack"
 
 
 def kubelet_address(port: int) -> Object:
@@ -20,11 +21,14 @@ class NodePool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     count: int = 1
     labels: dict[str, str] = {}
     taints: list[Object] = []
+    racks: list[str] = []
+    """Its nodes are dealt to these in turn."""
 
     def nodes(self, *, kubelet_port: int, now: float) -> list[Object]:
-        return [self._node(f"{self.name}-{i}", kubelet_port, now) for i in range(self.count)]
+        return [self._node(index, kubelet_port, now) for index in range(self.count)]
 
-    def _node(self, name: str, kubelet_port: int, now: float) -> Object:
+    def _node(self, index: int, kubelet_port: int, now: float) -> Object:
+        name = f"{self.name}-{index}"
         resources = {"pods": "110", "ephemeral-storage": "1Ti", **self.allocatable}
         ready = condition("Ready", True, "KubeletReady", "a simulated kubelet is running", now)
         labels = {
@@ -32,6 +36,7 @@ class NodePool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             "kubernetes.io/os": "linux",
             "kubernetes.io/arch": "amd64",
             SIMULATED: "true",
+            **({RACK: self.racks[index % len(self.racks)]} if self.racks else {}),
             **self.labels,
         }
         return {

@@ -1,0 +1,34 @@
+# For the sandbox's hub, and for its workers onprem and aks. Each of those has two nodes of this
+# flavor: onprem's are in two racks, and aks's in one.
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: Topology
+metadata: {name: racks}
+spec:
+  levels:
+    - nodeLabel: example.com/rack
+    - nodeLabel: kubernetes.io/hostname
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: infiniband}
+spec:
+  topologyName: racks
+  nodeLabels:
+    example.com/fabric: infiniband
+  tolerations:
+    - {key: sku, operator: Exists, effect: NoSchedule}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: racks}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [nvidia.com/gpu]
+      flavors:
+        - {name: infiniband, resources: [{name: nvidia.com/gpu, nominalQuota: 16}]}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: racks, namespace: default}
+spec: {clusterQueue: racks}

@@ -1,0 +1,162 @@
+"""Gated pods and their ranks, and what follows when a node fails."""
+
+import pytest
+
+from multikueue.model.conditions import find_condition
+from multikueue.model.labels import POD_INDEX_OFFSET
+from multikueue.model.resources import NODE, POD, WORKLOAD
+from tests.topology.builders import RACK, flavor, pod_set, queue, racks, topology
+from tests.topology.tabletop import INDEX, Tabletop
+
+GROUP = "example.com/group"
+
+
+def running(count=2, rack_sizes=None, **request):
+    """The Workload `train`, by default in a rack that has one node to spare."""
+    table = Tabletop(topology(), flavor(), queue(), racks(**rack_sizes or {"a": count + 1, "b": 9}))
+    assert table.submit(
+        "train", pod_set(count, podIndexLabel=INDEX, **request or {"required": RACK})
+    )
+    return table
+
+
+def test_each_rank_gets_its_own_place_in_whatever_order_the_pods_come():
+    table = running(3)
+    table.add_pods("train", x=2)
+    table.add_pods("train", y=0, z=1)
+    assert table.hosts("x", "y", "z") == ["a2", "a0", "a1"]
+
+
+def test_ranks_run_on_through_the_groups_of_a_pod_set():
+    table = running(4, required=RACK, subGroupIndexLabel=GROUP, subGroupCount=2)
+    table.add_pods("train", x={GROUP: 1, INDEX: 0}, y={GROUP: 0, INDEX: 1})
+    assert table.hosts("x", "y") == ["a2", "a1"]
+
+
+@pytest.mark.parametrize("by", ["leader", "annotation"])
+def test_workers_are_numbered_on_from_an_offset(by):
+    request = {"required": RACK, "podIndexLabel": INDEX}
+    pod_sets = [pod_set(2, **request)]
+    if by == "leader":
+        request["podSetGroupName"] = "pair"
+        pod_sets = [pod_set(1, 0, "leader", **request), pod_set(2, **request)]
+    else:
+        pod_sets[0]["template"]["metadata"] = {"annotations": {POD_INDEX_OFFSET: "1"}}
+    table = Tabletop(topology(), flavor(), queue(), racks(a=2))
+    table.submit("train", *pod_sets)
+
+    table.add_pods("train", last=2)
+
+    assert table.hosts("last") == ["a1"]
+
+
+@pytest.mark.parametrize("ranks", [(None, None, None), (1, 1, 1), (7, 8, 9), ("x", "y", "z")])
+def test_without_usable_ranks_pods_fill_the_vacancies_and_no_more(ranks):
+    table = running()
+    table.add_pods("train", **dict(zip("xyz", ranks, strict=True)))
+    assert table.hosts("x", "y", "z") == ["a0", "a1", None]
+
+    table.edit(POD, "x", status={"phase": "Succeeded"})
+
+    assert table.hosts("z") == ["a0"]
+
+
+def test_a_place_stays_taken_while_the_write_for_it_is_unanswered():
+    table = running()
+    table.withholds = lambda request: request.key[1] == "late"
+    table.add_pods("train", late=None)
+    table.add_pods("train", early=None, extra=None)
+
+    table.serve(*table.withheld)
+
+    assert table.hosts("late", "early", "extra") == ["a0", "a1", None]
+
+
+def test_a_restart_moves_no_pod_and_ungates_the_rest():
+    table = running()
+    table.add_pods("train", y=None)
+    table.withholds = lambda request: request.resource is POD
+    table.add_pods("train", x=None)
+    table.withholds = lambda _: False
+
+    table.restart()
+
+    assert table.hosts("y", "x") == ["a0", "a1"]
+
+
+def test_an_unready_node_is_replaced_within_the_rack_once_its_pods_have_stopped():
+    table = running()
+    table.add_pods("train", first=0, second=1)
+    table.bind("first", "second")
+    table.set_ready("a0", False)
+    assert table.where("train") == {"a0": 1, "a1": 1}
+
+    table.edit(POD, "first", metadata={"deletionTimestamp": "2030-01-01T00:00:00Z"})
+    table.add_pods("train", again=0)
+
+    assert table.where("train") == {"a1": 1, "a2": 1}
+    assert table.hosts("second", "again") == ["a1", "a2"]
+    recorded = [
+        w.body["status"].get("unhealthyNodes") for w in table.writes if w.resource is WORKLOAD
+    ]
+    assert recorded[-2:] == [[{"name": "a0"}], None]
+
+
+def test_a_pod_that_waits_for_a_tainted_node_is_ended_so_that_its_job_makes_another():
+    table = running()
+    table.add_pods("train", first=0, second=1)
+
+    table.edit(NODE, "a1", spec={"taints": [{"key": "repair", "effect": "NoSchedule"}]})
+
+    assert table.where("train") == {"a0": 1, "a2": 1}
+    assert table.get(POD, "second")["status"]["phase"] == "Failed"
+    assert "status" not in table.get(POD, "first")
+
+
+def test_a_broken_slice_is_made_whole_in_its_own_rack():
+    slices = {"podSetSliceRequiredTopology": RACK, "podSetSliceSize": 2}
+    table = running(4, {"a": 1, "b": 3, "c": 3}, **slices)
+    table.delete(NODE, "c0")
+    assert table.where("train") == {"b0": 1, "b1": 1, "c1": 1, "c2": 1}
+
+
+def is_replacement(request):
+    return "unhealthyNodes" not in request.body["status"]
+
+
+def test_a_replacement_is_booked_before_it_is_stored():
+    table = running(rack_sizes={"a": 3})
+    table.withholds = lambda request: request.key[1] == "train" and is_replacement(request)
+    table.delete(NODE, "a0")
+
+    assert table.submit("other", pod_set()) is None
+    table.serve(*table.withheld)
+    assert table.where("train") == {"a1": 1, "a2": 1}
+
+
+@pytest.mark.parametrize(
+    ("failed", "why"),
+    [
+        (
+            ["a0"],
+            f"Node a0 has failed, and cannot be replaced: {RACK} a has room for 0 of its 1 pods",
+        ),
+        (["a0", "a1"], "Nodes a0, a1 have failed"),
+    ],
+)
+def test_it_is_evicted_if_the_rack_has_no_spare_or_two_nodes_fail(failed, why):
+    table = running(rack_sizes={"a": 2, "b": 3})
+    table.delete(NODE, *failed)
+    evicted = find_condition(table.get(WORKLOAD, "train"), "Evicted")
+    assert (evicted["reason"], evicted["message"]) == ("NodeFailures", why)
+
+
+def test_a_node_that_went_while_the_agent_was_down_is_replaced_but_not_one_it_cannot_see():
+    table = running()
+    table.restart(obstacle="nodes is forbidden")
+    table.delete(NODE, "a0")
+    assert table.where("train") == {"a0": 1, "a1": 1}
+
+    table.restart()
+
+    assert table.where("train") == {"a1": 1, "a2": 1}
