@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo test test-long test-alerts replay drills simulate-long planning bench-dashboard lint install
-.PHONY: bench-backlog bench-placement bench-agent
+.PHONY: bench-backlog bench-placement bench-agent bench-topology
 
 demo: install
 	$(BIN)/multikueue demo
@@ -34,6 +34,9 @@ bench-backlog bench-placement bench-agent: bench-%: install
 planning: install
 	$(BIN)/multikueue simulate --seeds 101-110 --baselines
 	$(BIN)/multikueue simulate --seeds 101-110 --change configs/planning/no-preemption
+
+bench-topology: install
+	$(BIN)/python -m benchmarks.topology
 
 test-alerts:
 	promtool test rules tests/telemetry/alert_cases.yaml

@@ -15,6 +15,7 @@ from multikueue.admission.nomination import nominate
 from multikueue.admission.topology.nodes import read_node
 from multikueue.admission.topology.terrain import Terrain
 from multikueue.admission.workloads import shape_of
+from multikueue.host.heap import keep_pauses_short
 from multikueue.model.labels import HOSTNAME
 from tests.admission.builders import World
 from tests.topology import builders
@@ -65,6 +66,7 @@ def main():
     parser.add_argument("nodes", type=int, nargs="*", default=[1250, 2500, 5000, 10000, 20000])
     parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
+    keep_pauses_short()
     graphs = [build(nodes) for nodes in options.nodes]
     cases = [(name, pod_sets, False) for name, pod_sets in REQUESTS.items()]
     cases.append(("required block, after a node changed", REQUESTS["required block"], True))

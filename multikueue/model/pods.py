@@ -54,9 +54,14 @@ class _Expression(msgspec.Struct):
     values: list[str] | None = None
 
 
+class _Field(msgspec.Struct):
+    operator: str = ""
+    values: list[str] | None = None
+
+
 class _Term(msgspec.Struct, rename="camel"):
     match_expressions: list[_Expression] | None = None
-    match_fields: list[_Expression] | None = None
+    match_fields: list[_Field] | None = None
 
 
 class _Required(msgspec.Struct, rename="camel"):
@@ -132,9 +137,11 @@ def _affinity_terms(pod: _PodSpec, path: str) -> Iterator[Selector]:
             requirement(each.key, each.operator, each.values or (), f"{where}[{position}]")
             for position, each in enumerate(term.match_expressions or ())
         ) + tuple(
-            Requirement(NODE_NAME_FIELD, each.operator, tuple(each.values or ()))
+            Requirement(
+                NODE_NAME_FIELD, "In" if each.operator == "In" else "NotIn", tuple(each.values)
+            )
             for each in term.match_fields or ()
-            if each.operator in ("In", "NotIn")
+            if each.values
         )
 
 

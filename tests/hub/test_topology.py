@@ -10,19 +10,23 @@ from tests.hub.rig import HUB
 EXAMPLE = CONFIGS / "topology"
 
 
-async def test_a_job_leaves_a_worker_with_no_rack_for_one_where_its_ranks_are_bound(own_rig):
-    rig = await own_rig()
+async def test_a_job_leaves_a_worker_with_no_rack_for_one_where_its_ranks_are_bound(rig):
     team = await rig.team(onprem=1, aks=1)
-    for server in (HUB, "onprem", "aks"):
+
+    async def set_up(server):
         for obj in read_documents(EXAMPLE / "queues.yaml"):
             kind, name = BY_KIND[obj["kind"]], obj["metadata"]["name"]
             namespace = team.name if kind is LOCAL_QUEUE else ""
             await rig.create(server, kind, name, obj["spec"], namespace=namespace)
-    await team.until_ready()
+
+    await set_up(HUB)
+    await set_up("onprem")
     [manifest] = read_documents(EXAMPLE / "job.yaml")
     manifest["metadata"]["namespace"] = team.name
-
     job = await team.create(manifest)
+    await job.until("Starting", on="onprem", saying="has the quota, but")
+
+    await set_up("aks")
 
     cluster, pods = await job.running_pods(2)
     nodes = {labels_of(pod)[INDEX_LABEL]: pod["spec"]["nodeName"] for pod in pods}

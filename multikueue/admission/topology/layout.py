@@ -26,19 +26,23 @@ class Layout:
         self.left_out: dict[str, list[str]] = {}
         """The names of the flavor's nodes that take no pods, by what they are "with"."""
         members: dict[str, list[Node]] = {}
+        leaves, wanted = [], flavor.labels.items()
         for node in nodes:
-            if not flavor.labels.items() <= node.labels.items():
+            if not wanted <= node.labels.items():
                 continue
             if fault := self._fault(node):
                 self.left_out.setdefault(fault, []).append(node.name)
+            elif (spot := spot_of(flavor.name, levels, path := self.path_of(node))) in members:
+                members[spot].append(node)
             else:
-                spot = spot_of(flavor.name, levels, self.path_of(node))
-                members.setdefault(spot, []).append(node)
-        leaves = sorted((self.path_of(nodes[0]), spot) for spot, nodes in members.items())
+                members[spot] = [node]
+                leaves.append((path, spot))
+        leaves.sort()
         self.paths = [path for path, _ in leaves]
         self.members = [members[spot] for _, spot in leaves]
         self.leaf_by_spot = {spot: leaf for leaf, (_, spot) in enumerate(leaves)}
         self.leaf_by_node = {n.name: leaf for leaf, ns in enumerate(self.members) for n in ns}
+        self.tainted = [leaf for leaf, nodes in enumerate(self.members) if nodes[0].taints]
         self.children = _children(self.paths, len(levels))
         """For each level but the lowest, and each of its domains."""
         self._allocatable: dict[str, list[int]] = {}

@@ -110,8 +110,9 @@ class Packer:
 
     def _within_slices(self, level: int, parents: Shares) -> Shares:
         """Each parent keeps its pods, and gives them to its smallest children first."""
-        size, pods, shares = self._demand.sizes[level], self._pods[level], dict[int, int]()
+        size, pods = self._demand.sizes[level], self._pods[level]
         room = [each // size for each in pods]
+        shares: Shares = {}
         for parent, count in parents.items():
             order = sorted(self._tree[level - 1][parent], key=pods.__getitem__)
             for child, units in _fill(order, room, count // size, tight=False).items():

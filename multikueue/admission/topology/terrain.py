@@ -1,7 +1,8 @@
 """A cluster's nodes, and what is taken on them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from operator import sub
 
 from multikueue.admission.queues import Flavor
 from multikueue.admission.topology.layout import Layout, spot_of
@@ -24,23 +25,39 @@ def footprint_of(site: Site, flavors: Iterable[str], per_pod: Mapping[str, int])
 
 
 class Tab:
-    """Amounts by resource and then by place. What comes to nothing is dropped."""
+    """Amounts by place and resource, and the same by leaf for the layouts that were asked about."""
 
-    def __init__(self) -> None:
-        self.amounts: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    def __init__(self, leaves_of: Callable[[Layout], Mapping[str, int]]) -> None:
+        self._leaves_of = leaves_of
+        self._amounts: defaultdict[str, dict[str, int]] = defaultdict(dict)  # by resource
+        self._columns: defaultdict[str, dict[Layout, list[int]]] = defaultdict(dict)
 
     def charge(self, usage: Usage, sign: int = 1) -> None:
         for (place, resource), amount in usage.items():
-            places = self.amounts[resource]
+            places = self._amounts[resource]
             if total := places.pop(place, 0) + sign * amount:
                 places[place] = total
+            for layout, column in self._columns[resource].items():
+                if (leaf := self._leaves_of(layout).get(place)) is not None:
+                    column[leaf] += sign * amount
+
+    def column(self, layout: Layout, resource: str) -> list[int]:
+        if (column := self._columns[resource].get(layout)) is None:
+            column = self._columns[resource][layout] = [0] * len(layout.paths)
+            amounts = self._amounts[resource]
+            for place, leaf in self._leaves_of(layout).items():
+                column[leaf] += amounts.get(place, 0)
+        return column
+
+    def forget_layouts(self) -> None:
+        self._columns.clear()
 
 
 class Terrain:
     def __init__(self) -> None:
-        self.booked = Tab()
+        self.booked = Tab(lambda layout: layout.leaf_by_spot)
         """By spot: the footprints of the workloads that hold quota, whether or not pods run."""
-        self.occupied = Tab()
+        self.occupied = Tab(lambda layout: layout.leaf_by_node)
         """By node: the pods that were bound with no topology assignment."""
         self.obstacle: str | None = None
         """Why the nodes are not known, if they are not."""
@@ -53,7 +70,7 @@ class Terrain:
         old = self._nodes.get(name)
         if old == node:
             return None
-        self._layouts.clear()
+        self._forget_layouts()
         if old and old.host and self.hosts.get(old.host) is old:
             del self.hosts[old.host]
         if node is None:
@@ -66,30 +83,27 @@ class Terrain:
 
     def layout(self, flavor: Flavor, levels: tuple[str, ...]) -> Layout:
         known = self._layouts.get(flavor.name)
-        if known is None or (known.flavor, known.levels) != (flavor, levels):
-            known = self._layouts[flavor.name] = Layout(flavor, levels, self._nodes.values())
-        return known
+        if known and (known.flavor, known.levels) != (flavor, levels):
+            self._forget_layouts()
+        if flavor.name not in self._layouts:
+            self._layouts[flavor.name] = Layout(flavor, levels, self._nodes.values())
+        return self._layouts[flavor.name]
 
     def free(self, layout: Layout, resource: str, *, idle: bool) -> list[int]:
         """By leaf. If `idle`, as if no workload had a topology assignment."""
-        column = list(layout.allocatable(resource))
-        _take(column, layout.leaf_by_node, self.occupied.amounts[resource])
-        if not idle:
-            _take(column, layout.leaf_by_spot, self.booked.amounts[resource])
-        return column
+        free = map(sub, layout.allocatable(resource), self.occupied.column(layout, resource))
+        return list(free if idle else map(sub, free, self.booked.column(layout, resource)))
 
     def has_room(self, layout: Layout, footprint: Footprint) -> bool:
         """On those of its spots that are the layout's."""
         for (spot, resource), amount in footprint.items():
             if (leaf := layout.leaf_by_spot.get(spot)) is not None:
-                occupied = self.occupied.amounts[resource]
-                taken = sum(occupied.get(node.name, 0) for node in layout.members[leaf])
-                taken += self.booked.amounts[resource].get(spot, 0)
-                if taken + amount > layout.allocatable(resource)[leaf]:
+                taken = (tab.column(layout, resource)[leaf] for tab in (self.occupied, self.booked))
+                if sum(taken) + amount > layout.allocatable(resource)[leaf]:
                     return False
         return True
 
-
-def _take(column: list[int], leaves: dict[str, int], amounts: dict[str, int]) -> None:
-    for place in amounts.keys() & leaves.keys():
-        column[leaves[place]] -= amounts[place]
+    def _forget_layouts(self) -> None:
+        self._layouts.clear()
+        self.booked.forget_layouts()
+        self.occupied.forget_layouts()

@@ -73,6 +73,6 @@ def _closed_leaves(layout: Layout, pod_set: PodSet) -> dict[int, str]:
     selects = pod_set.node_selector or pod_set.affinity
     return {
         leaf: why
-        for leaf, nodes in enumerate(layout.members)
-        if (selects or nodes[0].taints) and (why := why_closed(nodes[0], pod_set, tolerations))
+        for leaf in (range(len(layout.paths)) if selects else layout.tainted)
+        if (why := why_closed(layout.members[leaf][0], pod_set, tolerations))
     }
