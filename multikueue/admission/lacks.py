@@ -54,6 +54,8 @@ def lacks_of(
     queue = graph.route(shape.local_queue)
     if not isinstance(queue, Queue):
         return ()
+    if graph.terrain and queue.levels and queue.can_preempt:
+        return ()  # a change in the nodes alone may give it victims
     needs = needs_of(queue, [replace(p, count=p.min_count or p.count) for p in shape.pod_sets])
     for need in () if isinstance(needs, Reason) else needs:
         lacks = []

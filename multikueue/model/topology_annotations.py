@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 
 from multikueue.model import labels
+from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds import PodTemplate
 from multikueue.model.kueue.workload import SliceConstraint
@@ -32,9 +33,12 @@ def topology_requests(templates: Sequence[PodTemplate]) -> list[Object | None]:
     """One for each. Raises FieldError."""
     requests: list[Object | None] = []
     for each in templates:
-        notes = annotations_of(each.template)
-        asks = any(key.startswith(labels.POD_SET_PREFIX) for key in notes)
-        request = _request(each, notes) if asks else {}
+        notes = {
+            key: decode(value, str, _field(each, key))
+            for key, value in annotations_of(each.template).items()
+            if key.startswith(labels.POD_SET_PREFIX)
+        }
+        request = _request(each, notes) if notes else {}
         requests.append(request | (each.ranks.as_fields() if each.ranks else {}) or None)
     if any(request and "podSetGroupName" in request for request in requests):
         _check_groups(templates, [request or {} for request in requests])

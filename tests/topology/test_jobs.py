@@ -83,6 +83,7 @@ def test_an_mpi_launcher_that_works_too_takes_the_first_index(notes, offset):
         ({labels.REQUIRED_TOPOLOGY: "a rack"}, labels.REQUIRED_TOPOLOGY, "not a valid label"),
         ({labels.REQUIRED_TOPOLOGY: ""}, labels.REQUIRED_TOPOLOGY, "not a valid label"),
         ({labels.UNCONSTRAINED_TOPOLOGY: "false"}, labels.UNCONSTRAINED_TOPOLOGY, "left out"),
+        ({labels.UNCONSTRAINED_TOPOLOGY: True}, labels.UNCONSTRAINED_TOPOLOGY, "expected str"),
         ({labels.SLICE_TOPOLOGY: RACK}, labels.SLICE_SIZE, "is required"),
         ({labels.SLICE_SIZE: "2"}, labels.SLICE_TOPOLOGY, "is required"),
         ({labels.SLICE_TOPOLOGY: RACK, labels.SLICE_SIZE: "0"}, labels.SLICE_SIZE, "positive"),

@@ -156,6 +156,17 @@ def test_preemption_frees_one_rack_and_keeps_it_from_other_queues():
     assert table.evicted() == []
 
 
+def test_one_that_is_short_of_quota_preempts_once_a_new_node_makes_that_worth_it():
+    table = cluster(racks(a=1), gpus=16, preemption=PREEMPTS)
+    table.submit("low", pod_set())
+    table.submit("urgent", pod_set(2, required=RACK), priority=5)
+    assert table.evicted() == []
+
+    table.put(node("a1", labels={RACK: "a"}))
+
+    assert table.evicted() == ["low"]
+
+
 def test_a_blocked_strict_head_keeps_its_rack_until_it_leaves():
     table = cluster(racks(a=2), queue("other"), queueingStrategy="StrictFIFO")
     table.submit("small", pod_set())

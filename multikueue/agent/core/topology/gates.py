@@ -11,6 +11,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, is_true
 from multikueue.model.kueue.topology_assignments import Domain, Site, sites_of
 from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of, merge_patch
+from multikueue.model.paths import read
 from multikueue.model.resources import POD
 from multikueue.model.topology_annotations import MODES
 
@@ -19,8 +20,9 @@ _Selector = dict[str, str]
 
 def gated(template: Object) -> Object:
     """Its pods wait to be sent to their domains. An annotation marks them as booked."""
+    own = read(template, ("spec", "schedulingGates"), list[Object], [])
     gate = [] if is_gated(template) else [{"name": labels.TOPOLOGY_GATE}]
-    change: Object = {"spec": {"schedulingGates": gates_of(template) + gate}}
+    change: Object = {"spec": {"schedulingGates": own + gate}}
     if annotations_of(template).keys().isdisjoint(MODES):
         change["metadata"] = {"annotations": {labels.UNCONSTRAINED_TOPOLOGY: "true"}}
     return dict(merge_patch(template, change))
