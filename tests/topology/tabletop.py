@@ -4,12 +4,13 @@ from copy import deepcopy
 from itertools import count
 
 from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.pod_groups import QUEUED_POD
 from multikueue.agent.core.policy import Policy
 from multikueue.model import labels
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import ApiError
 from multikueue.model.kueue.topology_assignments import sites_of
-from multikueue.model.objects import dig, format_time, key_of, merge_patch
+from multikueue.model.objects import dig, format_time, key_of, labels_of, merge_patch
 from multikueue.model.resources import BY_KIND, NAMESPACE, NODE, POD, WORKLOAD
 from tests.topology import builders
 
@@ -79,7 +80,8 @@ class Tabletop:
         raise AssertionError("the agent spins")
 
     def serve(self, request):
-        old = self.objects.get((request.resource, request.key))
+        resource = POD if request.resource is QUEUED_POD else request.resource
+        old = self.objects.get((resource, request.key))
         wanted = dig(request.body, "metadata", "resourceVersion")
         if request.method != "POST" and old is None:
             gone = ApiError(404, "NotFound", "", {"name": request.key[1]})
@@ -94,7 +96,7 @@ class Tabletop:
                 new = old | {"status": request.body["status"]}
             else:
                 new = merge_patch(old, request.body)
-            self._controller.answered(request, self._store(request.resource, new))
+            self._controller.answered(request, self._store(resource, new))
 
     def submit(self, name, *pod_sets, **options):
         """Returns where it runs, as `where` does."""
@@ -155,4 +157,6 @@ class Tabletop:
         self.objects[resource, key_of(obj)] = obj
         if resource in self.watched:
             self._controller.observe(resource, key_of(obj), deepcopy(obj))
+            if resource is POD and labels.QUEUE_NAME in labels_of(obj):
+                self._controller.observe(QUEUED_POD, key_of(obj), deepcopy(obj))
         return deepcopy(obj)

@@ -9,7 +9,7 @@ from multikueue.model.frameworks.jobset import JOB_SET
 from multikueue.model.frameworks.kubeflow import KUBEFLOW_KINDS
 from multikueue.model.job_workloads import workload_shape
 from multikueue.model.objects import dig, key_of
-from multikueue.model.resources import JOB, NODE, WORKLOAD
+from multikueue.model.resources import JOB, NODE, POD, WORKLOAD
 from tests.agent import builders
 from tests.topology.builders import NAMESPACE, RACK, flavor, queue, racks, topology
 from tests.topology.tabletop import Tabletop
@@ -129,3 +129,17 @@ def test_a_waiting_job_follows_an_edit_of_its_request():
     table.edit(JOB, "train", spec={"template": {"metadata": {"annotations": relaxed}}})
 
     assert table.where(name) == {"a0": 1, "b0": 1}
+
+
+def test_plain_pods_get_their_domains_as_their_only_gate_is_lifted():
+    table = Tabletop(topology(), flavor(), queue(), racks(a=1, b=2))
+    notes = IN_A_RACK | {labels.POD_GROUP_SIZE: "2"}
+    for name, index in (("x", "1"), ("y", "0")):
+        marks = {labels.QUEUE_NAME: "main", labels.POD_GROUP: "train"}
+        marks["kueue.x-k8s.io/pod-group-pod-index"] = index
+        pod = template(notes, schedulingGates=[{"name": labels.ADMISSION_GATE}])
+        pod["metadata"] |= {"name": name, "namespace": NAMESPACE, "labels": marks}
+        table.put(POD.manifest(name) | pod)
+
+    assert table.hosts("x", "y") == ["b1", "b0"]
+    assert not any(labels.TOPOLOGY_GATE in str(write.body) for write in table.writes)

@@ -1,13 +1,14 @@
 """Starts a job that is made of pods by lifting their gates, and stops it by deleting them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.job_control import with_admission
 from multikueue.agent.core.job_workload import admitted_counts, has_same_requests
 from multikueue.agent.core.pod_groups import QUEUED_POD, is_serving
 from multikueue.agent.core.requests import Request
+from multikueue.agent.core.topology.gates import seated_at_once
 from multikueue.model.frameworks.gates import is_gated, ungated
 from multikueue.model.frameworks.pod_group import has_ended, is_going, role_of
 from multikueue.model.objects import Key, Object, dig
@@ -30,8 +31,13 @@ def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Reque
         is_waiting = is_gated(pod) and not (has_ended(pod) or is_going(pod))
         if is_waiting and room[role] > 0 and has_same_requests(pod, templates[role]):
             started = ungated(with_admission(workload, flavors, role, pod))
-            return requests.patch(QUEUED_POD, pod, patch_between(pod, started))
+            if placed := seated_at_once(started, _started(job, role), workload):
+                return requests.patch(QUEUED_POD, pod, patch_between(pod, placed))
     return None
+
+
+def _started(job: Object, role: str) -> Iterator[Object]:
+    return (p for p in job["members"] if not (is_gated(p) or has_ended(p)) and role_of(p) == role)
 
 
 def _takes_room(pod: Object) -> bool:

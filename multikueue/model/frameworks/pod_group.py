@@ -16,8 +16,9 @@ from multikueue.model.frameworks.gates import is_gated, without_gates
 from multikueue.model.frameworks.pod_sets import checked, template_at
 from multikueue.model.frameworks.statuses import Statuses, shows
 from multikueue.model.kinds import Edit, Gating, JobKind, PodTemplate
+from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch
-from multikueue.model.paths import find, find_all, put
+from multikueue.model.paths import Path, find, find_all, put
 from multikueue.model.resources import Resource
 
 ONLY_ROLE = "main"
@@ -27,6 +28,7 @@ REQUESTS = (
 )
 
 _PODS = ("spec", "pods")
+_INDEX_LABELS = ("kueue.x-k8s.io/pod-group-pod-index", "apps.kubernetes.io/pod-index")
 _SHAPE = (
     *REQUESTS,
     *(("spec", name) for name in ("nodeSelector", "affinity", "tolerations")),
@@ -124,10 +126,15 @@ def _pod_templates(group: Object) -> list[PodTemplate]:
     paths = {role: (*_PODS, roles.index(role)) for role in sorted(set(roles))}
     return checked(
         [
-            PodTemplate(role, path, _as_template(template_at(group, path)), roles.count(role))
+            _pod_set(role, path, template_at(group, path), roles.count(role))
             for role, path in paths.items()
         ]
     )
+
+
+def _pod_set(role: str, path: Path, pod: Object, count: int) -> PodTemplate:
+    ranks = next((Ranks(label) for label in _INDEX_LABELS if label in labels_of(pod)), None)
+    return PodTemplate(role, path, _as_template(pod), count, ranks=ranks)
 
 
 def _as_template(pod: Object) -> Object:

@@ -1,6 +1,6 @@
 """Sends each gated pod to its domain, and ends those that wait for a host that was replaced."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.cache import uid_of
@@ -10,7 +10,15 @@ from multikueue.agent.core.topology.seating import numbering_of, seat
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, is_true
 from multikueue.model.kueue.topology_assignments import Domain, Site, sites_of
-from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of, merge_patch
+from multikueue.model.objects import (
+    Key,
+    Object,
+    annotations_of,
+    dig,
+    key_of,
+    labels_of,
+    merge_patch,
+)
 from multikueue.model.paths import read
 from multikueue.model.resources import POD
 from multikueue.model.topology_annotations import MODES
@@ -28,6 +36,21 @@ def gated(template: Object) -> Object:
     return dict(merge_patch(template, change))
 
 
+def seated_at_once(pod: Object, peers: Iterable[Object], workload: Object) -> Object | None:
+    """A queued pod as its admission makes it, in its domain. None if it has no place yet.
+
+    A gate cannot be added to a pod that exists, so this is done as its admission's gate is lifted.
+    `peers` are the live pods of its pod set that have been started.
+    """
+    name = labels_of(pod)[labels.POD_SET]
+    if (site := sites_of(workload["status"]["admission"]).get(name)) is None:
+        return pod
+    pods = {key_of(each): each for each in (*peers, pod)}
+    found = seat(site, numbering_of(workload, name), pods, _seated(site, pods, {}))
+    selector = _selector(site, found[key_of(pod)], workload) if key_of(pod) in found else None
+    return dict(merge_patch(pod, _ungating(pod, selector))) if selector else None
+
+
 class Gates:
     def __init__(self) -> None:
         self._orders: dict[Key, dict[str, _Selector | None]] = {}
@@ -41,7 +64,6 @@ class Gates:
         before, orders = self._orders.pop(key, {}), dict[str, _Selector | None]()
         if not (pods and workload and _may_run(workload)):
             return []
-        failed = {node["name"] for node in dig(workload, "status", "unhealthyNodes") or ()}
         for name, site in sites_of(workload["status"]["admission"]).items():
             its = {
                 each: pod
@@ -54,8 +76,8 @@ class Gates:
             hosts = set(site.hosts)
             for each, domain in seated.items():
                 pod = its[each]
-                if is_gated(pod) and not (hosts and domain[-1] in failed):
-                    orders[uid_of(pod)] = dict(zip(site.levels, domain, strict=True))
+                if is_gated(pod) and (selector := _selector(site, domain, workload)):
+                    orders[uid_of(pod)] = selector
                 elif hosts and _is_stranded(pod, hosts):
                     orders[uid_of(pod)] = None
         if orders:
@@ -68,9 +90,19 @@ class Gates:
             return None
         if (selector := orders[uid_of(pod)]) is None:
             return None if pod["spec"].get("nodeName") else _end(pod, now)
-        others = [gate for gate in gates_of(pod) if gate["name"] != labels.TOPOLOGY_GATE]
-        change = {"spec": {"nodeSelector": selector, "schedulingGates": others or None}}
-        return requests.patch(POD, pod, change) if is_gated(pod) else None
+        return requests.patch(POD, pod, _ungating(pod, selector)) if is_gated(pod) else None
+
+
+def _selector(site: Site, domain: Domain, workload: Object) -> _Selector | None:
+    """None for a host that is about to be replaced."""
+    selector = dict(zip(site.levels, domain, strict=True))
+    failed = (node["name"] for node in dig(workload, "status", "unhealthyNodes") or ())
+    return None if selector.get(labels.HOSTNAME) in failed else selector
+
+
+def _ungating(pod: Object, selector: _Selector) -> Object:
+    others = [gate for gate in gates_of(pod) if gate["name"] != labels.TOPOLOGY_GATE]
+    return {"spec": {"nodeSelector": selector, "schedulingGates": others or None}}
 
 
 def _may_run(workload: Object) -> bool:
