@@ -115,13 +115,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # The next three rules are only for flavors that have a topology.
+  # The next two rules are only for flavors that have a topology.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [get, list, watch, patch]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]

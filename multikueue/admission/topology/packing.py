@@ -122,7 +122,7 @@ class Packer:
 
 def _fill(order: list[int], room: list[int], wanted: int, *, tight: bool) -> Shares:
     """Whole domains, until the rest fits in the next. If `tight`, a smaller one may get that."""
-    shares = {}
+    shares: Shares = {}
     for position, domain in enumerate(order):
         if room[domain] >= wanted:
             last = _smallest(order[position:], room, wanted) if tight else None

@@ -1,24 +1,23 @@
-"""The scheduling gate that keeps a queued pod from running until it is admitted."""
+"""Scheduling gates, and above all the one that keeps a queued pod waiting until it is admitted."""
 
 from multikueue.model import labels
 from multikueue.model.objects import Object, labels_of, merge_patch
 
-_GATE = {"name": labels.ADMISSION_GATE}
 _PASSED_TO_PODS = (labels.QUEUE_NAME, labels.PRIORITY_CLASS, labels.MAX_EXEC_TIME)
 
 
-def is_gated(pod: Object) -> bool:
-    return _GATE in (pod["spec"].get("schedulingGates") or ())
+def is_gated(pod: Object, gate: str = labels.ADMISSION_GATE) -> bool:
+    return {"name": gate} in _gates_of(pod)
 
 
-def gated(pod: Object) -> Object:
+def gated(pod: Object, gate: str = labels.ADMISSION_GATE) -> Object:
     """Of a pod or a template."""
-    gates = [*(pod["spec"].get("schedulingGates") or ()), *(() if is_gated(pod) else (_GATE,))]
+    gates = [*_gates_of(pod), *(() if is_gated(pod, gate) else ({"name": gate},))]
     return dict(merge_patch(pod, {"spec": {"schedulingGates": gates}}))
 
 
-def ungated(pod: Object) -> Object:
-    others = [each for each in pod["spec"].get("schedulingGates") or () if each != _GATE]
+def ungated(pod: Object, gate: str = labels.ADMISSION_GATE) -> Object:
+    others = [each for each in _gates_of(pod) if each != {"name": gate}]
     return dict(merge_patch(pod, {"spec": {"schedulingGates": others or None}}))
 
 
@@ -32,3 +31,7 @@ def without_gates(spec: Object) -> Object:
 def queue_labels(job: Object) -> dict[str, str]:
     """Those that its pods must have, since it is they that are queued."""
     return {key: value for key, value in labels_of(job).items() if key in _PASSED_TO_PODS}
+
+
+def _gates_of(pod: Object) -> list[Object]:
+    return pod["spec"].get("schedulingGates") or []

@@ -5,6 +5,8 @@ from multikueue.admission.tree import Usage
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
+from multikueue.model.frameworks import gates
+from multikueue.model.frameworks.pod_group import has_ended
 from multikueue.model.objects import Key, Object, annotations_of, dig
 from multikueue.model.pod_requests import PodResources, pod_requests
 from multikueue.model.topology_annotations import MODES
@@ -15,20 +17,12 @@ LIVE_PODS = "status.phase!=Succeeded,status.phase!=Failed"
 _REQUESTS = (*MODES, labels.SLICE_TOPOLOGY, labels.SLICE_LAYERS)
 
 
-def gates_of(pod: Object) -> list[Object]:
-    return dig(pod, "spec", "schedulingGates") or []
-
-
 def is_gated(pod: Object) -> bool:
-    return any(gate.get("name") == labels.TOPOLOGY_GATE for gate in gates_of(pod))
-
-
-def is_leaving(pod: Object) -> bool:
-    return "deletionTimestamp" in pod["metadata"]
+    return gates.is_gated(pod, labels.TOPOLOGY_GATE)
 
 
 def live(pod: Object | None) -> Object | None:
-    return None if dig(pod, "status", "phase") in ("Succeeded", "Failed") else pod
+    return None if pod and has_ended(pod) else pod
 
 
 def workload_of(pod: Object | None) -> Key | None:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from multikueue.agent.core import requests
 from multikueue.agent.core.cache import uid_of
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.census import gates_of, is_gated, is_leaving
+from multikueue.agent.core.topology.census import is_gated
 from multikueue.agent.core.topology.seating import numbering_of, seat
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, is_true
+from multikueue.model.frameworks import gates
+from multikueue.model.frameworks.pod_group import is_going
 from multikueue.model.kueue.topology_assignments import Domain, Site, sites_of
 from multikueue.model.objects import (
     Key,
@@ -19,7 +21,7 @@ from multikueue.model.objects import (
     labels_of,
     merge_patch,
 )
-from multikueue.model.paths import read
+from multikueue.model.paths import patch_between, put, read
 from multikueue.model.resources import POD
 from multikueue.model.topology_annotations import MODES
 
@@ -28,12 +30,10 @@ _Selector = dict[str, str]
 
 def gated(template: Object) -> Object:
     """Its pods wait to be sent to their domains. An annotation marks them as booked."""
-    own = read(template, ("spec", "schedulingGates"), list[Object], [])
-    gate = [] if is_gated(template) else [{"name": labels.TOPOLOGY_GATE}]
-    change: Object = {"spec": {"schedulingGates": own + gate}}
+    read(template, ("spec", "schedulingGates"), list[Object], None)  # a CRD may not have checked it
     if annotations_of(template).keys().isdisjoint(MODES):
-        change["metadata"] = {"annotations": {labels.UNCONSTRAINED_TOPOLOGY: "true"}}
-    return dict(merge_patch(template, change))
+        template = put(template, ("metadata", "annotations", labels.UNCONSTRAINED_TOPOLOGY), "true")
+    return gates.gated(template, labels.TOPOLOGY_GATE)
 
 
 def seated_at_once(pod: Object, peers: Iterable[Object], workload: Object) -> Object | None:
@@ -48,7 +48,7 @@ def seated_at_once(pod: Object, peers: Iterable[Object], workload: Object) -> Ob
     pods = {key_of(each): each for each in (*peers, pod)}
     found = seat(site, numbering_of(workload, name), pods, _seated(site, pods, {}))
     selector = _selector(site, found[key_of(pod)], workload) if key_of(pod) in found else None
-    return dict(merge_patch(pod, _ungating(pod, selector))) if selector else None
+    return _sent(pod, selector) if selector else None
 
 
 class Gates:
@@ -69,7 +69,7 @@ class Gates:
                 each: pod
                 for each, pod in pods.items()
                 if labels_of(pod).get(labels.POD_SET) == name
-                and not (is_gated(pod) and is_leaving(pod))
+                and not (is_gated(pod) and is_going(pod))
             }
             seated = _seated(site, its, before)
             seated |= seat(site, numbering_of(workload, name), its, seated)
@@ -90,7 +90,8 @@ class Gates:
             return None
         if (selector := orders[uid_of(pod)]) is None:
             return None if pod["spec"].get("nodeName") else _end(pod, now)
-        return requests.patch(POD, pod, _ungating(pod, selector)) if is_gated(pod) else None
+        change = patch_between(pod, _sent(pod, selector))
+        return requests.patch(POD, pod, change) if is_gated(pod) else None
 
 
 def _selector(site: Site, domain: Domain, workload: Object) -> _Selector | None:
@@ -100,9 +101,9 @@ def _selector(site: Site, domain: Domain, workload: Object) -> _Selector | None:
     return None if selector.get(labels.HOSTNAME) in failed else selector
 
 
-def _ungating(pod: Object, selector: _Selector) -> Object:
-    others = [gate for gate in gates_of(pod) if gate["name"] != labels.TOPOLOGY_GATE]
-    return {"spec": {"nodeSelector": selector, "schedulingGates": others or None}}
+def _sent(pod: Object, selector: _Selector) -> Object:
+    selecting = merge_patch(pod, {"spec": {"nodeSelector": selector}})
+    return gates.ungated(selecting, labels.TOPOLOGY_GATE)
 
 
 def _may_run(workload: Object) -> bool:
@@ -125,7 +126,7 @@ def _seated(
 
 
 def _is_stranded(pod: Object, hosts: set[str]) -> bool:
-    if is_gated(pod) or is_leaving(pod) or pod["spec"].get("nodeName"):
+    if is_gated(pod) or is_going(pod) or pod["spec"].get("nodeName"):
         return False
     host = dig(pod, "spec", "nodeSelector", labels.HOSTNAME)
     return host is not None and host not in hosts

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from multikueue.admission.topology.nodes import Node
-from multikueue.agent.core.topology.census import is_leaving
+from multikueue.model.frameworks.pod_group import is_going
 from multikueue.model.kueue.topology_assignments import Site
 from multikueue.model.objects import Object
 from multikueue.model.selectors import Toleration, untolerated
@@ -18,7 +18,7 @@ def failed_hosts(
     """Those that are gone, or are unready or tainted and have none of its pods still running."""
     running, leaving = set[str](), set[str]()
     for pod in pods:
-        (leaving if is_leaving(pod) else running).add(pod["spec"].get("nodeName"))
+        (leaving if is_going(pod) else running).add(pod["spec"].get("nodeName"))
 
     def has_failed(node: Node | None, pod_set: str) -> bool:
         if node is None or node.name in running:

@@ -7,10 +7,11 @@ from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.cache import Cache, uid_of
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.census import Census, is_gated, is_leaving, live, workload_of
+from multikueue.agent.core.topology.census import Census, is_gated, live, workload_of
 from multikueue.agent.core.topology.gates import Gates
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.dispatch.timers import Timers
+from multikueue.model.frameworks.pod_group import is_going
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import NODE, POD, RESOURCE_FLAVOR, WORKLOAD, Resource
 
@@ -70,7 +71,7 @@ class TopologyKeeper:
         if _standing(old) == _standing(new):
             return
         self._unplanned.update(filter(None, map(workload_of, (old, new))))
-        if (workload := workload_of(old)) and (new is None or is_leaving(new)):
+        if (workload := workload_of(old)) and (new is None or is_going(new)):
             self._agenda.mark((WORKLOAD, workload))  # it may have been the last on a failed node
 
     def workload_changed(self, key: Key) -> None:
@@ -104,4 +105,4 @@ class TopologyKeeper:
 
 def _standing(pod: Object | None) -> object:
     """All of a pod that can change a plan."""
-    return pod and (uid_of(pod), workload_of(pod), is_gated(pod), is_leaving(pod))
+    return pod and (uid_of(pod), workload_of(pod), is_gated(pod), is_going(pod))
