@@ -7,7 +7,7 @@ from multikueue.sandbox.fleet import running_fleet, sandbox_spec
 
 pytest.register_assert_rewrite("tests.support")
 
-ON_THE_FLEET = ("sandbox", "cli", "dashboard", "replicas", "auth", "api", "hub")
+ON_THE_FLEET = ("sandbox", "cli", "references", "dashboard", "replicas", "auth", "api", "hub")
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,13 @@ _Namespaces = Annotated[
 _Account = Annotated[
     str | None, typer.Option(metavar="NAME", help=f"One for each hub. Default: {ACCOUNT}.")
 ]
+_CheckSecrets = Annotated[
+    bool | None,
+    typer.Option(
+        "--check-secrets/--no-check-secrets",
+        help="Let the hub list Secrets, to send no job where its own are missing. Default: no.",
+    ),
+]
 
 cluster = typer.Typer(name="cluster", help="Add and check workers, or take them out of use.")
 
@@ -41,6 +48,7 @@ def add(
         str | None, typer.Option(metavar="URL", help="If the hub reaches it at another URL.")
     ] = None,
     account: _Account = None,
+    check_secrets: _CheckSecrets = None,
     hub_kubeconfig: Kubeconfig = None,
     hub_context: Context = None,
 ) -> None:
@@ -60,6 +68,7 @@ def add(
         _namespaces(namespace),
         all_namespaces,
         server,
+        check_secrets,
     )
     worker = of_user(kubeconfig, context)
     run(hub_kubeconfig, hub_context, None, lambda hub: joining.add(hub, worker, wish))
@@ -72,13 +81,14 @@ def role(
         str | None, typer.Option(metavar="NAME", help="Grant it to this user, and make no account.")
     ] = None,
     account: _Account = None,
+    check_secrets: _CheckSecrets = None,
 ) -> None:
     """Print the account and the roles that `add` would make on a worker."""
     from multikueue.cli.client.checking import show_manifests
     from multikueue.cli.client.connection import check_name
 
     account = check_name(account or ACCOUNT, "service account")
-    roles = grants(account, _namespaces(namespace), user)
+    roles = grants(account, _namespaces(namespace), user, secrets=bool(check_secrets))
     show_manifests(roles if user else [*own_account(account), *roles])
 
 

@@ -10,7 +10,7 @@ from multikueue.model.errors import Problem
 if TYPE_CHECKING:
     from multikueue.cli.client.jobs import Choice
 
-_Name = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or KIND/NAME.")]
+JobName = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or KIND/NAME.")]
 _Names = Annotated[
     list[str] | None, typer.Argument(metavar="NAME", help="Jobs, as NAME or KIND/NAME.")
 ]
@@ -71,23 +71,36 @@ def get(
 
 
 def logs(
-    name: _Name,
+    name: JobName,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Wait for its pods, and go on until it ends.")
     ] = False,
     tail: Annotated[
         int, typer.Option(metavar="N", min=-1, help="Start N lines from each log's end; -1: all.")
     ] = -1,
+    attempt: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="What the hub kept of a failed or stopped attempt."),
+    ] = None,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
     """Print the logs of all of a job's pods, from whichever cluster has them."""
-    from multikueue.cli.client import pod_logs
+    from multikueue.cli.client import kept_logs, pod_logs
     from multikueue.cli.client.connection import run
 
+    if attempt and follow:
+        raise Problem("--attempt does not go with --follow")
     show = pod_logs.follow if follow else pod_logs.show
-    run(kubeconfig, context, namespace, lambda hub: show(hub, name, tail))
+    run(
+        kubeconfig,
+        context,
+        namespace,
+        lambda hub: (
+            kept_logs.show_attempt(hub, name, attempt, tail) if attempt else show(hub, name, tail)
+        ),
+    )
 
 
 def cancel(
@@ -140,7 +153,7 @@ def reprioritize(
 
 
 def explain(
-    name: _Name,
+    name: JobName,
     output: Output = Format.TEXT,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,

@@ -12,6 +12,7 @@ from multikueue.cli.cluster_commands import cluster
 from multikueue.cli.dashboard import dashboard
 from multikueue.cli.options import with_command_first
 from multikueue.cli.simulate import simulate
+from multikueue.cli.pod_commands import execute, port_forward
 from multikueue.cli.token_commands import token
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
@@ -28,6 +29,8 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.command("exec", rich_help_panel="Jobs")(execute)
+app.command(rich_help_panel="Jobs")(port_forward)
 app.add_typer(cluster, rich_help_panel="The fleet")
 app.add_typer(token, rich_help_panel="Run it")
 

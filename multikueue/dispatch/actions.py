@@ -5,10 +5,11 @@ committed and leadership is confirmed. `Prepare` alone need not wait, since its 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from multikueue.dispatch.copies import CopyPlan
 from multikueue.dispatch.pods import Holdup
-from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.records import JobRecord, Remains
 from multikueue.dispatch.tickets import TicketPlan
 from multikueue.model.errors import Problem
 from multikueue.model.kinds import JobKind
@@ -85,6 +86,27 @@ class DeleteTicket(Request):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class ReadConfigMap(Request):
+    """For its digest."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WriteConfigMap(Request):
+    """It is made from the hub's ConfigMap at `key`."""
+
+    hub_id: str
+    digest: str
+    replaces: tuple[str, str] | None
+    """A UID and a version. With none, it only creates."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DeleteConfigMap(Request):
+    uid: str
+    version: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class AboutCopy(Request):
     kind: JobKind
     uid: str
@@ -122,6 +144,13 @@ class Diagnose(AboutPods):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Examine(AboutPods):
+    """Find out how the copy's pods end. Later requests wait for it only briefly."""
+
+    has_failed: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Delete(AboutCopy):
     version: str | None
     pods_first: bool = False
@@ -131,10 +160,20 @@ class Delete(AboutCopy):
 Action = Save | Expire | Identified | Import | Request
 
 
+class Digested(NamedTuple):
+    uid: str
+    version: str
+    digest: str
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     copy: Object | None = None
     live_pods: int = 0
     holdup: Holdup | None = None
+    config_map: Digested | None = None
+    remains: Remains | None = None
+    pods_version: str = ""
+    """Of the list in which the `remains` were found."""
     error: Problem | None = None
     sent_at: float = 0.0

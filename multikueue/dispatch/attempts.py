@@ -11,8 +11,10 @@ from msgspec.structs import replace
 from multikueue.dispatch.books import Books
 from multikueue.dispatch.charges import as_admitted
 from multikueue.dispatch.collector import Collector
+from multikueue.dispatch.deliveries import Deliveries
 from multikueue.dispatch.jobs import Job, Run
 from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.post_mortems import PostMortems
 from multikueue.dispatch.promptness import REFUSAL_SECONDS
 from multikueue.dispatch.records import Attempt, Cause, JobRecord, Milestone, State
 from multikueue.dispatch.setbacks import loss_of_pods, setback_of
@@ -33,6 +35,7 @@ class Attempts:
         world: World,
         books: Books,
         collector: Collector,
+        deliveries: Deliveries,
         *,
         followed: Callable[[Job, Attempt], None],
         ended: Callable[[Job, Attempt], None],
@@ -43,6 +46,8 @@ class Attempts:
         self._followed = followed
         self._ended = ended
         self._steps = Steps(world, advance=self.advance, refused=self._refused, end=self.end)
+        self.deliveries = deliveries
+        self.post_mortems = PostMortems(world)
         self.patience = Patience(world)
         self.starts = Starts(world, stop=self.stop)
         self.by_cluster: defaultdict[str, dict[Job, None]] = defaultdict(dict)
@@ -51,6 +56,7 @@ class Attempts:
     def attach(self, job: Job, run: Run) -> None:
         job.run = run
         self.by_cluster[run.cluster_id][job] = None
+        self.deliveries.hold(job, run.cluster_id)
 
     def commit(self, job: Job, attempt: Attempt, mirror: Mirror, copy: Object) -> None:
         """From here on its copy may start."""
@@ -82,6 +88,10 @@ class Attempts:
         now, finished = self._world.now(), cause in (Cause.SUCCEEDED, Cause.FAILED)
         job.run.times[Milestone.ENDED] = now
         attempt = replace(job.record.open, state=State.ENDED, cause=cause, message=message)
+        if cause is Cause.FAILED:
+            self.post_mortems.examine_once(job, job.run, attempt, has_failed=True)
+        elif cause is Cause.SUCCEEDED:
+            attempt = replace(attempt, remains=None)
         record, last_seen = job.with_attempt(attempt), job.run.copy if finished else None
         status = job.kind.status.mirrored(job.status, last_seen, record.failed_pods, now)
         record = replace(
@@ -105,6 +115,7 @@ class Attempts:
         job.run = None
         job.drop_ticket(run.ticket)
         del self.by_cluster[run.cluster_id][job]
+        self.deliveries.release(job)
         self._by_copy.pop(job.record.last.copy_uid if job.record.last else "", None)
         self._forget(job)
         self._books.release_quota(job)
@@ -146,7 +157,8 @@ class Attempts:
             self.end(job, Cause.SUCCEEDED if result.succeeded else Cause.FAILED, result.message)
             return
         if mirror and run.copy:
-            attempt = self._follow(job, attempt, mirror, run.copy)
+            before, attempt = attempt, self._follow(job, attempt, mirror, run.copy)
+            self.post_mortems.follow(job, run, before, attempt, run.copy)
         self._books.charge(job, attempt)
         if mirror:
             self._books.keep_room(job, attempt, mirror, is_stuck=job in self.patience.stuck)

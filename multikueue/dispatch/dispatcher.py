@@ -9,6 +9,7 @@ from multikueue.dispatch.actions import Action, Reply, Request
 from multikueue.dispatch.attempts import Attempts
 from multikueue.dispatch.books import Books
 from multikueue.dispatch.collector import Collector
+from multikueue.dispatch.deliveries import Deliveries
 from multikueue.dispatch.departures import Departures
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.evacuation import rehearse
@@ -16,6 +17,7 @@ from multikueue.dispatch.explain import Explainer
 from multikueue.dispatch.families import JobFamilies
 from multikueue.dispatch.federation import Federation
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS, Evacuation
+from multikueue.dispatch.inventory import LISTED
 from multikueue.dispatch.jobs import Job, read_ask
 from multikueue.dispatch.launcher import Launcher
 from multikueue.dispatch.mirror import Mirror
@@ -36,6 +38,7 @@ from multikueue.model import resources
 from multikueue.model.errors import Problem
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, dig, key_of
+from multikueue.model.references import digest_of
 from multikueue.model.resources import Resource
 
 _TRIES_AT_A_TIME = 16
@@ -68,8 +71,9 @@ class Dispatcher:
         self._placer = placer = Placer(world, surveys, books, reservations)
         self._waiting = waiting = WaitingRoom(world, backlog, surveys, reservations)
         self._endings = endings = Endings(world, waiting, self.job_deleted)
+        self._deliveries = deliveries = Deliveries(world, outdated=self.setup.worker_changed)
         self._attempts = attempts = Attempts(
-            world, books, self._collector, followed=self._followed, ended=self._ended
+            world, books, self._collector, deliveries, followed=self._followed, ended=self._ended
         )
         self._launcher = launcher = Launcher(
             world, books, waiting, self._collector, attempts, endings, called_off=self._called_off
@@ -89,6 +93,14 @@ class Dispatcher:
         self, resource: Resource, key: Key, obj: Object | None, cluster_id: str | None = None
     ) -> None:
         """For every object but a job. A MultiKueueCluster comes with its id, if that is known."""
+        if resource is resources.CONFIG_MAP:
+            self._config_map_changed(key, obj)
+        else:
+            self._reconfigure(resource, key, obj, cluster_id)
+
+    def _reconfigure(
+        self, resource: Resource, key: Key, obj: Object | None, cluster_id: str | None
+    ) -> None:
         is_cluster, was_restored = resource is resources.MULTIKUEUE_CLUSTER, self.world.restored
         if is_cluster and obj is None:
             self.worker_lost(key[1], "it was removed")
@@ -113,6 +125,7 @@ class Dispatcher:
                 self._reconsider(job)
         for mirror in self.world.federation.mirrors if is_cluster or was_restored else ():
             self._collector.review_all(mirror)
+            self._deliveries.review_all(mirror)
 
     def job_changed(self, kind: JobKind, obj: Object, record: JobRecord) -> None:
         """It is new, loaded or edited. Only a user's part of the record may have changed."""
@@ -166,6 +179,12 @@ class Dispatcher:
                 self.setup.worker_changed(name)
         elif resource is resources.WORKLOAD:
             self._workload_changed(mirror, key, obj)
+        elif resource in LISTED:
+            mirror.inventory.apply(resource, key, obj)
+            if resource is resources.CONFIG_MAP:
+                self._deliveries.review(mirror, key)
+            elif mirror.inventory.outdates_answers(resource, key):
+                self.setup.worker_changed(name)
         elif (kind := self.world.kinds.get(resource)) is None:
             blueprints = self.world.kinds.blueprints[resource]
             if mirror.support.apply(blueprints, resource, key, obj) and worker.live:
@@ -185,6 +204,16 @@ class Dispatcher:
             if worker.live:
                 self.setup.worker_changed(name)
 
+    def worker_shows(self, name: str, resource: Resource, namespace: str, is_shown: bool) -> None:
+        """Whether it lets the hub list those objects in that namespace, or with "" in all."""
+        worker = self.world.federation.workers.get(name)
+        if worker and worker.mirror:
+            shown = worker.mirror.inventory.shown
+            (shown.add if is_shown else shown.discard)((resource, namespace))
+            if worker.live:
+                self.setup.worker_changed(name)
+                self._deliveries.review_all(worker.live)
+
     def worker_synced(self, name: str, namespaces: frozenset[str] | None = None) -> None:
         """`namespaces` are those that it lets the hub into, if not all."""
         worker = self.world.federation.workers.get(name)
@@ -194,10 +223,14 @@ class Dispatcher:
         self.setup.worker_changed(name)
         if self.world.restored:
             self.restoration.compare(mirror)
+        for copy in mirror.copies.values():
+            if job := self._collector.job_of(copy):
+                self._attempts.post_mortems.catch_up(job, copy)
         self._attempts.worker_synced(mirror)
         for copy in list(mirror.copies.values()):
             self._take_late_result(copy)
         self._collector.review_all(mirror)
+        self._deliveries.review_all(mirror)
 
     def replied(self, request: Request, reply: Reply) -> None:
         self.world.deliver(request, reply)
@@ -236,6 +269,13 @@ class Dispatcher:
         self._rounds.go_on()
         is_behind = self.world.timers.fire(self.world.now(), most=_TIMERS_AT_A_TIME)
         return is_behind or self._rounds.is_under_way
+
+    def _config_map_changed(self, key: Key, obj: Object | None) -> None:
+        self.world.config_maps.pop(key, None)
+        if obj:
+            self.world.config_maps[key] = digest_of(obj)
+        for mirror in self.world.federation.mirrors:
+            self._deliveries.review(mirror, key)
 
     def _workload_changed(self, mirror: Mirror, key: Key, workload: Object | None) -> None:
         ticket = mirror.tickets.get(key)

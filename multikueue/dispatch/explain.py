@@ -221,5 +221,10 @@ def _report(attempt: Attempt) -> AttemptReport:
     ended = attempt.state is State.ENDED
     state = str(attempt.cause) if ended else OF_ATTEMPTS[attempt.state]
     return AttemptReport(
-        number=attempt.number, cluster=attempt.cluster, state=state, message=attempt.message
+        number=attempt.number,
+        cluster=attempt.cluster,
+        state=state,
+        message=attempt.message,
+        config_maps=attempt.config_maps,
+        remains=attempt.remains if attempt.remains and attempt.remains.pod else None,
     )

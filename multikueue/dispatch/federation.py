@@ -1,6 +1,6 @@
 """Which workers there are, whether each can be used, and which of them a queue may use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from multikueue.admission.queues import Queue
@@ -9,7 +9,7 @@ from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.policy import ClusterSettings, Mode
 from multikueue.model import labels
 from multikueue.model.errors import Problem
-from multikueue.model.objects import Object, dig
+from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import MULTIKUEUE_CONFIG
 
 CONNECTING = "the hub is connecting to it"
@@ -63,7 +63,9 @@ class Federation:
     def remove(self, name: str) -> None:
         self._by_id.pop(self.workers.pop(name).cluster_id or "", None)
 
-    def identify(self, name: str, cluster_id: str, hub_id: str) -> None:
+    def identify(
+        self, name: str, cluster_id: str, hub_id: str, config_maps: Mapping[Key, str]
+    ) -> None:
         """Raises a Problem for a cluster that is not the one known by that name."""
         worker = self.workers[name]
         if (twin := self._by_id.get(cluster_id, worker)) is not worker:
@@ -74,7 +76,7 @@ class Federation:
                 f" MultiKueueCluster {name} and add it again"
             )
         worker.cluster_id, worker.silent_since = cluster_id, None
-        worker.mirror = Mirror(name, cluster_id, hub_id, worker.settings)
+        worker.mirror = Mirror(name, cluster_id, hub_id, worker.settings, config_maps)
         self._by_id[cluster_id] = worker
 
     def take_stock(self) -> None:

@@ -17,6 +17,7 @@ from multikueue.model.objects import Key, Object, annotations_of, labels_of
 from multikueue.model.paths import find, find_all, spell
 from multikueue.model.pods import PodSet, read_pod_set
 from multikueue.model.quantity import positive
+from multikueue.model.references import Reference, references_in
 from multikueue.model.resources import JOB, Resource
 from multikueue.model.text import clipped
 from multikueue.model.topology_annotations import topology_requests
@@ -42,6 +43,7 @@ class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
     resource: Resource = JOB
     blueprint: tuple[Resource, Key, str] | None = None
     """The object that a worker must have for its pod sets, and that object's outline."""
+    references: tuple[Reference, ...] = ()
     avoided: tuple[tuple[str, str], ...] = ()
     """The clusters that have lately refused it, each with what it said."""
     unprovisioned: tuple[tuple[str, str], ...] = ()
@@ -109,6 +111,7 @@ class Run:
     deactivated_version: str | None = None
     is_unstarted: bool = False
     """Its pods were looked at, and none had started."""
+    is_examined: bool = False
 
     def see(self, copy: Object) -> None:
         """Replies and watch events race, so keep whichever is newer."""
@@ -189,6 +192,7 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         direct_only=has_topology or blueprint is not None or not kind.takes_prebuilt,
         resource=kind.resource,
         blueprint=blueprint,
+        references=references_in(each.template for each in templates),
     )
     volumes = (each for t in templates for each in find_all(t.template, _VOLUMES))
     ask = Ask(

@@ -105,8 +105,15 @@ class Launcher:
             run.times[Milestone.RACED] = self._world.now()
         else:
             self._books.take_room(job, placement)
-        request = Prepare(mirror.name, job.key, job.kind, placement.plan)
-        self._world.send(request, partial(self._prepared, job, run, placement))
+        send = partial(self._send, job, run, placement)
+        self._attempts.deliveries.once_in_place(job, mirror, send)
+
+    def _send(self, job: Job, run: Run, placement: Placement, problem: Problem | None) -> None:
+        if problem:
+            self._prepared(job, run, placement, Reply(error=problem, sent_at=self._world.now()))
+        else:
+            request = Prepare(placement.mirror.name, job.key, job.kind, placement.plan)
+            self._world.send(request, partial(self._prepared, job, run, placement))
 
     def _prepared(self, job: Job, run: Run, placement: Placement, reply: Reply) -> None:
         if job.run is not run:
@@ -133,6 +140,7 @@ class Launcher:
             times=run.times | {Milestone.PREPARED: self._world.now()},
             ticket=run.ticket,
             node_lifetime=placement.node_lifetime,
+            config_maps=self._attempts.deliveries.sources(job, mirror),
         )
         self._attempts.commit(job, attempt, mirror, reply.copy)
 

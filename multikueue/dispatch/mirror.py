@@ -1,7 +1,7 @@
 """What one connection to a worker has shown, and what the hub has sent there since."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from multikueue.admission.graph import CONFIGURATION, QuotaGraph
 from multikueue.admission.holders import Holder
@@ -10,6 +10,7 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.admission.workloads import holder_of
 from multikueue.dispatch.domains import holds_domains
+from multikueue.dispatch.inventory import Inventory
 from multikueue.dispatch.kind_support import KindSupport
 from multikueue.dispatch.policy import ClusterSettings
 from multikueue.dispatch.promptness import Promptness
@@ -25,7 +26,14 @@ MIRRORED = (*CONFIGURATION, WORKLOAD)
 
 
 class Mirror:
-    def __init__(self, name: str, cluster_id: str, hub_id: str, settings: ClusterSettings) -> None:
+    def __init__(
+        self,
+        name: str,
+        cluster_id: str,
+        hub_id: str,
+        settings: ClusterSettings,
+        config_maps: Mapping[Key, str],
+    ) -> None:
         self.name = name
         self.cluster_id = cluster_id
         self.settings = settings
@@ -38,6 +46,11 @@ class Mirror:
         self.domains_freed = 0
         """How many Workloads with a topology assignment have let go of it."""
         self._in_domains: set[Key] = set()
+        self.inventory = Inventory(hub_id, config_maps)
+        self.delivering: set[Key] = set()
+        """The ConfigMaps about which a request is out."""
+        self.written: dict[Key, str] = {}
+        """The UIDs of those that this connection wrote, and has not since asked to delete."""
         self.copies: dict[tuple[JobKind, Key], Object] = {}
         self.tickets: dict[Key, Object] = {}
         self.requests: set[Key] = set()
@@ -58,6 +71,10 @@ class Mirror:
 
     def sees(self, namespace: str) -> bool:
         return self.namespaces is None or namespace in self.namespaces
+
+    def count_ours(self) -> int:
+        config_maps = sum(map(self.inventory.is_ours, self.inventory.config_maps))
+        return len(self.copies) + len(self.tickets) + config_maps
 
     def queue_for(self, local_queue: Key) -> Key:
         namespace, name = local_queue

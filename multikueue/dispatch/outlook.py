@@ -250,6 +250,8 @@ class Outlook:
             return (Remark(f"it does not let the hub into namespace {namespace}; {fix}"),)
         if unsupported := self.mirror.support.why_not(self._wishes):
             return (Remark(unsupported),)
+        if missing := self.mirror.inventory.why_not(namespace, self._wishes.references):
+            return tuple(map(Remark, missing))
         graph, wishes, priority_for = self.mirror.graph, self._wishes, self.mirror.priority_for
         priority = priority_for(wishes.workload_class, wishes.pod_classes)
         for found in (priority, *(priority_for(None, [name]) for name in wishes.pod_classes)):

@@ -48,7 +48,7 @@ def top_of(dispatcher: Dispatcher, *, for_admin: bool = False) -> Top:
             trouble=worker.trouble if for_admin else worker.public_trouble,
             mode=worker.mode,
             jobs=len(dispatcher.jobs_on(name)),
-            objects=len(worker.live.copies) + len(worker.live.tickets) if worker.live else None,
+            objects=worker.live.count_ours() if worker.live else None,
             resources=tuple(_capacities(worker.live.graph, custom)) if worker.live else (),
         )
         for name, worker in sorted(dispatcher.world.federation.workers.items())

@@ -123,6 +123,14 @@ def namespaces_of(cluster: Object) -> frozenset[str] | None:
     return frozenset(decode(names, list[ShortName], path))
 
 
+def checks_secrets(cluster: Object) -> bool:
+    """Whether the hub is to look for jobs' Secrets on a MultiKueueCluster. Raises FieldError."""
+    text = annotations_of(cluster).get(labels.CHECK_SECRETS, "false")
+    if text not in ("true", "false"):
+        raise FieldError(f"metadata.annotations[{labels.CHECK_SECRETS}]", "must be true or false")
+    return text == "true"
+
+
 def settings_of(cluster: Object) -> ClusterSettings:
     """Of a MultiKueueCluster. Raises FieldError."""
     path = f"metadata.annotations[{labels.CLUSTER_SETTINGS}]"

@@ -47,6 +47,15 @@ class Milestone(StrEnum):
     ENDED = "run"
 
 
+class Source(StrEnum):
+    """Whose ConfigMap of some name an attempt started with."""
+
+    HUB = "the hub's"
+    SAME = "the cluster's own, which matched the hub's"
+    CLUSTER = "the cluster's own"
+    ABSENT = "absent, and optional"
+
+
 class _Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
     pass
 
@@ -71,6 +80,21 @@ def usage_of(charges: Iterable[Charge], *, on_worker: bool = False) -> Usage:
     return usage
 
 
+class Remains(_Stored, frozen=True, kw_only=True):
+    """One container of an attempt that failed or was stopped. It is empty if no pod was left."""
+
+    pod: str = ""
+    container: str = ""
+    node: str = ""
+    exit_code: int | None = None
+    reason: str = ""
+    is_running: bool = False
+    """When it was last seen."""
+    restarted: bool = False
+    """This is of its run before the last restart."""
+    log: str = ""
+
+
 class Attempt(_Stored, frozen=True, kw_only=True):
     """One copy of a job on one worker. It exists from the commit that allows it to start."""
 
@@ -93,6 +117,8 @@ class Attempt(_Stored, frozen=True, kw_only=True):
     """The Workload that its copy adopts, if it won a race."""
     node_lifetime: float | None = None
     """In seconds from its admission, if its nodes were provisioned for a limited time."""
+    config_maps: dict[str, Source] = {}
+    remains: Remains | None = None
 
     def has_run(self, copy: Object) -> bool:
         return bool(copy["metadata"]["generation"] != self.held_generation)

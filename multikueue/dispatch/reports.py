@@ -2,6 +2,7 @@
 
 import msgspec
 
+from multikueue.dispatch.records import Remains, Source
 from multikueue.model.resources import Resource
 
 JOB_REPORTS = Resource("multikueue.dev", "v1alpha1", "Job", "jobs", namespaced=True)
@@ -42,6 +43,8 @@ class AttemptReport(_Report, frozen=True, kw_only=True):
     cluster: str
     state: str
     message: str
+    config_maps: dict[str, Source] = {}
+    remains: Remains | None = None
 
 
 class Explanation(_Report, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.dispatch.jobs import names_in, read_ask
-from multikueue.dispatch.policy import Mode, mode_of, namespaces_of, settings_of
+from multikueue.dispatch.policy import Mode, checks_secrets, mode_of, namespaces_of, settings_of
 from multikueue.model import accelerators, labels
 from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.objects import Object, annotations_of, dig, labels_of
@@ -36,6 +36,7 @@ def _check_cluster(dispatcher: Dispatcher, old: Object | None, new: Object | Non
         settings_of(new)
         mode_of(new)
         namespaces_of(new)
+        checks_secrets(new)
     if old is None:
         return
     name = old["metadata"]["name"]

@@ -63,7 +63,7 @@ class Setup:
 
     def identify(self, name: str, cluster_id: str) -> None:
         known = self._federation.workers[name].cluster_id
-        self._federation.identify(name, cluster_id, self._world.hub_id)
+        self._federation.identify(name, cluster_id, self._world.hub_id, self._world.config_maps)
         if known is None:
             self._world.emit(Identified(name, cluster_id))
 

@@ -144,6 +144,7 @@ class Vacancies:
         """`places` must be the same object for all queues with the same clusters."""
         # With all that does not bear on a flavor's suitability left out, many shapes share one.
         wishes = replace(wishes, run_limit=None, node_lifetime=None, avoided=(), doubted=())
+        wishes = replace(wishes, references=())
         pod_set = replace(demand.pod_set, count=1, min_count=None, requests=())
         group = queue.flavors_for[demand.resource]
         key = id(places), wishes, pod_set, demand.resource, group, flavor

@@ -14,7 +14,7 @@ from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.records import Cause, JobRecord
 from multikueue.dispatch.timers import Timers
 from multikueue.model.kinds_table import Kinds, kinds_with
-from multikueue.model.objects import Object, dig
+from multikueue.model.objects import Key, Object, dig
 
 
 @dataclass
@@ -31,6 +31,8 @@ class World:
     """By UID."""
     by_copy: dict[str, Job] = field(default_factory=dict)
     """Those with an open attempt, by the UID of its copy."""
+    config_maps: dict[Key, str] = field(default_factory=dict)
+    """The digests of the hub's own."""
     timers: Timers = field(default_factory=Timers)
     paused: bool = False
     """No job is placed or moved."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.policy import namespaces_of
+from multikueue.dispatch.policy import checks_secrets, namespaces_of
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.worker_link import WorkerLink
 from multikueue.kube import kubeconfig
@@ -40,6 +40,7 @@ class _Terms(NamedTuple):
     """So that a cluster that is deleted and added again is connected afresh."""
     credentials: _Credentials
     namespaces: frozenset[str] | None
+    checks_secrets: bool
 
 
 def cluster_for_flag(name: str, path: Path) -> Object:
@@ -71,9 +72,11 @@ class Fleet:
                     if wanted.get(name) != self._running[name][0]:
                         await self._stop(name)
                 for name in wanted.keys() - self._running.keys():
-                    _, credentials, namespaces = wanted[name]
+                    _, credentials, namespaces, secrets = wanted[name]
                     hub_id = self._catalog.hub_id
-                    link = WorkerLink(name, credentials.open, self._events, hub_id, namespaces)
+                    link = WorkerLink(
+                        name, credentials.open, self._events, hub_id, namespaces, secrets
+                    )
                     self.links[name] = link
                     self._running[name] = wanted[name], tasks.create_task(link.run())
                 await self._outdated.wait()
@@ -87,7 +90,10 @@ class Fleet:
 
     def _terms(self, cluster: Object) -> _Terms:
         return _Terms(
-            cluster["metadata"]["uid"], self._credentials(cluster), namespaces_of(cluster)
+            cluster["metadata"]["uid"],
+            self._credentials(cluster),
+            namespaces_of(cluster),
+            checks_secrets(cluster),
         )
 
     def _credentials(self, cluster: Object) -> _Credentials:

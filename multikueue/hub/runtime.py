@@ -16,6 +16,7 @@ from multikueue.dispatch.actions import (
     Prepare,
     Request,
     Save,
+    WriteConfigMap,
 )
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.records import ClusterRecord, JobRecord
@@ -25,7 +26,7 @@ from multikueue.hub.observer.observer import Observer
 from multikueue.hub.settings import HubSettings
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, SECRET, Resource
+from multikueue.model.resources import CONFIG_MAP, JOB, MULTIKUEUE_CLUSTER, SECRET, Resource
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
 from multikueue.telemetry.spans import Spans
@@ -146,6 +147,8 @@ class Runtime:
             known = self.dispatcher.world.jobs[meta["uid"]]
             if traceparent := self.observer.traceparent_for(known, request):
                 meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
+        elif isinstance(request, WriteConfigMap):
+            job = self._latest(CONFIG_MAP, request.key).object()
         after = None if isinstance(request, Prepare) else self._catalog.commits.barrier()
         self.fleet.links[request.cluster].send(request, job, after)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from multikueue.dispatch.mirror import MIRRORED
@@ -14,7 +14,7 @@ from multikueue.model.conditions import conditions_of
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import dig
 from multikueue.model.resources import CLUSTER_QUEUE, KUEUE_GROUP
-from multikueue.model.worker_role import CLUSTER_RULES, NAMESPACE_RULES, Rule
+from multikueue.model.worker_role import CLUSTER_RULES, Rule, namespace_rules
 
 _CHECK_SECONDS = 20  # within the time that a client waits
 _REVIEWS_AT_ONCE = 16
@@ -33,7 +33,7 @@ async def check_access(link: WorkerLink) -> Check:
                 ApiError
             ):  # Kubernetes has it from 1.28, and the next call also gets a 401
                 user = dig(await client.create(_WHO_AM_I, {}), "status", "userInfo", "username")
-            denied = await _denied(client, link.namespaces)
+            denied = await _denied(client, link)
             findings += [Finding("Permission", fault, add_again) for fault in denied]
             findings += await _missing_parts(client)
     except (Problem, TimeoutError) as error:
@@ -45,7 +45,7 @@ async def check_access(link: WorkerLink) -> Check:
     return Check(link.name, user, namespaces, tuple(findings))
 
 
-async def _denied(client: KubeClient, namespaces: Collection[str] | None) -> list[str]:
+async def _denied(client: KubeClient, link: WorkerLink) -> list[str]:
     slots = asyncio.Semaphore(_REVIEWS_AT_ONCE)
 
     async def allows(rule: Rule, namespace: str, verb: str) -> bool:
@@ -61,7 +61,7 @@ async def _denied(client: KubeClient, namespaces: Collection[str] | None) -> lis
             review = await client.create(_CAN_I, {"spec": {"resourceAttributes": asked}})
         return bool(dig(review, "status", "allowed"))
 
-    needs = list(_needs(namespaces))
+    needs = list(_needs(link))
     try:
         async with asyncio.TaskGroup() as tasks:
             answers = [tasks.create_task(allows(*need)) for need in needs]
@@ -74,9 +74,10 @@ async def _denied(client: KubeClient, namespaces: Collection[str] | None) -> lis
     return [f"the hub cannot {', '.join(each)} {_target(*key)}" for key, each in verbs.items()]
 
 
-def _needs(namespaces: Collection[str] | None) -> Iterator[tuple[Rule, str, str]]:
+def _needs(link: WorkerLink) -> Iterator[tuple[Rule, str, str]]:
     places = [(rule, "") for rule in CLUSTER_RULES]
-    places += [(rule, name) for name in sorted(namespaces or [""]) for rule in NAMESPACE_RULES]
+    rules = namespace_rules(secrets=link.checks_secrets)
+    places += [(rule, name) for name in sorted(link.namespaces or [""]) for rule in rules]
     return ((rule, namespace, verb) for rule, namespace in places for verb in rule.verbs)
 
 

@@ -4,23 +4,26 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from aiohttp import ClientConnectorCertificateError
 
-from multikueue.dispatch.actions import Reply, Request
+from multikueue.dispatch.actions import Examine, Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.timers import backoff
-from multikueue.hub.cancellation import raise_if_cancelled
+from multikueue.hub.cancellation import raise_if_cancelled, start_in
+from multikueue.hub.examiner import Examiner
 from multikueue.hub.worker_calls import call
+from multikueue.hub.worker_inventory import InventoryWatches
 from multikueue.hub.worker_watches import check_serves_queues, mirror, open_namespaces
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Identified
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import NAMESPACE, Resource
+from multikueue.model.resources import LOCAL_QUEUE, NAMESPACE, SECRET, Resource
 from multikueue.model.text import printable
 
 log = logging.getLogger(__name__)
@@ -28,6 +31,7 @@ log = logging.getLogger(__name__)
 _PROBE_EVERY_SECONDS = 2.0
 _PROBE_SECONDS = 5.0
 _REQUESTS_AT_ONCE = 32
+_WAIT_FOR_LOG_SECONDS = 1.0
 
 
 class WorkerLink:
@@ -43,18 +47,21 @@ class WorkerLink:
         events: Callable[[], Dispatcher],
         hub_id: str,
         namespaces: frozenset[str] | None = None,
+        checks_secrets: bool = False,
     ) -> None:
         self.client: KubeClient | None = None
         """Set while the worker is connected."""
         self.name = name
         self.namespaces = namespaces
         """To which the hub keeps there. None for all."""
+        self.checks_secrets = checks_secrets
         self.new_kubeconfig = kubeconfig
         self._kubeconfig = cache(kubeconfig)  # or each try at a dead worker would run its plugin
         self._events = events
         self._hub_id = hub_id
         self._tasks: asyncio.TaskGroup | None = None
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._examiner = Examiner()
         self._last_about: dict[Key, asyncio.Task[None]] = {}
         self._failures = 0
         self._reported = ""
@@ -72,10 +79,8 @@ class WorkerLink:
         """While the connection is closing this does nothing, and `worker_lost` follows."""
         if self._tasks:
             sending = self._send(request, job, after, self._last_about.get(request.key))
-            try:
-                self._last_about[request.key] = self._tasks.create_task(sending)
-            except RuntimeError:  # a watch has just failed, and `_connect` is yet to hear of it
-                sending.close()
+            if task := start_in(self._tasks, sending):
+                self._last_about[request.key] = task
 
     async def _connect(self) -> None:
         async with KubeClient(self._kubeconfig()) as client, asyncio.TaskGroup() as tasks:
@@ -86,7 +91,15 @@ class WorkerLink:
                 self._events().worker_found(self.name, cluster_id)
                 let_in = await open_namespaces(client, tasks, self.namespaces)
                 kinds = self._events().world.kinds
-                await mirror(client, tasks, let_in, self._hub_id, kinds, self._seen, self._lacks)
+                inventory = InventoryWatches(client, tasks, self._seen, self._shows)
+                inventory.follow_all_but_secrets(let_in)
+                seen = (
+                    partial(self._seen_with_secrets, inventory)
+                    if self.checks_secrets
+                    else self._seen
+                )
+                await mirror(client, tasks, let_in, self._hub_id, kinds, seen, self._lacks)
+                await inventory.until_listed()
                 self.client, self._tasks = client, tasks
                 self._failures, self._reported = 0, ""
                 log.info("worker %s is connected", self.name)
@@ -98,6 +111,17 @@ class WorkerLink:
 
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
         self._events().worker_changed(self.name, resource, key, obj)
+
+    def _seen_with_secrets(
+        self, inventory: InventoryWatches, resource: Resource, key: Key, obj: Object | None
+    ) -> None:
+        """They are watched only in the namespaces to which a job could go."""
+        if resource is LOCAL_QUEUE:
+            inventory.follow(SECRET, key[0])
+        self._seen(resource, key, obj)
+
+    def _shows(self, resource: Resource, namespace: str, is_shown: bool) -> None:
+        self._events().worker_shows(self.name, resource, namespace, is_shown)
 
     def _lacks(self, obstacles: Mapping[Resource, str]) -> None:
         self._events().worker_lacks(self.name, obstacles)
@@ -123,6 +147,14 @@ class WorkerLink:
             await after
         if earlier:
             await asyncio.wait([earlier])
+        if isinstance(request, Examine):
+            await self._begin_examining(request)
+        else:
+            await self._call(request, job)
+        if self._last_about.get(request.key) is asyncio.current_task():
+            del self._last_about[request.key]
+
+    async def _call(self, request: Request, job: Object | None) -> None:
         async with self._slots:
             if (client := self.client) is None:
                 return
@@ -131,9 +163,20 @@ class WorkerLink:
                 reply = await call(client, request, job)
             except Problem as problem:
                 reply = Reply(error=problem)
-        if self._last_about.get(request.key) is asyncio.current_task():
-            del self._last_about[request.key]
         self._events().replied(request, replace(reply, sent_at=sent_at))
+
+    async def _begin_examining(self, request: Examine) -> None:
+        """The next request may stop the pods, so it waits for their log, though not for long."""
+        client, secured = self.client, asyncio.Event()
+
+        async def examine() -> None:
+            assert client
+            reply = await self._examiner.examine(client, request, secured)
+            self._events().replied(request, reply)
+
+        if self._tasks and start_in(self._tasks, examine()):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(secured.wait(), _WAIT_FOR_LOG_SECONDS)
 
 
 async def _identify(client: KubeClient) -> str:

@@ -79,10 +79,12 @@ class KubeClient:
                 raise
             return None
 
-    async def pages(self, path: str, query: Query | None = None) -> AsyncIterator[Object]:
+    async def pages(
+        self, path: str, query: Query | None = None, *, headers: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Object]:
         query = {**(query or {}), "limit": str(PAGE_SIZE)}
         while True:
-            page = await self.get(path, query)
+            page = await self.request("GET", path, query=query, headers=headers)
             yield page
             if not (token := dig(page, "metadata", "continue")):
                 return
@@ -145,11 +147,16 @@ class KubeClient:
 
     @asynccontextmanager
     async def stream(
-        self, path: str, query: Query | None = None, *, idle_seconds: float | None = None
+        self,
+        path: str,
+        query: Query | None = None,
+        *,
+        idle_seconds: float | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> AsyncIterator[aiohttp.StreamReader]:
         """The body of a GET that may last long, such as a watch or a log."""
         timeout = aiohttp.ClientTimeout(connect=REQUEST_SECONDS, sock_read=idle_seconds)
-        async with self._open("GET", path, None, query, None, timeout) as response:
+        async with self._open("GET", path, None, query, headers, timeout) as response:
             yield response.content
 
     @asynccontextmanager

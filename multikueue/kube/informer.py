@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import ClassVar
 
 import msgspec
 
@@ -50,6 +51,11 @@ _event_decoder = msgspec.json.Decoder(_Event)
 
 
 class Informer:
+    # With these, `as_list` and `as_object`, a subclass asks for another view of the objects.
+    list_headers: ClassVar[Mapping[str, str]] = {}
+    watch_headers: ClassVar[Mapping[str, str]] = {}
+    view_query: ClassVar[Query] = {}
+
     def __init__(
         self,
         client: KubeClient,
@@ -60,11 +66,12 @@ class Informer:
         query: Query | None = None,
     ) -> None:
         self.synced = asyncio.Event()
+        self.namespace = namespace
         self._client = client
         self._resource = resource
         self._path = resource.path(namespace)
         self._handler = handler
-        self._query = query or {}
+        self._query = {**self.view_query, **(query or {})}
         self._uids: dict[Key, str] = {}
         self._version: str | None = None
 
@@ -88,7 +95,7 @@ class Informer:
         """Ends only by raising the `Problem` that broke the connection."""
         while True:
             try:
-                await self._watch(self._version or await self._list())
+                await self._watch(self._version or await self.relist())
             except ApiError as error:
                 # "Too large resource version", from a server restored to an older state, is a 504.
                 if error.code in (410, 504):
@@ -96,10 +103,16 @@ class Informer:
                 if error.code != 410:
                     raise
 
-    async def _list(self) -> str:
+    def as_list(self, page: Object) -> Object:
+        return page
+
+    def as_object(self, obj: Object) -> Object:
+        return obj
+
+    async def relist(self) -> str:
         gone = set(self._uids)
-        async for page in self._client.pages(self._path, self._query):
-            listing = self._client.read(page, _Page)
+        async for answer in self._client.pages(self._path, self._query, headers=self.list_headers):
+            listing = self._client.read(page := self.as_list(answer), _Page)
             version = listing.metadata.resource_version
             for item in page["items"] if listing.items else ():
                 gone.discard(key_of(item))
@@ -120,7 +133,9 @@ class Informer:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(_WATCH_SECONDS),
         }
-        async with self._client.stream(self._path, query, idle_seconds=_WATCH_SECONDS + 30) as body:
+        async with self._client.stream(
+            self._path, query, idle_seconds=_WATCH_SECONDS + 30, headers=self.watch_headers
+        ) as body:
             async for line in body:
                 if line.endswith(b"\n"):  # otherwise the stream was cut inside this event
                     self._deliver(line)
@@ -133,6 +148,7 @@ class Informer:
         kind, obj = event.type, event.object
         if kind == "ERROR":
             raise ApiError(obj.get("code", 500), obj.get("reason", ""), obj.get("message", ""))
+        obj = self.as_object(obj)
         if kind == "DELETED":
             self._removed(key_of(obj))
         elif kind != "BOOKMARK":

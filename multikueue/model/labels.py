@@ -58,6 +58,7 @@ RETRIED_AS = "multikueue.dev/retried-as"
 CLUSTER_SETTINGS = "multikueue.dev/settings"
 CLUSTER_MODE = "multikueue.dev/mode"
 CLUSTER_NAMESPACES = "multikueue.dev/namespaces"
+CHECK_SECRETS = "multikueue.dev/check-secrets"
 
 # Set by `cluster add`, as annotations on a MultiKueueCluster. The first also labels what it makes.
 ACCOUNT = "multikueue.dev/account"
@@ -91,7 +92,7 @@ CREATED_SUSPENDED = "multikueue.dev/created-suspended"
 
 # Set by the agent, as an annotation on the CRDs that it installs.
 CRD_DIGEST = "multikueue.dev/crd-digest"
-# Set by the agent, as an annotation, to outdate a write of its own that was never answered.
+# Set by the agent or the hub, as an annotation, to outdate a request that was never answered.
 FENCE = "multikueue.dev/fence"
 # Set by the agent, as an annotation, to tie a ProvisioningRequest to one reservation of quota.
 RESERVATION = "multikueue.dev/reservation"

@@ -51,6 +51,7 @@ EVENT = Resource("", "v1", "Event", "events", True, ("ev",))
 SECRET = Resource("", "v1", "Secret", "secrets", True)
 CONFIG_MAP = Resource("", "v1", "ConfigMap", "configmaps", True, ("cm",))
 SERVICE_ACCOUNT = Resource("", "v1", "ServiceAccount", "serviceaccounts", True)
+CLAIM = Resource("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True)
 LIMIT_RANGE = Resource("", "v1", "LimitRange", "limitranges", True)
 JOB = Resource("batch", "v1", "Job", "jobs", True)
 PRIORITY_CLASS = Resource(

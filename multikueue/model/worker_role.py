@@ -47,7 +47,17 @@ NAMESPACE_RULES = (
     Rule(resources.POD, ("get", *_FOLLOW, *_WRITE)),
     Rule(resources.POD, ("get",), subresource="log"),
     Rule(resources.EVENT, ("list",)),  # to say why a copy's pods do not start
+    # It brings a job's ConfigMaps along, and sends no job where what it names is missing.
+    Rule(resources.CONFIG_MAP, ("get", *_FOLLOW, "create", "update", "delete")),
+    Rule(resources.CLAIM, _FOLLOW),
+    Rule(resources.SERVICE_ACCOUNT, _FOLLOW),
 )
+# The hub asks only for names, but RBAC has no right to list that is not also one to read.
+_SECRET_RULE = Rule(resources.SECRET, _FOLLOW)
+
+
+def namespace_rules(*, secrets: bool) -> tuple[Rule, ...]:
+    return (*NAMESPACE_RULES, _SECRET_RULE) if secrets else NAMESPACE_RULES
 
 
 def own_account(account: str) -> list[Object]:
@@ -61,7 +71,9 @@ def own_account(account: str) -> list[Object]:
     ]
 
 
-def grants(account: str, namespaces: Collection[str] | None, user: str | None) -> list[Object]:
+def grants(
+    account: str, namespaces: Collection[str] | None, user: str | None, *, secrets: bool = False
+) -> list[Object]:
     """Roles and bindings: for all namespaces if none are given, and for `own_account` or `user`."""
     subject = {"kind": "ServiceAccount", "name": account, "namespace": ACCOUNT_NAMESPACE}
     if user:
@@ -80,7 +92,7 @@ def grants(account: str, namespaces: Collection[str] | None, user: str | None) -
     return [
         role(account, CLUSTER_RULES),
         binding(account),
-        role(for_jobs, NAMESPACE_RULES),
+        role(for_jobs, namespace_rules(secrets=secrets)),
         *(binding(for_jobs, namespace) for namespace in sorted(namespaces or [""])),
     ]
 

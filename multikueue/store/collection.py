@@ -54,7 +54,7 @@ class Change(msgspec.Struct, frozen=True, gc=False):
     @property
     def size(self) -> int:
         """The bytes that only the history keeps alive."""
-        return len(self.old.body) if self.old else 0
+        return len(self.old.body) + len(self.old.record) if self.old else 0
 
 
 class Collection:

@@ -42,7 +42,7 @@ class ContainerLog:
                     fresh.append(line[len(stamp) :])
                     if match:
                         self._advance(match)
-                self._print(fresh)
+                print_lines(self._label, fresh)
 
     def _advance(self, stamp: re.Match[bytes]) -> None:
         self._lines_at_stamp = self._lines_at_stamp + 1 if stamp[0] == self._last_stamp else 1
@@ -50,13 +50,14 @@ class ContainerLog:
         self._query.pop("tailLines", None)
         self._query["sinceTime"] = (stamp[1] + stamp[2]).decode()
 
-    def _print(self, lines: list[bytes]) -> None:
-        if sys.stdout.isatty():
-            sys.stdout.writelines(f"{self._label}{for_terminal(line)}\n" for line in lines)
-        else:
-            label = self._label.encode()
-            sys.stdout.buffer.writelines(label + line + b"\n" for line in lines)
-        sys.stdout.flush()
+
+def print_lines(label: str, lines: list[bytes]) -> None:
+    if sys.stdout.isatty():
+        sys.stdout.writelines(f"{label}{for_terminal(line)}\n" for line in lines)
+    else:
+        prefix = label.encode()
+        sys.stdout.buffer.writelines(prefix + line + b"\n" for line in lines)
+    sys.stdout.flush()
 
 
 def for_terminal(line: bytes) -> str:

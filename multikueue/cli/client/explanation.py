@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from multikueue.cli.client import terminal
+from multikueue.cli.client import kept_logs, terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs import report_on, the_job
 from multikueue.cli.client.terminal import Cell, Columns
@@ -25,6 +25,7 @@ async def show(hub: Hub, name: str, output: Format) -> bool:
 def lines_of(title: str, report: Explanation) -> Iterator[Text]:
     summary = report.summary
     queue = f", of ClusterQueue {report.cluster_queue}" if report.cluster_queue else ""
+    config_maps = report.attempts[-1].config_maps if report.attempts and summary.cluster else {}
     facts: list[tuple[str, Cell]] = [
         ("Job", title),
         ("State", terminal.state(summary.state)),
@@ -36,6 +37,7 @@ def lines_of(title: str, report: Explanation) -> Iterator[Text]:
         ("Priority", str(report.priority)),
         ("Requests", ", ".join(f"{x} {resource}" for resource, x in report.requests.items())),
         *(("Limit", limit) for limit in report.limits),
+        *(("ConfigMap", f"{name}: {source}") for name, source in config_maps.items()),
     ]
     yield from Columns(wrap=True).lines([((name, "bold"), x) for name, x in facts if x])
     yield from _section(
@@ -46,6 +48,8 @@ def lines_of(title: str, report: Explanation) -> Iterator[Text]:
         ("ATTEMPT", "CLUSTER", "STATE", "DETAIL"),
         [(str(a.number), a.cluster, terminal.state(a.state), a.message) for a in report.attempts],
     )
+    for attempt in report.attempts:
+        yield from kept_logs.explained(attempt)
 
 
 def _section(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[Text]:

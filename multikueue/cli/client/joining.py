@@ -14,7 +14,7 @@ from multikueue.cli.client.connection import Hub, check_name, is_hub
 from multikueue.cli.client.evacuation import read_evacuation
 from multikueue.cli.client.worker_account import account_kubeconfig, apply, revoke_others
 from multikueue.dispatch.onboarding.reports import Check
-from multikueue.dispatch.policy import namespaces_of
+from multikueue.dispatch.policy import checks_secrets, namespaces_of
 from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model import labels
@@ -42,6 +42,7 @@ class Wish:
     namespaces: frozenset[str]
     all_namespaces: bool
     server: str | None
+    check_secrets: bool | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class _Terms:
     account: str
     namespaces: frozenset[str] | None
     server: str | None
+    check_secrets: bool
 
 
 async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
@@ -62,7 +64,7 @@ async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
         if known and terms.namespaces:
             await _check_strands_nothing(hub, name, terms.namespaces)
         user = await _own_user(hub, known)
-        wanted = grants(terms.account, terms.namespaces, user)
+        wanted = grants(terms.account, terms.namespaces, user, secrets=terms.check_secrets)
         with _as_administrator(worker):
             await apply(worker, [*map(NAMESPACE.manifest, sorted(terms.namespaces or ())), *wanted])
             own = None if user else await account_kubeconfig(worker, terms.account, terms.server)
@@ -83,7 +85,8 @@ def _terms(name: str, wish: Wish, known: Object) -> _Terms:
     notes = annotations_of(known)
     namespaces = None if wish.all_namespaces else wish.namespaces or namespaces_of(known)
     account = check_name(wish.account or notes.get(labels.ACCOUNT, ACCOUNT), "service account")
-    return _Terms(name, account, namespaces, wish.server or notes.get(labels.SERVER))
+    secrets = checks_secrets(known) if wish.check_secrets is None else wish.check_secrets
+    return _Terms(name, account, namespaces, wish.server or notes.get(labels.SERVER), secrets)
 
 
 @contextmanager
@@ -142,6 +145,7 @@ async def _register(hub: Hub, terms: _Terms, kubeconfig: bytes | None) -> None:
         labels.CLUSTER_NAMESPACES: ",".join(sorted(terms.namespaces or ())) or None,
         labels.ACCOUNT: terms.account,
         labels.SERVER: terms.server,
+        labels.CHECK_SECRETS: "true" if terms.check_secrets else None,
     }
     if kubeconfig:
         data = {"kubeconfig": base64.b64encode(kubeconfig).decode()}

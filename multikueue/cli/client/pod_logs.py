@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from multikueue.cli.client import terminal
+from multikueue.cli.client import kept_logs, terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.container_log import ContainerLog
 from multikueue.cli.client.jobs import JobRow, find_row, the_job
@@ -25,8 +25,10 @@ class _Container(NamedTuple):
 
 async def show(hub: Hub, name: str, tail: int) -> bool:
     job, succeeded = await the_job(hub, name), True
-    pods = await _pods(hub, job)
+    pods = await pods_of(hub, job)
     if not (containers := _started(job, pods)):
+        if await kept_logs.show_latest(hub, job, tail):
+            return True
         advice = "" if job.is_finished else "; add -f to wait for them"
         raise Problem(_why_no_logs(job, pods) + advice)
     for each in containers:
@@ -64,7 +66,7 @@ class _Follower:
             job = await find_row(self._hub.client, self._job.key)
             if job is None or job.uid != self._job.uid:
                 raise Problem(f"job {self._job.short_title} was deleted")
-            pods = await _pods(self._hub, job)
+            pods = await pods_of(self._hub, job)
         except Problem as problem:
             if not will_pass(problem):
                 raise
@@ -72,6 +74,8 @@ class _Follower:
             return False
         containers = _started(job, pods)
         if job.is_finished and not containers and not self._logs:
+            if await kept_logs.show_latest(self._hub, job, self._tail):
+                return True
             raise Problem(_why_no_logs(job, pods))
         if not containers and not job.is_finished:
             self._say(_why_no_logs(job, pods))
@@ -108,7 +112,7 @@ class _Follower:
         self._said = message
 
 
-async def _pods(hub: Hub, job: JobRow) -> list[Object]:
+async def pods_of(hub: Hub, job: JobRow) -> list[Object]:
     query = {"labelSelector": f"{JOB_NAME}={job.name},{JOB_KIND}={job.kind.lower()}"}
     pods = await hub.client.items(POD.path(job.namespace), query)
     return sorted(pods, key=lambda pod: (pod["metadata"]["creationTimestamp"], key_of(pod)))

@@ -79,5 +79,5 @@ function logOf(namespace, { pod, container, label, hasEnded, holdup }, read) {
 }
 
 /** Of a progress bar that redraws itself, only the last state. */
-const asLastDrawn = (line) =>
+export const asLastDrawn = (line) =>
   line.replace(COLOURS_AND_CURSOR_MOVES, "").split("\r").findLast(Boolean) ?? "";

@@ -3,6 +3,7 @@
 import * as api from "../api.js";
 import { h } from "../dom.js";
 import { logsPanel } from "../parts/logs.js";
+import { remainsOf } from "../parts/remains.js";
 import { waterfall } from "../parts/waterfall.js";
 import { empty, panel, status, table, whenLoaded } from "../parts/widgets.js";
 import { linkTo } from "../route.js";
@@ -85,6 +86,7 @@ function attempts(stages, reports) {
         report && [status(report.state), h("span.quiet", report.message)],
       ),
       waterfall(its),
+      report && remainsOf(report),
     );
   });
 }
