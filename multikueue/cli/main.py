@@ -11,8 +11,8 @@ from multikueue.cli.bench.command import bench
 from multikueue.cli.cluster_commands import cluster
 from multikueue.cli.dashboard import dashboard
 from multikueue.cli.options import with_command_first
-from multikueue.cli.simulate import simulate
 from multikueue.cli.pod_commands import execute, port_forward
+from multikueue.cli.simulate import simulate
 from multikueue.cli.token_commands import token
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable

@@ -18,13 +18,11 @@ from multikueue.model.paths import find, find_all, spell
 from multikueue.model.pods import PodSet, read_pod_set
 from multikueue.model.quantity import positive
 from multikueue.model.references import Reference, references_in
-from multikueue.model.resources import JOB, Resource
+from multikueue.model.resources import CLAIM, JOB, Resource
 from multikueue.model.text import clipped
 from multikueue.model.topology_annotations import topology_requests
 
 DEFAULT_QUEUE = "default"
-
-_VOLUMES = ("spec", "volumes", "*")
 
 
 class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
@@ -182,6 +180,7 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         (*kind.blueprints.named_by(job), notes[labels.BLUEPRINT]) if kind.blueprints else None
     )
     has_topology = any(key.startswith(labels.POD_SET_PREFIX) for key in pod_notes)
+    own_claims = find_all(job, ("spec", "volumeClaimTemplates", "*", "metadata", "name"))
     wishes = Wishes(
         clusters=names_in(notes.get(labels.CLUSTERS, "")),
         accelerators=names_in(notes.get(labels.ACCELERATORS, "").lower()),
@@ -192,9 +191,8 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         direct_only=has_topology or blueprint is not None or not kind.takes_prebuilt,
         resource=kind.resource,
         blueprint=blueprint,
-        references=references_in(each.template for each in templates),
+        references=references_in((each.template for each in templates), own_claims),
     )
-    volumes = (each for t in templates for each in find_all(t.template, _VOLUMES))
     ask = Ask(
         local_queue=(job["metadata"]["namespace"], queue_of(job)),
         pod_sets=pod_sets,
@@ -202,8 +200,7 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
         suspended=kind.is_suspended(job),
         gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,
         ttl=find(job, kind.ttl_path) if kind.ttl_path else None,
-        has_volumes=bool(job["spec"].get("volumeClaimTemplates"))
-        or any(isinstance(v, dict) and "persistentVolumeClaim" in v for v in volumes),
+        has_volumes=bool(own_claims) or any(each.resource is CLAIM for each in wishes.references),
         on_cluster_lost=notes.get(labels.ON_CLUSTER_LOST),
         recycle_lead_time=_annotation(notes, labels.RECYCLE_LEAD_TIME, parse_duration),
         lack=kind.lack(job),

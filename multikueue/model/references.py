@@ -1,7 +1,7 @@
 """The objects that a job's pods name, and that must be in their namespace for them to start."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -43,11 +43,18 @@ class Reference(NamedTuple):
     optional: bool = False
 
 
-def references_in(templates: Iterable[Object]) -> tuple[Reference, ...]:
-    """Each once, in a fixed order. What is malformed is left for the worker to refuse."""
+def references_in(templates: Iterable[Object], own_claims: Sequence[str] = ()) -> tuple[Reference, ...]:
+    """Each once, in a fixed order. What is malformed is left for the worker to refuse.
+
+    `own_claims` are a StatefulSet's claim templates, which replace the volumes of their names.
+    """
     optional: dict[tuple[Resource, str], bool] = {}
     for template in templates:
-        for resource, name, may_lack in _named_by(template["spec"]):
+        pod = template["spec"]
+        if own_claims:
+            volumes = find_all(pod, ("volumes", "*"))
+            pod = pod | {"volumes": [v for v in volumes if find(v, ("name",)) not in own_claims]}
+        for resource, name, may_lack in _named_by(pod):
             if isinstance(name, str) and name and (resource, name) not in _IN_EVERY_NAMESPACE:
                 optional[resource, name] = may_lack and optional.get((resource, name), True)
     found = (Reference(*key, may_lack) for key, may_lack in optional.items())

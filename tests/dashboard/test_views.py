@@ -161,3 +161,13 @@ async def test_hostile_text_stays_text_and_fits_a_narrow_dark_window(rig, visit)
     await expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 22)")
     with pytest.raises(Error, match="TrustedHTML"):
         await page.evaluate("document.body.innerHTML = '<b>'")
+
+
+async def test_a_failed_attempt_shows_its_node_its_exit_code_and_the_end_of_its_log(rig, visit):
+    team = await rig.team(gke=1)
+    job = await team.submit(seconds=0.1, exit_code=3)
+    page = await visit(f"#/jobs/{team.name}/{job.name}")
+    log = page.get_by_role("region", name="End of the log of attempt 1")
+    await expect(log).to_contain_text("exited with code 3")
+    node = (await job.explain())["attempts"][0]["remains"]["node"]
+    await expect(page.locator(".attempt .facts")).to_contain_text(f"Node{node}Exit code3")

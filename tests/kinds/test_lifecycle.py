@@ -81,6 +81,11 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
     assert labels_of(pod)["job-name"] == urgent.name
     await job.until("Waiting", saying="cpu")
 
+    async def kept():
+        return (await job.explain())["attempts"][0]["remains"]
+
+    assert (await until(kept))["pod"] in {key_of(each)[1] for each in pods}
+
     await urgent.delete()
     await job.until_attempts((WORKER, "Preempted"), (WORKER, "Running"))
     pods = await running_pods(worker, team.name, example.pods)

@@ -4,12 +4,20 @@ import asyncio
 import json
 import os
 import sys
+from contextlib import asynccontextmanager
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 import yaml
 
+from multikueue.dispatch.actions import DeleteTicket, Examine
 from multikueue.host.binaries import binary
-from multikueue.model.resources import POD
+from multikueue.hub.worker_link import WorkerLink
+from multikueue.kube.client import KubeClient
+from multikueue.kube.kubeconfig import from_file
+from multikueue.model.kinds_table import KINDS
+from multikueue.model.resources import JOB, POD
 from tests.hub.builders import HIGH, LOW, queue
 from tests.support.waiting import until
 
@@ -58,6 +66,35 @@ async def test_a_preempted_attempt_keeps_what_it_said_as_it_was_stopped(rig):
     remains = await remains_of(victim)
     assert (remains["node"], remains["exitCode"]) == (node, 143)
     assert remains["log"].endswith("received SIGTERM\nexited with code 143")
+
+
+async def test_a_log_that_never_comes_does_not_hold_back_the_next_request(rig, monkeypatch):
+    @asynccontextmanager
+    async def stream(client, path, *args, **options):
+        if path.endswith("/log"):
+            asked.set()
+            await asyncio.Future()
+        async with real_stream(client, path, *args, **options) as body:
+            yield body
+
+    team, dispatcher = await rig.team(gke=1), Mock()
+    job = await team.submit()
+    await job.running_pods()
+    asked, real_stream, key = asyncio.Event(), KubeClient.stream, (team.name, job.name)
+    monkeypatch.setattr(KubeClient, "stream", stream)
+    dispatcher.world.kinds, kubeconfig = KINDS, partial(from_file, rig.workers["gke"].kubeconfig)
+    link = WorkerLink("gke", kubeconfig, lambda: dispatcher, "other")
+    running = asyncio.create_task(link.run())
+    try:
+        await until(lambda: link.client)
+        link.send(Examine("gke", key, KINDS[JOB], "uid", "job-name", has_failed=False), None, None)
+        link.send(following := DeleteTicket("gke", key, "uid"), None, None)
+        await asked.wait()
+        await until(lambda: dispatcher.replied.called)
+        assert [call.args[0] for call in dispatcher.replied.call_args_list] == [following]
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
 
 
 @pytest.fixture

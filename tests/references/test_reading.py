@@ -1,12 +1,18 @@
 """What the hub reads out of a job's manifest, and out of its pods' statuses."""
 
 import random
+from copy import deepcopy
 
 import msgspec
 import pytest
 
+from multikueue.dispatch.jobs import read_ask
 from multikueue.dispatch.remains import LOG_BYTES, LOG_LINES, kept_log, remains_of
-from multikueue.model.references import digest_of, references_in
+from multikueue.model import labels
+from multikueue.model.paths import find, put
+from multikueue.model.references import Reference, digest_of, references_in
+from multikueue.model.resources import CONFIG_MAP
+from tests.kinds.examples import EXAMPLES, KINDS, RUNTIME, example
 
 
 def named(*pods):
@@ -68,6 +74,25 @@ def test_what_a_container_names(group, container, expected):
 def test_a_thing_is_optional_only_if_no_pod_set_needs_it():
     pods = volume(configMap=X), volume(configMap=MAYBE)
     assert named(*pods) == named(*reversed(pods)) == ["ConfigMap x"]
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_kind_asks_for_what_its_last_pod_set_names(name):
+    job, kind = example(name), KINDS.named(name)
+    if kind.blueprints:
+        runtime = deepcopy(RUNTIME)
+        member = runtime["spec"]["template"]["spec"]["replicatedJobs"][-1]
+        member["template"]["spec"]["template"]["spec"] |= volume(configMap=X)
+        job["metadata"]["annotations"] = {labels.BLUEPRINT: kind.blueprints.outline(runtime)}
+    else:
+        path = next(t.path for t in reversed(kind.pod_templates(job)) if find(job, t.path))
+        job = put(job, (*path, "spec", "volumes"), volume(configMap=X)["volumes"])
+    assert Reference(CONFIG_MAP, "x") in read_ask(kind, job).wishes.references
+
+
+def test_a_claim_that_a_stateful_set_makes_itself_is_not_looked_for():
+    pod = {"containers": [{}]} | volume(persistentVolumeClaim={"claimName": "x"})
+    assert references_in([{"spec": pod}], ["other"]) and not references_in([{"spec": pod}], ["v"])
 
 
 def test_a_digest_is_of_the_contents_alone():
