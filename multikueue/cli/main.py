@@ -30,7 +30,7 @@ for panel, commands in {
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.command("exec", rich_help_panel="Jobs")(execute)
-app.command(rich_help_panel="Jobs")(port_forward)
+app.command("port-forward", rich_help_panel="Jobs")(port_forward)
 app.add_typer(cluster, rich_help_panel="The fleet")
 app.add_typer(token, rich_help_panel="Run it")
 

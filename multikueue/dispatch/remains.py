@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from multikueue.dispatch.records import Remains
 from multikueue.model.objects import Object, annotations_of, dig
+from multikueue.model.paths import find
 from multikueue.model.text import clipped
 
 LOG_LINES = 50
 LOG_BYTES = 4096
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+_FIRST_CONTAINER = ("spec", "containers", 0, "name")
 _NO_CONTROLS = {code: None for code in (*range(32), 127) if chr(code) not in "\t\n\r\x1b"}
 
 
@@ -28,10 +30,10 @@ def remains_of(pods: Sequence[Object], *, has_failed: bool) -> Remains:
 
 def as_it_stands(pod: Object, container: str = "") -> Remains:
     """Of that container, or else of the one that is at work."""
-    statuses = {each["name"]: each for each in _statuses(pod)}
+    statuses = {each.get("name", ""): each for each in _statuses(pod)}
     if not container:
-        main = annotations_of(pod).get(_DEFAULT_CONTAINER, ""), pod["spec"]["containers"][0]["name"]
-        names = [name for name in (*main, *statuses) if name in statuses]
+        main = annotations_of(pod).get(_DEFAULT_CONTAINER), find(pod, _FIRST_CONTAINER)
+        names = [str(name) for name in (*main, *statuses) if name in statuses]
         running = (name for name in names if "running" in (statuses[name].get("state") or {}))
         container = next(running, names[0] if names else "")
     return _remains(pod, container, dig(statuses.get(container), "state") or {})
@@ -69,7 +71,7 @@ def _remains(pod: Object, container: str, state: Object, restarted: bool = False
     return Remains(
         pod=pod["metadata"]["name"],
         container=container,
-        node=pod["spec"].get("nodeName") or "",
+        node=dig(pod, "spec", "nodeName") or "",
         exit_code=detail.get("exitCode"),
         reason=clipped(": ".join(filter(None, (told.get("reason"), told.get("message"))))),
         is_running="running" in state,
