@@ -43,7 +43,9 @@ class Reference(NamedTuple):
     optional: bool = False
 
 
-def references_in(templates: Iterable[Object], own_claims: Sequence[str] = ()) -> tuple[Reference, ...]:
+def references_in(
+    templates: Iterable[Object], own_claims: Sequence[str] = ()
+) -> tuple[Reference, ...]:
     """Each once, in a fixed order. What is malformed is left for the worker to refuse.
 
     `own_claims` are a StatefulSet's claim templates, which replace the volumes of their names.
