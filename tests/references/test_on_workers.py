@@ -5,7 +5,9 @@ import asyncio
 import pytest
 
 from multikueue.kube.outlines import NameInformer
-from multikueue.model.resources import CLAIM, CONFIG_MAP, SECRET, SERVICE_ACCOUNT
+from multikueue.model import labels
+from multikueue.model.resources import CLAIM, CONFIG_MAP, POD, SECRET, SERVICE_ACCOUNT
+from tests.hub.builders import job as job_manifest
 from tests.hub.rig import HUB, checked_rig, running_hub
 from tests.references.naming import claiming, mounting, with_secret
 from tests.support.names import new_namespace, unique
@@ -49,6 +51,22 @@ async def test_a_config_map_travels_is_kept_current_and_goes_with_its_last_job(r
     await first.delete()
     await second.finish()
     await until_text(team, "gke", None)
+
+
+async def test_a_plain_pod_gets_its_config_map_and_keeps_its_end(hub, workers, cli):
+    async with checked_rig(hub, workers, []) as rig:
+        team = await rig.team(gke=4)
+        await put(team, HUB, "one")
+        pod = job_manifest("one", seconds=0.1, exit_code=3, pod=mounting("cfg"))["spec"]["template"]
+        pod["metadata"] |= {"name": "one", "labels": {labels.QUEUE_NAME: "main"}}
+        await hub.client.create(POD.path(team.name), POD.manifest("one") | pod)
+
+        async def explained():
+            [attempt] = (await cli.json("explain", "-n", team.name, "one"))["attempts"] or [{}]
+            return attempt["remains"] and attempt
+
+        attempt = await until(explained)
+        assert (attempt["configMaps"], attempt["remains"]["exitCode"]) == ({"cfg": "the hub's"}, 3)
 
 
 async def test_a_workers_own_config_map_is_used_only_if_it_is_the_same(rig):

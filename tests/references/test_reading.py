@@ -76,7 +76,8 @@ def test_a_thing_is_optional_only_if_no_pod_set_needs_it():
     assert named(*pods) == named(*reversed(pods)) == ["ConfigMap x"]
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+# The hub makes a job out of plain pods, so those are tried in `test_on_workers`.
+@pytest.mark.parametrize("name", [each for each in EXAMPLES if each not in ("Pod", "PodGroup")])
 def test_each_kind_asks_for_what_its_last_pod_set_names(name):
     job, kind = example(name), KINDS.named(name)
     if kind.blueprints:
