@@ -221,6 +221,12 @@ def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> dict
 
 
 def _in_words(error: Exception) -> str:
+    """aiohttp's own text for the first two quotes a proxy's URL, password and all."""
+    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
+        return "its address, or its proxy's, is not a valid http:// or https:// URL"
+    if isinstance(error, aiohttp.ClientResponseError):
+        is_refusal = isinstance(error, aiohttp.ClientHttpProxyError)
+        return f"its proxy answers {error.status}" if is_refusal else "the answer is not HTTP"
     if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
         return _CLOSED
     cause = getattr(error, "os_error", error)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from kubernetes_asyncio import config
 from kubernetes_asyncio.client import Configuration
@@ -23,6 +24,7 @@ _INLINE_FIELDS = {
 }
 _IGNORED_FIELDS = {"extensions", "disable-compression"}
 _SECTIONS = ("clusters", "contexts", "users")
+_SCHEMES = ("https://", "http://")
 
 _Documents = dict[str, Object]
 """By the file that each is from."""
@@ -97,8 +99,7 @@ class Kubeconfig:
 
         spec = fields.pop("exec", None)  # or the library would run it
         await load_with(fields)
-        if not str(settings.host).startswith(("https://", "http://")):
-            raise Problem(f"the cluster of context {name} needs a server that starts with https://")
+        _check_addresses(f"the cluster of context {name}", settings)
         renewal = None
         if user and spec:
             cluster = merged["clusters"][context["cluster"]].value["cluster"]
@@ -154,6 +155,15 @@ def _new_settings() -> Configuration:
     settings = Configuration()
     settings.host = ""  # or one with no server would send its token to localhost
     return settings
+
+
+def _check_addresses(cluster: str, settings: Configuration) -> None:
+    if not str(settings.host).startswith(_SCHEMES):
+        raise Problem(f"{cluster} needs a server that starts with https://")
+    if "@" in urlsplit(settings.host).netloc:  # many a message names the server
+        raise Problem(f"{cluster} must have no user or password in its server")
+    if settings.proxy and not settings.proxy.startswith(_SCHEMES):
+        raise Problem(f"{cluster} needs a proxy-url that starts with http:// or https://")
 
 
 def _bearer(credential: Credential) -> str | None:
