@@ -80,6 +80,16 @@ async def test_a_namespace_limits_the_classes_that_its_submitters_name(
     assert (await submitter("PATCH", JOB.path(ns, "urgent"), held, MERGE)).code == 200
 
 
+async def test_naming_no_class_does_not_get_round_the_limit(submitter, callers, ns, new_class):
+    await callers.admin()("PATCH", NAMESPACE.path(name=ns), annotated(MAX_PRIORITY, "-1"), MERGE)
+    refused = await submitter("POST", JOB.path(ns), job(ns))
+    assert "cannot leave out the priority class: that gives 0" in refused.body["message"]
+    marks = {labels.PRIORITY_CLASS: await new_class(-1)}
+    assert (await submitter("POST", JOB.path(ns), job(ns, labels=marks))).code == 201
+    dropped = {"metadata": {"labels": {labels.PRIORITY_CLASS: None}}}
+    assert (await submitter("PATCH", JOB.path(ns, "train"), dropped, MERGE)).code == 403
+
+
 async def test_a_submitter_sets_no_priority_above_its_jobs_class(submitter, callers, ns, new_class):
     marks = {labels.PRIORITY_CLASS: await new_class(10)}
     await submitter("POST", JOB.path(ns), job(ns, labels=marks))

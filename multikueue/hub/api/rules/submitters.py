@@ -36,14 +36,15 @@ def check_classes(call: Call, job: Object, old: Object | None) -> None:
         return
     added = _classes(_wishes(call, job)) - (_classes(_wishes(call, old)) if old else set())
     for workload_class, pod_classes in added:
-        what = f"use priority class {workload_class or pod_classes[0]}"
+        name = workload_class or next(iter(pod_classes), None)
+        what = f"use priority class {name}" if name else "leave out the priority class"
         found = call.leader.dispatcher.world.graph.priorities.resolve(workload_class, pod_classes)
         if not isinstance(found, Priority):
             raise Forbidden(call.user, what, f"on the hub, {found}")
         namespace = call.leader.catalog.latest(NAMESPACE, ("", call.namespace))
         most = max_priority(namespace.object()) if namespace else None
         if most is not None and found.value > most:
-            why = f"its value is {found.value}, and namespace {call.namespace} may have {most}"
+            why = f"that gives {found.value}, and namespace {call.namespace} may have {most}"
             raise Forbidden(call.user, what, why)
 
 
@@ -63,6 +64,8 @@ def _wishes(call: Call, job: Object) -> Wishes:
 
 
 def _classes(wishes: Wishes) -> set[tuple[str | None, tuple[str, ...]]]:
-    """Each by itself, as the arguments of `resolve`."""
+    """Each by itself, as the arguments of `resolve`. To name none is to choose the default."""
     of_pods = {(None, (name,)) for name in wishes.pod_classes}
-    return {(wishes.workload_class, ()), *of_pods} if wishes.workload_class else {*of_pods}
+    if of_pods and not wishes.workload_class:
+        return {*of_pods}
+    return {(wishes.workload_class, ()), *of_pods}
