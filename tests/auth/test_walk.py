@@ -76,6 +76,17 @@ def is_expected(who, what, verb, namespace):
     return scope == "*" and what in EXPECTED["fleet viewers read"]
 
 
+async def initial_events(caller, path, headers):
+    query = dict.fromkeys(("watch", "sendInitialEvents", "allowWatchBookmarks"), "true")
+    text = ""
+    async with caller.session.get(path, params=query, headers=headers) as answer:
+        async for line in answer.content:
+            if line.startswith(b'{"type":"BOOKMARK"'):
+                break
+            text += line.decode()
+    return answer.status, text
+
+
 class Step(NamedTuple):
     resource: object
     verb: str
@@ -96,9 +107,7 @@ class Step(NamedTuple):
         query |= {"cluster": WORKER} if self.subresource == "evacuation" else {}
         path = self.resource.path(self.namespace, self.name, self.subresource)
         if self.verb == "watch":
-            query |= {"watch": "true", "timeoutSeconds": "1"}
-            async with caller.session.get(path, params=query, headers=headers) as answer:
-                return answer.status, await answer.text()
+            return await initial_events(caller, path, headers)
         has_body = self.verb in ("create", "update", "patch")
         body = {"metadata": {"name": self.name or "new"}} if has_body else None
         media = MERGE if self.verb == "patch" else "application/json"
@@ -143,7 +152,7 @@ async def caller_for(who, callers, issuer):
 
 
 async def test_each_role_gets_what_is_expected_and_nothing_of_another_team(steps, callers, issuer):
-    told_of_them = {name: set() for name in WHO}
+    told_of_them = {name: {} for name in WHO}
 
     async def walk(name, caller, step):
         allowed = is_expected(WHO[name], step.what, step.verb, step.team)
@@ -154,26 +163,25 @@ async def test_each_role_gets_what_is_expected_and_nothing_of_another_team(steps
             assert SECRET_VALUE not in text or name == "admin", (name, step)
             assert not any(each.token[-30:] in text for each in callers.made if each.token)
             if THEIRS in text.replace(f"in namespace {step.namespace}:", ""):
-                told_of_them[name].add(step.what)
+                told_of_them[name][step.what + " watched" * (step.verb == "watch")] = text
         if step.verb not in ("watch", "update"):  # as list and patch
             assert await step.can(caller) == allowed, (name, step)
 
     everyone = {name: await caller_for(who, callers, issuer) for name, who in WHO.items()}
-    walks = [(*each, step) for each in everyone.items() for step in steps]
-    # Each watch lasts a second, so they go together. The rest must not crowd out the worker's pods.
-    await asyncio.gather(*(walk(*each) for each in walks if each[2].verb == "watch"))
-    others = (each for each in walks if each[2].verb != "watch")
+    walks = ((*each, step) for each in everyone.items() for step in steps)
 
+    # Few at a time: on a busy machine, hundreds could keep the leader from renewing its lease.
     async def take_turns():
-        for each in others:
+        for each in walks:
             await walk(*each)
 
     await asyncio.gather(*(take_turns() for _ in range(16)))
 
     for name in ("no token", "no role", "viewer", "submitter"):
-        assert told_of_them[name] == set(), name
+        assert told_of_them[name] == {}, name
     # The search would have found them.
-    assert told_of_them["viewer of all"] >= {
+    assert told_of_them["viewer of all"].keys() >= {
+        *("jobs watched", "workloads watched", "events watched", "namespaces watched"),
         *(
             "jobs",
             "jobsummaries",
