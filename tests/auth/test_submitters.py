@@ -107,3 +107,19 @@ async def test_a_submitter_sets_no_priority_above_its_jobs_class(submitter, call
         change = {"spec": {"priority": priority}}
         answer = await caller("PATCH", path.replace("v1beta2", version), change, MERGE)
         assert answer.code == code, (priority, answer.body)
+
+
+async def test_a_sweep_that_is_refused_midway_tells_what_it_changed(submitter, ns, new_class, cli):
+    sweep, allowed = {"sweep": "lr"}, {labels.PRIORITY_CLASS: await new_class(10)}
+    await submitter("POST", JOB.path(ns), job(ns, "a", labels=sweep))
+    await submitter("POST", JOB.path(ns), job(ns, "b", labels=sweep | allowed))
+    flags = "--kubeconfig", str(submitter.kubeconfig), "-n", ns
+    code, out, err = await cli.run("reprioritize", "-l", "sweep=lr", "--to", "5", *flags)
+    assert (code, out) == (1, "job/b changed\n") and "cannot raise a priority to 5" in err
+
+
+async def test_a_viewers_bench_is_refused_and_has_nothing_to_clean_up(callers, ns, cli):
+    flags = "--kubeconfig", str((await callers.new("viewer", ns)).kubeconfig), "-n", ns
+    async with cli.running("bench", *flags) as process:
+        [line] = (await process.communicate())[1].splitlines()
+    assert process.returncode == 1 and b"cannot create jobs" in line

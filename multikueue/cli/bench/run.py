@@ -19,7 +19,7 @@ from multikueue.cli.text import counted
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.dispatch.latency import Latency, StageLatency
 from multikueue.kube.client import KubeClient
-from multikueue.model.errors import Problem
+from multikueue.model.errors import ApiError, Problem
 
 
 def run_bench(
@@ -79,5 +79,8 @@ async def _clean_up(driver: Driver) -> None:
         if driver.timings:
             await driver.clean_up()
     except Problem as problem:
+        is_refused = isinstance(problem, ApiError) and problem.code == 403
+        if is_refused and not any(timing.accepted for timing in driver.timings.values()):
+            return  # so were the jobs
         command = f"kubectl delete jobs -n {driver.namespace} -l {driver.selector}"
         terminal.complain(f"{problem}; to remove the jobs, run `{command}`")

@@ -75,7 +75,10 @@ async def sweep(
         with progress_bar(doing, len(rows)) as advance:
             for group in ([r for r in rows if not r.cluster], [r for r in rows if r.cluster]):
                 for start in range(0, len(group), _AT_ONCE):
-                    await asyncio.gather(*map(act_on, group[start : start + _AT_ONCE]))
+                    # Those under way are heard out, or some would change and go unreported.
+                    batch = map(act_on, group[start : start + _AT_ONCE])
+                    for error in filter(None, await asyncio.gather(*batch, return_exceptions=True)):
+                        raise error
     finally:  # so that it also tells how far it got
         _report(sorted(outcomes, key=lambda outcome: outcome.name), output)
     return found and all(outcome.state != REFUSED for outcome in outcomes)
