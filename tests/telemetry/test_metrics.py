@@ -68,6 +68,7 @@ async def test_hub_and_agent_count_a_teams_jobs_under_kueues_names(rig, promethe
             f'kueue_evicted_workloads_total{{job="hub",{ours},reason="Preempted"}}': 1,
             f'multikueue_workloads_dispatched_total{{{ours},cluster="aks"}}': 2,
             'multikueue_worker_up{cluster="aks"}': 1,
+            'count(multikueue_attempts_ended_total{cluster="aks",cause="PodsNotStarted"})': 1,
             'multikueue_worker_jobs{cluster="aks"}': 1,
             "sum(multikueue_leader)": 2,
         },

@@ -66,7 +66,9 @@ class JobCounts:
             case TicketEnded(cluster=cluster, outcome=TicketOutcome.WITHDRAWN):
                 self._withdrawn.labels(cluster, "ticket").inc()
 
-    def collect(self) -> Iterator[Metric]:
+    def collect(self, clusters: Iterable[str]) -> Iterator[Metric]:
+        for cluster in clusters:  # an alert counts these, and `increase` misses a series' first
+            self._ended.labels(cluster, Cause.UNSTARTED.value)
         yield from self._queues.collect(self._graph)
         yield from self._registry.collect()
 

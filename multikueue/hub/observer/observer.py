@@ -79,7 +79,7 @@ class Observer:
     def metrics(self) -> Iterator[Metric]:
         yield from queue_gauges(self._dispatcher.backlog)
         yield from fleet_gauges(self._dispatcher)
-        yield from self._counts.collect()
+        yield from self._counts.collect(self._dispatcher.world.federation.workers)
         yield from self._hours.collect(time.time())
 
 
