@@ -8,6 +8,7 @@ from multikueue.model.objects import annotations_of, key_of, merge_patch
 from multikueue.model.resources import (
     JOB,
     NAMESPACE,
+    POD,
     PRIORITY_CLASS,
     WORKLOAD,
     WORKLOAD_PRIORITY_CLASS,
@@ -50,6 +51,14 @@ async def test_no_one_can_forge_change_or_remove_a_jobs_submitter(submitter, cal
         ):
             answer = await caller(method, path, body, media)
             assert annotations_of(answer.body) == {SUBMITTED_BY: submitter.name}
+
+
+async def test_nor_a_pods(submitter, ns):
+    spec, path = job(ns)["spec"]["template"]["spec"], POD.path(ns, "train")
+    pod = merge_patch(annotated(SUBMITTED_BY, "admin"), manifest(POD, "train", spec))
+    assert (await submitter("POST", POD.path(ns), pod)).code == 201
+    assert (await submitter("PATCH", path, annotated(SUBMITTED_BY, "admin"), MERGE)).code == 422
+    assert annotations_of((await submitter("GET", path)).body) == {SUBMITTED_BY: submitter.name}
 
 
 async def test_a_namespace_limits_the_classes_that_its_submitters_name(

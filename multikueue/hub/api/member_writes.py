@@ -137,6 +137,7 @@ def _member(call: Call, pod: Object) -> Object:
     member = {"metadata": merge_patch(kept, _NOT_TAKEN), "spec": pod.get("spec")}
     shapes.check_part(member, "PodTemplateSpec", "")
     check_template(member, "", ("Always", "OnFailure", "Never"))
+    submitters.record_submitter(call, member, None)
     if "nodeName" in member["spec"]:
         raise FieldError("spec.nodeName", "is the scheduler's to choose: use a nodeSelector")
     if not 0 < size_of(member) <= (_MOST_PODS if group else 1):
