@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo test test-long test-alerts replay drills simulate-long planning bench-dashboard lint install
-.PHONY: bench-backlog bench-placement bench-agent bench-topology
+.PHONY: bench-backlog bench-placement bench-agent bench-topology bench-colocation
 
 demo: install
 	$(BIN)/multikueue demo
@@ -37,6 +37,9 @@ planning: install
 
 bench-topology: install
 	$(BIN)/python -m benchmarks.topology
+
+bench-colocation: install
+	$(BIN)/python -m benchmarks.colocation
 
 test-alerts:
 	promtool test rules tests/telemetry/alert_cases.yaml

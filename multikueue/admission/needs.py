@@ -16,6 +16,8 @@ from multikueue.admission.reasons import (
 )
 from multikueue.admission.topology.demand import involves_topology, why_unsuited
 from multikueue.admission.tree import Pair
+from multikueue.model.colocation import why_other_tier
+from multikueue.model.labels import COLOCATION
 from multikueue.model.pods import PodSet
 from multikueue.model.selectors import untolerated
 
@@ -39,6 +41,10 @@ class Need(NamedTuple):
                 return Mismatch(pod_set.name, flavor.name, taint)
             if not pod_set.accepts_nodes(flavor.labels):
                 return Mismatch(pod_set.name, flavor.name)
+            if (pod_set.tier or COLOCATION in flavor.labels) and (
+                unlent := why_other_tier(pod_set, flavor.labels, self.flavors)
+            ):
+                return Vetoed(pod_set.name, flavor.name, unlent)
             if self.queue and (
                 fault := why_unsuited(self.queue, pod_set, self.amounts, flavor.name)
             ):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from multikueue.admission.holders import Holder, Tally, WorkloadId
 from multikueue.admission.reasons import Barred
 from multikueue.admission.tree import Node, Pair, Quota
+from multikueue.model.colocation import LENT_FLAVORS
 from multikueue.model.kueue.queues import (
     ClusterQueueSpec,
     CohortSpec,
@@ -81,7 +82,7 @@ class Queue(Node):
     @property
     def implies_topology(self) -> bool:
         """Whether pods that ask for no topology are placed all the same, as unconstrained."""
-        return bool(self.levels) and len(self.levels) == len(self.flavors)
+        return bool(self.levels) and {*self.flavors} <= {*self.levels, *LENT_FLAVORS.values()}
 
     @property
     def orders_by_usage(self) -> bool:

@@ -16,6 +16,7 @@ from multikueue.agent.core.provisioning.provisioner import MADE
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.census import LIVE_PODS
 from multikueue.agent.observer import Observer
+from multikueue.agent.sampler import sample_forever
 from multikueue.agent.settings import NAME, Settings
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
@@ -44,6 +45,7 @@ class Runner:
     ) -> None:
         self._client = client
         self._check_leadership = check_leadership
+        self._colocation = settings.colocation
         self._observer = Observer(spans)
         witness = self._observer.workload_changed
         self._controller = Controller(settings, settings.concurrent_writes, witness)
@@ -72,6 +74,11 @@ class Runner:
             await follow(WATCHED)
             await follow_when_served(self._client, tasks, optional, follow, _report_refusals)
             log.info("admitting workloads on %s", self._client.server)
+            if (steward := self._controller.steward) and (colocation := self._colocation):
+                sampling = sample_forever(
+                    self._client, steward, colocation.interval, self._news.set
+                )
+                tasks.create_task(sampling)
             while not self._stopping:
                 for request in self._controller.poll(time.time()):
                     self._silent.clear()
@@ -102,10 +109,13 @@ class Runner:
 
     async def _take_up(self, tasks: asyncio.TaskGroup, interest: Interest) -> None:
         """A CRD or a permission may come later than the agent, or never."""
+        reported = None
         while True:
             with suppress(Problem):  # an outage, which the watches report
                 if (obstacle := await self._why_unlisted(interest.resources)) is None:
                     break
+                if obstacle != reported:
+                    log.info("waiting to watch more: %s", reported := obstacle)
                 self._controller.interests.report(interest, obstacle)
                 self._news.set()
             await asyncio.sleep(_PROBE_SECONDS)

@@ -31,3 +31,8 @@ class Settings(Policy, frozen=True):
     webhook: Webhook = Webhook()
     metrics_listen: Address | None = None
     log_format: LogFormat = "logfmt"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.colocation and not self.webhook.enabled:
+            raise ValueError("colocation needs the webhook, which makes pods ask for lent capacity")

@@ -23,6 +23,14 @@ def agent(
         ),
     ] = None,
     fair_sharing: FairSharing = None,
+    generate: Annotated[
+        bool | None,
+        typer.Option("--generate", help="Make flavors, a Topology and priorities from the nodes."),
+    ] = None,
+    generate_queue: Annotated[
+        bool | None,
+        typer.Option("--generate-queue", help="Also a ClusterQueue whose quota follows them."),
+    ] = None,
     metrics_listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Serve /metrics there, with no token.")
     ] = None,
@@ -41,6 +49,8 @@ def agent(
         Override("--kubeconfig", "kubeconfig", kubeconfig),
         Override("--install-crds", "installCrds", install_crds),
         Override("--fair-sharing", "fairSharing", fair_sharing),
+        Override("--generate", "generate", generate),
+        Override("--generate-queue", "generate.queue", generate_queue),
         Override("--metrics-listen", "metricsListen", metrics_listen),
         Override("--log-format", "logFormat", log_format),
     )

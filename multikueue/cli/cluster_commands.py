@@ -47,6 +47,9 @@ def add(
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="If the hub reaches it at another URL.")
     ] = None,
+    bootstrap: Annotated[
+        bool, typer.Option("--bootstrap", help="Also create there what `bootstrap` would print.")
+    ] = False,
     account: _Account = None,
     check_secrets: _CheckSecrets = None,
     hub_kubeconfig: Kubeconfig = None,
@@ -69,6 +72,7 @@ def add(
         all_namespaces,
         server,
         check_secrets,
+        bootstrap,
     )
     worker = of_user(kubeconfig, context)
     run(hub_kubeconfig, hub_context, None, lambda hub: joining.add(hub, worker, wish))

@@ -15,6 +15,9 @@ def sandbox(
             help="Keep state and logs here, and carry on from them. Default: a temporary folder.",
         ),
     ] = None,
+    bare: Annotated[
+        bool, typer.Option("--bare", help="Also a GPU cluster with no queues, for you to join.")
+    ] = False,
 ) -> None:
     """Run a hub and three real control planes with simulated nodes, until Ctrl-C."""
     from rich.console import Console
@@ -22,4 +25,4 @@ def sandbox(
     from multikueue.cli.running import run_service
     from multikueue.sandbox.foreground import serve
 
-    run_service(lambda: serve(folder, Console(highlight=False)))
+    run_service(lambda: serve(folder, Console(highlight=False), with_bare=bare))

@@ -129,7 +129,8 @@ class Dispatcher:
 
     def job_changed(self, kind: JobKind, obj: Object, record: JobRecord) -> None:
         """It is new, loaded or edited. Only a user's part of the record may have changed."""
-        uid, ask = obj["metadata"]["uid"], read_ask(kind, obj)
+        uid = obj["metadata"]["uid"]
+        ask = read_ask(kind, obj, self.world.policy.colocation_profiles)
         job = self.world.jobs.get(uid)
         if job is None:
             status = obj.get("status") or {}

@@ -18,11 +18,15 @@ from multikueue.model.accelerators import (
     wants_accelerator,
 )
 from multikueue.model.capacity import Capacity, capacity_of
+from multikueue.model.colocation import why_not_lent
 from multikueue.model.durations import format_duration
+from multikueue.model.hardware import TPU_TOPOLOGY
+from multikueue.model.labels import COLOCATION
 from multikueue.model.pods import PodSet
 from multikueue.model.selectors import Requirement, Selector
 
-TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
+LENT_COST = (-1, 0.0)
+"""Of what colocation lends: it is paid for already, so it goes before every kind of capacity."""
 _COMPARED_BY_MEANING = {*MODEL_LABELS, *capacity.CAPACITY_LABELS}
 # A node has labels under these only where that provider, or that operator, made it.
 _PROVIDERS = {*capacity.CLOUDS, "nvidia.com"}
@@ -51,6 +55,8 @@ def hardware_of(flavor: Flavor, cluster: ClusterSettings, policy: Policy) -> Har
     longest: float | None = capacity.FLEX_START_SECONDS if kind == "flex-start" else None
     if (stated := labels.get(capacity.MAX_RUN_LABEL, "")).isdecimal():
         longest = int(stated)
+    if COLOCATION in labels:
+        return Hardware(flavor, own, None, kind, LENT_COST, cluster.spill_over_delay, longest)
     return Hardware(
         flavor,
         own,
@@ -89,8 +95,9 @@ def _likeness(
             and differing <= _COMPARED_BY_MEANING
         )
         return (1, model == theirs.model, kind is not None, equal) if alike else None
+    is_anywhere = labels.keys() <= {COLOCATION}
     # A worker may keep CPU and memory in a group of their own, beside its accelerators.
-    incidental = not wants_accelerator(amounts) and (model is not None or not labels)
+    incidental = not wants_accelerator(amounts) and (model is not None or is_anywhere)
     same_kind = kind == theirs.capacity and mine.keys() <= _COMPARED_BY_MEANING and not model
     named_alike = ours.name == theirs.flavor.name
     alike = equal == len(mine) or same_kind or (not differing and (named_alike or incidental))
@@ -108,7 +115,7 @@ def why_unwanted(
     if theirs.longest_run and wishes.declared_run > theirs.longest_run:
         declared, longest = map(format_duration, (wishes.declared_run, theirs.longest_run))
         return f"its nodes last {longest}, and the job declares {declared}"
-    return _why_unselected(pod_set, theirs)
+    return why_not_lent(pod_set, theirs.flavor.labels) or _why_unselected(pod_set, theirs)
 
 
 def _why_unselected(pod_set: PodSet, theirs: Hardware) -> str | None:
@@ -147,7 +154,7 @@ def pin_to(chosen: Flavor, rivals: Iterable[Flavor], pin: Pin) -> None:
 
 def is_within(rival: Flavor, chosen: Flavor) -> bool:
     """Whether all its labels are the chosen one's too, so that no pin can rule it out."""
-    return rival.labels.items() <= chosen.labels.items()
+    return COLOCATION not in chosen.labels and rival.labels.items() <= chosen.labels.items()
 
 
 def _required(selector: Selector) -> list[Requirement]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.dispatch.records import Attempt, JobRecord, Milestone
 from multikueue.model import labels
+from multikueue.model.colocation import Profile, opted_in, tier_for
 from multikueue.model.durations import parse_duration
 from multikueue.model.job_workloads import time_limit
 from multikueue.model.kinds import JobKind
@@ -160,7 +161,7 @@ class Job:
         return replace(self.record, attempts=attempts)
 
 
-def read_ask(kind: JobKind, job: Object) -> Ask:
+def read_ask(kind: JobKind, job: Object, profiles: Iterable[Profile] = ()) -> Ask:
     """Raises FieldError."""
     marks, notes, templates = labels_of(job), annotations_of(job), kind.pod_templates(job)
     pod_sets = tuple(
@@ -195,7 +196,7 @@ def read_ask(kind: JobKind, job: Object) -> Ask:
     )
     ask = Ask(
         local_queue=(job["metadata"]["namespace"], queue_of(job)),
-        pod_sets=pod_sets,
+        pod_sets=opted_in(pod_sets, tier_for(profiles, kind, job)),
         wishes=wishes,
         suspended=kind.is_suspended(job),
         gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,

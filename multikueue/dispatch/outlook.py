@@ -73,6 +73,11 @@ class Offer(NamedTuple):
     def is_provisioned(self) -> bool:
         return self.cost.provisioned
 
+    @property
+    def height(self) -> int:
+        """What colocation lends is in no team's quota, so to use it is not to borrow."""
+        return 0 if self.cost[1:] == flavors.LENT_COST else self.assignment.height
+
 
 class Outlook:
     """Good until configuration changes, on the worker or at the hub."""
@@ -124,7 +129,12 @@ class Outlook:
                 rivals = [self.hardware[other] for other in group if other != name]
                 veto = partial(self._veto, offer.terms, pod_set, amounts)
                 asked = self._wishes.accelerators and wants_accelerator(amounts)
-                if asked or any(veto(r.flavor) or self._differs(chosen, r) for r in rivals):
+                is_lent = chosen.cost == flavors.LENT_COST  # the pin is what opts the copy in
+                if (
+                    asked
+                    or is_lent
+                    or any(veto(r.flavor) or self._differs(chosen, r) for r in rivals)
+                ):
                     pin = pins.setdefault(pod_set.name, Pin({}, set()))
                     flavors.pin_to(chosen.flavor, (rival.flavor for rival in rivals), pin)
         return pins

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from multikueue.model import labels
 from multikueue.model.capacity import Capacity
+from multikueue.model.colocation import Profile
 from multikueue.model.decoding import Section, decode
 from multikueue.model.durations import Duration
 from multikueue.model.errors import FieldError, Problem
@@ -55,6 +56,7 @@ class Policy(Section, frozen=True):
     capacity: tuple[CapacityRule, ...] = ()
     """In the order of preference. If any is listed, the others are not used."""
     races: RaceLimits = RaceLimits()
+    colocation_profiles: tuple[Profile, ...] = ()
     accelerators: dict[str, list[Annotated[dict[str, str], Meta(min_length=1)]]] = msgspec.field(
         default_factory=dict
     )

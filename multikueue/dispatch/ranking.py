@@ -34,7 +34,7 @@ def rank(offer: Offer, flavor_place: int, cluster_place: int, now: float) -> Ran
         offer.is_provisioned,
         offer.victims,
         delay_step(offer.mirror, now, provisioned=offer.is_provisioned),
-        offer.assignment.height,
+        offer.height,
         (offer.cost.place, offer.cost.price),
         wanted_place(wishes_of(offer.outlook.shape).accelerators, models),
         flavor_place,

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from multikueue.dispatch.records import Attempt, Cause
+from multikueue.model.colocation import RECLAIMED, STRANDED
 from multikueue.model.conditions import find_condition
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object
+
+_LOST_LOANS = {RECLAIMED: Cause.REVOKED, STRANDED: Cause.REFUSED}
 
 
 class Setback(NamedTuple):
@@ -20,6 +23,9 @@ def setback_of(attempt: Attempt, workload: Object | None, copy: Object) -> Setba
     reason, message = _said(workload, "Finished")
     if reason not in ("", "Succeeded", "Failed"):  # only those two are a job's result
         return Setback(Cause.REFUSED, message, is_mismatch=reason == "OutOfSync")
+    reason, message = _said(workload, "Preempted")
+    if cause := _LOST_LOANS.get(reason):  # its copy is pinned to lent capacity, so it needs another
+        return Setback(cause, message)
     reason, message = _said(workload, "Evicted")
     if workload["spec"].get("active") is not False:
         return None

@@ -10,6 +10,7 @@ from operator import itemgetter
 from multikueue.admission.assignment import Assignment, Shape
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred, Remark
+from multikueue.dispatch.flavors import LENT_COST
 from multikueue.dispatch.jobs import wishes_of
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.ranking import Rank, delay_step
@@ -89,10 +90,11 @@ class Shortlist:
         if rung.pair not in queue.quotas or queue.account(rung.pair).available() < amount:
             return None
         provisioned = bool(queue.checks and queue.checks_for([rung.pair[0]]))
+        is_lent = promise.price == LENT_COST
         return promise._replace(
             provisioned=provisioned,
             delay=delay_step(mirror, now, provisioned=provisioned),
-            height=queue.account(rung.pair).borrowing_height(amount),
+            height=0 if is_lent else queue.account(rung.pair).borrowing_height(amount),
         )
 
     def _ladder(self, option: Assignment) -> Ladder:

@@ -181,7 +181,8 @@ class Vacancies:
                     and flavor in flavors.counterparts(ours, theirs, amounts, world.policy)
                 ):
                     wanted = wanted_place(wishes.accelerators, [theirs.model])
-                    tier = Tier(pair not in stock.owned, theirs.cost, wanted, places[name])
+                    borrows = pair not in stock.owned and theirs.cost != flavors.LENT_COST
+                    tier = Tier(borrows, theirs.cost, wanted, places[name])
                     yield Rung(tier, worker.live, pair, spare)
 
     def _stock(self, mirror: Mirror) -> _Stock:

@@ -96,6 +96,13 @@ CRD_DIGEST = "multikueue.dev/crd-digest"
 FENCE = "multikueue.dev/fence"
 # Set by the agent, as an annotation, to tie a ProvisioningRequest to one reservation of quota.
 RESERVATION = "multikueue.dev/reservation"
+# Set by the agent, as a label on what it generates from the nodes.
+GENERATED = "multikueue.dev/generated"
+GENERATED_PREFIX = "multikueue-"
+"""Of their names."""
+# Set by the agent: the tier, as a lent flavor's node label and on its pods; and on a lending node.
+COLOCATION = "multikueue.dev/colocation"
+COLOCATION_OFFER = "multikueue.dev/colocation-offer"
 
 PREFIXES = ("kueue.x-k8s.io/", PROVISIONING_PREFIX, "multikueue.dev/")
 """Of all the above."""

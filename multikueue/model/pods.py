@@ -7,6 +7,7 @@ import msgspec
 from multikueue.model.decoding import decode, decode_strings
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue.topology_requests import Locality, locality_of
+from multikueue.model.labels import COLOCATION
 from multikueue.model.objects import Object, dig
 from multikueue.model.pod_requests import PodResources, pod_requests
 from multikueue.model.selectors import (
@@ -40,6 +41,8 @@ class PodSet(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     unschedulable: str | None = None
     """Why no such pod could be created, such as a request above its limit."""
     locality: Locality | None = None
+    tier: str | None = None
+    """Of the lent capacity that it may have: see `colocation`."""
 
     def accepts_nodes(self, labels: Mapping[str, str]) -> bool:
         """Whether its selector and affinity allow nodes that have these labels, among others."""
@@ -111,17 +114,19 @@ def read_pod_set(
     overhead = (overheads or {}).get(pod.runtime_class_name or "")
     requests = pod_requests(pod, path, limit_ranges, overhead)
     selector_path = f"{path}.nodeSelector"
+    selector = decode_strings(pod.node_selector or {}, selector_path)
     return PodSet(
         name,
         count,
         requests.amounts,
         min_count,
-        equal_to(decode_strings(pod.node_selector or {}, selector_path), selector_path),
+        equal_to(selector, selector_path),
         tuple(_affinity_terms(pod, path)),
         tuple(sorted({_plain(each) for each in pod.tolerations or ()}, key=repr)),
         dig(topology_request, "podSetGroupName"),
         requests.unschedulable,
         locality,
+        selector.get(COLOCATION),
     )
 
 

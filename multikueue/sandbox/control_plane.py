@@ -140,6 +140,8 @@ def _apiserver_flags(
         f"--kubelet-certificate-authority={authority.cert}",
         f"--kubelet-client-certificate={to_kubelet.cert}",
         f"--kubelet-client-key={to_kubelet.key}",
+        f"--proxy-client-cert-file={to_kubelet.cert}",  # for the simulated metrics server
+        f"--proxy-client-key-file={to_kubelet.key}",
         "--kubelet-preferred-address-types=InternalIP",
         "--service-account-issuer=https://localhost",
         f"--service-account-key-file={_account_key(folder)}",

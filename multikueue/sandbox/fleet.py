@@ -75,14 +75,20 @@ class Fleet:
         return processes
 
 
+def pools_of(cluster: str) -> list[NodePool]:
+    documents = read_documents(CONFIGS / "sandbox" / cluster / "nodes.yaml")
+    return msgspec.convert(documents, list[NodePool])
+
+
 def sandbox_spec(clusters: Sequence[str] = SANDBOX_CLUSTERS) -> FleetSpec:
     """The fleet that `configs/sandbox` describes, or some of its clusters."""
     folder = CONFIGS / "sandbox"
     teams = folder / "teams.yaml"
 
     def cluster(name: str) -> ClusterSpec:
-        pools = msgspec.convert(read_documents(folder / name / "nodes.yaml"), list[NodePool])
-        return ClusterSpec(name, pools, read_documents(folder / name / "queues.yaml", teams))
+        return ClusterSpec(
+            name, pools_of(name), read_documents(folder / name / "queues.yaml", teams)
+        )
 
     return FleetSpec([*map(cluster, clusters)], read_documents(folder / "hub.yaml", teams))
 

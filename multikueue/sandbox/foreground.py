@@ -5,14 +5,15 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from rich.console import Console
 
 from multikueue.host.binaries import binary
 from multikueue.hub.dashboard.files import HOME
-from multikueue.sandbox.fleet import Fleet, running_fleet, sandbox_spec
+from multikueue.sandbox.bare import BARE, bare_cluster
+from multikueue.sandbox.fleet import Fleet, Worker, running_fleet, sandbox_spec
 from multikueue.sandbox.manifests import CONFIGS
 
 
@@ -34,11 +35,15 @@ async def sandbox(folder: Path | None, console: Console) -> AsyncIterator[Fleet]
             shutil.rmtree(home, ignore_errors=True)
 
 
-async def serve(folder: Path | None, console: Console) -> None:
-    async with sandbox(folder, console) as fleet:
-        console.out(_instructions(fleet, await binary("kubectl")))
+async def serve(folder: Path | None, console: Console, *, with_bare: bool) -> None:
+    async with sandbox(folder, console) as fleet, AsyncExitStack() as stack:
+        bare = None
+        if with_bare:
+            bare = await stack.enter_async_context(bare_cluster(fleet.hub.data_dir.parent))
+        console.out(_instructions(fleet, bare, await binary("kubectl")))
+        processes = [*fleet.processes, *(bare.processes if bare else ())]
         # Killing a process is a fair experiment, so the rest carry on.
-        deaths = [asyncio.create_task(process.ended()) for process in fleet.processes]
+        deaths = [asyncio.create_task(process.ended()) for process in processes]
         try:
             for death in asyncio.as_completed(deaths):
                 console.out(await death)
@@ -47,7 +52,7 @@ async def serve(folder: Path | None, console: Console) -> None:
                 task.cancel()
 
 
-def _instructions(fleet: Fleet, kubectl: Path) -> str:
+def _instructions(fleet: Fleet, bare: Worker | None, kubectl: Path) -> str:
     def quoted(path: Path) -> str:
         return shlex.quote(str(path))
 
@@ -55,6 +60,9 @@ def _instructions(fleet: Fleet, kubectl: Path) -> str:
         f"  kubectl --kubeconfig {quoted(worker.plane.kubeconfig)} get nodes,jobs -A"
         for worker in fleet.workers.values()
     )
+    if bare:
+        join = f"multikueue cluster add {BARE} --bootstrap --kubeconfig"
+        workers += f"\n\nTo join the bare cluster:\n\n  {join} {quoted(bare.plane.kubeconfig)}"
     return f"""
 The sandbox is ready. In another terminal:
 

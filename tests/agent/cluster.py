@@ -26,6 +26,17 @@ class Cluster:
         self.kubectl = Kubectl(plane.kubeconfig)
         self.account = plane.folder / "agent.kubeconfig"
 
+    @classmethod
+    async def with_account(cls, plane, **values):
+        """`values` are the chart's."""
+        cluster = cls(plane)
+        await Helm(plane, "multikueue-system").install("agent", replicas=0, **values)
+        account = ("multikueue-agent", "--namespace=multikueue-system", "--duration=2h")
+        token = (await cluster.kubectl("create", "token", *account)).strip()
+        server, ca = plane.client.server, plane.authority.pem
+        write_kubeconfig(cluster.account, name="agent", server=server, ca=ca, token=token)
+        return cluster
+
     def agent(self, *flags, until=LEADS, **settings):
         """`async with` it. It counts as ready once it has logged `until`."""
         folder, name = self.plane.folder, unique("agent")
@@ -59,10 +70,4 @@ class Cluster:
 @asynccontextmanager
 async def agent_cluster(folder, **options):
     async with control_plane(folder, folder.name, **options) as plane:
-        cluster = Cluster(plane)
-        await Helm(plane, "multikueue-system").install("agent", replicas=0)
-        account = ("multikueue-agent", "--namespace=multikueue-system", "--duration=2h")
-        token = (await cluster.kubectl("create", "token", *account)).strip()
-        server, ca = plane.client.server, plane.authority.pem
-        write_kubeconfig(cluster.account, name="agent", server=server, ca=ca, token=token)
-        yield cluster
+        yield await Cluster.with_account(plane)

@@ -12,6 +12,7 @@ from multikueue.model.errors import ApiError
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import key_of
 from multikueue.model.resources import (
+    BY_KIND,
     CLUSTER_QUEUE,
     JOB,
     LOCAL_QUEUE,
@@ -47,6 +48,13 @@ class Tabletop:
         for resource, obj in _queue_objects(flavors or {"gpus": {}}, gpus, **spec or {}):
             self._dispatcher.worker_changed(name, resource, key_of(obj), obj)
         self._dispatcher.worker_synced(name)
+
+    def configure(self, worker, obj):
+        """On that worker, or with None on the hub."""
+        if worker:
+            self._dispatcher.worker_changed(worker, BY_KIND[obj["kind"]], key_of(obj), obj)
+        else:
+            self._dispatcher.configure(BY_KIND[obj["kind"]], key_of(obj), obj)
 
     def submit(self, gpus=1, **wishes):
         """Returns the request that the job leads to, if there is one."""

@@ -115,7 +115,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # The next two rules are only for flavors that have a topology.
+  # The next two rules are only for flavors that have a topology, `generate` and `colocation`.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
@@ -135,6 +135,26 @@ rules:
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [get, list, watch, create, delete]
+  {{- if not (and (has .Values.config.generate (list nil false)) (has .Values.config.colocation (list nil false))) }}
+  # For what it generates. RBAC cannot limit these to the objects that have its mark.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors, topologies]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloadpriorityclasses, clusterqueues, cohorts]
+    verbs: [get, create, patch]
+  {{- end }}
+  {{- if not (has .Values.config.colocation (list nil false)) }}
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes, pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  {{- end }}
   # Listing them is how it finds out that Kueue is installed.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]

@@ -42,6 +42,8 @@ class Case:
     complaint: str | None = None
     told: str | None = None
     class_changed: bool = False
+    may_borrow: bool = True
+    """Whether a colocation profile applies to it."""
 
     @property
     def owner(self) -> Owner | None:

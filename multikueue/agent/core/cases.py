@@ -21,6 +21,7 @@ from multikueue.agent.core.routes import Routes, route_of
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
+from multikueue.model.colocation import Tier, tier_for
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.frameworks.pod_group import POD_GROUP
@@ -116,11 +117,25 @@ class Cases:
         if live:
             resting, job = (WORKLOAD, key) in self._agenda.resting, case.job
             is_partial = case.missing_owner or (job and job.kind.lack(job.obj))
-            self.ledger.follow(key, live, may_queue=not (resting or is_partial))
+            may_queue = not (resting or is_partial)
+            self.ledger.follow(key, live, may_queue=may_queue, tier=self._tier_of(case))
         else:
             self.ledger.forget(key)
         self._routes.file(key, route_of(live) if live else None)
         self._agenda.mark((WORKLOAD, key), urgent=urgent)
+
+    def evict(self, key: Key, cause: Cause) -> None:
+        self.ledger.evict(key, cause)
+        self._agenda.mark((WORKLOAD, key), urgent=True)
+
+    def keep_from_lent(self, key: Key, *, until: float) -> None:
+        def relent() -> None:
+            case.may_borrow = True
+            self.rebook([key])
+
+        case = self.all[key]
+        case.may_borrow = False
+        self._timers.set((key, Cases.keep_from_lent), until, relent)
 
     def refused(self, key: Key, request: Request, error: ApiError) -> None:
         """The server has not taken this write, and never will."""
@@ -207,6 +222,12 @@ class Cases:
         if draft.status == (workload.get("status") or {}):
             return None
         return requests.put_status(WORKLOAD, workload, draft.status)
+
+    def _tier_of(self, case: Case) -> Tier | None:
+        colocation = self._policy.colocation
+        if colocation and case.may_borrow and (job := case.job):
+            return tier_for(colocation.profiles, *job)
+        return None
 
     def _fail(self, case: Case, cause: Cause) -> None:
         case.failure = cause

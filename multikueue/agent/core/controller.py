@@ -16,6 +16,7 @@ from multikueue.agent.core.policy import Policy, kinds_of
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
 from multikueue.agent.core.requests import Request
+from multikueue.agent.core.steward import Steward
 from multikueue.agent.core.topology.keeper import TERRAIN, TopologyKeeper
 from multikueue.dispatch.timers import Timers
 from multikueue.model import resources
@@ -69,9 +70,16 @@ class Controller:
             self._agenda,
             self.timers,
         )
+        self.steward: Steward | None = None
+        if policy.generate or policy.colocation:
+            graph = self._configuration.graph
+            self.steward = Steward(
+                policy, graph, self._caches, self._cases, self._agenda, self.timers
+            )
         self.interests = Interests(
             Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found),
             Interest(TERRAIN, self._topology.is_needed, self._topology.found, holds_up=True),
+            *([self.steward.interest] if self.steward else ()),
         )
         self._scheduler = self._cases.ledger.scheduler
         self.backlog = self._scheduler.backlog
@@ -121,6 +129,8 @@ class Controller:
         if self._cases.unbooked or self.interests.awaited:
             return []  # nothing is decided on half of the news
         self._topology.catch_up(now)
+        if self.steward:
+            self.steward.catch_up(now)
         self._schedule(now)
         for subject in take_changed(self.backlog):
             self._agenda.mark_by(subject, now + _COALESCING_SECONDS)
@@ -193,6 +203,13 @@ class Controller:
 
     def _changed(self, resource: Resource, key: Key, old: Object | None) -> None:
         new = self._caches[resource].objects.get(key)
+        if self.steward:
+            self.steward.changed(resource, key, old, new)
+        self._hand_on(resource, key, old, new)
+
+    def _hand_on(
+        self, resource: Resource, key: Key, old: Object | None, new: Object | None
+    ) -> None:
         if resource is WORKLOAD:
             self._cases.workload_changed(key, new)
             self._topology.workload_changed(key)
@@ -292,6 +309,10 @@ class Controller:
             return self._topology.next_request(key, now)
         if resource is ADMISSION_CHECK:
             return self._provisioner.keeper.next_request(key, now)
+        if self.steward and (request := self.steward.next_request(subject, now)):
+            return request
+        if resource not in KEPT:
+            return None
         return self._keeper.next_request(
             resource, key, self._caches[resource].objects.get(key), now
         )

@@ -22,6 +22,7 @@ from multikueue.agent.core.preemptors import Preemptors
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
+from multikueue.model.colocation import Tier, opted_in
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Key, Object, annotations_of, dig, parse_time
@@ -55,8 +56,8 @@ class Ledger:
         self.preemptions: dict[Key, Cause] = {}
         self._now = 0.0
 
-    def follow(self, key: Key, workload: Object, *, may_queue: bool) -> None:
-        """Take in a Workload as it is stored."""
+    def follow(self, key: Key, workload: Object, *, may_queue: bool, tier: Tier | None) -> None:
+        """Take in a Workload as it is stored. `tier` is that of its job's colocation profile."""
         seen = uid_of(workload), version_of(workload)
         before = self._seen.get(key, seen)
         if before[0] != seen[0]:
@@ -71,6 +72,8 @@ class Ledger:
         except FieldError as error:
             holder = shape = None
             self._bars[key] = Cause("Inadmissible", str(error))
+        if shape and tier:
+            shape = replace(shape, pod_sets=opted_in(shape.pod_sets, tier))
         if key in self._reservations and self._reservations[key].shape == shape:
             return  # an edit overtook the write, but the decision still stands
         if holder:
@@ -94,6 +97,11 @@ class Ledger:
         self.preemptions.pop(key, None)
         self.revisions.forget(key)
         self._set_ready(key)
+
+    def evict(self, key: Key, cause: Cause) -> None:
+        """A holder, for no other Workload's sake."""
+        self.preemptions[key] = cause
+        self._graph.mark_evicted(key)
 
     def cycle(self, now: float) -> Iterator[tuple[Key, bool]]:
         """The Workloads that were decided on, each with whether quota moved or is to move."""

@@ -6,6 +6,8 @@ import msgspec
 from msgspec import Meta
 
 from multikueue.admission.graph import BOTH_STRATEGIES, Strategy
+from multikueue.agent.core.colocation.settings import Colocation
+from multikueue.agent.core.generated.settings import Generate
 from multikueue.model.decoding import Section
 from multikueue.model.frameworks.description import Description
 from multikueue.model.frameworks.pod_group import POD_GROUP
@@ -46,6 +48,8 @@ class Policy(Section, frozen=True):
     admission_fair_sharing: AdmissionFairSharing | None = None
     wait_for_pods_ready: WaitForPodsReady | None = WaitForPodsReady()
     ignored_namespaces: tuple[str, ...] = ("kube-system",)
+    generate: Generate | None = None
+    colocation: Colocation | None = None
     kinds: tuple[Description, ...] = ()
     """Kinds of job beyond those that are built in."""
 

@@ -69,7 +69,9 @@ def fence(lost: Request) -> Request:
     return patch(lost.resource, lost.target, {"metadata": {"annotations": mark}})
 
 
-def warn(resource: Resource, obj: Object, message: str, now: float) -> Request:
+def warn(
+    resource: Resource, obj: Object, message: str, now: float, reason: str = "CannotAdmit"
+) -> Request:
     """An Event named for its content, so that saying the same thing again adds nothing."""
     namespace, name = key_of(obj)
     digest = hashlib.sha256(f"{uid_of(obj)}{message}".encode()).hexdigest()[:16]
@@ -81,7 +83,7 @@ def warn(resource: Resource, obj: Object, message: str, now: float) -> Request:
         "involvedObject": _typed(resource)
         | {"namespace": namespace, "name": name, "uid": uid_of(obj)},
         "type": "Warning",
-        "reason": "CannotAdmit",
+        "reason": reason,
         "message": message[:_LONGEST_NOTE],
         "source": {"component": "multikueue-agent"},
         "firstTimestamp": format_time(now),

@@ -6,17 +6,17 @@ the agent is down. The answer depends on the request alone, so any replica can g
 
 import base64
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import jsonpatch
 
 from multikueue.agent.settings import NAME
-from multikueue.agent.webhook import pod_rules
+from multikueue.agent.webhook import borrowers, guard, pod_rules
 from multikueue.model import labels
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import Kinds
 from multikueue.model.objects import Object, labels_of, merge_patch, nest
-from multikueue.model.resources import POD, Resource
+from multikueue.model.resources import KUEUE_GROUP, POD, Resource
 
 DEFAULT_QUEUE = "default"
 
@@ -34,6 +34,7 @@ def hooks(
     agent: str,
     ignored: Collection[str],
     defaulting: Collection[str],
+    others: Iterable[Object] = (),
 ) -> list[Object]:
     """`agent` is the agent's user. `defaulting` are the namespaces that have a default queue."""
     common = {
@@ -43,7 +44,7 @@ def hooks(
         "failurePolicy": "Fail",
         "namespaceSelector": _namespaces("NotIn", ignored) if ignored else {},
     }
-    found = []
+    found = [common | hook for hook in others]
     on_its_own = _is_on_its_own(kinds)
     for kind in (each for each in kinds.values() if not each.gating):
         unsuspended = f"!{_suspended(kind, 'object')} && {on_its_own}"
@@ -68,8 +69,12 @@ def hooks(
 
 def review(kinds: Kinds, request: Object) -> Object:
     """The `response` to an AdmissionReview that one of `hooks` has let through."""
+    if request["kind"]["group"] == KUEUE_GROUP:
+        return guard.review(request)
     job, old = request["object"], request.get("oldObject")
     response = {"uid": request["uid"], "allowed": True}
+    if request["kind"]["kind"] == POD.kind and borrowers.selects_tier(job):
+        return response | _patch(job, borrowers.as_borrower(job))
     for resource, changed in pod_rules.CHANGES.items():
         if (resource.group, resource.kind) == (request["kind"]["group"], request["kind"]["kind"]):
             return response | _patch(job, changed(job))

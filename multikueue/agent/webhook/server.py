@@ -11,7 +11,7 @@ from functools import partial
 from aiohttp import web
 
 from multikueue.agent.settings import NAME, Settings
-from multikueue.agent.webhook import certificates, rules
+from multikueue.agent.webhook import borrowers, certificates, guard, rules
 from multikueue.agent.webhook.address import Address
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
@@ -110,9 +110,11 @@ class Webhook:
     async def _write_configuration(self, user: str, defaulting: set[str]) -> None:
         target = self._address.client_config(self._port)
         target["caBundle"] = base64.b64encode(self._authorities).decode()
-        hooks = rules.hooks(
-            self._kinds, target, user, self._settings.ignored_namespaces, defaulting
-        )
+        settings = self._settings
+        others = [guard.hook(user)] if settings.generate or settings.colocation else []
+        others += [borrowers.hook()] if settings.colocation else []
+        ignored = settings.ignored_namespaces
+        hooks = rules.hooks(self._kinds, target, user, ignored, defaulting, others)
         wanted = {"metadata": {"name": NAME}, "webhooks": hooks}
         try:
             await self._client.patch(MUTATING_WEBHOOKS.path(name=NAME), wanted)

@@ -23,6 +23,10 @@ async def read_check(hub: Hub, name: str) -> Check:
     return msgspec.convert(await _report(hub, "check", cluster=name), Check)
 
 
+async def read_bootstrap(hub: Hub, name: str) -> Proposal:
+    return msgspec.convert(await _report(hub, "bootstrap", cluster=name), Proposal)
+
+
 async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:
     top = await read_top(hub)
     clusters = [cluster_in(top, name) for name in names] or top.clusters
@@ -54,13 +58,13 @@ def show_findings(report: Check) -> None:
 
 async def bootstrap(hub: Hub, name: str) -> bool:
     cluster_in(await read_top(hub), name)
-    _propose(await _report(hub, "bootstrap", cluster=name), f"{name} has all that the hub names.")
+    _propose(await read_bootstrap(hub, name), f"{name} has all that the hub names.")
     return True
 
 
 async def import_queues(hub: Hub, everything: bool) -> bool:
     report = await _report(hub, "import", all=str(everything))
-    _propose(report, "The hub lacks none of its workers' queues.")
+    _propose(msgspec.convert(report, Proposal), "The hub lacks none of its workers' queues.")
     return True
 
 
@@ -69,8 +73,7 @@ def show_manifests(objects: Iterable[Object]) -> None:
     sys.stdout.flush()
 
 
-def _propose(report: Object, if_empty: str) -> None:
-    proposal = msgspec.convert(report, Proposal)
+def _propose(proposal: Proposal, if_empty: str) -> None:
     for note in proposal.notes if proposal.objects else [if_empty]:
         terminal.note(note)
     show_manifests(proposal.objects)

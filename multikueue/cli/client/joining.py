@@ -3,13 +3,15 @@
 import asyncio
 import base64
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.capacity import read_top
-from multikueue.cli.client.checking import reach_of, read_check, show_findings
+from multikueue.cli.client.checking import reach_of, read_bootstrap, read_check, show_findings
 from multikueue.cli.client.connection import Hub, check_name, is_hub
 from multikueue.cli.client.evacuation import read_evacuation
 from multikueue.cli.client.worker_account import account_kubeconfig, apply, revoke_others
@@ -29,6 +31,8 @@ from multikueue.model.resources import (
 )
 from multikueue.model.worker_role import ACCOUNT, grants
 
+T = TypeVar("T")
+
 _CONNECT_SECONDS = 15
 _LOOK_SECONDS = 0.25
 
@@ -43,6 +47,7 @@ class Wish:
     all_namespaces: bool
     server: str | None
     check_secrets: bool | None
+    bootstrap: bool
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
         report = await _once_connected(hub, name)
         with _as_administrator(worker):
             await revoke_others(worker, terms.account, wanted)
+        if wish.bootstrap and not report.is_shut_out:
+            report = await _bootstrap(hub, worker, name)
     if report.is_shut_out:
         show_findings(report)
         raise Problem(f"{name} is registered, but the hub cannot use it; see also --server")
@@ -165,15 +172,40 @@ async def _put(client: KubeClient, patch: Object) -> None:
         await client.create(resource.path(namespace), merge_patch({}, patch))
 
 
+async def _bootstrap(hub: Hub, worker: KubeClient, name: str) -> Check:
+    """Creates what the worker lacks, and returns once the hub has seen that."""
+    deadline = time.monotonic() + _CONNECT_SECONDS
+    proposal = await _once_served(partial(read_bootstrap, hub, name))
+    for obj in proposal.objects:
+        resource, (namespace, its_name) = BY_KIND[obj["kind"]], key_of(obj)
+        with _as_administrator(worker):
+            if await worker.find(resource.path(namespace, its_name)) is None:
+                await worker.create(resource.path(namespace), obj)
+                terminal.say(f"{resource.kind} {'/'.join(filter(None, key_of(obj)))} created")
+    for note in proposal.notes:
+        terminal.note(note)
+    while (report := await read_check(hub, name)).findings and time.monotonic() < deadline:
+        await asyncio.sleep(_LOOK_SECONDS)
+    return report
+
+
+async def _once_served(read: Callable[[], Awaitable[T]]) -> T:
+    """The hub answers 503 about a worker until it has read that one."""
+    deadline = time.monotonic() + _CONNECT_SECONDS
+    while True:
+        try:
+            return await read()
+        except ApiError as error:
+            if error.code != 503 or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
 async def _once_connected(hub: Hub, name: str) -> Check:
     """New rights take a moment to reach each of a worker's API servers."""
     deadline = time.monotonic() + _CONNECT_SECONDS
     while True:
-        try:
-            report = await read_check(hub, name)
-            if not report.is_shut_out or time.monotonic() > deadline:
-                return report
-        except ApiError as error:
-            if error.code != 503 or time.monotonic() > deadline:
-                raise
+        report = await _once_served(partial(read_check, hub, name))
+        if not report.is_shut_out or time.monotonic() > deadline:
+            return report
         await asyncio.sleep(_LOOK_SECONDS)

@@ -4,40 +4,45 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from multikueue.admission.queues import Flavor
+from multikueue.admission.topology.nodes import Node, read_node
 from multikueue.admission.tree import Pair
-from multikueue.dispatch.flavors import TPU_TOPOLOGY
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name
-from multikueue.model.accelerators import MODEL_LABELS, accelerator_of, named_by, wants_accelerator
-from multikueue.model.objects import Object, dig, labels_of
-from multikueue.model.quantity import to_amount
+from multikueue.model.accelerators import accelerator_of, wants_accelerator
+from multikueue.model.hardware import Custom, lasting_taints, model_selector
+from multikueue.model.labels import GENERATED_PREFIX
+from multikueue.model.objects import Object
 
-_Custom = Mapping[str, list[dict[str, str]]]
-_PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+_MANAGED = ("aks-", GENERATED_PREFIX)
+"""The names of the flavors that AKS, or the agent, makes from the nodes."""
 
 
 class Inventory(NamedTuple):
     flavors: dict[str, Object]
-    """Their specs, by name."""
+    """The specs of those to make, by name."""
     amounts: Counter[Pair]
 
 
-def inventory(nodes: Iterable[Object], custom: _Custom) -> Inventory:
+def inventory(nodes: Iterable[Object], custom: Custom, known: Mapping[str, Flavor]) -> Inventory:
     """A tainted node is taken to be kept for something else, unless it has accelerators."""
+    usable = [
+        node
+        for node in map(read_node, nodes)
+        if not node.is_cordoned and (_devices(node) or not lasting_taints(node.taints))
+    ]
+    managed = [flavor for name, flavor in sorted(known.items()) if name.startswith(_MANAGED)]
+    if amounts := _by_managed_flavor(usable, managed):
+        return Inventory({}, amounts)
     found = Inventory({}, Counter())
     tolerated: defaultdict[str, set[str]] = defaultdict(set)
-    for node in nodes:
-        allocatable = dig(node, "status", "allocatable") or {}
-        has = {name: to_amount(name, amount) for name, amount in allocatable.items()}
-        devices = [name for name in has if wants_accelerator({name: has[name]})]
-        taints = _lasting_taints(node)
-        if dig(node, "spec", "unschedulable") or (taints and not devices):
-            continue
+    for node in usable:
+        has = node.allocatable
         found.flavors.setdefault(GENERAL, {})
         found.amounts.update({(GENERAL, name): has.get(name, 0) for name in ("cpu", "memory")})
-        for device in devices:
-            name = _flavor_for(device, labels_of(node), custom, found.flavors)
+        for device in _devices(node):
+            name = _flavor_for(device, node.labels, custom, found.flavors)
             found.amounts[name, device] += has[device]
-            tolerated[name] |= taints
+            tolerated[name] |= lasting_taints(node.taints)
     for name, keys in tolerated.items():
         if keys:
             tolerations = [{"key": key, "operator": "Exists"} for key in sorted(keys)]
@@ -45,31 +50,27 @@ def inventory(nodes: Iterable[Object], custom: _Custom) -> Inventory:
     return found
 
 
-def _lasting_taints(node: Object) -> set[str]:
-    return {
-        taint["key"]
-        for taint in dig(node, "spec", "taints") or ()
-        if taint["effect"] != "PreferNoSchedule" and not taint["key"].startswith(_PASSING_TAINTS)
-    }
+def _by_managed_flavor(nodes: list[Node], flavors: list[Flavor]) -> Counter[Pair]:
+    """Each stands for whole nodes, so all have the same resources. Those with no devices lead."""
+    resources = sorted({"cpu", "memory", *(name for node in nodes for name in _devices(node))})
+    amounts = Counter[Pair]()
+    for node in sorted(nodes, key=lambda each: bool(_devices(each))):
+        fitting = (each for each in flavors if each.labels.items() <= node.labels.items())
+        if flavor := max(fitting, key=lambda each: len(each.labels), default=None):
+            amounts.update({(flavor.name, r): node.allocatable.get(r, 0) for r in resources})
+    return amounts
+
+
+def _devices(node: Node) -> list[str]:
+    return [name for name, has in node.allocatable.items() if wants_accelerator({name: has})]
 
 
 def _flavor_for(
-    device: str, labels: dict[str, str], custom: _Custom, flavors: dict[str, Object]
+    device: str, labels: dict[str, str], custom: Custom, flavors: dict[str, Object]
 ) -> str:
     """Nodes of one model that spell it differently need a flavor each."""
-    model = accelerator_of(labels, custom)
-    meanings = [
-        *custom.get(model or "", ()),
-        *(
-            {key: labels[key]}
-            for key in MODEL_LABELS
-            if key in labels and named_by(key, labels[key])
-        ),
-    ]
-    selector = next((each for each in meanings if each.items() <= labels.items()), {})
-    if selector and TPU_TOPOLOGY in labels:
-        selector = selector | {TPU_TOPOLOGY: labels[TPU_TOPOLOGY]}
-    name = stem = flavor_name(device, model, labels)
+    selector = model_selector(labels, custom)
+    name = stem = flavor_name(device, accelerator_of(labels, custom), labels)
     spec, number = {"nodeLabels": selector} if selector else {}, 1
     while flavors.setdefault(name, spec) != spec:
         name = f"{stem}-{(number := number + 1)}"

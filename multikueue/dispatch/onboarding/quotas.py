@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from multikueue.admission.tree import Pair
-from multikueue.dispatch.flavors import TPU_TOPOLOGY
 from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.hardware import TPU_TOPOLOGY
 from multikueue.model.objects import Object
 from multikueue.model.quantity import format_amount
 

@@ -16,6 +16,7 @@ from multikueue.dispatch.onboarding.nodes import inventory
 from multikueue.dispatch.onboarding.quotas import resource_groups
 from multikueue.dispatch.onboarding.reports import Proposal
 from multikueue.dispatch.world import World
+from multikueue.model.colocation import COHORT_NAME
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import (
@@ -88,7 +89,8 @@ def _queue_for(graph: QuotaGraph, namespace: str, ours: str) -> str:
 def _existing_pool(graph: QuotaGraph) -> _Pool | None:
     # A flavor behind an admission check, such as for provisioning, must not be had without it.
     queues = (queue for queue in graph.queues.values() if queue.parent and not queue.checks)
-    if (model := _largest([*graph.cohorts.values(), *queues])) is None:
+    cohorts = (cohort for cohort in graph.cohorts.values() if cohort.name != COHORT_NAME)
+    if (model := _largest([*cohorts, *queues])) is None:
         return None
     cohort = model if isinstance(model, Cohort) else model.parent
     assert cohort
@@ -104,7 +106,7 @@ def _largest(nodes: Iterable[Queue | Cohort]) -> Node | None:
 
 
 def _pool_of(nodes: Iterable[Object], world: World, mirror: Mirror) -> _Pool:
-    flavors, amounts = inventory(nodes, world.policy.accelerators)
+    flavors, amounts = inventory(nodes, world.policy.accelerators, mirror.graph.catalog.flavors)
     if not amounts:
         raise Problem(f"{mirror.name} has no quota to borrow and no usable node; give it a Cohort")
     note = f"Cohort {_COHORT} holds all that the nodes have now. Raise it for pools that autoscale"

@@ -56,11 +56,14 @@ class Census:
         return bool(freed)
 
 
+def requests_of(spec: Object) -> tuple[tuple[str, int], ...]:
+    try:
+        return pod_requests(decode(spec, PodResources), "spec", (), None).amounts
+    except FieldError:  # the API server has let it through, so it must not stop the agent
+        return ()
+
+
 def _occupancy(spec: Object | None) -> Usage:
     if not (spec and (node := spec.get("nodeName"))):
         return {}
-    try:
-        amounts = pod_requests(decode(spec, PodResources), "spec", (), None).amounts
-    except FieldError:  # the API server has let it through, so it must not stop the agent
-        amounts = ()
-    return {(node, resource): amount for resource, amount in (*amounts, ("pods", 1))}
+    return {(node, resource): amount for resource, amount in (*requests_of(spec), ("pods", 1))}

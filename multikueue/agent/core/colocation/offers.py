@@ -1,0 +1,41 @@
+"""Lent capacity in a Node's status, and whether it is the agent that put it there."""
+
+from multikueue.agent.core import requests
+from multikueue.agent.core.requests import Request
+from multikueue.agent.core.residents import Loan, loan_in
+from multikueue.model import labels
+from multikueue.model.colocation import LENT_NAMES
+from multikueue.model.objects import Object, annotations_of, dig
+from multikueue.model.quantity import to_amount
+from multikueue.model.resources import NODE
+
+
+def published(node: Object) -> Loan:
+    return loan_in(_amounts(node))
+
+
+def is_foreign(node: Object) -> bool:
+    """Each write of the agent's repeats its amounts in an annotation, so another's shows."""
+    amounts = _amounts(node)
+    return bool(amounts) and annotations_of(node).get(labels.COLOCATION_OFFER) != _spelled(amounts)
+
+
+def publish(node: Object, offer: Loan) -> Request | None:
+    if is_foreign(node) or published(node) == offer:
+        return None
+    amounts = {LENT_NAMES[pair]: amount for pair, amount in offer.items()}
+    change = dict.fromkeys(LENT_NAMES.values()) | {name: str(x) for name, x in amounts.items()}
+    patch = {
+        "metadata": {"annotations": {labels.COLOCATION_OFFER: _spelled(amounts) or None}},
+        "status": {"capacity": change, "allocatable": change},
+    }
+    return requests.patch(NODE, node, patch, "status")
+
+
+def _amounts(node: Object) -> dict[str, int]:
+    has = dig(node, "status", "allocatable") or {}
+    return {name: to_amount(name, has[name]) for name in LENT_NAMES.values() if name in has}
+
+
+def _spelled(amounts: dict[str, int]) -> str:
+    return ",".join(f"{name.partition('/')[2]}={amounts[name]}" for name in sorted(amounts))

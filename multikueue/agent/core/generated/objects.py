@@ -1,0 +1,85 @@
+"""The objects that the agent generates, and which part of each is its own."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from multikueue.admission.tree import Pair
+from multikueue.dispatch.onboarding.quotas import resource_groups
+from multikueue.model import colocation, labels
+from multikueue.model.labels import GENERATED_PREFIX
+from multikueue.model.objects import Object, dig, labels_of
+from multikueue.model.resources import (
+    CLUSTER_QUEUE,
+    COHORT,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    WORKLOAD_PRIORITY_CLASS,
+    Resource,
+)
+
+QUEUE_NAME = f"{GENERATED_PREFIX}nodes"
+TOPOLOGY_NAME = f"{GENERATED_PREFIX}default"
+
+OWNED = {
+    RESOURCE_FLAVOR: ("spec",),
+    TOPOLOGY: ("spec",),
+    WORKLOAD_PRIORITY_CLASS: ("value",),
+    CLUSTER_QUEUE: ("spec", "resourceGroups"),
+    COHORT: ("spec", "resourceGroups"),
+}
+"""The rest, such as a queue's stopPolicy or cohort, is the admin's to set."""
+
+_PRIORITIES = {"low": 100, "medium": 500, "high": 1000}
+
+
+def is_generated(obj: Object | None) -> bool:
+    return labels_of(obj or {}).get(labels.GENERATED) == "true"
+
+
+def owned_part(resource: Resource, obj: Object) -> object:
+    return dig(obj, *OWNED[resource]) or None
+
+
+def priority_classes() -> Iterator[Object]:
+    for word, value in _PRIORITIES.items():
+        yield _marked(WORKLOAD_PRIORITY_CLASS, GENERATED_PREFIX + word, value=value)
+
+
+def topology(levels: Iterable[str]) -> Object:
+    return _marked(TOPOLOGY, TOPOLOGY_NAME, spec={"levels": [{"nodeLabel": x} for x in levels]})
+
+
+def flavor(
+    name: str, selector: Mapping[str, str], tolerated: Iterable[str] = (), *, placed: bool = False
+) -> Object:
+    spec = {
+        "nodeLabels": dict(selector),
+        "tolerations": [{"key": key, "operator": "Exists"} for key in sorted(tolerated)],
+        "topologyName": placed and TOPOLOGY_NAME,
+    }
+    return _marked(RESOURCE_FLAVOR, name, spec={field: x for field, x in spec.items() if x})
+
+
+def lent_flavors() -> Iterator[Object]:
+    """No node has their label. The webhook takes it off a pod, or else that pod never runs."""
+    return (
+        flavor(name, {labels.COLOCATION: tier}) for tier, name in colocation.LENT_FLAVORS.items()
+    )
+
+
+def queue(amounts: Mapping[Pair, int]) -> Object:
+    """All flavors are in one group, so that a pod's CPUs and devices come from the same nodes."""
+    flavors, resources = dict.fromkeys(f for f, _ in amounts), {r for _, r in amounts}
+    table = {(f, r): amounts.get((f, r), 0) for f in flavors for r in resources}
+    spec = {"namespaceSelector": {}, "resourceGroups": resource_groups(table)}
+    return _marked(CLUSTER_QUEUE, QUEUE_NAME, spec=spec)
+
+
+def cohort(amounts: Mapping[Pair, int]) -> Object:
+    spec = {"resourceGroups": resource_groups(amounts)}
+    return _marked(COHORT, colocation.COHORT_NAME, spec=spec)
+
+
+def _marked(resource: Resource, name: str, **fields: object) -> Object:
+    obj = resource.manifest(name, "", **fields)
+    obj["metadata"]["labels"] = {labels.GENERATED: "true"}
+    return obj

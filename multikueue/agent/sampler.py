@@ -1,0 +1,35 @@
+"""Reads `metrics.k8s.io` for colocation. It cannot be watched."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from multikueue.agent.core.steward import Steward
+from multikueue.kube.client import KubeClient
+from multikueue.model.colocation import NODE_METRICS, POD_METRICS
+from multikueue.model.errors import Problem
+from multikueue.model.text import printable
+
+log = logging.getLogger(__name__)
+
+
+async def sample_forever(
+    client: KubeClient, steward: Steward, interval: float, wake: Callable[[], None]
+) -> None:
+    reported = ""
+    while True:
+        started = time.monotonic()
+        if steward.needs_metrics:
+            try:
+                nodes = await client.items(NODE_METRICS.path())
+                pods = await client.items(POD_METRICS.path())
+            except Problem as problem:
+                if str(problem) != reported:
+                    reported = str(problem)
+                    log.warning("colocation cannot read metrics.k8s.io: %s", printable(reported))
+            else:
+                reported = ""
+                steward.sampled(nodes, pods, time.time())
+                wake()
+        await asyncio.sleep(interval - (time.monotonic() - started))

@@ -1,0 +1,214 @@
+"""What the agent generates from the nodes. No server is needed."""
+
+from random import Random
+
+import pytest
+
+from multikueue.agent.core.controller import Controller
+from multikueue.agent.core.generated.objects import QUEUE_NAME, TOPOLOGY_NAME
+from multikueue.agent.core.generated.ratchet import Ratchet
+from multikueue.agent.core.policy import Policy
+from multikueue.agent.settings import Settings
+from multikueue.model.decoding import decode
+from multikueue.model.errors import FieldError
+from multikueue.model.resources import (
+    CLUSTER_QUEUE,
+    JOB,
+    NAMESPACE,
+    NODE,
+    POD,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    WORKLOAD_PRIORITY_CLASS,
+)
+from tests.hub.builders import GPU, TPU, queue
+from tests.nodes.desk import TEAM, Desk, node, readiness
+
+PRODUCT, SPOT = "nvidia.com/gpu.product", "cloud.google.com/gke-spot"
+ZONE = "topology.kubernetes.io/zone"
+WITH_QUEUE = {"queue": True}
+GRACE = 300
+
+
+def h100(name, marks=None, taints=(GPU,)):
+    taints = [{"key": key, "effect": "NoSchedule"} for key in taints]
+    return node(name, {PRODUCT: "NVIDIA-H100-80GB-HBM3"} | (marks or {}), taints, **{GPU: 8})
+
+
+def tpu(name, shape):
+    marks = {"gke-tpu-accelerator": "tpu-v6e-slice", "gke-tpu-topology": shape}
+    return node(name, {f"cloud.google.com/{key}": x for key, x in marks.items()}, **{TPU: 4})
+
+
+def levels(desk):
+    return [each["nodeLabel"] for each in desk.get(TOPOLOGY, TOPOLOGY_NAME)["spec"]["levels"]]
+
+
+def test_it_asks_for_nothing_when_it_is_off():
+    controller = Controller(Policy(), 8)
+    team = {"metadata": {"name": TEAM, "uid": "1", "resourceVersion": "1"}}
+    controller.observe(NAMESPACE, ("", TEAM), team)
+    assert controller.poll(0) == controller.interests.take_new() == []
+    assert controller.timers.next_due() is None
+
+
+def test_flavors_alone_need_no_pods_and_make_no_queue():
+    desk = Desk(h100("a"), generate={})
+    assert desk.controller.steward.interest.resources == (NODE,)
+    assert list(desk.flavors) == ["multikueue-h100"] and not desk.api.objects[CLUSTER_QUEUE]
+
+
+def test_each_kind_of_hardware_gets_a_flavor_and_its_nodes_quota():
+    gpus = h100("a"), h100("b"), h100("c", {SPOT: "true"})
+    others = tpu("d", "2x4"), tpu("e", "4x4"), node("f"), node("g", {SPOT: "true"})
+    desk = Desk(*gpus, *others, generate=WITH_QUEUE)
+    order = ["cpu", "cpu-spot", "h100", "tpu-v6e-2x4", "tpu-v6e-4x4", "h100-spot"]
+    assert list(desk.quota(GPU).items()) == list(
+        zip(order, ["0", "0", "16", "0", "0", "8"], strict=True)
+    )
+    assert desk.quota("cpu")["h100"] == "200" and desk.quota(TPU)["tpu-v6e-4x4"] == "4"
+    assert desk.flavors["multikueue-h100-spot"] == {
+        "nodeLabels": {PRODUCT: "NVIDIA-H100-80GB-HBM3", SPOT: "true"},
+        "tolerations": [{"key": GPU, "operator": "Exists"}],
+    }
+    classes = desk.api.objects[WORKLOAD_PRIORITY_CLASS].values()
+    assert sorted(each["value"] for each in classes) == [100, 500, 1000]
+    desk.submit("train", gpus=8)
+    assert desk.flavor_of("train") == "h100" and desk.events == []
+
+
+def test_what_other_pods_reserve_is_left_out_of_the_quota():
+    containers = [{"name": "web", "resources": {"requests": {"cpu": 30}}}]
+    service = POD.manifest("web", TEAM, spec={"nodeName": "a", "containers": containers})
+    assert Desk(node("a"), service, generate=WITH_QUEUE).quota("cpu") == {"cpu": "70"}
+
+
+BLINKS = {
+    "unready": (readiness(False), readiness(True)),
+    "cordoned": ({"spec": {"unschedulable": True}}, {"spec": {"unschedulable": None}}),
+    "no devices": ({"status": {"allocatable": {GPU: 0}}}, {"status": {"allocatable": {GPU: 8}}}),
+    "no plugin": ({"status": {"allocatable": {GPU: None}}}, {"status": {"allocatable": {GPU: 8}}}),
+    "no labels": ({"metadata": {"labels": {PRODUCT: None}}}, {"metadata": h100("a")["metadata"]}),
+}
+
+
+@pytest.mark.parametrize("off, on", BLINKS.values(), ids=BLINKS)
+def test_a_node_that_blinks_causes_no_write(off, on):
+    desk = Desk(h100("a"), generate=WITH_QUEUE)
+    desk.writes.clear()
+    for _ in range(3):
+        desk.edit(NODE, "a", off)
+        desk.wait(GRACE - 10)
+        desk.edit(NODE, "a", on)
+    desk.wait(2 * GRACE)
+    assert desk.writes == []
+
+
+def test_quota_rises_at_once_and_falls_after_the_grace_even_over_a_restart():
+    desk = Desk(h100("a"), generate=WITH_QUEUE)
+    desk.put(h100("b"))
+    assert desk.quota(GPU) == {"h100": "16"}
+    desk.remove(NODE, "a")
+    desk.writes.clear()
+    desk.restart()
+    desk.wait(GRACE - 10)
+    assert desk.writes == []
+    desk.wait(20)
+    assert desk.quota(GPU) == {"h100": "8"}
+
+
+def test_a_flavor_outlasts_its_nodes_while_a_workload_or_a_queue_has_it():
+    desk = Desk(h100("a"), node("b"), generate=WITH_QUEUE)
+    desk.submit("train", gpus=8)
+    desk.remove(NODE, "a")
+    desk.wait(2 * GRACE)
+    assert desk.quota(GPU) == {"cpu": "0", "h100": "0"} and desk.flavor_of("train") == "h100"
+    desk.put(CLUSTER_QUEUE.manifest("own", spec=queue(gpus={"multikueue-h100": 8})))
+    desk.remove(JOB, "train", TEAM)
+    desk.wait(5)
+    assert desk.quota("cpu") == {"cpu": "100"} and "multikueue-h100" in desk.flavors
+    desk.remove(CLUSTER_QUEUE, "own")
+    assert list(desk.flavors) == ["multikueue-cpu"]
+
+
+def test_what_it_did_not_generate_is_left_as_it_is():
+    flavors = [RESOURCE_FLAVOR.manifest(name, spec={}) for name in ("multikueue-h100", "aks-cpu")]
+    theirs = CLUSTER_QUEUE.manifest(QUEUE_NAME, spec=queue(gpus={"aks-cpu": 1}))
+    desk = Desk(h100("a"), *flavors, theirs, generate=WITH_QUEUE)
+    desk.wait(2 * GRACE)
+    (own,) = desk.flavors.keys() - {"multikueue-h100", "aks-cpu"}
+    assert own.startswith("multikueue-h100-") and desk.flavors["multikueue-h100"] == {}
+    assert desk.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"] == theirs["spec"]
+    assert desk.events == [f"The agent did not generate {QUEUE_NAME}, and leaves it as it is"]
+
+
+def test_an_edit_that_got_past_the_guard_is_undone_but_for_the_admins_fields():
+    desk = Desk(h100("a"), generate=WITH_QUEUE)
+    desk.edit(CLUSTER_QUEUE, QUEUE_NAME, {"spec": {"stopPolicy": "Hold", "resourceGroups": []}})
+    desk.remove(WORKLOAD_PRIORITY_CLASS, "multikueue-low")
+    assert desk.quota(GPU) == {"h100": "8"} and desk.get(WORKLOAD_PRIORITY_CLASS, "multikueue-low")
+    assert desk.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"]["stopPolicy"] == "Hold"
+
+
+def test_a_second_spelling_of_a_model_does_not_rename_the_first():
+    desk = Desk(h100("a"), generate=WITH_QUEUE)
+    first = desk.flavors["multikueue-h100"]
+    desk.put(h100("b", {"cloud.google.com/gke-accelerator": "nvidia-h100-80gb"}))
+    assert desk.flavors["multikueue-h100"] == first and len(desk.flavors) == 2
+
+
+def test_nodes_with_missing_labels_or_strange_taints_are_named_once():
+    nodes = node("plain", **{GPU: 4}), h100("sick", taints=["repair"]), h100("good", {ZONE: "a"})
+    desk = Desk(*nodes, generate=WITH_QUEUE | {"topologyLevels": [ZONE, "example.com/rak"]})
+    desk.put(node("more", {ZONE: "a"}))
+    assert desk.quota(GPU) == {"cpu": "0", "h100": "8", "other-nvidia-com-gpu": "4"}
+    starts = [
+        "No node has the label example.com/rak",
+        f"Nodes plain have {GPU}, and no label that names its model",
+        f"Nodes plain lack the label {ZONE}",
+        "Nodes sick are not counted while generate.tolerate lacks their repair",
+    ]
+    assert all(map(str.startswith, sorted(desk.events), starts)) and len(desk.events) == 4
+
+
+def test_the_topology_keeps_its_first_levels_unless_others_are_set():
+    desk = Desk(h100("a", {ZONE: "a"}), generate={})
+    desk.put(node("b"))
+    assert levels(desk) == [ZONE, "kubernetes.io/hostname"]
+    desk.restart(generate={"topologyLevels": ["kubernetes.io/hostname"]})
+    assert levels(desk) == ["kubernetes.io/hostname"]
+
+
+def test_with_topology_aware_flavors_a_plain_job_is_placed_beside_lent_ones():
+    desk = Desk(h100("a"), generate=WITH_QUEUE | {"topologyAware": True}, colocation={})
+    desk.submit("train", gpus=8)
+    assert desk.flavors["multikueue-h100"]["topologyName"] == TOPOLOGY_NAME
+    assert desk.flavor_of("train") == "h100"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_ratchet_covers_what_is_there_and_falls_only_below_what_was_long_absent(seed):
+    dice, ratchet, seen, pair = Random(seed), Ratchet(10, {}), [], ("flavor", "cpu")
+    for now in range(200):
+        seen.append(dice.randrange(9) if not seen or dice.random() < 0.15 else seen[-1])
+        ratchet.follow({pair: seen[-1]}, now)
+        assert max(seen[-10:]) <= ratchet.amounts[pair] <= max(seen[-22:])
+
+
+@pytest.mark.parametrize(
+    "settings, words",
+    [
+        ({"generate": {"topologyLevels": ["a b"]}}, "'a b' is not a valid key"),
+        ({"generate": {"topologyLevels": ["a", "a"]}}, "must all differ"),
+        ({"colocation": {"profiles": [{}]}}, "needs namespaces or labels"),
+        ({"colocation": {"profiles": [{"labels": {"a": "?"}}]}}, "not a valid label value"),
+        ({"colocation": {"profiles": [{"namespaces": ["a"], "tier": "free"}]}}, "'free'"),
+        ({"colocation": {"cpuPercent": 120}}, "cpuPercent"),
+        ({"colocation": {"interval": "0s"}}, "interval <= shortWindow"),
+        ({"colocation": {"staleAfter": "1m"}}, "twice the interval"),
+        ({"colocation": {}, "webhook": {"enabled": False}}, "needs the webhook"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, words):
+    with pytest.raises(FieldError, match=words):
+        decode(settings, Settings)

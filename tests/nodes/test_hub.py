@@ -1,0 +1,74 @@
+"""What the hub makes of lent capacity, and of flavors that others manage. No server is needed."""
+
+import pytest
+
+from multikueue.agent.core.generated import objects
+from multikueue.dispatch.onboarding.to_worker import bootstrap
+from multikueue.model import labels
+from multikueue.model.objects import key_of
+from multikueue.model.resources import BY_KIND, CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR
+from tests.deploy.test_onboarding import SANDBOX, Fleet
+from tests.dispatch.tabletop import Tabletop
+from tests.hub.builders import GPU, group
+from tests.nodes.desk import node
+
+OPTED_IN = {"tier": "batch"}
+LENT = "multikueue-batch"
+PIN = {labels.COLOCATION: "batch"}
+
+
+def table_with(*flavors, others=1):
+    """`lender` is listed last, and its queue borrows 4 lent CPUs from the generated Cohort."""
+    names = [f"plain-{number}" for number in range(others)]
+    table = Tabletop(listed=[*names, "lender"], colocationProfiles=[{"labels": OPTED_IN}])
+
+    def queue(quotas, **spec):
+        spec |= {"namespaceSelector": {}, "resourceGroups": [group("cpu", quotas)]}
+        return CLUSTER_QUEUE.manifest("team", spec=spec)
+
+    table.configure(None, queue({"any": 1000}))
+    for name in (*names, "lender"):
+        table.add_worker(name, {"own": {}})
+        table.configure(name, queue({"own": 100}))
+    cohort = objects.cohort({(LENT, "cpu"): 4000})
+    quotas = {name: 0 if name == LENT else 100 for name in flavors}
+    for obj in (*objects.lent_flavors(), cohort, queue(quotas, cohortName=key_of(cohort)[1])):
+        table.configure("lender", obj)
+    return table
+
+
+@pytest.mark.parametrize("others", [1, 6], ids=["few workers", "a shortlist"])
+@pytest.mark.parametrize("flavors", [(LENT, "own"), ("own", LENT), (LENT,)])
+def test_lent_capacity_is_the_cheapest_for_opted_in_jobs_alone(flavors, others):
+    table = table_with(*flavors, others=others)
+    assert table.submit(0, cpu=3).cluster == "plain-0"
+    lent = table.submit(0, cpu=3, marks=OPTED_IN)
+    assert (lent.cluster, lent.plan.pins["main"].wanted) == ("lender", PIN)
+    assert table.submit(0, cpu=3, marks=OPTED_IN).cluster == "plain-0"
+
+
+def test_a_job_that_is_not_opted_in_waits_beside_lent_capacity():
+    assert table_with(LENT).submit(0, cpu=1, clusters="lender") is None
+
+
+def test_bootstrap_uses_the_flavors_that_aks_manages_and_makes_none():
+    size = {"node.kubernetes.io/instance-type": "Standard_ND96asr_v4"}
+    managed = [
+        RESOURCE_FLAVOR.manifest(name, spec={"nodeLabels": marks})
+        for name, marks in (("aks-a100", size), ("aks-cpu", {}))
+    ]
+    fleet = Fleet(SANDBOX.hub_objects)
+    mirror = fleet.worker("aks", managed)
+    made = bootstrap(fleet.world, mirror, [node("a", size, **{GPU: 8}), node("b")]).objects
+    assert RESOURCE_FLAVOR not in {BY_KIND[obj["kind"]] for obj in made}
+    fleet.apply("aks", made)
+    quotas = mirror.graph.cohorts["multikueue"].quotas
+    assert (quotas["aks-a100", GPU].nominal, quotas["aks-cpu", "cpu"].nominal) == (8, 100_000)
+    assert mirror.graph.queues["vision"].flavors == ["aks-cpu", "aks-a100"]
+
+
+def test_bootstrap_does_not_take_lent_capacity_for_the_workers_own():
+    fleet = Fleet(SANDBOX.hub_objects)
+    mirror = fleet.worker("w", [*objects.lent_flavors(), objects.cohort({(LENT, "cpu"): 1})])
+    made = bootstrap(fleet.world, mirror, [node("a")]).objects
+    assert [key_of(obj)[1] for obj in made if obj["kind"] == COHORT.kind] == ["multikueue"]
