@@ -10,6 +10,7 @@ from multikueue.model.durations import parse_duration
 from multikueue.model.errors import Problem
 
 _FLEET, _TRACE, _MODEL = "The fleet", "The trace", "The model"
+_LONGEST_DAYS = 365
 
 
 def _option(panel: str, metavar: str, meaning: str) -> object:
@@ -20,7 +21,7 @@ def simulate(
     setups: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[SETUP]...",
+            metavar="SETUP",
             help="Folders with the hub's manifests, and a subfolder for each worker's; or Alibaba's"
             " node list. Several are compared. Default: an example with 100 GPUs.",
         ),
@@ -83,10 +84,10 @@ def simulate(
     from multikueue.sim.planner.ledger import Assumptions
 
     assumptions = Assumptions(
-        float(parse_duration(startup, "--startup")),
-        float(parse_duration(shutdown, "--shutdown")),
+        _seconds(startup, "--startup"),
+        _seconds(shutdown, "--shutdown"),
         None if checkpoint == "never" else _interval(checkpoint),
-        float(parse_duration(provisioning, "--provisioning")),
+        _seconds(provisioning, "--provisioning"),
     )
     names, draw = inputs.dispatchers(dispatcher, baselines), outputs.plotter(plots)
     places = setups or [inputs.EXAMPLE]
@@ -104,6 +105,12 @@ def simulate(
 
 
 def _interval(text: str) -> float:
-    if not (seconds := parse_duration(text, "--checkpoint")):
+    if not (seconds := _seconds(text, "--checkpoint")):
         raise Problem("--checkpoint must be more than zero, or `never`")
+    return seconds
+
+
+def _seconds(text: str, flag: str) -> float:
+    if (seconds := parse_duration(text, flag)) > _LONGEST_DAYS * 86400:
+        raise Problem(f"{flag} must be at most {_LONGEST_DAYS}d")
     return float(seconds)

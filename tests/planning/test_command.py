@@ -64,6 +64,13 @@ async def test_jobs_that_no_longer_fit_are_reported_with_the_hubs_reason(cli):
     assert "jobs.csv:2: no cluster can run it" in err and "needs 16" in err
 
 
+async def test_a_priority_may_be_a_pods_class(cli):
+    edit("mine/teams.yaml", "kind: WorkloadPriorityClass", "kind: PriorityClass")
+    Path("jobs.csv").write_text("submit,duration,team,gpus,priority\n0,1h,vision,1,normal\n")
+    [found] = (await cli.json("mine", "--trace", "jobs.csv"))["candidates"]
+    assert found["mean"]["wait"]["jobs"] == 1
+
+
 async def test_a_managers_manifests_steer_it_as_they_would_the_hub(cli):
     head = "---\napiVersion: kueue.x-k8s.io/v1beta1\n"
     Path("mine/manager.yaml").write_text(
@@ -86,6 +93,7 @@ async def test_a_managers_manifests_steer_it_as_they_would_the_hub(cli):
     ("file", "old", "new", "complaint"),
     [
         ("jobs.csv", "vision", "vison", "jobs.csv:2: mine has no LocalQueue vison/default; it has"),
+        ("jobs.csv", "1h", "3600000000", "jobs.csv:2: it ends over ten years into the trace"),
         ("mine/hub.yaml", "nominalQuota", "nominal", "mine/hub.yaml:9: spec.resourceGroups[0]"),
         ("mine/hub.yaml", "kind: ClusterQueue", "kind: ClusterQeue", "the nearest is ClusterQueue"),
         ("mine/settings.yaml", "reserveAfter", "reserveAftr", "nearest setting is reserveAfter"),
@@ -113,6 +121,7 @@ async def test_a_mistake_in_a_file_is_named(cli, file, old, new, complaint):
         ("--seeds 9-1", "'9-1' is not a seed"),
         ("--dispatcher best", "no dispatcher is named 'best'"),
         ("--checkpoint 0", "more than zero, or `never`"),
+        ("--startup 999999d", "--startup must be at most 365d"),
         ("--plots p.gif", "must end in .png"),
         ("--shrink nan", "--shrink must be from"),
     ],

@@ -111,6 +111,7 @@ def test_a_saved_trace_reads_back_whole():
         (HEAD + "0,1,5,red,1", "t.csv:2: 5 cells for 4 columns"),
         (HEAD + '0,1,"red,1\n0,1,red,1', "t.csv:2: check the quotes"),
         (HEAD + "01/02/2026,1,red,1", "t.csv:2: submit: .* write dates as"),
+        (HEAD + "46083.375,1,red,1", "t.csv:2: submit: 46083.375 may be a spreadsheet's"),
         (HEAD + "2026-01-02,1,red,1\n5,1,red,1", "t.csv:3: submit: give dates in every row"),
         (HEAD.encode() + b"0,1,r\xe9d,1", "t.csv:2: not valid text"),
     ],
@@ -135,9 +136,9 @@ def test_alibabas_pods_run_on_its_shrunk_fleet():
         (10, 400, "ls", {"cpu": 4000, "memory": 2**30, GPU: 1}, ("t4", "p100")),
         (20, 30, "be", {"cpu": 500, "memory": 2**31}, ()),
     ]
-    assert [note.split(",")[0] for note in trace.notes] == [
-        "1 pods were never scheduled",
-        "1 pods share a GPU",
+    assert [(note.split(",")[0], note[-1]) for note in trace.notes] == [
+        ("pods that were never scheduled", "1"),
+        ("pods that share a GPU", "1"),
     ]
     summary = outcome(setup, trace.jobs, assumptions=FREE).summary
     assert (summary.unfinished, summary.by_cluster) == (0, {"cpu": None, "g2": 0, "t4": 1})

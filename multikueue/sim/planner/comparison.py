@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from multikueue.sim.planner.ledger import Assumptions
-from multikueue.sim.planner.replay import check_names, replay
+from multikueue.sim.planner.replay import check_trace, replay
 from multikueue.sim.planner.report import Figures, Outcome, Summary
 from multikueue.sim.planner.setup import Setup
 from multikueue.sim.planner.traces.trace import Trace
@@ -48,7 +48,7 @@ def compare(
     """`progress` is told how many jobs have been replayed, and of how many."""
     for setup in setups:
         for trace in traces:
-            check_names(trace, setup)
+            check_trace(trace, setup)
     total, done = len(setups) * len(dispatchers) * sum(len(trace.jobs) for trace in traces), 0
     candidates = []
     for setup, dispatcher in ((s, d) for s in setups for d in dispatchers):

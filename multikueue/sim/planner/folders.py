@@ -15,7 +15,7 @@ from multikueue.hub.api.views import View
 from multikueue.hub.settings import HubSettings
 from multikueue.kube.manifests import SUFFIXES, read_manifests
 from multikueue.kube.settings_file import read_settings
-from multikueue.model import resources
+from multikueue.model import labels, resources
 from multikueue.model.conditions import condition
 from multikueue.model.decoding import decode, decode_strings
 from multikueue.model.errors import FieldError, Problem
@@ -62,7 +62,9 @@ def read_setup(*layers: Path) -> Setup:
     setup = Setup(name, settings, hub, workers, tuple(settings.workers))
     _check_is_whole(setup, layers[-1])
     open_workers = [each for each in workers if mode_of(setup.cluster(each.name)) is Mode.OPEN]
-    return Setup(name, settings, hub, open_workers, setup.preferred)
+    if not open_workers:
+        raise Problem(f"{layers[-1]}: no worker is open; see the annotation {labels.CLUSTER_MODE}")
+    return Setup(name, settings, _with_pod_classes(hub), open_workers, setup.preferred)
 
 
 def load_file_in(folder: Path) -> Path | None:
@@ -75,7 +77,13 @@ def _worker(name: str, layers: Sequence[Path], everywhere: Objects) -> WorkerSet
     if not any(resource is resources.CLUSTER_QUEUE for resource, _ in objects):
         raise Problem(f"{layers[-1]} has no ClusterQueue, and each subfolder is read as a worker")
     settings = read_settings(AgentSettings, _last(inside, _SETTINGS), environment={})
-    return WorkerSetup(name, objects, settings.fair_sharing is not None)
+    return WorkerSetup(name, _with_pod_classes(objects), settings.fair_sharing is not None)
+
+
+def _with_pod_classes(objects: Objects) -> Objects:
+    """A trace names one class for a job, and that may be its pods' PriorityClass."""
+    classes = {key: obj for (kind, key), obj in objects.items() if kind is resources.PRIORITY_CLASS}
+    return {(resources.WORKLOAD_PRIORITY_CLASS, key): obj for key, obj in classes.items()} | objects
 
 
 def _check_is_whole(setup: Setup, folder: Path) -> None:

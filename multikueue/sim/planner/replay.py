@@ -26,14 +26,20 @@ DISPATCHERS: dict[str, Callable[[Stage], Front]] = {
 }
 
 _DAY = 24 * 3600
+_DECADE = 3650 * _DAY
 
 
-def check_names(trace: Trace, setup: Setup) -> None:
+def check_trace(trace: Trace, setup: Setup) -> None:
     """A name that the hub lacks is a mistake. A job that is too large is a finding."""
     if not trace.jobs:
         raise Problem("; ".join([f"{trace.source} has no jobs to replay", *trace.notes]))
     queues, priorities = dict.fromkeys(setup.local_queues), graph_of(setup.hub).priorities
+    start = min(job.at for job in trace.jobs)
     for job in trace.jobs:
+        if job.at - start + job.duration > _DECADE:
+            raise Problem(
+                f"{job.place}: it ends over ten years into the trace; times are in seconds"
+            )
         if (job.team, job.queue) not in queues:
             known = ", ".join(map("/".join, list(queues)[:20]))
             lack = f"{setup.name} has no LocalQueue {job.team}/{job.queue}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from multikueue.admission.nomination import nominate
 from multikueue.dispatch.jobs import Ask
 from multikueue.model.accelerators import wants_accelerator
-from multikueue.sim.planner.dispatchers.base import Baseline, Choices, Stage
+from multikueue.sim.planner.dispatchers.base import Baseline, Choices, Stage, ask_of
 from multikueue.sim.planner.ledger import Task
 from multikueue.sim.planner.worker import Entry, Worker
 from multikueue.sim.timeline import Alarm, Process
@@ -25,7 +25,8 @@ class FirstComeFirstServed(Baseline):
         self._alarm.set(self.stage.timeline.now)
 
     def released(self, entry: Entry) -> None:
-        assert entry.task.is_finished, "a job that is sent only to free room preempts no one"
+        if not entry.task.is_finished:  # a worker may prefer preemption to a later flavor
+            self._line.appendleft((entry.task, self.choices_for(ask_of(entry.task))))
         self._alarm.set(self.stage.timeline.now)
 
     def _serve(self) -> None:

@@ -44,7 +44,9 @@ def read_pods(table: Table, queues: Sequence[Key]) -> Trace:
             0 < row.get("gpu_milli", number, 0.0) < 1000 for row in ran
         ),
     }
-    return Trace(str(table.path), jobs, [f"{n} pods {what}" for what, n in counts.items() if n])
+    return Trace(
+        str(table.path), jobs, [f"pods that {what}: {n}" for what, n in counts.items() if n]
+    )
 
 
 def read_fleet(table: Table, shrink: float) -> Setup:

@@ -21,6 +21,7 @@ _RESOURCES = {"gpus": GPU, "cpu": "cpu", "memory": "memory"}
 _OTHER_RESOURCE = re.compile(r"[^/]+\.[^/]+/[^/]+|ephemeral-storage|hugepages-.*")
 _CLOCK = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
 _DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]")
+_SPREADSHEET_DATE = re.compile(r"4[0-9]{4}(\.[0-9]+)?")  # days since 1900, from 2009 to 2036
 _MOST_PODS = 10**6
 _LONGEST_LIMIT = 2**31 - 1
 
@@ -35,9 +36,7 @@ def read_jobs(table: Table) -> Trace:
     table.require(needed, "a trace starts like submit,duration,team,gpus")
     rows = list(table.rows())
     jobs = [_job(row, resources) for row in rows]
-    for row in rows:
-        if _is_date(row.cells["submit"]) != _is_date(rows[0].cells["submit"]):
-            raise Problem(f"{row.place}: submit: give dates in every row, or in none")
+    _check_moments(rows)
     known = {"", *_REQUIRED, *_OPTIONAL, *resources}
     ignored = [column for column in table.columns if column not in known]
     notes = [f"these columns are ignored: {', '.join(ignored)}"] if ignored else []
@@ -106,14 +105,26 @@ def _is_date(value: str) -> bool:
 
 
 def _moment(value: str, column: str) -> float:
-    if not _is_date(value):
-        return _seconds(value, column)
     try:
+        if not _is_date(value):
+            return _seconds(value, column)
         moment = datetime.fromisoformat(value)
-    except ValueError:
-        advice = "write dates as 2026-03-31 14:05:00"
+    except (ValueError, FieldError):
+        advice = "write dates as 2026-03-31 14:05:00, or give seconds from any origin"
         raise FieldError(column, f"{reprlib.repr(value)} cannot be read: {advice}") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _check_moments(rows: list[Row]) -> None:
+    moments = {row.place: row.cells["submit"] for row in rows}
+    for place, moment in moments.items():
+        if _is_date(moment) != _is_date(rows[0].cells["submit"]):
+            raise Problem(f"{place}: submit: give dates in every row, or in none")
+    if rows and all(map(_SPREADSHEET_DATE.fullmatch, moments.values())):
+        raise Problem(
+            f"{rows[0].place}: submit: {rows[0].cells['submit']} may be a spreadsheet's number for"
+            " a date; format the column as dates, or end a number in `s` if these are seconds"
+        )
 
 
 def _selector(value: str, column: str) -> dict[str, str]:

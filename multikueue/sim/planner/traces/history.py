@@ -45,7 +45,7 @@ async def read_history(
         for _ in range(_AT_ONCE):
             readers.create_task(read_some())
     jobs.sort(key=lambda job: (job.at, job.place))
-    notes = [f"{count} of its jobs {what}" for what, count in sorted(oddities.items()) if count]
+    notes = [f"jobs that {what}: {count}" for what, count in sorted(oddities.items()) if count]
     return Trace(f"the history of {client.server}", jobs, notes)
 
 
