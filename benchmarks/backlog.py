@@ -115,6 +115,7 @@ class Run:
         delay = {"metadata": {"annotations": {labels.CLUSTER_SETTINGS: "spillOverDelay: 1h"}}}
         page, few = {"limit": "500"}, {"labelSelector": "sweep=sweep-7"}
         async with client.stream(jobs, {"watch": "1"}) as unread:
+            await self._until_idle()
             for title, chore in {
                 "a page of 500 rows": lambda: client.request(
                     "GET", jobs, None, page, headers=TABLE
