@@ -32,8 +32,8 @@ bench-backlog bench-placement bench-agent: bench-%: install
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 planning: install
-	$(BIN)/multikueue simulate --seeds 101-110 --baselines
-	$(BIN)/multikueue simulate --seeds 101-110 --change configs/planning/no-preemption
+	$(BIN)/multikueue simulate --seeds 101-108 --baselines
+	$(BIN)/multikueue simulate --seeds 101-108 --change configs/planning/no-preemption
 
 bench-topology: install
 	$(BIN)/python -m benchmarks.topology
