@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.queues import Flavor
+from multikueue.admission.tree import Pair
 from multikueue.dispatch.copies import Pin
 from multikueue.dispatch.jobs import Wishes
 from multikueue.dispatch.policy import ClusterSettings, FlavorSettings, Policy
@@ -142,6 +143,16 @@ def why_no_node(pod_set: PodSet, worker: QuotaGraph) -> str | None:
     by_term = [foreign(term) for term in pod_set.affinity]
     key = foreign(pod_set.node_selector) or (by_term[0] if by_term and all(by_term) else None)
     return key and f"none of its flavors has labels like {key}, which the job selects"
+
+
+def is_filler(worker: QuotaGraph, pair: Pair) -> bool:
+    """A flavor of CPU nodes lists the accelerators of its group, of which it has none anywhere."""
+    flavor, tenants = worker.catalog.flavors.get(pair[0]), (worker.queues, worker.cohorts)
+    if not wants_accelerator({pair[1]: 1}) or (flavor and accelerator_of(flavor.labels)):
+        return False
+    quotas = [each for some in tenants for node in some.values() for each in node.quotas.items()]
+    held = {resource for (name, resource), quota in quotas if name == pair[0] and quota.nominal}
+    return bool(held) and pair[1] not in held
 
 
 def pin_to(chosen: Flavor, rivals: Iterable[Flavor], pin: Pin) -> None:

@@ -11,6 +11,7 @@ from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.queues import Cohort, Queue
 from multikueue.admission.tree import Node, Pair, Quota
 from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.flavors import is_filler
 from multikueue.dispatch.fleet_reports import Capacity, ClusterUse, QuotaUse, Tenant, Top, Tree
 from multikueue.model.accelerators import accelerator_of
 from multikueue.model.quantity import in_base_units
@@ -126,6 +127,8 @@ def _capacities(worker: QuotaGraph, custom: dict[str, list[dict[str, str]]]) -> 
     for queue in worker.queues.values():
         used.update(queue.tally.reserved_usage)
     for pair in sorted({*quota, *used}):
+        if not (quota[pair] or used[pair]) and is_filler(worker, pair):
+            continue
         flavor, units = worker.catalog.flavors.get(pair[0]), partial(in_base_units, pair[1])
         yield Capacity(
             flavor=pair[0],

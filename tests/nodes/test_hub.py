@@ -4,9 +4,14 @@ import pytest
 
 from multikueue.agent.core.generated import objects
 from multikueue.dispatch.onboarding.to_worker import bootstrap
+from multikueue.dispatch.overview import top_of
+from multikueue.dispatch.records import Cause
+from multikueue.dispatch.setbacks import setback_of
 from multikueue.model import labels
+from multikueue.model.colocation import RECLAIMED, STRANDED
+from multikueue.model.conditions import condition
 from multikueue.model.objects import key_of
-from multikueue.model.resources import BY_KIND, CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR
+from multikueue.model.resources import BY_KIND, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR
 from tests.deploy.test_onboarding import SANDBOX, Fleet
 from tests.dispatch.tabletop import Tabletop
 from tests.hub.builders import GPU, group
@@ -65,6 +70,24 @@ def test_bootstrap_uses_the_flavors_that_aks_manages_and_makes_none():
     quotas = mirror.graph.cohorts["multikueue"].quotas
     assert (quotas["aks-a100", GPU].nominal, quotas["aks-cpu", "cpu"].nominal) == (8, 100_000)
     assert mirror.graph.queues["vision"].flavors == ["aks-cpu", "aks-a100"]
+
+
+def test_top_and_import_show_no_accelerators_for_a_flavor_of_cpu_nodes():
+    flavors = objects.flavor("cpu", {}), objects.flavor("t4", {"accelerator": "t4"})
+    amounts = {("cpu", "cpu"): 1000, ("t4", "cpu"): 1000, ("t4", GPU): 2}
+    local = LOCAL_QUEUE.manifest("default", "default", spec={"clusterQueue": objects.QUEUE_NAME})
+    fleet = Fleet()
+    fleet.worker("w", [*flavors, objects.queue(amounts), local])
+    (cluster,) = top_of(fleet.hub).clusters
+    assert {(each.flavor, each.resource) for each in cluster.resources} == amounts.keys()
+    fleet.import_all()
+    assert sorted(fleet.world.graph.catalog.flavors) == ["general", "t4"]
+
+
+@pytest.mark.parametrize("reason, cause", [(RECLAIMED, Cause.REVOKED), (STRANDED, Cause.REFUSED)])
+def test_a_copy_that_loses_its_loan_is_given_up(reason, cause):
+    workload = {"spec": {}, "status": {"conditions": [condition("Preempted", True, reason, "", 0)]}}
+    assert setback_of(None, workload, {}).cause is cause
 
 
 def test_bootstrap_does_not_take_lent_capacity_for_the_workers_own():

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.tree import Node, Pair
-from multikueue.dispatch.flavors import hardware_of
+from multikueue.dispatch.flavors import hardware_of, is_filler
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name, resource_groups
 from multikueue.dispatch.onboarding.reports import Proposal
@@ -100,7 +100,7 @@ class _Merger:
         amounts = Counter[Pair]()
         for (theirs, resource), quota in node.quotas.items():
             flavor = mirror.graph.catalog.flavors.get(theirs)
-            if flavor is None or resource == "pods":
+            if flavor is None or resource == "pods" or is_filler(mirror.graph, (theirs, resource)):
                 continue
             model = hardware_of(flavor, mirror.settings, self._world.policy).model
             name, labels = flavor_name(resource, model, flavor.labels), {}
