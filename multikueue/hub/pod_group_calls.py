@@ -14,7 +14,7 @@ from multikueue.kube.client import KubeClient, Query
 from multikueue.kube.informer import Handler
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
-from multikueue.model.frameworks.gates import gated, is_gated
+from multikueue.model.frameworks.gates import gated, is_gated, queue_labels
 from multikueue.model.frameworks.pod_group import POD_GROUP, gathered, has_ended, is_going
 from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of, merge_patch
 from multikueue.model.resources import POD
@@ -113,8 +113,9 @@ def _pod(group: Object, member: Object, uid: str, queue: str) -> Object:
         labels.SUSPENDING_PARENT: "multikueue",  # or Kueue's finalizer would keep a deleted pod
         **dict.fromkeys((labels.FAST_ADMISSION, labels.SERVING, labels.LAST_APPLIED)),
     }
+    outdated = dict.fromkeys(queue_labels(member))  # the group's are those that the hub goes by
     metadata = {
-        "labels": _shared(labels_of(group)) | marks | {labels.MANAGED: "true"},
+        "labels": outdated | _shared(labels_of(group)) | marks | {labels.MANAGED: "true"},
         "annotations": _shared(annotations_of(group)) | notes,
     }
     head = {"apiVersion": POD.api_version, "kind": POD.kind}

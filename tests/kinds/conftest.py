@@ -21,7 +21,7 @@ from tests.cli.command import Command  # noqa: E402
 from tests.hub.rig import checked_rig, running_hub  # noqa: E402
 from tests.hub.stock_kueue import stock_kueue  # noqa: E402
 from tests.hub.workers import ON_KUEUE, with_role  # noqa: E402
-from tests.kinds.examples import DECLARATION, LATECOMER, RUNTIME  # noqa: E402
+from tests.kinds.examples import DECLARATION, KINDS, LATECOMER, RUNTIME  # noqa: E402
 from tests.kinds.jobs import CHECKED, WORKER, let_hub_use  # noqa: E402
 from tests.kinds.operators import OPERATED, install_crds, standing_in  # noqa: E402
 
@@ -30,9 +30,8 @@ from tests.kinds.operators import OPERATED, install_crds, standing_in  # noqa: E
 def settings(tmp_path_factory):
     """The flags that declare Sweep, and Latecomer, which is like it but has no CRD at first."""
     [document], path = read_documents(DECLARATION), tmp_path_factory.mktemp("kinds") / "config.json"
-    document["kinds"].append(
-        document["kinds"][0] | {"kind": LATECOMER.kind, "plural": LATECOMER.plural}
-    )
+    its = {"apiVersion": LATECOMER.api_version, "kind": LATECOMER.kind, "plural": LATECOMER.plural}
+    document["kinds"].append(document["kinds"][0] | its)
     path.write_text(json.dumps(document))
     return "--config", str(path)
 
@@ -64,7 +63,7 @@ async def cluster(settings, tmp_path_factory):
 @pytest.fixture(scope="package")
 async def workers(cluster):
     worker = await with_role(cluster.plane)
-    await let_hub_use(worker, "sweeps")
+    await let_hub_use(worker, KINDS.named("Sweep").resource)
     return {WORKER: worker}
 
 

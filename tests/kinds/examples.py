@@ -12,7 +12,7 @@ from multikueue.sandbox.manifests import CONFIGS
 FOLDER = CONFIGS / "examples"
 DECLARATION = FOLDER / "declared" / "kinds.yaml"
 KINDS = kinds_with(read_settings(Policy, DECLARATION, environment={}).kinds)
-LATECOMER = Resource("example.com", "v1", "Latecomer", "latecomers", namespaced=True)
+LATECOMER = Resource("late.example.com", "v1", "Latecomer", "latecomers", namespaced=True)
 
 
 class Example(NamedTuple):

@@ -1,7 +1,5 @@
 """Jobs of any kind on the hub, driven as their users would."""
 
-import json
-
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.model import labels
 from multikueue.model.frameworks.pod_group import POD_GROUP
@@ -31,12 +29,12 @@ def quota(cpus):
     return {"namespaceSelector": {}, "resourceGroups": groups, "preemption": preemption}
 
 
-async def let_hub_use(worker, plural):
+async def let_hub_use(worker, resource):
     """As docs/kinds.md has it."""
-    verbs = ["get", "list", "watch", "create", "patch", "delete"]
-    rule = {"apiGroups": ["example.com"], "resources": [plural], "verbs": verbs}
-    patch = json.dumps([{"op": "add", "path": "/rules/-", "value": rule}])
-    await worker.kubectl("patch", "clusterrole", "multikueue-hub:jobs", "--type=json", "-p", patch)
+    name, verbs = f"hub-{resource.plural}", "--verb=get,list,watch,create,patch,delete"
+    await worker.kubectl("create", "clusterrole", name, f"--resource={resource.name}", verbs)
+    account = "--serviceaccount=multikueue-system:multikueue-hub"
+    await worker.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", account)
 
 
 async def new_team(rig, hub=100, worker=100):

@@ -49,9 +49,8 @@ def _crd(resource):
 
 
 @asynccontextmanager
-async def standing_in(client, but=()):
-    """For every kind `but` those whose own operator runs."""
-    operator = _Operator(client, but)
+async def standing_in(client):
+    operator = _Operator(client)
     watches = ((client, each, partial(operator.hear, each.kind)) for each in _BY_KIND.values())
     async with watching(*watches):
         task = asyncio.create_task(operator.run())
@@ -64,9 +63,9 @@ async def standing_in(client, but=()):
 
 
 class _Operator:
-    def __init__(self, client, but):
+    def __init__(self, client):
         self._client = client
-        self._kinds = STAND_INS.keys() - set(but)
+        self._kinds = set(STAND_INS)
         self._objects = {}
         self._changed = asyncio.Event()
 

@@ -1,5 +1,7 @@
 """What a worker does with each kind's copy: held, started by ticket, and evicted."""
 
+from dataclasses import replace
+
 import pytest
 
 from multikueue.admission.priorities import Priority
@@ -8,6 +10,7 @@ from multikueue.dispatch.copies import CopyPlan
 from multikueue.dispatch.tickets import TicketPlan
 from multikueue.hub.worker_calls import call
 from multikueue.model.conditions import is_true
+from multikueue.model.errors import Problem
 from multikueue.model.objects import dig, key_of
 from multikueue.model.resources import POD, WORKLOAD
 from tests.hub.builders import HIGH
@@ -83,3 +86,12 @@ async def test_one_that_a_workers_own_tenant_preempts_runs_again_after_it(rig, k
     await job.until_attempts(*earlier, (WORKER, "Running"))
     await job.delete()
     await until_empty(worker, team.name)
+
+
+async def test_a_copy_is_not_taken_for_gone_when_only_its_version_is(rig):
+    served, about = KINDS.named("JobSet"), (WORKER, ("default", "absent"))
+    reply = await call(rig.clients[WORKER], actions.Inspect(*about, served, "uid", "a=b"), None)
+    assert reply.copy is None
+    retired = replace(served, resource=replace(served.resource, version="v1alpha1"))
+    with pytest.raises(Problem, match=r"no longer serves jobset\.x-k8s\.io/v1alpha1"):
+        await call(rig.clients[WORKER], actions.Inspect(*about, retired, "uid", "a=b"), None)

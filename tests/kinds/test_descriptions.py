@@ -171,6 +171,14 @@ def test_a_ray_job_succeeds_only_if_its_program_did(deployment, job, succeeded):
     assert (result and result.succeeded) == succeeded
 
 
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_priority_that_the_hub_has_not_checked_does_not_reach_the_pods(kind):
+    job = put(
+        stored(kind), ("spec", "template", "metadata", "labels", labels.PRIORITY_CLASS), "top"
+    )
+    assert labels.PRIORITY_CLASS not in json.dumps(copy_of(job))
+
+
 def test_a_runtimes_outline_follows_its_requests_and_not_its_images():
     container = ("spec", "template", "spec", "replicatedJobs", 0, *("template", "spec") * 2)
     container += ("containers", 0)

@@ -135,12 +135,12 @@ async def test_an_indexed_jobs_failure_policy_is_followed_and_shown(rig):
 @pytest.mark.long
 @pytest.mark.skipif(bool(ON_KUEUE), reason="Kueue admits no declared kind")
 async def test_a_kind_goes_to_a_worker_once_that_serves_it_and_lets_the_hub_use_it(rig):
-    team, [obj] = await new_team(rig), manifests("Sweep", {"kind": LATECOMER.kind})
+    team, [obj] = await new_team(rig), manifests("Sweep", LATECOMER.manifest("late"))
     job = Queued(rig, await rig.hub.client.create(LATECOMER.path(team.name), obj), LATECOMER)
-    await job.until("Waiting", saying="it does not let the hub list latecomers.example.com")
-    await let_hub_use(rig.workers[WORKER], LATECOMER.plural)
-    await job.until("Waiting", saying="it does not serve example.com/v1 Latecomer")
+    await job.until("Waiting", saying="it does not serve late.example.com/v1 Latecomer")
     await install_crds(rig.clients[WORKER], [LATECOMER])
+    await job.until("Waiting", saying="it does not let the hub list latecomers.late.example.com")
+    await let_hub_use(rig.workers[WORKER], LATECOMER)
     await job.until("Running", on=WORKER)
 
 

@@ -15,6 +15,15 @@ from multikueue.model.frameworks.gates import gated, queue_labels
 from multikueue.model.frameworks.pod_group import ONLY_ROLE
 from multikueue.model.kinds import Gating, JobKind
 from multikueue.model.objects import Object, annotations_of, dig, merge_patch
+from multikueue.model.paths import put
+
+# The worker would go by these, and the hub goes by the job's own.
+_NOT_FOR_TEMPLATES = {
+    "metadata": {
+        "labels": dict.fromkeys((labels.PRIORITY_CLASS, labels.MAX_EXEC_TIME, labels.POD_GROUP)),
+        "annotations": {labels.POD_GROUP: None},
+    }
+}
 
 
 def replicas_of(job: Object) -> int:
@@ -35,7 +44,9 @@ def as_one_group(size: int) -> dict[str, str]:
 def _held(copy: Object) -> Object:
     """With the gate in its template, a worker that does not queue this kind never runs it."""
     note = {"annotations": {labels.REPLICAS: str(replicas_of(copy))}}
-    spec = {"suspend": None, "replicas": 0, "template": gated(copy["spec"]["template"])}
+    template = gated(merge_patch(copy["spec"]["template"], _NOT_FOR_TEMPLATES))
+    spec = {"suspend": None, "replicas": 0}
+    copy = put(copy, ("spec", "template"), template)
     return dict(merge_patch(copy, {"metadata": note, "spec": spec}))
 
 
