@@ -122,7 +122,7 @@ class JobKind:
     priority_class_path: Fields | None = None
     """A PriorityClass that goes before those of its pods."""
     autoscaling_path: Fields | None = None
-    """A switch that lets it outgrow its pod sets."""
+    """A field that lets it outgrow its pod sets."""
 
     def is_suspended(self, job: Object) -> bool:
         return bool(find(job, self.suspend_path))

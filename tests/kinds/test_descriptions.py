@@ -22,6 +22,16 @@ from tests.model.junk import JUNK, spoiled
 
 OBJECTS = [kind for kind in EXAMPLES if not kind.startswith("Pod")]
 GROUPS = ("spec", "rayClusterSpec", "workerGroupSpecs")
+PATCHES = ("spec", "runtimePatches")
+SHRUNK = {"name": "dataset-initializer", "resources": {"requests": {"cpu": 0}}}
+DROPPED = {"name": "dataset-initializer", "$patch": "replace"}
+
+
+def _patch(pod):
+    """A TrainJob's, in the name of a manager whose patch the copy does not get."""
+    member = put({"name": "dataset-initializer"}, ("template", "spec", "template", "spec"), pod)
+    path = ("trainingRuntimeSpec", "template", "spec", "replicatedJobs")
+    return [put({"manager": labels.KUEUE_MANAGER}, path, [member])]
 
 
 def stored(kind, runtime=RUNTIME):
@@ -124,6 +134,8 @@ def test_a_huge_status_loses_its_largest_fields_and_keeps_its_result():
         ("RayJob", (*GROUPS, 0, "groupName"), "head", "is also named 'head'"),
         ("RayJob", (*GROUPS, 0, "groupName"), "gpu_group", "must be a DNS label"),
         ("RayJob", ("spec", "clusterSelector"), {"a": "b"}, "spec.clusterSelector: such a job"),
+        ("TrainJob", PATCHES, _patch({"containers": [SHRUNK]}), "*.resources: cannot be patched"),
+        ("TrainJob", PATCHES, _patch({"containers": [DROPPED]}), "may hold no `$` directive"),
         ("TrainJob", ("spec", "trainer", "numNodes"), -1, "spec.trainer.numNodes: expected int"),
     ],
 )
@@ -177,6 +189,20 @@ def test_a_priority_that_the_hub_has_not_checked_does_not_reach_the_pods(kind):
         stored(kind), ("spec", "template", "metadata", "labels", labels.PRIORITY_CLASS), "top"
     )
     assert labels.PRIORITY_CLASS not in json.dumps(copy_of(job))
+
+
+def test_a_train_jobs_copy_keeps_what_the_workers_own_patch_said_in_the_hubs():
+    pinned = _patch({"nodeSelector": {"pool": "dataset-initializer"}})
+    copy = copy_of(put(stored("TrainJob"), PATCHES, pinned))
+    assert [each["manager"] for each in copy["spec"]["runtimePatches"]] == ["multikueue.dev/hub"]
+    first = KINDS.of(copy).pod_templates(copy)[0]
+    assert first.template["spec"]["nodeSelector"] == {"pool": "dataset-initializer"}
+
+
+def test_an_elastic_pytorch_copy_gets_no_autoscaler():
+    policy = {"maxReplicas": 8, "metrics": [{"type": "Resource"}]}
+    copy = copy_of(put(stored("PyTorchJob"), ("spec", "elasticPolicy"), policy))
+    assert copy["spec"]["elasticPolicy"] == {"maxReplicas": 8}
 
 
 def test_a_runtimes_outline_follows_its_requests_and_not_its_images():

@@ -5,7 +5,7 @@ import pytest
 from multikueue.hub.pod_group_calls import Gatherer
 from multikueue.model import labels
 from multikueue.model.frameworks.gates import gated
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.frameworks.pod_group import POD_GROUP, role_of
 
 JOB = "team", "group"
 
@@ -52,6 +52,22 @@ def test_a_group_has_a_result_only_from_all_its_pods_and_none_deleted(
     result = POD_GROUP.result(copy)
     assert (POD_GROUP.runs(copy, None), POD_GROUP.gating.is_broken(copy, None)) == (runs, broken)
     assert (result and result.succeeded) == succeeded
+
+
+def test_pods_share_a_role_only_if_they_would_be_charged_alike():
+    big, small = {"resources": {"requests": {"cpu": 2}}}, {}
+    sidecar = {"restartPolicy": "Always"}
+    specs = [
+        {"containers": [big]},
+        {"containers": [big, big]},
+        {"containers": [big], "initContainers": [big]},
+        {"containers": [big], "initContainers": [big | sidecar]},
+        {"containers": [big], "initContainers": [big | sidecar, small]},
+        {"containers": [big], "initContainers": [big, small | sidecar]},
+    ]
+    roles = [role_of(pod("a") | {"spec": spec}) for spec in specs]
+    assert len(set(roles)) == len(specs)
+    assert role_of(pod("b") | {"spec": {"containers": [big | {"image": "other"}]}}) == roles[0]
 
 
 def test_its_version_rises_with_each_change_and_it_goes_with_its_last_pod():

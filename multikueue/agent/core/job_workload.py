@@ -9,7 +9,7 @@ from multikueue.agent.core.cache import uid_of
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import FieldError, Problem
-from multikueue.model.frameworks.pod_group import POD_GROUP, REQUESTS
+from multikueue.model.frameworks.pod_group import POD_GROUP, requests_in
 from multikueue.model.job_workloads import time_limit, workload_shape
 from multikueue.model.kinds import JobKind
 from multikueue.model.kueue.provisioning import parameter_annotations
@@ -23,7 +23,7 @@ from multikueue.model.objects import (
     labels_of,
     merge_patch,
 )
-from multikueue.model.paths import find, find_all, spell
+from multikueue.model.paths import find, spell
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
 from multikueue.model.topology_annotations import topology_requests
@@ -150,7 +150,7 @@ def _describes_group(pod_sets: list[Object], group: Object) -> bool:
 
 
 def has_same_requests(pod: Object, template: Object) -> bool:
-    return all(are_alike(find_all(pod, path), find_all(template, path)) for path in REQUESTS)
+    return are_alike(requests_in(pod), requests_in(template))
 
 
 def _have_localities(pod_sets: list[Object], requests: list[Object | None]) -> bool:

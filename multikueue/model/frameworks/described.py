@@ -28,6 +28,7 @@ def described(its: Description) -> JobKind:
         hub_only_paths=tuple(map(fields, filter(None, (its.managed_by, its.time_to_live)))),
         ttl_path=fields(its.time_to_live) if its.time_to_live else None,
         deadline_path=fields(its.deadline) if its.deadline else None,
+        autoscaling_path=fields(its.autoscaling) if its.autoscaling else None,
         priority_class_path=fields(its.priority_class) if its.priority_class else None,
     )
 

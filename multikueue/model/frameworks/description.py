@@ -80,6 +80,7 @@ class Description(Section, frozen=True):
     time_to_live: Dotted | None = None
     deadline: Dotted | None = None
     priority_class: Dotted | None = None
+    autoscaling: Dotted | None = None
     prebuilt_workloads: bool = False
 
     def __post_init__(self) -> None:
@@ -92,6 +93,7 @@ class Description(Section, frozen=True):
             managedBy=self.managed_by,
             timeToLive=self.time_to_live,
             deadline=self.deadline,
+            autoscaling=self.autoscaling,
             priorityClass=self.priority_class,
         )
 

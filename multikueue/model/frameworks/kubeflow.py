@@ -39,7 +39,10 @@ def _training_job(kind: str, replica_specs: str, *roles: str) -> Description:
 
 
 _DESCRIPTIONS = (
-    _training_job("PyTorchJob", "pytorchReplicaSpecs", "Master", "Worker"),
+    replace(
+        _training_job("PyTorchJob", "pytorchReplicaSpecs", "Master", "Worker"),
+        autoscaling="spec.elasticPolicy.metrics",
+    ),
     _training_job("TFJob", "tfReplicaSpecs", "Chief", "Master", "PS", "Worker", "Evaluator"),
     _training_job("PaddleJob", "paddleReplicaSpecs", "Master", "Worker"),
     _training_job("XGBoostJob", "xgbReplicaSpecs", "Master", "Worker"),

@@ -22,18 +22,11 @@ from multikueue.model.paths import Path, find, find_all, put
 from multikueue.model.resources import Resource
 
 ONLY_ROLE = "main"
-REQUESTS = (
-    ("spec", "resources"),
-    *(("spec", group, "*", "resources") for group in ("initContainers", "containers")),
-)
 
+_ROLE_LETTERS = 20  # too many to find a large pod that passes for a small one
 _PODS = ("spec", "pods")
 _INDEX_LABELS = ("kueue.x-k8s.io/pod-group-pod-index", "apps.kubernetes.io/pod-index")
-_SHAPE = (
-    *REQUESTS,
-    *(("spec", name) for name in ("nodeSelector", "affinity", "tolerations")),
-    *(("spec", name) for name in ("priorityClassName", "runtimeClassName", "overhead")),
-)
+_PLACEMENT = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "runtimeClassName")
 _SHOWN = ("phase", "reason", "message", "startTime", "podIP")
 _OF_CONTAINERS = ("initContainerStatuses", "containerStatuses")
 _STATUSES = Statuses(
@@ -53,8 +46,20 @@ def role_of(pod: Object) -> str:
         return noted.lower()
     if not group_of(pod):
         return ONLY_ROLE
-    shape = msgspec.json.encode([find_all(pod, path) for path in _SHAPE], order="sorted")
-    return hashlib.sha256(shape).hexdigest()[:8]
+    topology = {k: v for k, v in annotations_of(pod).items() if k.startswith(labels.POD_SET_PREFIX)}
+    shape = requests_in(pod), topology, [find(pod, ("spec", name)) for name in _PLACEMENT]
+    return hashlib.sha256(msgspec.json.encode(shape, order="sorted")).hexdigest()[:_ROLE_LETTERS]
+
+
+def requests_in(pod: Object) -> Object:
+    """All that its requests are worked out from. A sidecar's add to the others'."""
+    found: Object = {name: find(pod, ("spec", name)) for name in ("resources", "overhead")}
+    for group in ("initContainers", "containers"):
+        found[group] = [
+            {name: find(each, (name,)) for name in ("resources", "restartPolicy")}
+            for each in find_all(pod, ("spec", group, "*"))
+        ]
+    return found
 
 
 def has_ended(pod: Object) -> bool:

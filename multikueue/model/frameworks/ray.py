@@ -42,6 +42,7 @@ def _ray_kind(kind: str, cluster: str, suspend: str, **rest: object) -> JobKind:
             suspend=suspend,
             pod_sets=(head, groups),
             managed_by="spec.managedBy",
+            autoscaling=f"{cluster}.enableInTreeAutoscaling",
             prebuilt_workloads=True,
             **rest,  # type: ignore[arg-type]
         )
@@ -56,7 +57,6 @@ def _ray_kind(kind: str, cluster: str, suspend: str, **rest: object) -> JobKind:
         plain,
         pod_templates=pod_templates,
         for_worker=partial(_for_worker, spec),
-        autoscaling_path=(*spec, "enableInTreeAutoscaling"),
     )
 
 

@@ -1,7 +1,6 @@
 """Kubeflow Trainer's TrainJob. Its pod sets are those of a JobSet that is made from a runtime."""
 
 from dataclasses import replace
-from functools import partial
 
 import msgspec
 
@@ -14,7 +13,7 @@ from multikueue.model.frameworks.pod_sets import read_pod_sets
 from multikueue.model.frameworks.trainer_runtimes import ANCESTOR, GROUP, NODE, Runtimes
 from multikueue.model.kinds import Edit, PodTemplate
 from multikueue.model.objects import Object, annotations_of
-from multikueue.model.paths import Count, find, put, read
+from multikueue.model.paths import Count, Path, find, find_all, put, read, spell
 from multikueue.model.strategic_patch import strategic_patch
 
 _TRAINER = ("spec", "trainer")
@@ -26,6 +25,16 @@ _COUNTS = ("status", "jobsStatus")
 _PATCHABLE = (
     *(("metadata", name) for name in ("labels", "annotations")),
     *(("spec", name) for name in ("nodeSelector", "affinity", "tolerations", "schedulingGates")),
+)
+_SIZING = (
+    ("template", "metadata", "labels", ANCESTOR),
+    *(("template", "spec", name) for name in ("parallelism", "completions")),
+    *((*_POD, "spec", name) for name in ("resources", "runtimeClassName", "priorityClassName")),
+    *(
+        (*_POD, "spec", group, "*", name)
+        for group in ("initContainers", "containers")
+        for name in ("resources", "restartPolicy")
+    ),
 )
 
 _DESCRIPTION = Description(
@@ -55,10 +64,27 @@ def _job_set(job: Object) -> Object:
 
 def _patched(job: Object, member: Object) -> Object:
     for index in range(len(read(job, _PATCHES, list[Object], ()))):
-        for patch in read(job, (*_PATCHES, index, *_PATCHED_JOBS), list[Object], ()):
+        path = (*_PATCHES, index, *_PATCHED_JOBS)
+        for place, patch in enumerate(read(job, path, list[Object], ())):
+            _check_keeps_size(patch, (*path, place))
             if patch.get("name") == member["name"]:
                 member = strategic_patch(member, {"template": patch.get("template") or {}})
     return member
+
+
+def _check_keeps_size(patch: Object, path: Path) -> None:
+    """Or it would be charged for less than it runs, where the worker drops the patch."""
+    for field in _SIZING:
+        if find_all(patch, field):
+            raise FieldError(spell((*path, *field)), "cannot be patched: use spec.trainer")
+    if _has_directive(patch):
+        raise FieldError(spell(path), "may hold no `$` directive")
+
+
+def _has_directive(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(key.startswith("$") or _has_directive(each) for key, each in value.items())
+    return isinstance(value, list) and any(map(_has_directive, value))
 
 
 def _sized(job: Object, runtime: Object, member: Object) -> Object:
@@ -103,7 +129,9 @@ def _pod_templates(job: Object) -> list[PodTemplate]:
 def _rewrite(job: Object, edit: Edit, editor: str) -> Object:
     """As a patch in the editor's name. In containers, only the trainer's variables can change."""
     edited = [(each, edit(each.name, each.template)) for each in _pod_templates(job)]
-    job, members = _without_patch(editor, job), []
+    replaced = editor, labels.KUEUE_MANAGER  # a worker adds its own
+    others = [each for each in find(job, _PATCHES) or () if each.get("manager") not in replaced]
+    job, members = put(job, _PATCHES, others), []
     for base, (old, new) in zip(_pod_templates(job), edited, strict=True):
         patch: Object = {}
         for path in _PATCHABLE:
@@ -117,20 +145,14 @@ def _rewrite(job: Object, edit: Edit, editor: str) -> Object:
             if was.get("name") == NODE and "env" in was and now["env"] != was["env"]:
                 job = put(job, (*_TRAINER, "env"), now["env"])
     ours = [put({"manager": editor}, _PATCHED_JOBS, members)] if members else []
-    rewritten: Object = put(job, _PATCHES, find(job, _PATCHES) + ours)
+    rewritten: Object = put(job, _PATCHES, others + ours)
     return rewritten
-
-
-def _without_patch(manager: str, job: Object) -> Object:
-    others = [each for each in find(job, _PATCHES) or () if each.get("manager") != manager]
-    return dict(put(job, _PATCHES, others))
 
 
 TRAIN_JOB = replace(
     described(_DESCRIPTION),
     pod_templates=_pod_templates,
     rewrite=_rewrite,
-    for_worker=partial(_without_patch, labels.KUEUE_MANAGER),  # the worker adds its own
     blueprints=Runtimes(),
     pods_ready=lambda job: jobset.are_ready(_job_set(job), jobset.counts_at(job, _COUNTS)),
     reclaimable_pods=lambda job: jobset.finished_pods(
