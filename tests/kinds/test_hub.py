@@ -10,7 +10,7 @@ from multikueue.model.paths import put
 from multikueue.model.resources import EVENT, JOB, WORKLOAD
 from multikueue.sandbox import launchers
 from tests.hub.workers import ON_KUEUE
-from tests.kinds.examples import KINDS, LATECOMER, RUNTIME, example
+from tests.kinds.examples import EXAMPLES, KINDS, LATECOMER, RUNTIME, example
 from tests.kinds.jobs import WORKER, Queued, end, let_hub_use, manifests, new_team, quota, submit
 from tests.kinds.operators import install_crds
 from tests.support.waiting import until
@@ -161,3 +161,25 @@ async def test_a_hub_that_no_longer_declares_a_stored_kind_stops_and_loses_nothi
         await hub.client.delete(sweeps.path(*key_of(made)))
     async with launchers.hub(tmp_path) as hub:
         assert await hub.client.items(JOB.path()) == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["JobSet", "RayJob", "Pod", "Deployment"])
+async def test_kubectl_and_the_cli_list_and_follow_its_pods(rig, cli, kind):
+    team = await new_team(rig)
+    job = await submit(team, kind)
+    pods, there = await job.pods(EXAMPLES[kind].pods), ("-n", team.name)
+
+    _, row = (await rig.kubectl("get", "queued", *there)).splitlines()
+    assert row.partition("/")[2].split()[:4] == [job.name, "Running", "main", WORKER]
+    assert job.name in await rig.kubectl("describe", f"{kind}/{job.name}", *there)
+    listed = await rig.kubectl("get", "pods", "-o", "name", *there)
+    assert listed.split() == [f"pod/{key_of(pod)[1]}" for pod in pods]
+    for following in (
+        rig.kubectl.running("logs", "-f", "-l", f"{labels.JOB_NAME}={job.name}", *there),
+        cli.running("logs", "-f", f"{kind}/{job.name}", *there),
+    ):
+        async with following as process:
+            for _ in pods:
+                assert b"simulated pod started" in await process.stdout.readline()
+    await job.delete()
