@@ -1,5 +1,6 @@
 """Places in an object whose shape nothing has checked, and that may lie inside lists."""
 
+from functools import lru_cache
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -17,17 +18,20 @@ Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _REQUIRED = object()
 
 
+@lru_cache(maxsize=256)
 def spell(path: Path) -> str:
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).lstrip(".")
 
 
 def find(obj: Any, path: Path) -> Any:
     """None where a step is absent, or the object has another shape."""
-    try:
-        for step in path:
+    for step in path:
+        if isinstance(obj, dict):
+            obj = obj.get(step)
+        elif isinstance(step, int) and isinstance(obj, list | tuple) and step < len(obj):
             obj = obj[step]
-    except (LookupError, TypeError):
-        return None
+        else:
+            return None
     return obj
 
 
