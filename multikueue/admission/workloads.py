@@ -117,10 +117,14 @@ def _spec_counts(workload: Object) -> dict[str, int]:
     return {each.get("name", "main"): each.get("count", 1) for each in workload["spec"]["podSets"]}
 
 
-def _live_counts(workload: Object) -> dict[str, int]:
-    done = {
+def reclaimable_counts(workload: Object) -> dict[str, int]:
+    return {
         each["name"]: each["count"] for each in dig(workload, "status", "reclaimablePods") or ()
     }
+
+
+def _live_counts(workload: Object) -> dict[str, int]:
+    done = reclaimable_counts(workload)
     return {name: max(0, n - done.get(name, 0)) for name, n in _spec_counts(workload).items()}
 
 

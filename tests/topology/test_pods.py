@@ -3,9 +3,9 @@
 import pytest
 
 from multikueue.model.conditions import find_condition
-from multikueue.model.labels import POD_INDEX_OFFSET
+from multikueue.model.labels import HOSTNAME, POD_INDEX_OFFSET
 from multikueue.model.resources import NODE, POD, WORKLOAD
-from tests.topology.builders import RACK, flavor, pod_set, queue, racks, topology
+from tests.topology.builders import RACK, flavor, node, pod_set, queue, racks, topology
 from tests.topology.tabletop import INDEX, Tabletop
 
 GROUP = "example.com/group"
@@ -160,3 +160,39 @@ def test_a_node_that_went_while_the_agent_was_down_is_replaced_but_not_one_it_ca
     table.restart()
 
     assert table.where("train") == {"a1": 1, "a2": 1}
+
+
+@pytest.mark.parametrize("idle", [["a0"], ["a0", "a1"]])
+def test_nodes_whose_pods_have_succeeded_may_go_until_a_pod_needs_one(idle):
+    table = running(3, {"a": 3})
+    table.add_pods("train", a0=0, a1=1, a2=2)
+    table.bind("a0", "a1", "a2")
+    for name in idle:
+        table.edit(POD, name, status={"phase": "Succeeded"})
+    done = [{"name": "main", "count": len(idle)}]
+    table.edit(WORKLOAD, "train", status={"reclaimablePods": done})
+
+    table.delete(NODE, *idle)
+    table.restart()
+    assert table.evicted() == []
+
+    table.add_pods("train", again=0)
+    assert table.evicted() == ["train"]
+
+
+def test_a_pod_that_has_succeeded_does_not_excuse_the_node_of_one_that_runs():
+    table = running(2, {"a": 2})
+    table.add_pods("train", second=1)
+    table.bind("second")
+    table.edit(WORKLOAD, "train", status={"reclaimablePods": [{"name": "main", "count": 1}]})
+    table.delete(NODE, "a1")
+    assert table.evicted() == ["train"]
+
+
+def test_a_host_that_has_joined_again_outlives_its_old_node():
+    table = Tabletop(topology(), flavor(), queue(), racks(a=1))
+    table.put(node("reborn", 8, {RACK: "a", HOSTNAME: "a0"}))
+    table.set_ready("a0", False)
+    assert table.submit("train", pod_set()) == {"a0": 1}
+    table.delete(NODE, "a0")
+    assert table.evicted() == []

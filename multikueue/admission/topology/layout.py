@@ -26,10 +26,8 @@ class Layout:
         self.left_out: dict[str, list[str]] = {}
         """The names of the flavor's nodes that take no pods, by what they are "with"."""
         members: dict[str, list[Node]] = {}
-        leaves, wanted = [], flavor.labels.items()
-        for node in nodes:
-            if not wanted <= node.labels.items():
-                continue
+        leaves = []
+        for node in filter(self.selects, nodes):
             if fault := self._fault(node):
                 self.left_out.setdefault(fault, []).append(node.name)
             elif (spot := spot_of(flavor.name, levels, path := self.path_of(node))) in members:
@@ -46,6 +44,9 @@ class Layout:
         self.children = _children(self.paths, len(levels))
         """For each level but the lowest, and each of its domains."""
         self._allocatable: dict[str, list[int]] = {}
+
+    def selects(self, node: Node) -> bool:
+        return self.flavor.labels.items() <= node.labels.items()
 
     def path_of(self, node: Node) -> Domain:
         return tuple(node.labels.get(level, "") for level in self.levels)

@@ -49,8 +49,9 @@ class Tab:
                 column[leaf] += amounts.get(place, 0)
         return column
 
-    def forget_layouts(self) -> None:
-        self._columns.clear()
+    def forget(self, layout: Layout) -> None:
+        for columns in self._columns.values():
+            columns.pop(layout, None)
 
 
 class Terrain:
@@ -63,6 +64,8 @@ class Terrain:
         """Why the nodes are not known, if they are not."""
         self.hosts: dict[str, Node] = {}
         self._nodes: dict[str, Node] = {}
+        self._namesakes = defaultdict[str, dict[str, Node]](dict)
+        """By host and name. A machine that joins again under a new name keeps its host name."""
         self._layouts: dict[str, Layout] = {}
 
     def put_node(self, name: str, node: Node | None) -> list[str] | None:
@@ -70,21 +73,30 @@ class Terrain:
         old = self._nodes.get(name)
         if old == node:
             return None
-        self._forget_layouts()
-        if old and old.host and self.hosts.get(old.host) is old:
-            del self.hosts[old.host]
+        versions = [each for each in (old, node) if each]
+        self._forget(
+            [layout for layout in self._layouts.values() if any(map(layout.selects, versions))]
+        )
+        if old and old.host:
+            del self._namesakes[old.host][name]
         if node is None:
             del self._nodes[name]
         else:
             self._nodes[name] = node
             if node.host:
-                self.hosts[node.host] = node
-        return [each.host for each in (old, node) if each and each.host]
+                self._namesakes[node.host][name] = node
+        hosts = [each.host for each in versions if each.host]
+        for host in set(hosts):
+            if namesakes := self._namesakes[host]:
+                self.hosts[host] = max(namesakes.values(), key=lambda each: each.is_ready)
+            else:
+                del self.hosts[host], self._namesakes[host]
+        return hosts
 
     def layout(self, flavor: Flavor, levels: tuple[str, ...]) -> Layout:
         known = self._layouts.get(flavor.name)
         if known and (known.flavor, known.levels) != (flavor, levels):
-            self._forget_layouts()
+            self._forget([known])
         if flavor.name not in self._layouts:
             self._layouts[flavor.name] = Layout(flavor, levels, self._nodes.values())
         return self._layouts[flavor.name]
@@ -103,7 +115,8 @@ class Terrain:
                     return False
         return True
 
-    def _forget_layouts(self) -> None:
-        self._layouts.clear()
-        self.booked.forget_layouts()
-        self.occupied.forget_layouts()
+    def _forget(self, layouts: list[Layout]) -> None:
+        for layout in layouts:
+            del self._layouts[layout.flavor.name]
+            self.booked.forget(layout)
+            self.occupied.forget(layout)

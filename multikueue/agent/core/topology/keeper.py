@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from multikueue.admission.topology.nodes import read_node
+from multikueue.admission.workloads import reclaimable_counts
 from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.cache import Cache, uid_of
 from multikueue.agent.core.configuration import Configuration
@@ -73,6 +74,10 @@ class TopologyKeeper:
         self._unplanned.update(filter(None, map(workload_of, (old, new))))
         if (workload := workload_of(old)) and (new is None or is_going(new)):
             self._agenda.mark((WORKLOAD, workload))  # it may have been the last on a failed node
+        if old is None and (workload := workload_of(new)):
+            stored = self._caches[WORKLOAD].objects.get(workload)
+            if stored and reclaimable_counts(stored):  # it may need a node that was done without
+                self._agenda.mark((WORKLOAD, workload))
 
     def workload_changed(self, key: Key) -> None:
         if key in self._census.members:

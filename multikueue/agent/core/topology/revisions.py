@@ -1,6 +1,6 @@
 """Changes to the sites of a Workload that holds quota: once its nodes come, and when one fails."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from multikueue.agent.core.cache import version_of
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.draft import Draft
 from multikueue.agent.core.topology.census import Census
-from multikueue.agent.core.topology.health import failed_hosts
+from multikueue.agent.core.topology.health import can_do_without, failed_hosts
 from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced, sites_of
 from multikueue.model.objects import Key, Object, key_of, parse_time
 from multikueue.model.pods import PodSet
@@ -65,16 +65,16 @@ class Revisions:
             return
         if self._revised(workload) is None:
             pod_sets = cache(partial(self._pod_sets, workload))
-            sites, pods = sites_of(draft.status["admission"]), self._census.members.get(holder.key)
+            sites = sites_of(draft.status["admission"])
             failed = failed_hosts(
                 sites,
                 self._terrain.hosts,
-                pods.values() if pods else (),
+                self._pods_of(workload),
                 lambda name: pod_sets()[name].tolerations,
             )
             recorded = [{"name": host} for host in failed]
             if len(failed) > 1:
-                transitions.evict(draft, "NodeFailures", f"Nodes {', '.join(failed)} have failed")
+                self._give_up(draft, sites, failed, f"Nodes {', '.join(failed)} have failed")
             elif not failed or draft.status.get("unhealthyNodes") != recorded:
                 draft.put("unhealthyNodes", recorded)
             else:
@@ -92,9 +92,18 @@ class Revisions:
         )
         if isinstance(new, Reason):
             message = f"Node {host} has failed, and cannot be replaced: {new}"
-            transitions.evict(draft, "NodeFailures", message)
+            self._give_up(draft, sites, [host], message)
         else:
             self._revise(draft.workload, new)
+
+    def _give_up(self, draft: Draft, sites: dict[str, Site], failed: list[str], why: str) -> None:
+        # The draft may know of pods that have succeeded since the Workload was stored.
+        latest = draft.workload | {"status": draft.status}
+        if not can_do_without(failed, latest, sites, self._pods_of(draft.workload)):
+            transitions.evict(draft, "NodeFailures", why)
+
+    def _pods_of(self, workload: Object) -> Iterable[Object]:
+        return self._census.members.get(key_of(workload), {}).values()
 
     def _first_sites(self, workload: Object) -> dict[str, Site] | Reason:
         if self._terrain.obstacle:
