@@ -13,9 +13,9 @@ from multikueue.agent.core.residents import Resident
 from multikueue.agent.webhook.borrowers import as_borrower
 from multikueue.model import labels
 from multikueue.model.colocation import COHORT_NAME
-from multikueue.model.resources import COHORT, NODE
+from multikueue.model.resources import COHORT, JOB, NODE, POD
 from tests.hub.builders import GPU
-from tests.nodes.desk import Desk, node, readiness
+from tests.nodes.desk import TEAM, Desk, node, readiness
 
 BATCH_CPU = "kubernetes.io/batch-cpu"
 BATCH, MID = {"tier": "batch"}, {"tier": "mid"}
@@ -218,3 +218,19 @@ def test_the_victims_are_enough_and_none_is_needless(seed):
 
     victims = on_nodes({"a": offer}, pods, holders).keys()
     assert fits(victims) and not any(fits(victims - {each}) for each in victims)
+
+
+def test_a_borrower_that_ran_only_between_two_samples_is_no_surge(busy):
+    busy.submit("brief", 10, marks=BATCH, on="a")
+    busy.remove(POD, "brief", TEAM)
+    busy.remove(JOB, "brief", TEAM)
+    busy.measure(a=30)  # of which 10 were its own
+    assert busy.offer("a") == "40000"
+
+
+def test_a_queue_that_places_every_other_pod_still_lends():
+    generate = {"queue": True, "topologyAware": True}
+    desk = Desk(node("a"), generate=generate, colocation={"profiles": [{"labels": BATCH}]})
+    desk.measure(6, a=20)
+    desk.submit("job", marks=BATCH)
+    assert desk.flavor_of("job") == "batch"

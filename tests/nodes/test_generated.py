@@ -9,6 +9,7 @@ from multikueue.agent.core.generated.objects import QUEUE_NAME, TOPOLOGY_NAME
 from multikueue.agent.core.generated.ratchet import Ratchet
 from multikueue.agent.core.policy import Policy
 from multikueue.agent.settings import Settings
+from multikueue.agent.webhook import guard
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.resources import (
@@ -212,3 +213,38 @@ def test_a_ratchet_covers_what_is_there_and_falls_only_below_what_was_long_absen
 def test_a_bad_setting_is_named(settings, words):
     with pytest.raises(FieldError, match=words):
         decode(settings, Settings)
+
+
+def test_topology_aware_flavors_need_no_telling_label_and_keep_their_names():
+    desk = Desk(node("a"), generate=WITH_QUEUE)
+    desk.restart(generate=WITH_QUEUE | {"topologyAware": True})
+    desk.wait(5)
+    desk.submit("job")
+    assert list(desk.flavors) == ["multikueue-cpu"] and desk.flavor_of("job") == "cpu"
+    assert desk.flavors["multikueue-cpu"]["topologyName"] == TOPOLOGY_NAME
+
+
+def test_a_flavor_that_names_a_topology_is_made_anew_once_no_workload_has_it():
+    desk = Desk(h100("a", taints=()), generate=WITH_QUEUE | {"topologyAware": True})
+    desk.submit("train", gpus=8)
+    desk.put(h100("b"))
+    assert "tolerations" not in desk.flavors["multikueue-h100"]
+    assert "once no Workload has it" in desk.events[0]
+    desk.remove(JOB, "train", TEAM)
+    desk.wait(5)
+    assert desk.flavors["multikueue-h100"]["tolerations"] == [{"key": GPU, "operator": "Exists"}]
+    desk.submit("both", gpus=8)
+    assert desk.flavor_of("both") == "h100"
+
+
+@pytest.mark.parametrize(
+    "settings, guarded",
+    [
+        ({"generate": WITH_QUEUE}, "topologies workloadpriorityclasses clusterqueues"),
+        ({"generate": {}}, "topologies workloadpriorityclasses"),
+        ({"colocation": {}}, "cohorts"),
+    ],
+)
+def test_only_what_is_still_generated_is_guarded(settings, guarded):
+    (rule,) = guard.hook("agent", decode(settings, Policy))["rules"]
+    assert rule["resources"] == ["resourceflavors", *guarded.split()]

@@ -15,6 +15,7 @@ from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
 from multikueue.admission.topology.terrain import Terrain, footprint_of
 from multikueue.admission.tree import Pair, Trial
+from multikueue.model.colocation import LENT_FLAVORS
 from multikueue.model.kueue.topology_assignments import Site
 from multikueue.model.pods import PodSet
 
@@ -86,9 +87,13 @@ def _wanted(
         each.name: {name for name in each.flavors.values() if name in queue.levels}
         for each in assignment.pod_sets
     }
+    lent = set(LENT_FLAVORS.values())
+    borrowers = {each.name for each in assignment.pod_sets if lent & {*each.flavors.values()}}
     wanted = []
     for pod_set in pod_sets:
         if not pod_set.count or not (pod_set.locality or queue.implies_topology):
+            continue
+        if pod_set.name in borrowers and not pod_set.locality:
             continue
         # A leader that requests nothing goes by its workers' flavor.
         mates = (flavors[p.name] for p in pod_sets if p.group and p.group == pod_set.group)

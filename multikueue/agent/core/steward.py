@@ -80,6 +80,8 @@ class Steward:
             self._is_outdated |= was != self._nodes.get(key[1])
         elif resource is POD and self._reads_pods:
             self._is_outdated |= self._residents.follow(key, obj)
+            if self._colocator:
+                self._colocator.pod_changed(key)
         elif resource in objects.OWNED:
             self._is_outdated |= _essence(old) != _essence(obj)
         elif resource is WORKLOAD:
@@ -140,7 +142,7 @@ class Steward:
             design.objects.append(objects.cohort(lent_apart))
         for subject in self._keeper.want(design.objects, retire=self._designer is not None):
             self._agenda.mark(subject, urgent=True)
-        self._awaits_holders = design.awaits_holders
+        self._awaits_holders = design.awaits_holders or self._keeper.awaits_holders()
         if design.due is not None:
             self._timers.set((self, "design"), design.due, self._ask_for_design)
         about_nodes = [((NODE, ("", node)), message) for node, message in design.notices]

@@ -3,18 +3,34 @@
 import json
 
 from multikueue.agent.core.generated.objects import OWNED, is_generated, owned_part
+from multikueue.agent.core.policy import Policy
 from multikueue.agent.settings import NAME
 from multikueue.model import labels
 from multikueue.model.objects import Object
-from multikueue.model.resources import BY_KIND, KUEUE_GROUP, RESOURCE_FLAVOR
+from multikueue.model.resources import (
+    BY_KIND,
+    CLUSTER_QUEUE,
+    COHORT,
+    KUEUE_GROUP,
+    RESOURCE_FLAVOR,
+    TOPOLOGY,
+    WORKLOAD_PRIORITY_CLASS,
+)
 
 
-def hook(agent: str) -> Object:
-    """`agent` is the agent's user."""
+def hook(agent: str, policy: Policy) -> Object:
+    """`agent` is the agent's user. What an earlier setting has left behind is the admin's again."""
+    kept = {
+        RESOURCE_FLAVOR: True,
+        TOPOLOGY: policy.generate,
+        WORKLOAD_PRIORITY_CLASS: policy.generate,
+        CLUSTER_QUEUE: policy.generate and policy.generate.queue,
+        COHORT: policy.colocation,
+    }
     rule = {
         "apiGroups": [KUEUE_GROUP],
         "apiVersions": [RESOURCE_FLAVOR.version],
-        "resources": [resource.plural for resource in OWNED],
+        "resources": [resource.plural for resource in OWNED if kept[resource]],
         "operations": ["UPDATE", "DELETE"],
     }
     # Its options tell the agent from a person who shares its kubeconfig.

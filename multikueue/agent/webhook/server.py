@@ -111,7 +111,7 @@ class Webhook:
         target = self._address.client_config(self._port)
         target["caBundle"] = base64.b64encode(self._authorities).decode()
         settings = self._settings
-        others = [guard.hook(user)] if settings.generate or settings.colocation else []
+        others = [guard.hook(user, settings)] if settings.generate or settings.colocation else []
         others += [borrowers.hook()] if settings.colocation else []
         ignored = settings.ignored_namespaces
         hooks = rules.hooks(self._kinds, target, user, ignored, defaulting, others)

@@ -47,6 +47,11 @@ class Colocator:
         self._lenders: dict[str, Lender] = {}
         self._earlier_borrowers: dict[Key, Resident] = {}
 
+    def pod_changed(self, key: Key) -> None:
+        """One that begins and ends between two samples is in the second all the same."""
+        if pod := self._residents.borrowers.get(key):
+            self._earlier_borrowers[key] = pod
+
     def sampled(self, nodes: Iterable[Object], pods: Iterable[Object], now: float) -> None:
         borrowers = self._earlier_borrowers | self._residents.borrowers
         self._earlier_borrowers = dict(self._residents.borrowers)
@@ -61,6 +66,8 @@ class Colocator:
             if offers.is_foreign(node)
         }
         self.read_only = sorted(foreign)
+        if all(lender.is_stale(now) for lender in self._lenders.values()):  # no samples clear them
+            self._earlier_borrowers = dict(self._residents.borrowers)
         self._revise(foreign, now)
         offered = foreign | {name: lender.offer for name, lender in self._lenders.items()}
         quota = self._quota(offered)

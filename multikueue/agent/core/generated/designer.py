@@ -79,7 +79,7 @@ class Designer:
             plain = GENERATED_PREFIX + kind.stem
             exact = f"{plain}-{hashlib.sha256(repr(kind.labels).encode()).hexdigest()[:6]}"
             found = self._existing(RESOURCE_FLAVOR, plain)
-            is_its = is_generated(found) and _selector(found) == dict(kind.labels)
+            is_its = is_generated(found) and objects.selector_of(found) == dict(kind.labels)
             is_free = not (found or self._existing(RESOURCE_FLAVOR, exact))
             is_free &= plain not in (*names.values(), *LENT_FLAVORS.values())
             names[kind] = plain if is_its or is_free else exact
@@ -100,7 +100,7 @@ class Designer:
                 continue
             self._missed_since[name] = since = before.get(name, now)
             if now < since + self._settings.grace or is_held(self._graph, name):
-                yield self._flavor(name, _selector(flavor), [])
+                yield self._flavor(name, objects.selector_of(flavor), [])
 
     def _add_topology(self, design: Design, nodes: list[Node]) -> None:
         """Its levels cannot be changed, so unless they are set, the first choice stands."""
@@ -128,10 +128,6 @@ def is_held(graph: QuotaGraph, flavor: str) -> bool:
     return any(name == flavor for usage in tallies for name, _ in usage)
 
 
-def _selector(flavor: Object | None) -> dict[str, str]:
-    return dig(flavor, "spec", "nodeLabels") or {}
-
-
 def _measured(members: Mapping[str, list[Node]], reserved: Reserved) -> Counter[Pair]:
     amounts = Counter[Pair]()
     for flavor, nodes in members.items():
@@ -146,7 +142,7 @@ def _quotas(ratchet: Ratchet, flavors: list[Object], lent: Mapping[Pair, int]) -
     """In the order in which a job is to try them: lent, CPU and then accelerators, spot last."""
 
     def order(flavor: Object) -> tuple[bool, bool, bool, str]:
-        name, selector = key_of(flavor)[1], _selector(flavor)
+        name, selector = key_of(flavor)[1], objects.selector_of(flavor)
         has_devices = not name.startswith(GENERATED_PREFIX + CPU)
         return has_devices, capacity_of(selector) == "spot", has_devices and not selector, name
 

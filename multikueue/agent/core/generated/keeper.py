@@ -38,7 +38,14 @@ class GeneratedKeeper:
                 found[subject] = f"The agent did not generate {name}, and leaves it as it is"
             elif resource is TOPOLOGY and obj["spec"] != wanted["spec"] and self._is_used(subject):
                 found[subject] = f"The levels of {name} cannot change while a flavor names it"
+            elif _is_frozen(obj) and obj["spec"] != wanted["spec"] and is_held(self._graph, name):
+                found[subject] = f"{name} names a Topology, so it changes once no Workload has it"
         return found
+
+    def awaits_holders(self) -> bool:
+        """Whether some flavor is to be made anew when a Workload ends."""
+        pairs = ((self._existing(subject), wanted) for subject, wanted in self._wanted.items())
+        return any(obj and _is_frozen(obj) and obj["spec"] != new["spec"] for obj, new in pairs)
 
     def next_request(self, subject: Subject) -> Request | None:
         resource, obj, wanted = subject[0], self._existing(subject), self._wanted.get(subject)
@@ -53,6 +60,8 @@ class GeneratedKeeper:
             return None
         if resource is TOPOLOGY:  # it is immutable
             return None if self._is_used(subject) else requests.delete(resource, obj)
+        if _is_frozen(obj):
+            return None if is_held(self._graph, subject[1][1]) else requests.delete(resource, obj)
         was, now = (nest(OWNED[resource], dig(x, *OWNED[resource])) for x in (obj, wanted))
         return requests.patch(resource, obj, patch_between(was, now))
 
@@ -65,3 +74,8 @@ class GeneratedKeeper:
 
     def _existing(self, subject: Subject) -> Object | None:
         return self._caches[subject[0]].objects.get(subject[1])
+
+
+def _is_frozen(obj: Object) -> bool:
+    """A flavor that names a Topology is immutable, so it can only be made anew."""
+    return bool(dig(obj, "spec", "topologyName"))

@@ -29,6 +29,7 @@ OWNED = {
 """The rest, such as a queue's stopPolicy or cohort, is the admin's to set."""
 
 _PRIORITIES = {"low": 100, "medium": 500, "high": 1000}
+_ANY_NODE = {"kubernetes.io/os": "linux"}  # a flavor that names a Topology must have some label
 
 
 def is_generated(obj: Object | None) -> bool:
@@ -52,11 +53,17 @@ def flavor(
     name: str, selector: Mapping[str, str], tolerated: Iterable[str] = (), *, placed: bool = False
 ) -> Object:
     spec = {
-        "nodeLabels": dict(selector),
+        "nodeLabels": dict(selector or (_ANY_NODE if placed else {})),
         "tolerations": [{"key": key, "operator": "Exists"} for key in sorted(tolerated)],
         "topologyName": placed and TOPOLOGY_NAME,
     }
     return _marked(RESOURCE_FLAVOR, name, spec={field: x for field, x in spec.items() if x})
+
+
+def selector_of(flavor: Object | None) -> dict[str, str]:
+    """As it was given to `flavor`."""
+    selector = dig(flavor, "spec", "nodeLabels") or {}
+    return {} if selector == _ANY_NODE else selector
 
 
 def lent_flavors() -> Iterator[Object]:
