@@ -45,7 +45,7 @@ def sizes(job):
 
 
 def copy_of(job):
-    counts = {name: count for name, (count, _) in sizes(job).items()}
+    counts = {each.name: each.count for each in KINDS.of(job).pod_templates(job)}
     pins = {name: Pin({"pool": name}, set()) for name in counts}
     plan = CopyPlan("hub", "gke", 2, pins, counts, {name: [] for name in counts}, {})
     return held_copy(KINDS.of(job), job, plan)
@@ -69,6 +69,13 @@ def test_a_copy_is_held_and_each_pod_set_is_pinned_and_marked(kind):
         assert labels_of(each.template).get(labels.RUN) == (None if kind == "Job" else "uid.2")
 
 
+def test_no_partition_keeps_a_stateful_sets_pods_at_its_held_template():
+    job = put(
+        stored("StatefulSet"), ("spec", "updateStrategy"), {"rollingUpdate": {"partition": 1}}
+    )
+    assert "updateStrategy" not in copy_of(job)["spec"]
+
+
 @pytest.mark.parametrize("kind", OBJECTS)
 def test_a_restored_hub_gets_the_job_back_from_its_started_copy(kind):
     job, its = stored(kind), KINDS.named(kind)
@@ -89,6 +96,21 @@ def test_any_spec_is_read_or_refused_with_a_path(kind):
                 read_ask(KINDS.named(kind), job | {"spec": spec})
             except FieldError as error:
                 assert error.field.startswith("spec"), error
+
+
+def test_a_train_job_that_is_not_refused_can_be_copied():
+    """Its pod templates are a runtime's, so nothing else checks what it puts into them."""
+    env = [{"name": "a", "value": "b"}]
+    pod = {"initContainers": [{"name": "first", "env": env}], "volumes": [{"name": "v"}]}
+    job = put(stored("TrainJob"), ("spec", "trainer", "env"), env)
+    job = put(job, PATCHES, [_patch(pod)[0] | {"manager": "example.com/team"}])
+    for junk in JUNK:
+        for spec in spoiled(job["spec"], junk):
+            try:
+                read_ask(KINDS.of(job), job | {"spec": spec})
+            except FieldError:
+                continue
+            assert is_held(copy_of(job | {"spec": spec}), "uid")
 
 
 def test_any_status_of_a_declared_kind_is_mirrored():

@@ -45,7 +45,8 @@ def _held(copy: Object) -> Object:
     """With the gate in its template, a worker that does not queue this kind never runs it."""
     note = {"annotations": {labels.REPLICAS: str(replicas_of(copy))}}
     template = gated(merge_patch(copy["spec"]["template"], _NOT_FOR_TEMPLATES))
-    spec = {"suspend": None, "replicas": 0}
+    # Starting it changes its template, and a StatefulSet's partition would keep the held one.
+    spec = {"suspend": None, "replicas": 0, "updateStrategy": None}
     copy = put(copy, ("spec", "template"), template)
     return dict(merge_patch(copy, {"metadata": note, "spec": spec}))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from multikueue.model import labels
-from multikueue.model.errors import FieldError
+from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.frameworks import jobset
 from multikueue.model.frameworks.described import check_fields, described
 from multikueue.model.frameworks.description import Description, Sign
@@ -52,6 +52,14 @@ _DESCRIPTION = Description(
 )
 
 
+class _Variable(msgspec.Struct):
+    name: str
+
+
+class _Container(msgspec.Struct):
+    env: list[_Variable] | None = None
+
+
 def _job_set(job: Object) -> Object:
     """As far as admission can tell it from the one that Trainer makes."""
     if (outline := annotations_of(job).get(labels.BLUEPRINT)) is None:
@@ -67,9 +75,18 @@ def _patched(job: Object, member: Object) -> Object:
         path = (*_PATCHES, index, *_PATCHED_JOBS)
         for place, patch in enumerate(read(job, path, list[Object], ())):
             _check_keeps_size(patch, (*path, place))
+            for group in ("initContainers", "containers"):
+                read(job, (*path, place, *_POD, "spec", group), list[_Container], ())
             if patch.get("name") == member["name"]:
-                member = strategic_patch(member, {"template": patch.get("template") or {}})
+                member = _merged(member, patch, (*path, place))
     return member
+
+
+def _merged(member: Object, patch: Object, path: Path) -> Object:
+    try:
+        return dict(strategic_patch(member, {"template": patch.get("template") or {}}))
+    except ApiError as error:
+        raise FieldError(spell(path), error.message) from None
 
 
 def _check_keeps_size(patch: Object, path: Path) -> None:
@@ -106,6 +123,7 @@ def _sized(job: Object, runtime: Object, member: Object) -> Object:
 
 def _with_trainer(job: Object, member: Object) -> Object:
     resources = read(job, (*_TRAINER, "resourcesPerNode"), Object, {})
+    read(job, _TRAINER, _Container, None)
     own = {"env": read(job, (*_TRAINER, "env"), list[Object], [])}
     own |= {"resources": resources} if resources.keys() & {"requests", "limits"} else {}
     path = (*_POD, "spec", "containers")
