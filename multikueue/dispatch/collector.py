@@ -14,6 +14,7 @@ from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
+from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Key, Object, labels_of
 
@@ -87,7 +88,10 @@ class Collector:
     ) -> None:
         def replied(reply: Reply) -> None:
             error = reply.error
-            if error is None or (isinstance(error, ApiError) and error.code in (404, 409)):
+            is_gone = error is None or (isinstance(error, ApiError) and error.code in (404, 409))
+            # A late `Prepare` may still be adding pods to a copy that is made of them.
+            may_grow = isinstance(request, Delete) and request.kind is POD_GROUP
+            if is_gone and not may_grow:
                 return  # it is gone, and the watch will say so
             mirror.deleting.discard(uid)
             at = self._world.now() + backoff(tries + 1, first=0.5, longest=60)

@@ -182,6 +182,7 @@ def read_ask(kind: JobKind, job: Object, profiles: Iterable[Profile] = ()) -> As
     )
     has_topology = any(key.startswith(labels.POD_SET_PREFIX) for key in pod_notes)
     own_claims = find_all(job, ("spec", "volumeClaimTemplates", "*", "metadata", "name"))
+    spelled = (pod for each in templates for pod in (each.template, *each.others))
     wishes = Wishes(
         clusters=names_in(notes.get(labels.CLUSTERS, "")),
         accelerators=names_in(notes.get(labels.ACCELERATORS, "").lower()),
@@ -192,7 +193,7 @@ def read_ask(kind: JobKind, job: Object, profiles: Iterable[Profile] = ()) -> As
         direct_only=has_topology or blueprint is not None or not kind.takes_prebuilt,
         resource=kind.resource,
         blueprint=blueprint,
-        references=references_in((each.template for each in templates), own_claims),
+        references=references_in(spelled, own_claims),
     )
     ask = Ask(
         local_queue=(job["metadata"]["namespace"], queue_of(job)),

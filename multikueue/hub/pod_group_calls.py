@@ -149,4 +149,4 @@ def _copy(members: Iterable[Object], version: int) -> Object:
     }
     if all(map(is_going, pods)):
         metadata["deletionTimestamp"] = first["deletionTimestamp"]
-    return gathered(metadata, pods)
+    return gathered(metadata, pods, replaces_failed=False)

@@ -1,7 +1,7 @@
 """What the hub and the agent know of a kind of job. They know it only through this."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -24,6 +24,8 @@ class PodTemplate:
     completed: Object | None = None
     """The template with the containers and requests that its operator adds, if that adds any."""
     ranks: Ranks | None = None
+    others: Sequence[Object] = ()
+    """Pods of its set that are spelled out by themselves. Each may name other objects."""
 
     @property
     def as_run(self) -> Object:

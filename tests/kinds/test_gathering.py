@@ -2,10 +2,14 @@
 
 import pytest
 
+from multikueue.dispatch.actions import Delete
+from multikueue.dispatch.copies import original_of
+from multikueue.dispatch.jobs import read_ask
 from multikueue.hub.pod_group_calls import Gatherer
 from multikueue.model import labels
 from multikueue.model.frameworks.gates import gated
 from multikueue.model.frameworks.pod_group import POD_GROUP, role_of
+from tests.dispatch.playing import Play
 
 JOB = "team", "group"
 
@@ -14,11 +18,11 @@ def pod(name, phase="Running", *, going=False, copy="copy", version=1):
     metadata = {"namespace": "team", "name": name, "resourceVersion": str(version)}
     metadata |= {
         "creationTimestamp": "then",
-        "labels": {labels.JOB_NAME: "group", labels.POD_GROUP: copy},
+        "labels": {labels.JOB_NAME: "group", labels.POD_GROUP: copy, labels.ORIGIN_UID: "job"},
         "annotations": {labels.POD_GROUP_SIZE: "2", labels.RETRIABLE: "false"},
     }
     metadata |= {"deletionTimestamp": "now"} if going else {}
-    built = {"metadata": metadata, "spec": {"containers": []}, "status": {"phase": phase}}
+    built = {"metadata": metadata, "spec": {"containers": [{}]}, "status": {"phase": phase}}
     return gated(built) if phase == "Pending" else built
 
 
@@ -84,3 +88,33 @@ def test_the_pods_of_two_prepares_are_never_one_copy():
         ("new", 1),
         ("new", 1),
     ]
+
+
+def test_what_any_pod_of_a_role_names_is_needed():
+    def mounting(name):
+        volumes = [{"configMap": {"name": name}}, {"persistentVolumeClaim": {"claimName": name}}]
+        return pod(name) | {"spec": {"containers": [{}], "volumes": volumes}}
+
+    ask = read_ask(POD_GROUP, shown(mounting("a"), mounting("b"))[-1])
+    assert [each.count for each in ask.pod_sets] == [2]
+    assert [each.name for each in ask.wishes.references] == ["a", "b", "a", "b"]
+
+
+def test_a_restored_hub_gets_back_a_groups_failed_pods_too():
+    back = original_of(POD_GROUP, shown(pod("a", "Failed"), pod("b"))[-1], "main")
+    assert [each["metadata"]["name"] for each in back["spec"]["pods"]] == ["a", "b"]
+    assert POD_GROUP.lack(back) is None
+
+
+def test_a_pod_that_a_late_prepare_adds_while_the_others_are_deleted_is_deleted_too():
+    play = Play()
+    play.add_worker("a", gpus=1)
+    first, both, late = shown(pod("a", "Pending"), pod("b", "Pending"), "a")
+    play.dispatcher.worker_changed("a", POD_GROUP.resource, JOB, first)
+    play.answer(Delete, "group")
+    for copy in (both, late):
+        play.dispatcher.worker_changed("a", POD_GROUP.resource, JOB, copy)
+    play.answer(Delete, "group")
+    play.dispatcher.worker_changed("a", POD_GROUP.resource, JOB, None)
+    play.wait(60)
+    assert not play.pending(Delete)

@@ -82,4 +82,5 @@ def _job(key: Key, pods: list[Object]) -> Object:
     newest = pods[-1]
     notes = {k: v for k, v in annotations_of(newest).items() if k != labels.PREBUILT_WORKLOAD}
     metadata = {"namespace": key[0], "name": key[1], "uid": _identity(newest)[1]}
-    return gathered(metadata | {"labels": queue_labels(newest), "annotations": notes}, pods)
+    marks = {"labels": queue_labels(newest), "annotations": notes}
+    return gathered(metadata | marks, pods, replaces_failed=True)

@@ -4,7 +4,7 @@ The hub stores such an object. On a worker there are only the pods, which `gathe
 """
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -18,13 +18,14 @@ from multikueue.model.frameworks.statuses import Statuses, shows
 from multikueue.model.kinds import Edit, Gating, JobKind, PodTemplate
 from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch
-from multikueue.model.paths import Path, find, find_all, put
+from multikueue.model.paths import find, find_all, put
 from multikueue.model.resources import Resource
 
 ONLY_ROLE = "main"
 
 _ROLE_LETTERS = 20  # too many to find a large pod that passes for a small one
 _PODS = ("spec", "pods")
+_EACH_STANDS_FOR = "eachStandsFor"
 _INDEX_LABELS = ("kueue.x-k8s.io/pod-group-pod-index", "apps.kubernetes.io/pod-index")
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "runtimeClassName")
 _SHOWN = ("phase", "reason", "message", "startTime", "podIP")
@@ -76,14 +77,14 @@ def size_of(pod: Object) -> int:
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else 0
 
 
-def gathered(metadata: Object, pods: Sequence[Object]) -> Object:
+def gathered(metadata: Object, pods: Sequence[Object], *, replaces_failed: bool) -> Object:
     """A worker's pods of one group, oldest first. `members` has them as they are."""
     size = size_of(pods[-1])
     kept = [pod for pod in pods if not is_going(pod)]
-    usable = [pod for pod in kept if dig(pod, "status", "phase") != "Failed"]
-    if annotations_of(pods[-1]).get(labels.FAST_ADMISSION) == "true":
-        usable = usable[-1:] * size  # one stands for them all
+    usable = [p for p in kept if not (replaces_failed and dig(p, "status", "phase") == "Failed")]
     spec = {"size": size, "suspend": all(map(is_gated, pods))}
+    if annotations_of(pods[-1]).get(labels.FAST_ADMISSION) == "true":
+        usable, spec[_EACH_STANDS_FOR] = usable[-1:], size
     return POD_GROUP.resource.manifest("") | {
         "metadata": metadata,
         "spec": spec | {"pods": [_as_submitted(pod) for pod in usable[:size]]},
@@ -127,19 +128,18 @@ def _shown(pod: Object) -> Object:
 
 
 def _pod_templates(group: Object) -> list[PodTemplate]:
-    roles = [role_of(pod) for pod in group["spec"]["pods"]]
-    paths = {role: (*_PODS, roles.index(role)) for role in sorted(set(roles))}
-    return checked(
-        [
-            _pod_set(role, path, template_at(group, path), roles.count(role))
-            for role, path in paths.items()
-        ]
-    )
+    places = defaultdict[str, list[int]](list)
+    for index, pod in enumerate(group["spec"]["pods"]):
+        places[role_of(pod)].append(index)
+    return checked([_pod_set(group, role, places[role]) for role in sorted(places)])
 
 
-def _pod_set(role: str, path: Path, pod: Object, count: int) -> PodTemplate:
+def _pod_set(group: Object, role: str, places: list[int]) -> PodTemplate:
+    path, spec = (*_PODS, places[0]), group["spec"]
+    pod, count = template_at(group, path), len(places) * spec.get(_EACH_STANDS_FOR, 1)
     ranks = next((Ranks(label) for label in _INDEX_LABELS if label in labels_of(pod)), None)
-    return PodTemplate(role, path, _as_template(pod), count, ranks=ranks)
+    others = [spec["pods"][index] for index in places[1:]]
+    return PodTemplate(role, path, _as_template(pod), count, ranks=ranks, others=others)
 
 
 def _as_template(pod: Object) -> Object:
@@ -155,7 +155,7 @@ def _rewrite(group: Object, edit: Edit, _: str) -> Object:
 
 def _lack(group: Object) -> str | None:
     spec = group["spec"]
-    present = len(spec["pods"]) - len(spec.get("deleted", ()))
+    present = len(spec["pods"]) * spec.get(_EACH_STANDS_FOR, 1) - len(spec.get("deleted", ()))
     if not spec["size"]:
         return f"its pods need a positive number in the annotation {labels.POD_GROUP_SIZE}"
     if present < spec["size"]:
