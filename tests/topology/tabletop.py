@@ -55,9 +55,11 @@ class Tabletop:
 
     def delete(self, resource, *names):
         for key in [key_of(self.get(resource, name)) for name in names]:
-            del self.objects[resource, key]
+            gone = self.objects.pop((resource, key))
             if resource in self.watched:
                 self._controller.observe(resource, key, None)
+            if resource is POD and labels.QUEUE_NAME in labels_of(gone):
+                self._controller.observe(QUEUED_POD, key, None)
         self.settle()
 
     def settle(self):
@@ -157,6 +159,6 @@ class Tabletop:
         self.objects[resource, key_of(obj)] = obj
         if resource in self.watched:
             self._controller.observe(resource, key_of(obj), deepcopy(obj))
-            if resource is POD and labels.QUEUE_NAME in labels_of(obj):
-                self._controller.observe(QUEUED_POD, key_of(obj), deepcopy(obj))
+        if resource is POD and labels.QUEUE_NAME in labels_of(obj):
+            self._controller.observe(QUEUED_POD, key_of(obj), deepcopy(obj))
         return deepcopy(obj)

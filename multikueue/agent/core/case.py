@@ -111,9 +111,11 @@ def is_over(workload: Object) -> bool:
     return is_true(workload, "Finished") or "deletionTimestamp" in workload["metadata"]
 
 
-def progress_of(job: Job) -> Progress:
+def progress_of(job: Job, workload: Object) -> Progress:
     kind, obj = job
-    return Progress(_is_stopped(job), kind.pods_ready(obj), kind.reclaimable_pods(obj))
+    is_group = kind is POD_GROUP
+    done = pod_control.given_back(obj, workload) if is_group else kind.reclaimable_pods(obj)
+    return Progress(_is_stopped(job), kind.pods_ready(obj), done)
 
 
 def settle_ownership(case: Case, priorities: Priorities) -> Request | None:

@@ -205,7 +205,7 @@ class Cases:
             self._configuration.queues(local_queue, dig(admission, "clusterQueue") or holding),
             partial(self._provisioner.answer, obstacle=case.complaint),
             ledger.revisions,
-            job and rules.progress_of(job),
+            job and rules.progress_of(job, workload),
             case.ending,
             admission,
             ledger.preemptions.get(key),

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from multikueue.agent.core import requests
 from multikueue.agent.core.job_control import with_admission
 from multikueue.agent.core.job_workload import admitted_counts, has_same_requests
-from multikueue.agent.core.pod_groups import QUEUED_POD, is_serving
+from multikueue.agent.core.pod_groups import QUEUED_POD
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.gates import seated_at_once
 from multikueue.model.frameworks.gates import is_gated, ungated
-from multikueue.model.frameworks.pod_group import has_ended, is_going, role_of
-from multikueue.model.objects import Key, Object, dig
+from multikueue.model.frameworks.pod_group import POD_GROUP, has_ended, is_going, role_of
+from multikueue.model.objects import Key, Object
 from multikueue.model.paths import patch_between
 
 
@@ -24,7 +24,8 @@ def stop(job: Object) -> Request | None:
 def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Request | None:
     """The next pod that the admission has room for. One that replaces another waits for its end."""
     room = Counter(admitted_counts(workload))
-    room.subtract(role_of(pod) for pod in job["members"] if _takes_room(pod))
+    room.subtract(given_back(job, workload))
+    room.subtract(role_of(pod) for pod in job["members"] if not (is_gated(pod) or has_ended(pod)))
     templates = {each["name"]: each["template"] for each in workload["spec"]["podSets"]}
     for pod in job["members"]:
         role = role_of(pod)
@@ -36,11 +37,13 @@ def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Reque
     return None
 
 
+def given_back(job: Object, workload: Object) -> dict[str, int]:
+    """By role: the pods that have succeeded. Deleting one does not take its quota again."""
+    status = workload.get("status") or {}
+    recorded = status.get("reclaimablePods") or () if "admission" in status else ()
+    earlier = Counter({each["name"]: each["count"] for each in recorded})
+    return Counter(POD_GROUP.reclaimable_pods(job)) | earlier
+
+
 def _started(job: Object, role: str) -> Iterator[Object]:
     return (p for p in job["members"] if not (is_gated(p) or has_ended(p)) and role_of(p) == role)
-
-
-def _takes_room(pod: Object) -> bool:
-    """The quota of one that has succeeded was given back, so none may follow it."""
-    is_done = dig(pod, "status", "phase") == "Succeeded" and not (is_serving(pod) or is_going(pod))
-    return is_done or not (is_gated(pod) or has_ended(pod))
