@@ -18,7 +18,7 @@ REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         ("patch", KUEUE_GROUP, "workloads/status", False),
         ("patch", KUEUE_GROUP, "clusterqueues", False),
         ("deletecollection", "batch", "jobs", False),
-        ("create", "", "pods", False),
+        ("create", "", "pods", True),  # plain pods are a kind of job
         ("create", "", "pods/exec", False),
         ("create", "", "namespaces", False),
         ("list", "", "secrets", False),
