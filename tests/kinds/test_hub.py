@@ -183,3 +183,10 @@ async def test_kubectl_and_the_cli_list_and_follow_its_pods(rig, cli, kind):
             for _ in pods:
                 assert b"simulated pod started" in await process.stdout.readline()
     await job.delete()
+
+
+async def test_a_try_at_scaling_gets_the_way_round(rig, idle_team):
+    job = await submit(idle_team, "Deployment")
+    with pytest.raises(ApiError, match="to change the replicas, use kubectl replace --force"):
+        await rig.hub.client.patch(f"{job.path}/scale", {"spec": {"replicas": 1}})
+    await job.delete()

@@ -33,6 +33,7 @@ _EDIT: dict[str, Handler] = _READ | {"update": writes.update, "patch": writes.pa
 _OWN: dict[str, Handler] = _EDIT | {"create": writes.create, "delete": deletes.delete}
 _ALL: dict[str, Handler] = _OWN | {"deletecollection": deletes.delete_selected}
 _HUBS_STATUS = "the hub writes the status, so change the object itself"
+_FIXED_SIZE = "the hub writes the status; to change the replicas, use kubectl replace --force"
 
 # A ClusterQueue or a Cohort may name other teams, so a team has `tree` in their place.
 _KUEUE_READERS = {
@@ -67,7 +68,8 @@ def _jobs(resource: Resource) -> Route:
         verbs = {verb: handler for verb, handler in _ALL.items() if verb != "create"}
         return _teams_route(View(resource), verbs, _status(Access.VIEWER), "create its pods")
     fields = ("status.successful",) if resource is resources.JOB else ()
-    return _teams_route(View(resource, fields=fields), _ALL, _status(Access.VIEWER), _HUBS_STATUS)
+    way_round = _FIXED_SIZE if resource.group == "apps" else _HUBS_STATUS  # for `kubectl scale`
+    return _teams_route(View(resource, fields=fields), _ALL, _status(Access.VIEWER), way_round)
 
 
 _KUEUE = [
