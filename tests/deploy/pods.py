@@ -55,7 +55,7 @@ class Pod:
 
     async def process(self, neighbours=()):
         """Yet to be started. Raises if the API server would not admit the pod."""
-        pod = {"metadata": {"name": self.name}, "spec": self.spec}
+        pod = {"metadata": {"generateName": f"{self.name}-"}, "spec": self.spec}
         await self._plane.client.create(POD.path(self.namespace), pod, {"dryRun": "All"})
         local = self._localizer(neighbours)
         await self._mount(local)

@@ -94,7 +94,8 @@ async def test_jobs_submitted_with_no_usable_worker_start_when_one_connects(lab)
     for job in jobs:
         await job.until("Waiting", saying="cluster aks: there is no MultiKueueCluster")
     await lab.create(HUB, MULTIKUEUE_CLUSTER, "aks", from_secret("aks"))
-    await jobs[0].until("Waiting", saying="does not exist")
+    await lab.until_health("aks", False, "does not exist")
+    await jobs[0].until("Waiting", saying="cluster aks: the hub cannot use it")
 
     data = secret_data(lab.workers["aks"].kubeconfig)
     await lab.create(HUB, SECRET, "aks", namespace=KUEUE_NAMESPACE, data=data)

@@ -116,10 +116,11 @@ async def test_a_refusal_a_lack_of_credentials_or_a_cordon_moves_nothing(lab):
         ({"ca": lab.workers["onprem"].authority.pem}, "certificate verify failed"),
     ):
         await lab.reach_gke(**changes)
-        await job.until("Running", saying=said)
+        await lab.until_health("gke", False, said)
+        await job.until("Running", saying="cluster gke: the hub cannot use it")
         await stays_put(job, PAST_TIMEOUT)
     await lab.hub.client.delete(GKE_SECRET)
-    await job.until("Running", saying="does not exist")
+    await lab.until_health("gke", False, "does not exist")
     await stays_put(job, PAST_TIMEOUT)
 
     await annotate(lab, MULTIKUEUE_CLUSTER, "gke", {labels.CLUSTER_MODE: "Cordoned"})
