@@ -75,9 +75,8 @@ class Fleet:
         return processes
 
 
-def pools_of(cluster: str) -> list[NodePool]:
-    documents = read_documents(CONFIGS / "sandbox" / cluster / "nodes.yaml")
-    return msgspec.convert(documents, list[NodePool])
+def pools_of(cluster: str, folder: Path = CONFIGS / "sandbox") -> list[NodePool]:
+    return msgspec.convert(read_documents(folder / cluster / "nodes.yaml"), list[NodePool])
 
 
 def sandbox_spec(clusters: Sequence[str] = SANDBOX_CLUSTERS) -> FleetSpec:

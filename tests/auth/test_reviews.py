@@ -23,7 +23,7 @@ async def test_can_i(callers, ns):
         (submitter, f"get secrets -n {ns}"): "no",
         (submitter, f"* * -n {ns}"): "no",
         (admin, "* *"): "yes",
-        (admin, "create pods"): "no - the hub does not serve that",
+        (admin, "create events"): "no - the hub does not serve that",
     }
     asking = (caller.kubectl.run("auth", "can-i", *text.split()) for caller, text in questions)
     assert [out.strip() for _, out, _ in await asyncio.gather(*asking)] == list(questions.values())

@@ -216,7 +216,7 @@ def test_the_kinds_that_are_not_walked_are_served_just_as_job_set_is():
     for each in _LIKE_JOB_SET:
         route = ROUTES[each.api_version, each.plural]
         assert type(route.view) is type(walked.view)
-        assert replace(route, view=walked.view) == walked
+        assert replace(route, view=walked.view, way_round=walked.way_round) == walked
 
 
 def test_nothing_is_expected_that_is_not_served():

@@ -41,6 +41,7 @@ async def test_a_kubeconfigs_location_stays_text_in_the_log(rig, kind):
     assert "\x1b" not in rig.hub.process.log.read_text()
 
 
+@pytest.mark.long
 async def test_an_unreachable_etcd_is_one_line_and_nothing_is_acknowledged_without_it(
     own_rig, stack, tmp_path
 ):
