@@ -12,11 +12,13 @@ from multikueue.dispatch.jobs import Job, Run
 from multikueue.dispatch.pods import pod_selector
 from multikueue.dispatch.records import Attempt, Cause, Remains, State
 from multikueue.dispatch.remains import LOG_BYTES
+from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import is_true
 from multikueue.model.objects import Object
 
 _LOG_BYTES_OF_A_JOB = 4 * LOG_BYTES
+_MOST_TRIES = 10
 
 
 class PostMortems:
@@ -44,22 +46,32 @@ class PostMortems:
         if last and is_its_copy and last.cause is Cause.FAILED and last.remains is None:
             self._examine(job, last, has_failed=True)
 
-    def _examine(self, job: Job, attempt: Attempt, has_failed: bool) -> None:
+    def _examine(self, job: Job, attempt: Attempt, has_failed: bool, tries: int = 1) -> None:
         if mirror := self._world.federation.mirror_of(attempt.cluster_id):
             selector = pod_selector(job.kind, job.uid, attempt)
             request = Examine(
                 mirror.name, job.key, job.kind, attempt.copy_uid, selector, has_failed
             )
-            self._world.send(request, partial(self._keep, job, attempt.copy_uid))
+            self._world.send(request, partial(self._replied, job, attempt, has_failed, tries))
 
-    def _keep(self, job: Job, copy_uid: str, reply: Reply) -> None:
-        if reply.remains is None or self._world.jobs.get(job.uid) is not job:
+    def _replied(
+        self, job: Job, attempt: Attempt, has_failed: bool, tries: int, reply: Reply
+    ) -> None:
+        if self._world.jobs.get(job.uid) is not job:
             return
+        if reply.remains:
+            self._keep(job, attempt.copy_uid, reply.remains)
+        elif has_failed and tries < _MOST_TRIES:  # unlike a stopped job's, its pods stay
+            at = self._world.now() + backoff(tries, first=1, longest=120)
+            again = partial(self._examine, job, attempt, has_failed, tries + 1)
+            self._world.timers.set((attempt.copy_uid, PostMortems), at, again)
+
+    def _keep(self, job: Job, copy_uid: str, found: Remains) -> None:
         attempts, room = [], _LOG_BYTES_OF_A_JOB
         for attempt in reversed(job.record.attempts):
             remains = attempt.remains
             if attempt.copy_uid == copy_uid and attempt.cause is not Cause.SUCCEEDED:
-                remains = _fuller(remains, reply.remains)
+                remains = _fuller(remains, found)
             if remains and (room := room - len(remains.log.encode())) < 0:
                 remains = replace(remains, log="")
             attempts.append(replace(attempt, remains=remains))

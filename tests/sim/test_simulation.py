@@ -31,6 +31,7 @@ def test_the_guarantees_hold_under_random_faults(first):
         pytest.param(4820, id="a race that stalls tries another size"),
         pytest.param(3872, id="an evicted copy keeps no smaller job waiting"),
         pytest.param(3976, id="a deposed leader's held copy is no later attempt"),
+        pytest.param(7369, id="a failed job's pods are read once the worker answers"),
     ],
 )
 def test_a_rare_case_holds(seed):
