@@ -8,6 +8,7 @@ from multikueue.model.objects import dig, key_of, labels_of
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import POD, WORKLOAD
 from tests.hub.builders import HIGH
+from tests.hub.workers import ON_KUEUE
 from tests.kinds.examples import EXAMPLES, KINDS
 from tests.kinds.jobs import (
     ADMITTED_KINDS,
@@ -102,6 +103,8 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
 
 @each_kind()
 async def test_a_workers_own_tenant_is_admitted_evicted_and_admitted_again(rig, kind):
+    if ON_KUEUE and kind == "PodGroup":
+        pytest.skip("Kueue holds an evicted group's pods, by a finalizer, until they are replaced")
     example, worker = EXAMPLES[kind], rig.clients[WORKER]
     team = await new_team(rig, worker=example.cpus)
 
