@@ -334,6 +334,7 @@ def test_a_request_whose_workload_went_while_the_agent_was_down_is_cancelled():
     assert "DELETE ProvisioningRequest team/left" in map(str, controller.poll(0))
 
 
+@pytest.mark.long
 async def test_the_crd_may_come_late_and_a_restart_keeps_only_live_requests(spare, guest):
     async with spare.agent():
         await create_missing(guest.client, check_objects(guest.name))

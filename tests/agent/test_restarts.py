@@ -49,6 +49,7 @@ async def test_a_clean_stop_hands_over_without_waiting_for_the_lease(spare, gues
         await guest.shows("second", "QuotaReserved", False)
 
 
+@pytest.mark.long
 async def test_a_leader_that_was_frozen_writes_nothing_when_it_thaws(spare, guest):
     async with spare.agent(**SHORT_LEASE) as frozen, spare.agent(until=STANDS_BY) as standby:
         await guest.queue(1)

@@ -102,6 +102,7 @@ async def test_a_pod_that_only_looks_like_ours_is_never_served(fleet, kubectl, r
         await worker.delete(POD.path("default", f"{name}-aaaaa"))
 
 
+@pytest.mark.long
 async def test_a_silent_worker_hides_only_its_own_pods(fleet, kubectl, run):
     def on(cluster):
         job = simulated_job()

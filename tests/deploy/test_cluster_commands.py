@@ -104,6 +104,7 @@ async def test_a_hub_works_in_listed_namespaces_and_says_where_it_may_not(
     assert await hub.client.items(SECRET.path(KUEUE_NAMESPACE)) == []
 
 
+@pytest.mark.long
 async def test_check_names_what_is_missing_and_add_mends_it(hub, worker, command, add, account):
     first, second = [await new_team(worker.client, hub.client) for _ in range(2)]
     await command(*add, "-n", f"{first},{second}")
@@ -130,6 +131,7 @@ async def test_check_names_what_is_missing_and_add_mends_it(hub, worker, command
     assert fault == f"LocalQueue {first}/default does not exist" and "cluster bootstrap gke" in fix
 
 
+@pytest.mark.long
 async def test_a_team_on_the_hub_gets_gpus_from_a_workers_nodes_and_another_hub_imports_it(
     hub, worker, command, add, tmp_path
 ):

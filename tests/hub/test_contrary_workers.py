@@ -1,5 +1,7 @@
 """Workers that do not do as predicted: they stall, refuse, delete or preempt."""
 
+import pytest
+
 from multikueue.model import labels
 from multikueue.model.conditions import condition, find_condition
 from multikueue.model.objects import labels_of
@@ -22,6 +24,7 @@ async def queue_that_never_admits(rig, cluster, cpu):
     return queue(cpu, admissionChecksStrategy={"admissionChecks": [{"name": name}]})
 
 
+@pytest.mark.long
 async def test_a_stuck_copy_is_withdrawn_if_another_worker_can_take_it_and_else_stays(own_rig):
     rig = await own_rig()
     team = await rig.team(onprem=await queue_that_never_admits(rig, "onprem", 2), gke=0)

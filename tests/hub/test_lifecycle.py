@@ -58,6 +58,7 @@ async def test_the_hub_shows_the_workers_status_and_kubernetes_finds_it_valid(
     await team.until_nothing_is_held()
 
 
+@pytest.mark.long
 async def test_a_finished_copy_and_its_logs_stay_for_keep_remote_and_no_longer(own_rig):
     rig = await own_rig("--keep-remote", "1h")
     team = await rig.team(gke=1)

@@ -9,6 +9,7 @@ from tests.hub.rig import HUB
 from tests.support.waiting import until
 
 
+@pytest.mark.long
 async def test_an_unreachable_worker_is_one_line_and_gets_no_job_until_it_returns(relayed_rig):
     rig, relay = await relayed_rig("gke")
     team = await rig.team(onprem=1, gke=2)

@@ -52,6 +52,7 @@ async def flavor_of_a_gpu_job(hub, worker, accelerator):
     return workload["status"]["admission"]["podSetAssignments"][0]["flavors"][GPU]
 
 
+@pytest.mark.long
 async def test_a_bare_cluster_joins_with_one_command_and_its_objects_are_guarded(tmp_path):
     config = tmp_path / "agent.yaml"
     config.write_text("generate: {grace: 1s}")

@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from multikueue.model.resources import CONFIG_MAP, JOB
 from multikueue.store.format import LEADER_KEY
 from tests.api.http import Http
@@ -26,6 +28,7 @@ async def test_a_leader_that_stops_cleanly_leaves_no_lease_to_wait_out(cluster, 
     assert leader.client.server.encode() not in (holder or b"")
 
 
+@pytest.mark.long
 async def test_every_job_runs_once_when_the_leader_is_frozen_and_thawed(replicas, rig):
     leader = await replicas.leader()
     async with steady_load(rig) as load:

@@ -11,6 +11,7 @@ from tests.support.kubectl import Kubectl
 from tests.support.names import new_namespace
 
 
+@pytest.mark.long
 async def test_a_backup_of_replicas_comes_up_as_a_restored_hub(cluster, replicas, tmp_path):
     old, file, folder = await replicas.leader(), tmp_path / "backup", tmp_path / "hub"
     path = CONFIG_MAP.path(await new_namespace(old.client))

@@ -1,5 +1,7 @@
 from contextlib import asynccontextmanager
 
+import pytest
+
 from multikueue.model.objects import key_of
 from multikueue.model.resources import POD, PROVISIONING_REQUEST
 from multikueue.sandbox.autoscaler.service import simulated_autoscaler
@@ -18,6 +20,7 @@ async def autoscaled(plane):
         yield
 
 
+@pytest.mark.long
 async def test_it_takes_up_the_nodes_of_live_requests_and_removes_the_others(tmp_path):
     async with control_plane(tmp_path) as plane:
         client = plane.client

@@ -14,6 +14,7 @@ from tests.support.waiting import until
 LATENCY = FLEET_REPORTS.path("", FLEET_NAME, "latency")
 
 
+@pytest.mark.long
 async def test_the_figures_are_those_of_the_jobs_traces_also_under_a_new_leader(rig):
     team = await rig.team(aks=3)
     jobs, took = [await team.submit() for _ in range(3)], []
