@@ -51,6 +51,10 @@ KNOWN = tuple(_PATTERNS)
 _RESOURCES = ("nvidia.com/", "amd.com/gpu", "google.com/tpu", "aws.amazon.com/neuron", "habana.ai/")
 
 
+def is_accelerator(resource: str) -> bool:
+    return resource.startswith(_RESOURCES)
+
+
 def wants_accelerator(amounts: Mapping[str, int]) -> bool:
     return any(amount and name.startswith(_RESOURCES) for name, amount in amounts.items())
 

@@ -2,10 +2,10 @@
 
 from multikueue.model import batch_job_status, labels
 from multikueue.model.conditions import conditions_of
-from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind, PodTemplate, Result
 from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.objects import Object, annotations_of, dig
+from multikueue.model.quantity import positive
 from multikueue.model.resources import JOB
 
 POD_OWNER_LABEL = "batch.kubernetes.io/controller-uid"
@@ -34,10 +34,7 @@ def _min_count(job: Object) -> int | None:
     text = annotations_of(job).get(labels.MIN_PARALLELISM)
     if text is None:
         return None
-    if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
-        field = f"metadata.annotations[{labels.MIN_PARALLELISM}]"
-        raise FieldError(field, f"{text!r} is not a positive whole number")
-    return int(text)
+    return positive(text, f"metadata.annotations[{labels.MIN_PARALLELISM}]")
 
 
 def _result(job: Object) -> Result | None:

@@ -5,6 +5,7 @@ import reprlib
 
 from multikueue.model.decoding import Section
 from multikueue.model.durations import Duration, parse_duration
+from multikueue.model.names import is_dns_label
 from multikueue.model.resources import Resource
 from multikueue.model.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 
@@ -13,7 +14,6 @@ ADMIN_TOKEN = "admin"
 """The name of the one in the hub's own `admin.kubeconfig`."""
 
 _SHORTEST, _LONGEST = "1s", "3650d"
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _SPELLED = re.compile(r"mkt_([-.a-z0-9]+)_[-\w]+", re.ASCII)
 
 
@@ -27,7 +27,7 @@ class Grant(Section, frozen=True, kw_only=True):
         if self.role is not Role.ADMIN and not self.namespaces:
             raise ValueError(f'a {self.role} needs namespaces, or "{EVERY_NAMESPACE}" for all')
         for name in self.namespaces:
-            if name != EVERY_NAMESPACE and not _NAMESPACE.fullmatch(name):
+            if name != EVERY_NAMESPACE and not is_dns_label(name):
                 raise ValueError(f"{reprlib.repr(name)} cannot be the name of a namespace")
 
     @property

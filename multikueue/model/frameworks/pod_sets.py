@@ -1,7 +1,6 @@
 """Reads a job's pod sets by its kind's description. Every error names its path."""
 
 import math
-import re
 import reprlib
 from collections.abc import Iterator, Sequence
 
@@ -13,10 +12,9 @@ from multikueue.model.frameworks.description import PodSets, fields
 from multikueue.model.kinds import PodTemplate
 from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.kueue.workload import MOST_POD_SETS
+from multikueue.model.names import is_dns_label
 from multikueue.model.objects import Object
 from multikueue.model.paths import Count, Path, find, read, spell
-
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class _Metadata(msgspec.Struct):
@@ -53,7 +51,7 @@ def checked(found: list[PodTemplate]) -> list[PodTemplate]:
         where, name = spell(each.path), reprlib.repr(each.name)
         if index == MOST_POD_SETS:
             raise FieldError(where, f"a job may have at most {MOST_POD_SETS} pod sets")
-        if not _NAME.fullmatch(each.name):
+        if not is_dns_label(each.name):
             raise FieldError(where, f"its pod set's name, {name}, must be a DNS label")
         if any(each.name == earlier.name for earlier in found[:index]):
             raise FieldError(where, f"another pod set is also named {name}")
