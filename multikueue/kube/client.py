@@ -1,12 +1,8 @@
-"""Requests to a Kubernetes API, on kubernetes_asyncio's connections.
-
-Bodies go through msgspec, not the library's generated models, which drop unknown fields.
-"""
+"""Requests to a Kubernetes API. Objects are plain JSON, so that unknown fields are kept."""
 
 import asyncio
 import os
-import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, ItemsView, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
@@ -14,7 +10,6 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
-from kubernetes_asyncio.client.rest import RESTClientObject
 
 from multikueue.kube.kubeconfig import Kubeconfig
 from multikueue.model.errors import ApiError, Problem
@@ -49,15 +44,11 @@ class KubeClient:
         except asyncio.CancelledError:
             await self.kubeconfig.close()
             raise
-        settings = self.kubeconfig.settings
-        # Or aiohttp would look for a proxy and read ~/.netrc, in threads, for every request.
-        settings.trust_env, self._proxy = False, settings.proxy or _proxy_for(self.server)
-        try:
-            # No cap on connections: watches would use it up. Callers bound their own requests.
-            self._http = RESTClientObject(settings, maxsize=0).pool_manager
-        except ssl.SSLError as error:
-            source = self.kubeconfig.source
-            raise Problem(f"kubeconfig {source} has a bad certificate or key: {error}") from error
+        # Not by `trust_env`, which looks for a proxy and reads ~/.netrc at every request.
+        self._proxy = self.kubeconfig.cluster.proxy_url or _proxy_for(self.server)
+        # No cap on connections: watches would use it up. Callers bound their own requests.
+        connector = aiohttp.TCPConnector(limit=0, ssl=self.kubeconfig.tls_context())
+        self._http = aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -66,7 +57,7 @@ class KubeClient:
 
     @property
     def server(self) -> str:
-        return str(self.kubeconfig.settings.host)
+        return self.kubeconfig.cluster.server.rstrip("/")
 
     async def get(self, path: str, query: Query | None = None) -> Object:
         return await self.request("GET", path, query=query)
@@ -178,12 +169,11 @@ class KubeClient:
                     self.server + path,
                     params=query,
                     data=data,
-                    headers=_headers(headers, authorization),
+                    headers=[*_headers(headers, authorization), *self.kubeconfig.impersonation],
                     timeout=timeout,
                     proxy=self._proxy,
-                    server_hostname=self.kubeconfig.settings.tls_server_name,
+                    server_hostname=self.kubeconfig.cluster.tls_server_name,
                     allow_redirects=False,
-                    read_bufsize=_READ_BUFFER_BYTES,
                 ) as response:
                     if response.status < 300:
                         yield response
@@ -210,14 +200,14 @@ def _proxy_for(server: str) -> str | None:
     return None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
 
 
-def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> dict[str, str]:
+def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> ItemsView[str, str]:
     return {
         "Accept": "application/json, */*",
         "Content-Type": "application/json",
         "User-Agent": "multikueue",
         **(extra or {}),
         **({"Authorization": authorization} if authorization else {}),
-    }
+    }.items()
 
 
 def _in_words(error: Exception) -> str:

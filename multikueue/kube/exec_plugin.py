@@ -1,21 +1,17 @@
-"""A kubeconfig's `exec` plugin, as GKE, EKS and AKS use, by the `ExecCredential` protocol.
-
-kubernetes_asyncio's own runner has no time limit, cluster information or renewal.
-"""
+"""A kubeconfig's `exec` plugin, as GKE, EKS and AKS use, by the `ExecCredential` protocol."""
 
 import asyncio
-import base64
 import os
 import signal
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
-from kubernetes_asyncio.client import Configuration
 
+from multikueue.kube.contexts import Cluster
+from multikueue.kube.credentials import Credential
 from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
@@ -40,22 +36,6 @@ class _Spec(msgspec.Struct, rename="camel"):
     interactive_mode: Literal["Never", "IfAvailable", "Always"] = "IfAvailable"
 
 
-class Credential(msgspec.Struct, frozen=True, rename="camel"):
-    token: Annotated[str, msgspec.Meta(pattern=r"^[ -~]*\Z")] = ""
-    client_certificate_data: str = ""
-    client_key_data: str = ""
-    expiration_timestamp: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
-
-    def as_user(self) -> Object:
-        """As the fields of a kubeconfig's user."""
-        fields = {
-            "token": self.token,
-            "client-certificate-data": _base64(self.client_certificate_data.encode()),
-            "client-key-data": _base64(self.client_key_data.encode()),
-        }
-        return {name: value for name, value in fields.items() if value}
-
-
 class _Output(msgspec.Struct, rename="camel"):
     api_version: str
     kind: Literal["ExecCredential"]
@@ -63,18 +43,17 @@ class _Output(msgspec.Struct, rename="camel"):
 
 
 class Plugin(msgspec.Struct, frozen=True):
-    """Two are equal if one's credential serves for the other."""
-
     spec: _Spec
     folder: Path
     cluster: Object
+    on_terminal: bool
 
-    async def run(self, *, on_terminal: bool) -> Credential:
+    async def issue(self) -> Credential:
         """No message quotes its output, which may hold a credential."""
         spec = self.spec
-        if spec.interactive_mode == "Always" and not on_terminal:
+        if spec.interactive_mode == "Always" and not self.on_terminal:
             raise self._problem("needs a terminal, since its interactiveMode is Always")
-        output = await self._output(on_terminal and spec.interactive_mode != "Never")
+        output = await self._output(self.on_terminal and spec.interactive_mode != "Never")
         try:
             answer = msgspec.json.decode(output, type=_Output)
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -128,16 +107,9 @@ class Plugin(msgspec.Struct, frozen=True):
         return Problem(f"its plugin {self.spec.command} {what}")
 
 
-def plugin_of(spec: object, file: Path, cluster: Object, settings: Configuration) -> Plugin:
-    """`spec` is a user's `exec` in that file, and `settings` what `cluster` has been read into."""
-    passed = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url")
-    about = {name: cluster[name] for name in passed if name in cluster}
-    if settings.ssl_ca_cert:
-        about["certificate-authority-data"] = _base64(Path(settings.ssl_ca_cert).read_bytes())
-    extensions = {each["name"]: each["extension"] for each in cluster.get("extensions") or ()}
+def plugin_of(spec: object, folder: Path, cluster: Cluster, on_terminal: bool) -> Plugin:
+    """`spec` is a user's `exec`, from a kubeconfig in that folder."""
+    about = {name: value for name, value in msgspec.to_builtins(cluster).items() if value}
+    extensions = {each["name"]: each["extension"] for each in about.pop("extensions", ())}
     about["config"] = extensions.get(_EXTENSION)
-    return Plugin(decode(spec, _Spec, "exec"), file.absolute().parent, about)
-
-
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+    return Plugin(decode(spec, _Spec, "exec"), folder, about, on_terminal)

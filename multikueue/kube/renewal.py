@@ -1,11 +1,11 @@
-"""Keeps a plugin's credential fresh, with one run at a time however many requests need it."""
+"""Keeps an issuer's credential fresh, with one run at a time however many requests need it."""
 
 import asyncio
 import logging
 import math
 import time
 
-from multikueue.kube.exec_plugin import Credential, Plugin
+from multikueue.kube.credentials import Credential, Issuer
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
 
@@ -17,9 +17,8 @@ _STOPPED = "the connection closed"
 
 
 class Renewal:
-    def __init__(self, plugin: Plugin, *, on_terminal: bool) -> None:
-        self.plugin = plugin
-        self._on_terminal = on_terminal
+    def __init__(self, issuer: Issuer) -> None:
+        self.issuer = issuer
         self._credential = Credential()
         self._due = self._expires = 0.0
         self._running: asyncio.Task[Problem | None] | None = None
@@ -49,7 +48,7 @@ class Renewal:
     async def _renew(self) -> Problem | None:
         failure = None
         try:
-            self._credential = await self.plugin.run(on_terminal=self._on_terminal)
+            self._credential = await self.issuer.issue()
             expiry = self._credential.expiration_timestamp
             soonest = time.time() + _LEAST_SECONDS
             self._expires = max(expiry.timestamp(), soonest) if expiry else math.inf

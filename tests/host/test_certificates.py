@@ -75,5 +75,5 @@ async def test_a_kubeconfig_is_private_even_where_it_replaces_a_public_file(tmp_
     write_kubeconfig(path, name="hub", server="https://127.0.0.1:1", ca=ca, token="secret")
     kubeconfig = from_file(path)
     await kubeconfig.load()
-    assert kubeconfig.settings.host == "https://127.0.0.1:1"
+    assert kubeconfig.cluster.server == "https://127.0.0.1:1"
     assert mode(path) == 0o600

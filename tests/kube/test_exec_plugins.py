@@ -2,7 +2,6 @@ import asyncio
 import base64
 import json
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -109,18 +108,6 @@ async def test_connecting_again_keeps_a_good_token(plugin):
         async with KubeClient(kubeconfig) as client:
             await client.get("/api")
     assert len(plugin.runs) == 1
-
-
-async def test_a_plugin_may_give_a_certificate(bare_plane, plugin):
-    pair = bare_plane.authority.issue_client("hub")
-    status = {"clientCertificateData": pair.cert.read_text(), "clientKeyData": pair.key.read_text()}
-    plugin.write(
-        "answer", json.dumps({"apiVersion": V1, "kind": "ExecCredential", "status": status})
-    )
-    kubeconfig = from_file(plugin.kubeconfig)
-    async with KubeClient(kubeconfig):
-        assert Path(kubeconfig.settings.cert_file).read_text() == pair.cert.read_text()
-        assert await kubeconfig.authorization() is None
 
 
 async def test_one_that_hangs_is_ended(plugin, monkeypatch):

@@ -29,8 +29,7 @@ LOADED = SERVER, "Bearer s3cret", "vision"
 
 async def loaded(kubeconfig):
     await kubeconfig.load()
-    settings = kubeconfig.settings
-    return settings.host, settings.api_key["BearerToken"], kubeconfig.namespace
+    return kubeconfig.cluster.server, await kubeconfig.authorization(), kubeconfig.namespace
 
 
 def saved(path, text):

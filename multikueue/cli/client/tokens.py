@@ -100,11 +100,10 @@ async def _issue(hub: Hub, order: Order) -> bytes:
 
 
 def _cluster(hub: Hub, server: str | None) -> Object:
-    settings = hub.client.kubeconfig.settings
-    ca = Path(settings.ssl_ca_cert).read_bytes() if settings.ssl_ca_cert else None
-    if server is None and settings.tls_server_name:
-        return cluster_at(hub.client.server, ca) | {"tls-server-name": settings.tls_server_name}
-    return cluster_at(server or hub.client.server, ca)
+    own = hub.client.kubeconfig.cluster
+    if server is None and own.tls_server_name:
+        return cluster_at(hub.client.server, own.ca) | {"tls-server-name": own.tls_server_name}
+    return cluster_at(server or hub.client.server, own.ca)
 
 
 def _cells(token: Object) -> list[Cell]:

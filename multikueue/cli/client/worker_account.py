@@ -3,7 +3,6 @@
 import asyncio
 import base64
 from collections.abc import Iterable
-from pathlib import Path
 
 from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.kube.client import KubeClient
@@ -66,10 +65,10 @@ def _kubeconfig(
     worker: KubeClient, account: str, data: dict[str, bytes], server: str | None
 ) -> bytes:
     """It trusts what the administrator's does. If that checks nothing, the cluster's own CA."""
-    settings = worker.kubeconfig.settings
-    ca = Path(settings.ssl_ca_cert).read_bytes() if settings.ssl_ca_cert else None
-    cluster = cluster_at(server or worker.server, ca if settings.verify_ssl else data.get("ca.crt"))
-    route = {"tls-server-name": settings.tls_server_name, "proxy-url": settings.proxy}
+    own = worker.kubeconfig.cluster
+    ca = data.get("ca.crt") if own.insecure_skip_tls_verify else own.ca
+    cluster = cluster_at(server or worker.server, ca)
+    route = {"tls-server-name": own.tls_server_name, "proxy-url": own.proxy_url}
     cluster |= {name: value for name, value in route.items() if value and not server}
     return kubeconfig_text(account, cluster, data["token"].decode())
 
