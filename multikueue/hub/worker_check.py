@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from multikueue.dispatch.mirror import MIRRORED
@@ -13,7 +13,7 @@ from multikueue.kube.discovery import unserved
 from multikueue.model.conditions import conditions_of
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import dig
-from multikueue.model.resources import CLUSTER_QUEUE, KUEUE_GROUP
+from multikueue.model.resources import CLUSTER_QUEUE, KUEUE_GROUP, Resource
 from multikueue.model.worker_role import CLUSTER_RULES, Rule, namespace_rules
 
 _CHECK_SECONDS = 20  # within the time that a client waits
@@ -23,17 +23,16 @@ _CAN_I = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _INSTALL = "install Kueue v0.19 there, or run `multikueue agent --install-crds`"
 
 
-async def check_access(link: WorkerLink) -> Check:
+async def check_access(link: WorkerLink, kinds: Iterable[Resource]) -> Check:
     """On a connection of its own, since the link may be down for just what this looks for."""
     user, findings = None, []
     add_again = f"run `multikueue cluster add {link.name} --context CONTEXT` as its administrator"
     try:
         async with asyncio.timeout(_CHECK_SECONDS), KubeClient(link.new_kubeconfig()) as client:
-            with suppress(
-                ApiError
-            ):  # Kubernetes has it from 1.28, and the next call also gets a 401
+            # Kubernetes has it from 1.28, and the next call also gets a 401.
+            with suppress(ApiError):
                 user = dig(await client.create(_WHO_AM_I, {}), "status", "userInfo", "username")
-            denied = await _denied(client, link)
+            denied = await _denied(client, list(_needs(link, kinds)))
             findings += [Finding("Permission", fault, add_again) for fault in denied]
             findings += await _missing_parts(client)
     except (Problem, TimeoutError) as error:
@@ -45,7 +44,7 @@ async def check_access(link: WorkerLink) -> Check:
     return Check(link.name, user, namespaces, tuple(findings))
 
 
-async def _denied(client: KubeClient, link: WorkerLink) -> list[str]:
+async def _denied(client: KubeClient, needs: list[tuple[Rule, str, str]]) -> list[str]:
     slots = asyncio.Semaphore(_REVIEWS_AT_ONCE)
 
     async def allows(rule: Rule, namespace: str, verb: str) -> bool:
@@ -61,7 +60,6 @@ async def _denied(client: KubeClient, link: WorkerLink) -> list[str]:
             review = await client.create(_CAN_I, {"spec": {"resourceAttributes": asked}})
         return bool(dig(review, "status", "allowed"))
 
-    needs = list(_needs(link))
     try:
         async with asyncio.TaskGroup() as tasks:
             answers = [tasks.create_task(allows(*need)) for need in needs]
@@ -74,9 +72,9 @@ async def _denied(client: KubeClient, link: WorkerLink) -> list[str]:
     return [f"the hub cannot {', '.join(each)} {_target(*key)}" for key, each in verbs.items()]
 
 
-def _needs(link: WorkerLink) -> Iterator[tuple[Rule, str, str]]:
+def _needs(link: WorkerLink, kinds: Iterable[Resource]) -> Iterator[tuple[Rule, str, str]]:
     places = [(rule, "") for rule in CLUSTER_RULES]
-    rules = namespace_rules(secrets=link.checks_secrets)
+    rules = namespace_rules(secrets=link.checks_secrets, kinds=kinds)
     places += [(rule, name) for name in sorted(link.namespaces or [""]) for rule in rules]
     return ((rule, namespace, verb) for rule, namespace in places for verb in rule.verbs)
 

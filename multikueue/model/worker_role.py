@@ -1,9 +1,11 @@
 """What the hub may do on a worker. `cluster add` grants it, and `cluster check` asks for it."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from multikueue.model import labels, resources
+from multikueue.model.errors import Problem
 from multikueue.model.frameworks.pod_group import POD_GROUP
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Object
@@ -22,6 +24,7 @@ class Rule(NamedTuple):
 
 _FOLLOW = ("list", "watch")
 _WRITE = ("create", "patch", "delete")
+_COPY = ("get", *_FOLLOW, *_WRITE)
 
 CLUSTER_RULES = (
     # What it mirrors, to predict whether the cluster would admit a job.
@@ -39,12 +42,12 @@ CLUSTER_RULES = (
 )
 NAMESPACE_RULES = (
     Rule(resources.LOCAL_QUEUE, _FOLLOW),
-    *(Rule(kind, ("get", *_FOLLOW, *_WRITE)) for kind in KINDS if kind is not POD_GROUP.resource),
+    *(Rule(kind, _COPY) for kind in KINDS if kind is not POD_GROUP.resource),
     *(Rule(runtime, _FOLLOW) for runtime in KINDS.blueprints if runtime.namespaced),
     # It stops a copy through its Workload, and holds a place in line with one of its own.
     Rule(resources.WORKLOAD, (*_FOLLOW, *_WRITE)),
     # Plain pods are copied. It reads others to see that a copy has stopped, and for kubectl.
-    Rule(resources.POD, ("get", *_FOLLOW, *_WRITE)),
+    Rule(resources.POD, _COPY),
     Rule(resources.POD, ("get",), subresource="log"),
     Rule(resources.EVENT, ("list",)),  # to say why a copy's pods do not start
     # It brings a job's ConfigMaps along, and sends no job where what it names is missing.
@@ -56,8 +59,19 @@ NAMESPACE_RULES = (
 _SECRET_RULE = Rule(resources.SECRET, _FOLLOW)
 
 
-def namespace_rules(*, secrets: bool) -> tuple[Rule, ...]:
-    return (*NAMESPACE_RULES, _SECRET_RULE) if secrets else NAMESPACE_RULES
+def namespace_rules(*, secrets: bool, kinds: Iterable[Resource] = ()) -> tuple[Rule, ...]:
+    """Those of `kinds` that are not built in get the same rights as those that are."""
+    known = {each.name for each in (*KINDS, resources.POD)}
+    declared = {each.name: Rule(each, _COPY) for each in kinds if each.name not in known}
+    return (*NAMESPACE_RULES, *declared.values(), *([_SECRET_RULE] if secrets else ()))
+
+
+def declared_kind(name: str) -> Resource:
+    """From `PLURAL.GROUP`, which is all that a role says of it."""
+    if not re.fullmatch(r"[a-z][a-z0-9]*(\.[a-z0-9][-a-z0-9]*){2,}", name):
+        raise Problem(f"{name!r} does not name a kind as its CRD does, such as sweeps.example.com")
+    plural, _, group = name.partition(".")
+    return Resource(group, "", "", plural, namespaced=True)
 
 
 def own_account(account: str) -> list[Object]:
@@ -72,7 +86,12 @@ def own_account(account: str) -> list[Object]:
 
 
 def grants(
-    account: str, namespaces: Collection[str] | None, user: str | None, *, secrets: bool = False
+    account: str,
+    namespaces: Collection[str] | None,
+    user: str | None,
+    *,
+    secrets: bool = False,
+    kinds: Iterable[Resource] = (),
 ) -> list[Object]:
     """Roles and bindings: for all namespaces if none are given, and for `own_account` or `user`."""
     subject = {"kind": "ServiceAccount", "name": account, "namespace": ACCOUNT_NAMESPACE}
@@ -92,7 +111,7 @@ def grants(
     return [
         role(account, CLUSTER_RULES),
         binding(account),
-        role(for_jobs, namespace_rules(secrets=secrets)),
+        role(for_jobs, namespace_rules(secrets=secrets, kinds=kinds)),
         *(binding(for_jobs, namespace) for namespace in sorted(namespaces or [""])),
     ]
 

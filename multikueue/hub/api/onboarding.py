@@ -26,7 +26,7 @@ from multikueue.model.resources import MULTIKUEUE_CLUSTER, NODE
 
 async def check(call: Call) -> web.Response:
     worker, link = _worker(call)
-    report = await check_access(link)
+    report = await check_access(link, call.leader.kinds)
     findings = list(report.findings)
     if worker.live:
         findings += gaps(call.leader.dispatcher.world, worker.live)
