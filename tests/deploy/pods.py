@@ -24,8 +24,9 @@ STATEFUL_SET = Resource("apps", "v1", "StatefulSet", "statefulsets", True)
 SERVICE = Resource("", "v1", "Service", "services", True)
 
 _MULTIKUEUE = """
-from kubernetes_asyncio.config import incluster_config as pod
-pod.SERVICE_TOKEN_FILENAME, pod.SERVICE_CERT_FILENAME = "account/token", "account/ca.crt"
+from pathlib import Path
+from multikueue.kube import kubeconfig
+kubeconfig.POD_ACCOUNT = Path("account")
 from multikueue.cli.main import main
 main()
 """
@@ -124,6 +125,7 @@ class Pod:
         path = SERVICE_ACCOUNT.path(self.namespace, self.spec["serviceAccountName"], "token")
         folder.mkdir(exist_ok=True)
         (folder / "token").write_text((await client.create(path, {"spec": {}}))["status"]["token"])
+        (folder / "namespace").write_text(self.namespace)
         (folder / "ca.crt").write_bytes(self._plane.authority.pem)
         server = urlsplit(client.server)
         return {
