@@ -25,14 +25,14 @@ async def create(client: KubeClient, group: Object, queue: str, query: Query) ->
     for member in group["spec"]["pods"]:
         pod = _pod(group, member, uid, queue if made else labels_of(group)[labels.QUEUE_NAME])
         made.append(await client.create(POD.path(namespace), pod, query))
-    return _copy(made, int(made[-1]["metadata"]["resourceVersion"]))
+    return _copy(made, made[-1]["metadata"]["resourceVersion"])
 
 
 async def find(client: KubeClient, request: actions.AboutCopy) -> Object | None:
     query = {"labelSelector": f"{labels.POD_GROUP}={request.uid}"}
     pages = [page async for page in client.pages(POD.path(request.key[0]), query)]
     pods = [pod for page in pages for pod in page["items"] or ()]
-    return _copy(pods, int(pages[0]["metadata"]["resourceVersion"])) if pods else None
+    return _copy(pods, pages[0]["metadata"]["resourceVersion"]) if pods else None
 
 
 async def start(client: KubeClient, request: actions.Start) -> Object | None:
@@ -63,38 +63,42 @@ async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
 
 
 class Gatherer:
-    """Turns a watch of pods into one of copies."""
+    """Turns a watch of pods into one of copies.
+
+    A copy has the version of the whole watch, which compares with that of a list in `find`.
+    """
 
     def __init__(self, seen: Handler) -> None:
         self._seen = seen
         self._places: dict[Key, tuple[Key, str]] = {}
         self._groups: dict[Key, dict[str, dict[Key, Object]]] = {}
-        self._shown: dict[Key, tuple[str, int]] = {}
+        self._shown: dict[Key, str] = {}
+        self._changed: dict[Key, None] = {}
 
-    def __call__(self, key: Key, pod: Object | None) -> None:
-        jobs = set()
+    def pod_changed(self, key: Key, pod: Object | None) -> None:
+        """It shows nothing yet: midway through a list, a whole group would seem to lack pods."""
         if place := self._places.pop(key, None):
-            jobs.add(place[0])
+            self._changed[place[0]] = None
             del self._groups[place[0]][place[1]][key]
         if pod and (marks := labels_of(pod)).keys() >= {labels.JOB_NAME, labels.POD_GROUP}:
             job, uid = self._places[key] = (key[0], marks[labels.JOB_NAME]), marks[labels.POD_GROUP]
-            jobs.add(job)
+            self._changed[job] = None
             self._groups.setdefault(job, {}).setdefault(uid, {})[key] = pod
-        for job in jobs:
-            self._show(job, int(pod["metadata"]["resourceVersion"]) if pod else 0)
 
-    def _show(self, job: Key, version: int) -> None:
-        """One copy at a time, as of any other kind. Its version rises with each change."""
+    def reached(self, version: str) -> None:
+        changed, self._changed = self._changed, {}
+        for job in changed:
+            self._show(job, version)
+
+    def _show(self, job: Key, version: str) -> None:
+        """One copy at a time, as of any other kind."""
         groups = {uid: pods for uid, pods in self._groups.pop(job).items() if pods}
         uid = min(groups, key=lambda each: all(map(is_going, groups[each].values())), default=None)
-        old_uid, old_version = self._shown.pop(job, (uid, 0))
-        if old_uid != uid:
+        if self._shown.pop(job, uid) != uid:
             self._seen(job, None)
         if uid:
-            pods = groups[uid].values()
-            version = max(version, old_version + 1)
-            self._groups[job], self._shown[job] = groups, (uid, version)
-            self._seen(job, _copy(pods, version))
+            self._groups[job], self._shown[job] = groups, uid
+            self._seen(job, _copy(groups[uid].values(), version))
 
 
 async def _found(client: KubeClient, request: actions.AboutCopy) -> Object:
@@ -134,14 +138,14 @@ def _is_held(pod: Object) -> bool:
     return is_held(pod, labels_of(pod).get(labels.ORIGIN_UID, ""))
 
 
-def _copy(members: Iterable[Object], version: int) -> Object:
+def _copy(members: Iterable[Object], version: str) -> Object:
     pods = sorted(members, key=lambda pod: (not _is_held(pod), key_of(pod)))
     first, marks = pods[0]["metadata"], labels_of(pods[0])
     metadata = {
         "namespace": first["namespace"],
         "name": marks[labels.JOB_NAME],
         "uid": marks[labels.POD_GROUP],
-        "resourceVersion": str(version),
+        "resourceVersion": version,
         "generation": 1 if all(map(is_gated, pods)) else 2,
         "creationTimestamp": first["creationTimestamp"],
         "labels": marks,

@@ -7,7 +7,7 @@ from functools import partial
 from multikueue.dispatch.mirror import MIRRORED
 from multikueue.hub.pod_group_calls import Gatherer
 from multikueue.kube.client import KubeClient
-from multikueue.kube.informer import Handler, Informer
+from multikueue.kube.informer import Informer
 from multikueue.kube.optional import follow_when_served
 from multikueue.model import labels, resources
 from multikueue.model.errors import ApiError, Problem
@@ -58,15 +58,18 @@ async def mirror(
     """Returns once all that it serves has been listed. `tasks` then follows it."""
     ours = {"labelSelector": f"{labels.HUB_ID}={hub_id}"}
 
+    def informer_for(resource: Resource, namespace: str) -> Informer:
+        inform = partial(Informer, client, resource, namespace=namespace)
+        if resource is POD:
+            gatherer = Gatherer(partial(seen, POD_GROUP.resource))
+            return inform(gatherer.pod_changed, query=ours, reached=gatherer.reached)
+        return inform(partial(seen, resource), query=ours if resource in kinds else None)
+
     async def follow(wanted: Iterable[Resource]) -> None:
         listing = []
         for resource in wanted:
-            handler: Handler = partial(seen, resource)
-            if resource is POD:
-                handler = Gatherer(partial(seen, POD_GROUP.resource))
-            query = ours if resource in kinds or resource is POD else None
             for namespace in namespaces if resource.namespaced and namespaces is not None else [""]:
-                informer = Informer(client, resource, handler, namespace=namespace, query=query)
+                informer = informer_for(resource, namespace)
                 if resource in _OPTIONAL and not await _serves(client, resource):
                     tasks.create_task(_follow_once_served(client, resource, informer))
                 else:

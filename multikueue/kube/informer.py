@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
@@ -19,6 +20,7 @@ Handler = Callable[[Key, Object | None], None]
 """Gets each object's new state, or None once it is gone. A replaced object is first gone."""
 
 _WATCH_SECONDS = 300
+_SHORTEST_WATCH_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 5.0
 
 
@@ -64,13 +66,16 @@ class Informer:
         *,
         namespace: str = "",
         query: Query | None = None,
+        reached: Callable[[str], None] = lambda _: None,
     ) -> None:
+        """`reached` gets a version whenever `handler` has heard all up to it, so not mid-list."""
         self.synced = asyncio.Event()
         self.namespace = namespace
         self._client = client
         self._resource = resource
         self._path = resource.path(namespace)
         self._handler = handler
+        self._reached = reached
         self._query = {**self.view_query, **(query or {})}
         self._uids: dict[Key, str] = {}
         self._version: str | None = None
@@ -94,6 +99,7 @@ class Informer:
     async def run(self) -> None:
         """Ends only by raising the `Problem` that broke the connection."""
         while True:
+            began = time.monotonic()
             try:
                 await self._watch(self._version or await self.relist())
             except ApiError as error:
@@ -102,6 +108,8 @@ class Informer:
                     self._version = None
                 if error.code != 410:
                     raise
+            # A proxy may end each watch at once, and a server may expire each list.
+            await asyncio.sleep(max(0, began + _SHORTEST_WATCH_SECONDS - time.monotonic()))
 
     def as_list(self, page: Object) -> Object:
         return page
@@ -121,7 +129,7 @@ class Informer:
                 self._changed(item)
         for key in gone:
             self._removed(key)
-        self._version = version
+        self._reach(version)
         self.synced.set()
         return version
 
@@ -153,7 +161,11 @@ class Informer:
             self._removed(key_of(obj))
         elif kind != "BOOKMARK":
             self._changed(obj)
-        self._version = obj["metadata"]["resourceVersion"]
+        self._reach(obj["metadata"]["resourceVersion"])
+
+    def _reach(self, version: str) -> None:
+        self._version = version
+        self._reached(version)
 
     def _changed(self, obj: Object) -> None:
         key, uid = key_of(obj), obj["metadata"]["uid"]

@@ -14,8 +14,8 @@ from tests.dispatch.playing import Play
 JOB = "team", "group"
 
 
-def pod(name, phase="Running", *, going=False, copy="copy", version=1):
-    metadata = {"namespace": "team", "name": name, "resourceVersion": str(version)}
+def pod(name, phase="Running", *, going=False, copy="copy"):
+    metadata = {"namespace": "team", "name": name}
     metadata |= {
         "creationTimestamp": "then",
         "labels": {labels.JOB_NAME: "group", labels.POD_GROUP: copy, labels.ORIGIN_UID: "job"},
@@ -30,9 +30,11 @@ def shown(*events):
     """Each event is a pod, or the name of one that has gone."""
     seen = []
     gatherer = Gatherer(lambda key, copy: seen.append(copy) if key == JOB else None)
-    for each in events:
+    for version, each in enumerate(events, 1):
         is_gone = isinstance(each, str)
-        gatherer(("team", each if is_gone else each["metadata"]["name"]), None if is_gone else each)
+        name = each if is_gone else each["metadata"]["name"]
+        gatherer.pod_changed(("team", name), None if is_gone else each)
+        gatherer.reached(str(version))
     return seen
 
 
@@ -75,8 +77,8 @@ def test_pods_share_a_role_only_if_they_would_be_charged_alike():
 
 
 def test_its_version_rises_with_each_change_and_it_goes_with_its_last_pod():
-    *copies, last = shown(pod("a", version=9), pod("b", version=5), "a", "b")
-    assert [copy["metadata"]["resourceVersion"] for copy in copies] == ["9", "10", "11"]
+    *copies, last = shown(pod("a"), pod("b"), "a", "b")
+    assert [copy["metadata"]["resourceVersion"] for copy in copies] == ["1", "2", "3"]
     assert last is None
 
 

@@ -104,6 +104,24 @@ async def test_a_gateway_that_answers_other_json_is_unreachable(client, monkeypa
         await Informer(client, CONFIG_MAP, print).run()
 
 
+async def test_a_watch_that_ends_at_once_is_not_opened_again_at_once(client, maps, monkeypatch):
+    opened = []
+
+    @asynccontextmanager
+    async def ended(*_, **__):
+        opened.append(body := asyncio.StreamReader())
+        body.feed_eof()
+        await asyncio.sleep(0)
+        yield body
+
+    monkeypatch.setattr(client, "stream", ended)
+    async with following(client, maps):
+        for _ in range(100):
+            await asyncio.sleep(0)
+        assert len(opened) <= 2
+        await until(lambda: len(opened) >= 2)
+
+
 @asynccontextmanager
 async def relayed(plane, folder):
     async with Relay(plane.client.server) as relay:
