@@ -25,7 +25,7 @@ _SECRET = "unused-certificate"
 
 
 @asynccontextmanager
-async def stock_kueue(plane, frameworks=("batch/job",)):
+async def stock_kueue(plane, frameworks=("batch/job",), **settings):
     """`frameworks` are the kinds that it admits, each as GROUP/KIND or as a core KIND."""
     manifests, port = Path(os.environ["KUEUE_MANIFESTS"]), reserve_port()
     url = f"https://{LOOPBACK}:{port}"
@@ -40,7 +40,7 @@ async def stock_kueue(plane, frameworks=("batch/job",)):
         return await plane.client.create(RESOURCE_FLAVOR.path(), probe, {"dryRun": "All"})
 
     argv = [os.environ["KUEUE_BIN"], f"--kubeconfig={plane.kubeconfig}"]
-    argv += [f"--config={_write_config(plane, port, frameworks)}"]
+    argv += [f"--config={_write_config(plane, port, frameworks, settings)}"]
     log = plane.folder / "kueue.log"
     async with Child(f"{plane.name}'s Kueue", argv, log=log, ready=webhook_answers) as process:
         yield process
@@ -75,7 +75,7 @@ def _is_served(rule, frameworks):
     return rule["apiGroups"] == [KUEUE_GROUP] or rule["resources"][0] in plurals
 
 
-def _write_config(plane, port, frameworks):
+def _write_config(plane, port, frameworks, settings):
     certificates = private_folder(plane.folder / "kueue-certificates")
     pair = plane.authority.issue_server("kueue", [LOOPBACK])
     shutil.copy(pair.cert, certificates / "tls.crt")
@@ -95,5 +95,5 @@ def _write_config(plane, port, frameworks):
         "webhook": {"host": LOOPBACK, "port": port, "certDir": str(certificates)},
     }
     path = plane.folder / "kueue.json"
-    path.write_text(json.dumps(config))
+    path.write_text(json.dumps(config | settings))
     return path

@@ -1,0 +1,1 @@
+"""`multikueue migrate`: moves queues between a MultiKueue manager and a hub, as their client."""

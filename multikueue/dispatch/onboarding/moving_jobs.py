@@ -1,0 +1,89 @@
+"""Which jobs can move between a MultiKueue manager and a hub, and the form in which they arrive."""
+
+import hashlib
+from collections.abc import Sequence
+
+from multikueue.dispatch.jobs import read_ask
+from multikueue.model import labels
+from multikueue.model.conditions import is_true
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Object, annotations_of, key_of, labels_of, merge_patch, nest
+from multikueue.model.paths import Fields, find, put
+from multikueue.model.resources import CONFIG_MAP
+
+# Annotations on the new job. Only the first outlasts the move.
+MOVED_FROM = "multikueue.dev/moved-from"
+"""The UID of the original."""
+BOUND_FOR = "multikueue.dev/bound-for"
+"""Its LocalQueue."""
+COMMITTED = "multikueue.dev/move-committed"
+"""The original was deactivated while it waited, so this one is the job."""
+
+_LEFT_BEHIND = (labels.SUBMITTED_BY, labels.CREATED_SUSPENDED, labels.BLUEPRINT, COMMITTED)
+
+
+def holding_queue(cluster_queue: str) -> str:
+    """A LocalQueue that does not exist, in which the jobs of one ClusterQueue arrive."""
+    return f"migrating-{hashlib.sha256(cluster_queue.encode()).hexdigest()[:8]}"
+
+
+def why_placed(workload: Object) -> str | None:
+    """With quota it may start on a worker at any moment, and before its Workload says so."""
+    if is_true(workload, "Finished"):
+        return "it has finished"
+    if is_true(workload, "Admitted"):
+        return "it is running"
+    return "it has been sent to the workers" if is_true(workload, "QuotaReserved") else None
+
+
+def managed_by_path(kind: JobKind) -> Fields | None:
+    """The field that keeps a manager's own controllers from running the job."""
+    return next((path for path in kind.hub_only_paths if path[-1] == "managedBy"), None)
+
+
+def why_not_to_hub(job: Object) -> str | None:
+    if owners := job["metadata"].get("ownerReferences"):
+        return f"it belongs to a {owners[0]['kind']}, which would miss it or make it again"
+    if labels.ELASTIC in annotations_of(job):
+        return "it is elastic, and the hub would run it at a fixed size"
+    return None
+
+
+def config_maps(kind: JobKind, job: Object) -> list[str]:
+    references = read_ask(kind, job).wishes.references
+    return [each.name for each in references if each.resource is CONFIG_MAP]
+
+
+def why_not_to_manager(kind: JobKind, job: Object, brought: Sequence[str]) -> str | None:
+    """`brought` are those of its `config_maps` that the hub has."""
+    if kind.is_suspended(job):
+        return "it is suspended"
+    for wish in (labels.CLUSTERS, labels.ACCELERATORS):
+        if wish in annotations_of(job):
+            return f"the manager would ignore its annotation {wish}"
+    return f"the manager would not bring its ConfigMap {brought[0]} along" if brought else None
+
+
+def arriving(kind: JobKind, job: Object, queue: str, holding: str, *, on_hub: bool) -> Object:
+    """The job for the other side, where it waits in `holding` until `release_patch`."""
+    namespace, name = key_of(job)
+    new = kind.resource.manifest(name, namespace, spec=job["spec"])
+    notes = {key: text for key, text in annotations_of(job).items() if key not in _LEFT_BEHIND}
+    new["metadata"] |= {
+        "labels": labels_of(job) | {labels.QUEUE_NAME: holding},
+        "annotations": notes | {MOVED_FROM: job["metadata"]["uid"], BOUND_FOR: queue},
+    }
+    for path in kind.hub_only_paths:
+        if path != kind.ttl_path and find(new, path) is not None:
+            new = merge_patch(new, nest(path, None))
+    if not on_hub and (managed_by := managed_by_path(kind)):
+        # Kueue sets it only for a queue that exists, and it cannot be set later.
+        new = put(new, managed_by, labels.MULTIKUEUE_CONTROLLER)
+    suspended: Object = put(new, kind.suspend_path, not on_hub)
+    return suspended
+
+
+def release_patch(new: Object) -> Object:
+    marks = {"labels": {labels.QUEUE_NAME: annotations_of(new)[BOUND_FOR]}}
+    notes = {"annotations": {BOUND_FOR: None, COMMITTED: None}}
+    return {"metadata": {"uid": new["metadata"]["uid"]} | marks | notes}

@@ -1,0 +1,246 @@
+"""docs/migration.md, between a real MultiKueue manager and a hub that share three workers."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import threading
+from collections import defaultdict
+from contextlib import AsyncExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from multikueue.cli.client.watching import running
+from multikueue.kube.client import KubeClient, Unreachable
+from multikueue.kube.informer import Informer
+from multikueue.model import labels
+from multikueue.model.conditions import is_true
+from multikueue.model.objects import key_of, labels_of
+from multikueue.model.resources import CLUSTER_QUEUE, JOB, POD, WORKLOAD
+from multikueue.sandbox import launchers
+from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from tests.deploy.manager import running_manager
+from tests.hub.stock_kueue import stock_kueue
+from tests.support.kubectl import Kubectl
+from tests.support.sandbox_jobs import result_of, simulated_job, submit
+from tests.support.waiting import until
+
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.timeout(600),
+    pytest.mark.skipif(not os.environ.get("KUEUE_BIN"), reason="needs KUEUE_BIN"),
+]
+
+PAGE = (Path(__file__).parents[2] / "docs" / "migration.md").read_text()
+JOIN, COPY_SETUP, MOVE, MOVE_BACK = re.findall(r"^```sh\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+MANAGER = "--manager-kubeconfig", "manager.kubeconfig"
+
+
+@pytest.fixture(scope="module")
+async def servers(tmp_path_factory):
+    folder, workers = tmp_path_factory.mktemp("migration"), {}
+    async with AsyncExitStack() as stack:
+        for spec in sandbox_spec().clusters:
+            worker = running_worker(folder / spec.name, spec, stock_kueue)
+            workers[spec.name] = await stack.enter_async_context(worker)
+        manager = await stack.enter_async_context(running_manager(folder / "manager", workers))
+        hub = await stack.enter_async_context(launchers.hub(folder / "hub"))
+        for plane in (manager, *(worker.plane for worker in workers.values())):
+            shutil.copy(plane.kubeconfig, folder / f"{plane.name}.kubeconfig")
+        clients = [worker.client for worker in workers.values()]
+        yield SimpleNamespace(folder=folder, hub=hub, manager=manager, workers=clients)
+
+
+@pytest.fixture
+async def paste(servers, command, monkeypatch):
+    """Runs a block of the page, and returns the last output. The first two have been run."""
+    monkeypatch.chdir(servers.folder)
+    monkeypatch.setenv("KUBECONFIG", str(servers.hub.kubeconfig))
+    programs = {"multikueue": command, "kubectl": Kubectl(servers.hub.kubeconfig)}
+
+    async def paste(block):
+        for line in block.splitlines():
+            words, _, file = line.partition(" > ")
+            program, *arguments = shlex.split(words)
+            output = await programs[program](*arguments)
+            if file:
+                Path(file).write_text(output)
+        return output
+
+    if not Path("setup.yaml").exists():
+        await paste(JOIN + COPY_SETUP)
+    return paste
+
+
+@pytest.fixture
+async def runs(servers):
+    """By a job's name, the UIDs of all the pods that any worker has had for it."""
+    found = defaultdict(set)
+
+    def note(_, pod):
+        if pod:
+            found[labels_of(pod)["job-name"]].add(pod["metadata"]["uid"])
+
+    async with running([Informer(client, POD, note) for client in servers.workers]):
+        yield found
+
+
+async def queue(side, team, name, cpus=1, seconds=0):
+    job = simulated_job(team, seconds=seconds)
+    job["metadata"] |= {"name": name, "labels": {labels.QUEUE_NAME: "default"}}
+    job["spec"]["template"]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": cpus}}
+    job = await submit(side, job)
+    await until(lambda: workload_of(side, job))
+    return job
+
+
+async def workload_of(side, job):
+    stored = await side.get(JOB.path(*key_of(job)))
+    query = {"labelSelector": f"{labels.JOB_UID}={stored['metadata']['uid']}"}
+    return next(iter(await side.items(WORKLOAD.path(key_of(job)[0]), query)), None)
+
+
+async def until_admitted(side, job):
+    async def is_admitted():
+        return is_true(await workload_of(side, job), "Admitted")
+
+    await until(is_admitted)
+
+
+async def steer(side, job, **spec):
+    await side.patch(WORKLOAD.path(*key_of(await workload_of(side, job))), {"spec": spec})
+
+
+async def holders(job, *sides):
+    return [side for side in sides if await side.find(JOB.path(*key_of(job)))]
+
+
+async def stop_policy(side, team):
+    return (await side.get(CLUSTER_QUEUE.path(name=team)))["spec"]["stopPolicy"]
+
+
+async def test_a_queue_moves_over_and_back_while_jobs_run(servers, paste, command, runs):
+    hub, manager = servers.hub.client, servers.manager.client
+    assert await command("migrate", "setup", *MANAGER) == ""
+    # An endless job takes one CPU of the two, so small jobs go on starting while large ones wait.
+    endless = [
+        await queue(manager, t, f"endless-{t}", 1, "infinity") for t in ("vision", "language")
+    ]
+    for job in endless:
+        await until_admitted(manager, job)
+    large = [await queue(manager, "vision", f"large-{n}", 2) for n in range(3)]
+    await steer(manager, large[-1], priority=7)
+    small = [
+        await queue(manager, team, f"{team}-{n}")
+        for n in range(6)
+        for team in ("vision", "language")
+    ]
+
+    await paste(MOVE)
+    assert [await holders(job, hub, manager) for job in large] == [[hub]] * 3
+    for job in (*large, *small):
+        [side] = await holders(job, hub, manager)
+        assert (await result_of(side, job)).succeeded
+    assert next(name for name in runs if name.startswith("large")) == "large-2"
+    await paste(MOVE)
+    assert [await stop_policy(side, "vision") for side in (hub, manager)] == ["None", "Hold"]
+    assert [await stop_policy(side, "language") for side in (hub, manager)] == ["Hold", "None"]
+
+    await until_admitted(hub, on_hub := await queue(hub, "vision", "endless-hub", 1, "infinity"))
+    returning = [await queue(hub, "vision", f"returning-{n}", 2) for n in range(3)]
+    await steer(hub, returning[-1], priority=7)
+    late = [await queue(hub, "vision", f"late-{n}") for n in range(6)]
+    await paste(MOVE_BACK)
+    assert [await holders(job, hub, manager) for job in returning] == [[manager]] * 3
+    for job in late:
+        [side] = await holders(job, hub, manager)
+        assert (await result_of(side, job)).succeeded
+
+    pods = [pod for client in servers.workers for pod in await client.items(POD.path())]
+    live = {labels_of(pod)["job-name"] for pod in pods if pod["status"]["phase"] == "Running"}
+    assert live == {"endless-vision", "endless-language", "endless-hub"}
+    for side, job in ((hub, on_hub), *((manager, job) for job in endless)):
+        await side.delete(JOB.path(*key_of(job)))
+    await command("migrate", "to-manager", "vision", "--wait", *MANAGER)
+    for job in returning:
+        assert (await result_of(manager, job)).succeeded
+    assert next(name for name in runs if name.startswith("returning")) == "returning-2"
+    assert [await stop_policy(side, "vision") for side in (hub, manager)] == ["Hold", "None"]
+    jobs = (*endless, *large, *small, on_hub, *returning, *late)
+    assert {name: len(pods) for name, pods in runs.items()} == {key_of(j)[1]: 1 for j in jobs}
+
+
+@contextmanager
+def cut_after(writes):
+    """The command's last write takes effect, and it hears no answer."""
+    request, done = KubeClient.request, []
+
+    async def cut(client, method, *args, **options):
+        reply = await request(client, method, *args, **options)
+        if method != "GET" and threading.current_thread() is not threading.main_thread():
+            done.append(method)
+            if len(done) == writes:
+                raise Unreachable("the line is cut")
+        return reply
+
+    with pytest.MonkeyPatch.context() as patches:
+        patches.setattr(KubeClient, "request", cut)
+        yield
+
+
+async def test_a_move_that_is_cut_off_after_any_write_goes_on_from_there(servers, paste, command):
+    hub, manager = servers.hub.client, servers.manager.client
+    job = await queue(manager, "speech", "too-large", 3)
+
+    async def waits_on(side):
+        spec = (await workload_of(side, job) or {})["spec"]
+        return (spec["queueName"], spec["active"]) == ("default", True)
+
+    for writes in range(1, 6):
+        for way, new in (("to-hub", hub), ("to-manager", manager)):
+            with cut_after(writes):
+                assert "run this again" in await command.fails("migrate", way, "speech", *MANAGER)
+            if (writes, way) == (2, "to-hub"):
+                back = await command.fails("migrate", "to-manager", "speech", *MANAGER)
+                assert "first finish it with `multikueue migrate to-hub speech`" in back
+            await command("migrate", way, "speech", *MANAGER)
+            assert await holders(job, hub, manager) == [new]
+            await until(partial(waits_on, new))
+    await manager.delete(JOB.path(*key_of(job)))
+
+
+async def test_what_cannot_move_stays_as_it_was(servers, paste, command):
+    hub, manager = servers.hub.client, servers.manager.client
+    move = "migrate", "to-hub", "language", *MANAGER
+    cancelled = await queue(manager, "language", "cancelled", 3)
+    with cut_after(1):
+        await command.fails(*move)
+    await manager.delete(JOB.path(*key_of(cancelled)))
+    await steer(manager, await queue(manager, "language", "parked", 3), active=False)
+    for side in (hub, manager):
+        twin = await queue(side, "language", "twin", 3)
+
+    code, out, _ = await command.run(*move, "-o", "json")
+    assert code == 1
+    assert {each["name"]: each["reason"] for each in json.loads(out)["items"]} == {
+        "parked": "it is deactivated",
+        "twin": "the hub has another job of that name",
+    }
+    assert await holders(cancelled, hub, manager) == []
+    assert (await workload_of(manager, twin))["spec"]["active"]
+    assert await stop_policy(manager, "language") == "None"
+
+
+async def test_the_hub_also_takes_what_kubectl_prints_of_the_manager(servers, tmp_path):
+    await queue(servers.manager.client, "speech", "printed", 3)
+    kinds = "resourceflavors,multikueueconfigs,multikueueclusters,admissionchecks,clusterqueues"
+    printed = partial(Kubectl(servers.manager.kubeconfig), "get", "-o", "yaml")
+    async with launchers.hub(tmp_path / "hub") as hub:
+        for what in ([kinds], ["namespace", "speech"], ["-n", "speech", "localqueues,jobs"]):
+            await Kubectl(hub.kubeconfig)("apply", "-f", "-", stdin=await printed(*what))
+        job = await hub.client.get(JOB.path("speech", "printed"))
+        assert not job["spec"]["suspend"] and await stop_policy(hub.client, "speech") == "None"
