@@ -3,6 +3,8 @@
 import itertools
 import random
 
+from multikueue.model.conditions import is_true
+from multikueue.model.kueue.topology_assignments import sites_of
 from multikueue.model.labels import HOSTNAME
 from tests.topology import builders
 from tests.topology.builders import BLOCK, POOL, RACK, ZONE
@@ -119,3 +121,19 @@ class Scenario:
             "affinity": affinity,
         }
         return {field: wish for field, wish in wishes.items() if self.dice.random() < 0.12}
+
+
+def outcome(workload):
+    """Its flavors and decoded domains by pod set, or None if it may not run."""
+    if is_true(workload, "Evicted") or not is_true(workload, "Admitted"):
+        return None
+    admission = workload["status"]["admission"]
+    sites = sites_of(admission)
+    return {
+        part["name"]: {
+            "flavors": sorted(set(part["flavors"].values())),
+            "levels": list(sites[part["name"]].levels),
+            "pods": [[list(domain), pods] for domain, pods in sites[part["name"]].pods],
+        }
+        for part in admission["podSetAssignments"]
+    }

@@ -1,4 +1,4 @@
-"""Replays what the Kueue v0.19.2 controller did with the scenarios of `scenarios.py`.
+"""Replays what the Kueue v0.19.2 controller did with seeded scenarios, as `recorder.py` saw it.
 
 Each line is `{name, objects, steps}`. A step deletes a Workload, deletes a node under one, or
 submits one, and gives the decoded domains that Kueue then held. Victims were deleted once evicted,
@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from multikueue.model.conditions import is_true
-from multikueue.model.kueue.topology_assignments import sites_of
 from multikueue.model.resources import NODE, WORKLOAD
 from tests.admission.recordings import read_recording
+from tests.topology.scenarios import outcome
 from tests.topology.tabletop import Tabletop
 
 _SAMPLE = Path(__file__).parent / "recorded" / "placements.jsonl.gz"
@@ -40,18 +39,3 @@ def test_pods_get_the_domains_that_kueue_gave_them(scenario):
         assert outcome(table.get(WORKLOAD, name)) == step["expect"], number
         if step["expect"] is None:
             table.delete(WORKLOAD, name)
-
-
-def outcome(workload):
-    if is_true(workload, "Evicted") or not is_true(workload, "Admitted"):
-        return None
-    admission = workload["status"]["admission"]
-    sites = sites_of(admission)
-    return {
-        part["name"]: {
-            "flavors": sorted(set(part["flavors"].values())),
-            "levels": list(sites[part["name"]].levels),
-            "pods": [[list(domain), pods] for domain, pods in sites[part["name"]].pods],
-        }
-        for part in admission["podSetAssignments"]
-    }
