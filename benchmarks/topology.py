@@ -2,6 +2,7 @@
 
 The nodes are made up: 8 GPUs each, 16 to a rack and 16 racks to a block, with half of the GPUs
 taken at random. The time is that of a whole nomination, from the flavor to the assignment.
+In the last case it includes taking in a node that has moved to another rack.
 """
 
 import argparse
@@ -33,14 +34,17 @@ REQUESTS = {
 }
 
 
+def node(name, number):
+    return read_node(builders.node(name, 8, {BLOCK: f"b{number // 256}", RACK: f"r{number // 16}"}))
+
+
 def build(nodes):
     """The GPUs that are taken on each node are a workload of their own."""
     dice, terrain = random.Random(nodes), Terrain()
     objects = builders.topology(levels=(BLOCK, RACK, HOSTNAME)), builders.flavor()
     graph = World(*objects, builders.queue(gpus=10**6), terrain=terrain).graph
     for number in range(nodes):
-        name, labels = f"node-{number}", {BLOCK: f"b{number // 256}", RACK: f"r{number // 16}"}
-        terrain.put_node(name, read_node(builders.node(name, 8, labels)))
+        terrain.put_node(name := f"node-{number}", node(name, number))
         if gpus := dice.randint(0, 8):
             holder = Holder(name, "main", (NAMESPACE, "main"), {("gpu", GPU): gpus})
             graph.hold(replace(holder, footprint={(name, GPU): gpus, (name, "pods"): 1}))
@@ -51,9 +55,10 @@ def measure(graph, pod_sets, repeats, *, after_a_change=False):
     """The least CPU time, in seconds."""
     shape, times = shape_of(builders.workload("train", *pod_sets)), []
     for repeat in range(repeats):
-        if after_a_change:
-            graph.terrain.put_node("new", read_node(builders.node("new", repeat)))
+        moved = node("mover", repeat * 16)
         began = time.process_time()
+        if after_a_change:
+            graph.terrain.put_node("mover", moved)
         assignment = nominate(graph, shape).assignment
         times.append(time.process_time() - began)
         assert assignment.fits

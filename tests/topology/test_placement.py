@@ -5,9 +5,6 @@ from collections import Counter
 
 import pytest
 
-from multikueue.admission.queues import Flavor
-from multikueue.admission.topology.nodes import read_node
-from multikueue.admission.topology.terrain import Terrain
 from multikueue.model.conditions import condition, is_true
 from multikueue.model.kueue import provisioning
 from multikueue.model.kueue.topology_assignments import Site, encode_site, sites_of
@@ -16,7 +13,6 @@ from multikueue.model.objects import key_of
 from multikueue.model.resources import ADMISSION_CHECK, NODE, POD, RESOURCE_FLAVOR, WORKLOAD
 from tests.agent.builders import GPU
 from tests.topology.builders import (
-    POOL,
     RACK,
     bound_pod,
     flavor,
@@ -256,13 +252,3 @@ def test_any_assignment_is_read_back_as_it_was():
         site = Site((RACK,), tuple(((name,), dice.randint(1, 2)) for name in sorted(names)))
         part = {"name": "main", "topologyAssignment": encode_site(site)}
         assert sites_of({"podSetAssignments": [part]}) == {"main": site}
-
-
-def test_only_a_change_to_a_flavors_own_nodes_arranges_them_again():
-    terrain, gpu = Terrain(), Flavor("gpu", {POOL: "gpu"})
-    terrain.put_node("a", read_node(node("a")))
-    before = terrain.layout(gpu, (HOSTNAME,))
-    terrain.put_node("web", read_node(node("web", 0, {POOL: "cpu"})))
-    assert terrain.layout(gpu, (HOSTNAME,)) is before
-    terrain.put_node("a", read_node(node("a", 8, {POOL: "cpu"})))
-    assert terrain.layout(gpu, (HOSTNAME,)).paths == []

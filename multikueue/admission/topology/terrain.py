@@ -1,12 +1,13 @@
 """A cluster's nodes, and what is taken on them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from operator import sub
 
 from multikueue.admission.queues import Flavor
 from multikueue.admission.topology.layout import Layout, spot_of
 from multikueue.admission.topology.nodes import Node
+from multikueue.admission.topology.tab import Tab
 from multikueue.admission.tree import Pair, Usage
 from multikueue.model.kueue.topology_assignments import Site
 
@@ -24,41 +25,11 @@ def footprint_of(site: Site, flavors: Iterable[str], per_pod: Mapping[str, int])
     }
 
 
-class Tab:
-    """Amounts by place and resource, and the same by leaf for the layouts that were asked about."""
-
-    def __init__(self, leaves_of: Callable[[Layout], Mapping[str, int]]) -> None:
-        self._leaves_of = leaves_of
-        self._amounts: defaultdict[str, dict[str, int]] = defaultdict(dict)  # by resource
-        self._columns: defaultdict[str, dict[Layout, list[int]]] = defaultdict(dict)
-
-    def charge(self, usage: Usage, sign: int = 1) -> None:
-        for (place, resource), amount in usage.items():
-            places = self._amounts[resource]
-            if total := places.pop(place, 0) + sign * amount:
-                places[place] = total
-            for layout, column in self._columns[resource].items():
-                if (leaf := self._leaves_of(layout).get(place)) is not None:
-                    column[leaf] += sign * amount
-
-    def column(self, layout: Layout, resource: str) -> list[int]:
-        if (column := self._columns[resource].get(layout)) is None:
-            column = self._columns[resource][layout] = [0] * len(layout.paths)
-            amounts = self._amounts[resource]
-            for place, leaf in self._leaves_of(layout).items():
-                column[leaf] += amounts.get(place, 0)
-        return column
-
-    def forget(self, layout: Layout) -> None:
-        for columns in self._columns.values():
-            columns.pop(layout, None)
-
-
 class Terrain:
     def __init__(self) -> None:
-        self.booked = Tab(lambda layout: layout.leaf_by_spot)
+        self.booked = Tab(lambda layout: layout.path_by_spot)
         """By spot: the footprints of the workloads that hold quota, whether or not pods run."""
-        self.occupied = Tab(lambda layout: layout.leaf_by_node)
+        self.occupied = Tab(lambda layout: layout.path_by_node)
         """By node: the pods that were bound with no topology assignment."""
         self.obstacle: str | None = None
         """Why the nodes are not known, if they are not."""
@@ -73,10 +44,13 @@ class Terrain:
         old = self._nodes.get(name)
         if old == node:
             return None
-        versions = [each for each in (old, node) if each]
-        self._forget(
-            [layout for layout in self._layouts.values() if any(map(layout.selects, versions))]
-        )
+        hosts = [each.host for each in (old, node) if each and each.host]
+        # The first of a host's nodes says where it is, so they all leave and join again in order.
+        others = [n for host in set(hosts) for n in self._namesakes[host].values() if n is not old]
+        for layout in self._layouts.values():
+            for each in filter(layout.selects, [*others, old] if old else others):
+                self._leave(layout, each)
+            self._join(layout, [*others, node] if node else others)
         if old and old.host:
             del self._namesakes[old.host][name]
         if node is None:
@@ -85,7 +59,6 @@ class Terrain:
             self._nodes[name] = node
             if node.host:
                 self._namesakes[node.host][name] = node
-        hosts = [each.host for each in versions if each.host]
         for host in set(hosts):
             if namesakes := self._namesakes[host]:
                 self.hosts[host] = max(namesakes.values(), key=lambda each: each.is_ready)
@@ -96,10 +69,16 @@ class Terrain:
     def layout(self, flavor: Flavor, levels: tuple[str, ...]) -> Layout:
         known = self._layouts.get(flavor.name)
         if known and (known.flavor, known.levels) != (flavor, levels):
-            self._forget([known])
+            self._forget(flavor.name)
         if flavor.name not in self._layouts:
-            self._layouts[flavor.name] = Layout(flavor, levels, self._nodes.values())
+            self._layouts[flavor.name] = Layout(flavor, levels)
+            self._join(self._layouts[flavor.name], self._nodes.values())
         return self._layouts[flavor.name]
+
+    def keep_only(self, flavors: Container[str]) -> None:
+        """The layout of any other is no longer kept up to date."""
+        for name in [each for each in self._layouts if each not in flavors]:
+            self._forget(name)
 
     def free(self, layout: Layout, resource: str, *, idle: bool) -> list[int]:
         """By leaf. If `idle`, as if no workload had a topology assignment."""
@@ -109,14 +88,33 @@ class Terrain:
     def has_room(self, layout: Layout, footprint: Footprint) -> bool:
         """On those of its spots that are the layout's."""
         for (spot, resource), amount in footprint.items():
-            if (leaf := layout.leaf_by_spot.get(spot)) is not None:
+            if (leaf := layout.leaf_of(spot)) is not None:
                 taken = (tab.column(layout, resource)[leaf] for tab in (self.occupied, self.booked))
                 if sum(taken) + amount > layout.allocatable(resource)[leaf]:
                     return False
         return True
 
-    def _forget(self, layouts: list[Layout]) -> None:
-        for layout in layouts:
-            del self._layouts[layout.flavor.name]
-            self.booked.forget(layout)
-            self.occupied.forget(layout)
+    def _join(self, layout: Layout, nodes: Iterable[Node]) -> None:
+        for node in sorted(
+            filter(layout.selects, nodes), key=lambda n: (layout.path_of(n), n.name)
+        ):
+            if (leaf := layout.add(node)) is None:
+                continue
+            if len(layout.members[leaf]) == 1:
+                self.occupied.insert(layout, leaf)
+                self.booked.insert(layout, leaf)
+                self.booked.count(layout, leaf, layout.spot_at(leaf), 1)
+            self.occupied.count(layout, leaf, node.name, 1)
+
+    def _leave(self, layout: Layout, node: Node) -> None:
+        if path := layout.path_by_node.get(node.name):
+            self.occupied.count(layout, leaf := layout.leaf_at(path), node.name, -1)
+            if len(layout.members[leaf]) == 1:
+                self.occupied.delete(layout, leaf)
+                self.booked.delete(layout, leaf)
+        layout.remove(node)
+
+    def _forget(self, flavor: str) -> None:
+        layout = self._layouts.pop(flavor)
+        self.booked.forget(layout)
+        self.occupied.forget(layout)

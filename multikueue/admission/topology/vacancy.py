@@ -1,6 +1,7 @@
 """How many pods of a kind each leaf of a layout could still take."""
 
 from collections.abc import Iterable
+from itertools import compress
 
 from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.nodes import why_closed
@@ -31,7 +32,7 @@ class Vacancy:
     def charge(self, usage: Footprint, sign: int = 1) -> None:
         touched = set()
         for (spot, resource), amount in usage.items():
-            leaf = self.layout.leaf_by_spot.get(spot)
+            leaf = self.layout.leaf_of(spot)
             if leaf is not None and resource in self._free:
                 self._free[resource][leaf] -= sign * amount
                 touched.add(leaf)
@@ -70,9 +71,9 @@ def _closed_leaves(layout: Layout, pod_set: PodSet) -> dict[int, str]:
     if not layout.ends_in_hosts:
         return {}
     tolerations = pod_set.tolerations + layout.flavor.tolerations
-    selects = pod_set.node_selector or pod_set.affinity
+    selects, leaves = pod_set.node_selector or pod_set.affinity, range(len(layout.paths))
     return {
         leaf: why
-        for leaf in (range(len(layout.paths)) if selects else layout.tainted)
+        for leaf in (leaves if selects else compress(leaves, layout.is_tainted))
         if (why := why_closed(layout.members[leaf][0], pod_set, tolerations))
     }

@@ -1,6 +1,6 @@
 """The cluster's live pods: those of each placed Workload, and the room that all others take."""
 
-from multikueue.admission.topology.terrain import Tab
+from multikueue.admission.topology.tab import Tab
 from multikueue.admission.tree import Usage
 from multikueue.model import labels
 from multikueue.model.decoding import decode
