@@ -180,13 +180,71 @@ def test_nodes_whose_pods_have_succeeded_may_go_until_a_pod_needs_one(idle):
     assert table.evicted() == ["train"]
 
 
-def test_a_pod_that_has_succeeded_does_not_excuse_the_node_of_one_that_runs():
-    table = running(2, {"a": 2})
-    table.add_pods("train", second=1)
-    table.bind("second")
-    table.edit(WORKLOAD, "train", status={"reclaimablePods": [{"name": "main", "count": 1}]})
-    table.delete(NODE, "a1")
+def nearly_done(count, nodes, *done, **request):
+    """Pod `p0` has rank 0, and so on. Those of the ranks `done` have succeeded."""
+    table, pods = running(count, nodes, **request), {f"p{rank}": rank for rank in range(count)}
+    table.add_pods("train", **pods)
+    table.bind(*pods)
+    for rank in done:
+        table.edit(POD, f"p{rank}", status={"phase": "Succeeded"})
+    table.edit(
+        WORKLOAD, "train", status={"reclaimablePods": [{"name": "main", "count": len(done)}]}
+    )
+    return table
+
+
+def fail_under(table, rank):
+    table.delete(NODE, *table.hosts(f"p{rank}"))
+    table.delete(POD, f"p{rank}")
+    table.add_pods("train", again=rank)
+
+
+@pytest.mark.parametrize("when", ["before", "after", "at once"])
+def test_a_busy_node_is_replaced_by_the_one_spare_although_an_idle_node_has_gone(when):
+    """`when` says when the spare joins, or that the agent finds both nodes gone."""
+    table, spare = nearly_done(3, {"a": 3}, 0), node("a3", 8, {RACK: "a"})
+    if when == "at once":
+        table.restart(obstacle="nodes is forbidden")
+    if when == "before":
+        table.put(spare)
+    table.delete(NODE, "a0")
+    if when != "before":
+        table.put(spare)
+
+    fail_under(table, 1)
+    table.restart()
+
+    assert table.evicted() == []
+    assert table.where("train") == {"a2": 1, "a3": 1}
+    assert table.hosts("again", "p2") == ["a3", "a2"]
+
+
+def test_with_no_spare_a_pod_takes_the_place_of_one_that_has_succeeded():
+    table = nearly_done(2, {"a": 2}, 0)
+    fail_under(table, 1)
+    assert (table.evicted(), table.hosts("again")) == ([], ["a0"])
+
+
+def test_a_pod_that_has_succeeded_excuses_only_one_node():
+    table = nearly_done(3, {"a": 3}, 0)
+    table.delete(NODE, "a0")
+    fail_under(table, 1)
     assert table.evicted() == ["train"]
+
+
+def test_no_pod_takes_a_place_in_another_slice():
+    slices = {"podSetSliceRequiredTopology": RACK, "podSetSliceSize": 2}
+    table = nearly_done(4, {"a": 2, "b": 2}, 0, 1, **slices)
+    fail_under(table, 3)
+    assert table.evicted() == ["train"]
+
+
+def test_the_nodes_of_a_pod_set_that_is_over_count_for_nothing():
+    table = Tabletop(topology(), flavor(), queue(), racks(a=3))
+    table.submit("train", pod_set(name="setup"), pod_set())
+    table.edit(WORKLOAD, "train", status={"reclaimablePods": [{"name": "setup", "count": 1}]})
+    table.delete(NODE, "a0", "a1")
+    assert (table.evicted(), table.where("train")) == ([], {"a2": 1})
 
 
 def test_a_host_that_has_joined_again_outlives_its_old_node():

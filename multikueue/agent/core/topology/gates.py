@@ -1,6 +1,6 @@
 """Sends each gated pod to its domain, and ends those that wait for a host that was replaced."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.cache import uid_of
@@ -52,7 +52,9 @@ def seated_at_once(pod: Object, peers: Iterable[Object], workload: Object) -> Ob
 
 
 class Gates:
-    def __init__(self) -> None:
+    def __init__(self, hosts: Container[str]) -> None:
+        """`hosts` are those that exist."""
+        self._hosts = hosts
         self._orders: dict[Key, dict[str, _Selector | None]] = {}
         """By Workload and pod UID: where it is to go, or None if it is to end.
 
@@ -76,7 +78,8 @@ class Gates:
             hosts = set(site.hosts)
             for each, domain in seated.items():
                 pod = its[each]
-                if is_gated(pod) and (selector := _selector(site, domain, workload)):
+                can_go = is_gated(pod) and (not hosts or domain[-1] in self._hosts)
+                if can_go and (selector := _selector(site, domain, workload)):
                     orders[uid_of(pod)] = selector
                 elif hosts and _is_stranded(pod, hosts):
                     orders[uid_of(pod)] = None

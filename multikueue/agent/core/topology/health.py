@@ -1,14 +1,11 @@
 """Tells which of a Workload's hosts have failed it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from multikueue.admission.topology.nodes import Node
-from multikueue.admission.workloads import reclaimable_counts
-from multikueue.agent.core.topology.census import is_gated
 from multikueue.model.frameworks.pod_group import is_going
 from multikueue.model.kueue.topology_assignments import Site
-from multikueue.model.labels import HOSTNAME
-from multikueue.model.objects import Object, dig
+from multikueue.model.objects import Object
 from multikueue.model.selectors import Toleration, untolerated
 
 
@@ -35,16 +32,3 @@ def failed_hosts(
 
     used = ((host, pod_set) for pod_set, site in sites.items() for host in site.hosts)
     return sorted({host for host, pod_set in used if has_failed(hosts.get(host), pod_set)})
-
-
-def can_do_without(
-    failed: Collection[str], workload: Object, sites: Mapping[str, Site], pods: Iterable[Object]
-) -> bool:
-    """Whether their pods have succeeded, as when an autoscaler removes the nodes that are idle."""
-    if any(is_gated(pod) or dig(pod, "spec", "nodeSelector", HOSTNAME) in failed for pod in pods):
-        return False
-    done = reclaimable_counts(workload)
-    return all(
-        sum(count for domain, count in site.pods if domain[-1] in failed) <= done.get(name, 0)
-        for name, site in sites.items()
-    )

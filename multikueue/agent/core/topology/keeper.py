@@ -37,7 +37,7 @@ class TopologyKeeper:
         self._agenda = agenda
         self._timers = timers
         self._census = Census(self._terrain.occupied)
-        self._gates = Gates()
+        self._gates = Gates(self._terrain.hosts)
         self.revisions = Revisions(configuration, caches[RESOURCE_FLAVOR].objects, self._census)
         self._changed_hosts: set[str] = set()
         self._unplanned: set[Key] = set()
@@ -91,6 +91,7 @@ class TopologyKeeper:
         elif self._has_more_room:
             self._timers.set(self, self._quiet_until, lambda: None)
         if self._changed_hosts:
+            self._terrain.keep_only(self._graph.catalog.flavors)
             for key, holder in self._graph.holders.items():
                 if any(spot in self._changed_hosts for spot, _ in holder.footprint):
                     self._agenda.mark((WORKLOAD, key), urgent=True)

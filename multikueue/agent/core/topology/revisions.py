@@ -17,8 +17,9 @@ from multikueue.agent.core.cache import version_of
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.draft import Draft
 from multikueue.agent.core.topology.census import Census
-from multikueue.agent.core.topology.health import can_do_without, failed_hosts
-from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced, sites_of
+from multikueue.agent.core.topology.health import failed_hosts
+from multikueue.agent.core.topology.shrinking import Needs
+from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced
 from multikueue.model.objects import Key, Object, key_of, parse_time
 from multikueue.model.pods import PodSet
 
@@ -63,44 +64,39 @@ class Revisions:
         workload, holder = draft.workload, self._graph.holders.get(key_of(draft.workload))
         if holder is None or not holder.footprint or self._terrain.obstacle:
             return
-        if self._revised(workload) is None:
-            pod_sets = cache(partial(self._pod_sets, workload))
-            sites = sites_of(draft.status["admission"])
-            failed = failed_hosts(
-                sites,
-                self._terrain.hosts,
-                self._pods_of(workload),
-                lambda name: pod_sets()[name].tolerations,
-            )
-            recorded = [{"name": host} for host in failed]
-            if len(failed) > 1:
-                self._give_up(draft, sites, failed, f"Nodes {', '.join(failed)} have failed")
-            elif not failed or draft.status.get("unhealthyNodes") != recorded:
-                draft.put("unhealthyNodes", recorded)
-            else:
-                self._replace(draft, pod_sets(), sites, failed[0])
+        if self._revised(workload) is None and (why := self._try_to_mend(draft)):
+            transitions.evict(draft, "NodeFailures", why)
         if revised := self._revised(workload):
             draft.put("admission", revised)
             draft.put("unhealthyNodes", None)
 
-    def _replace(
-        self, draft: Draft, pod_sets: dict[str, PodSet], sites: dict[str, Site], host: str
-    ) -> None:
-        found = self._with_layouts(draft.workload, {name: pod_sets[name] for name in sites})
-        new = (
-            found if isinstance(found, Reason) else replace_host(self._terrain, found, sites, host)
-        )
-        if isinstance(new, Reason):
-            message = f"Node {host} has failed, and cannot be replaced: {new}"
-            self._give_up(draft, sites, [host], message)
-        else:
-            self._revise(draft.workload, new)
-
-    def _give_up(self, draft: Draft, sites: dict[str, Site], failed: list[str], why: str) -> None:
+    def _try_to_mend(self, draft: Draft) -> str | None:
+        """Returns why it cannot run on."""
+        workload, pods = draft.workload, self._pods_of(draft.workload)
+        pod_sets = cache(partial(self._pod_sets, workload))
         # The draft may know of pods that have succeeded since the Workload was stored.
-        latest = draft.workload | {"status": draft.status}
-        if not can_do_without(failed, latest, sites, self._pods_of(draft.workload)):
-            transitions.evict(draft, "NodeFailures", why)
+        needs = Needs(workload | {"status": draft.status}, pods)
+        for name in needs.shrunken():
+            locality = pod_sets()[name].locality
+            if needs.has_outgrown(name, in_slices=bool(locality and locality.layers)):
+                return f"Pod set {name} has new pods, and has lost the nodes that they need"
+        failed = failed_hosts(
+            needs.sites, self._terrain.hosts, pods, lambda name: pod_sets()[name].tolerations
+        )
+        if failed and (host := needs.host_to_replace(failed)) is None:
+            return f"Nodes {', '.join(failed)} have failed"
+        recorded = [{"name": each} for each in failed]
+        if not failed or draft.status.get("unhealthyNodes") != recorded:
+            draft.put("unhealthyNodes", recorded)
+            return None
+        assert host
+        left = needs.without({*failed} - {host}) or needs.sites
+        found = self._with_layouts(workload, {name: pod_sets()[name] for name in left})
+        new = found if isinstance(found, Reason) else replace_host(self._terrain, found, left, host)
+        if (sites := needs.without(failed) if isinstance(new, Reason) else left | new) is None:
+            return f"Node {host} has failed, and cannot be replaced: {new}"
+        self._revise(workload, sites)
+        return None
 
     def _pods_of(self, workload: Object) -> Iterable[Object]:
         return self._census.members.get(key_of(workload), {}).values()
