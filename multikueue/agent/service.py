@@ -11,6 +11,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from aiohttp import web
 
 from multikueue.agent import install
+from multikueue.agent.colocation_cleanup import withdraw_offers
 from multikueue.agent.crds import SERVED
 from multikueue.agent.lease import Deposed, Lease
 from multikueue.agent.runner import Runner
@@ -125,6 +126,8 @@ class _Agent:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(lease.keep())
             await install.install_crds(client, [each for each in crds if each is not WORKLOAD])
+            if not self._settings.colocation:
+                await withdraw_offers(client, self._settings.concurrent_writes)
             await (webhook.register(tasks, lease.check) if webhook else unregister(client))
             # Last, so that whoever sees Workloads served can use all the rest.
             await install.install_crds(client, [each for each in crds if each is WORKLOAD])

@@ -16,17 +16,16 @@ from multikueue.model.errors import FieldError
 from multikueue.model.kinds import JobKind
 from multikueue.model.kueue.common import ShortName
 from multikueue.model.labels import COLOCATION, GENERATED_PREFIX
-from multikueue.model.objects import Object, labels_of
+from multikueue.model.lent_resources import LENT, lent_name
+from multikueue.model.objects import Object, dig, labels_of
 from multikueue.model.pods import PodSet
+from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import Resource
 from multikueue.model.selectors import check_label
 
 Tier = Literal["batch", "mid"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
-LENT = ("cpu", "memory")
-
-LENT_NAMES = {(tier, name): f"kubernetes.io/{tier}-{name}" for tier in TIERS for name in LENT}
-"""They hold an amount as a plain number, so CPU is in millicores."""
+LENT_NAMES = {(tier, name): lent_name(tier, name) for tier in TIERS for name in LENT}
 LENT_FLAVORS = {tier: f"{GENERATED_PREFIX}{tier}" for tier in TIERS}
 COHORT_NAME = f"{GENERATED_PREFIX}colocation"
 
@@ -60,8 +59,10 @@ class Profile(Section, frozen=True):
 
 
 def tier_for(profiles: Iterable[Profile], kind: JobKind, job: Object) -> Tier | None:
-    if kind.gating:  # its pods exist before they are admitted, so their requests are fixed
-        return None
+    return None if kind.gating else tier_of(profiles, job)
+
+
+def tier_of(profiles: Iterable[Profile], job: Object) -> Tier | None:
     return next((profile.tier for profile in profiles if profile.takes(job)), None)
 
 
@@ -72,6 +73,20 @@ def opted_in(pod_sets: tuple[PodSet, ...], tier: Tier | None) -> tuple[PodSet, .
     ):
         return pod_sets
     return tuple(replace(each, tier=each.tier or tier) for each in pod_sets)
+
+
+def opted_out(pod_sets: tuple[PodSet, ...]) -> tuple[PodSet, ...]:
+    return tuple(each if _insists(each) else replace(each, tier=None) for each in pod_sets)
+
+
+def why_no_borrowers(limit_range: Object) -> str | None:
+    """A borrower's plain requests are zero, and the API server holds those to the LimitRange."""
+    for item in dig(limit_range, "spec", "limits") or ():
+        for rule in ("min", "maxLimitRequestRatio"):
+            for name in LENT:
+                if to_nanos(dig(item, rule, name) or 0):
+                    return f"LimitRange {limit_range['metadata']['name']} has a {rule} for {name}"
+    return None
 
 
 def why_not_lent(pod_set: PodSet, flavor_labels: Mapping[str, str]) -> str | None:
@@ -86,7 +101,10 @@ def why_other_tier(
     """Pods that select a tier will run on it, so they must not be charged to any of its rivals."""
     if COLOCATION in flavor_labels:
         return why_not_lent(pod_set, flavor_labels)
-    insists = any(each.key == COLOCATION for each in pod_set.node_selector)
-    if insists and f"{GENERATED_PREFIX}{pod_set.tier}" in rivals:
+    if _insists(pod_set) and f"{GENERATED_PREFIX}{pod_set.tier}" in rivals:
         return f"the pods select colocation tier {pod_set.tier}"
     return None
+
+
+def _insists(pod_set: PodSet) -> bool:
+    return any(each.key == COLOCATION for each in pod_set.node_selector)

@@ -8,7 +8,9 @@ from multikueue.model.decoding import decode, decode_strings
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue.topology_requests import Locality, locality_of
 from multikueue.model.labels import COLOCATION
+from multikueue.model.lent_resources import in_plain_names
 from multikueue.model.objects import Object, dig
+from multikueue.model.paths import find
 from multikueue.model.pod_requests import PodResources, pod_requests
 from multikueue.model.selectors import (
     Operator,
@@ -112,9 +114,14 @@ def read_pod_set(
     if not pod.containers:
         raise FieldError(f"{path}.containers", "needs at least one container")
     overhead = (overheads or {}).get(pod.runtime_class_name or "")
-    requests = pod_requests(pod, path, limit_ranges, overhead)
+    # A queued pod is made a borrower as it is created, which is before it is admitted.
+    tier = find(template, ("metadata", "labels", COLOCATION))
+    borrower = in_plain_names(pod, tier) if isinstance(tier, str) else None
+    requests = pod_requests(borrower or pod, path, limit_ranges, overhead)
     selector_path = f"{path}.nodeSelector"
     selector = decode_strings(pod.node_selector or {}, selector_path)
+    if borrower:
+        selector = selector | {COLOCATION: tier}
     return PodSet(
         name,
         count,

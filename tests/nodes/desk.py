@@ -32,6 +32,8 @@ from multikueue.sim.worker.rest import Call, serve
 from tests.hub.builders import job
 
 TEAM = "team"
+BATCH_CPU = "kubernetes.io/batch-cpu"
+BATCH, MID = {"tier": "batch"}, {"tier": "mid"}
 
 
 def node(name, marks=None, taints=(), **allocatable):
@@ -42,6 +44,12 @@ def node(name, marks=None, taints=(), **allocatable):
 
 def readiness(holds):
     return {"status": {"conditions": [{"type": "Ready", "status": str(holds)}]}}
+
+
+def lending(*nodes, **settings):
+    profiles = [{"labels": BATCH}, {"labels": MID} | MID]
+    colocation = {"profiles": profiles, "longWindow": "1h"} | settings
+    return Desk(*nodes or [node("a")], generate={"queue": True}, colocation=colocation)
 
 
 class Desk:

@@ -15,17 +15,9 @@ from multikueue.model import labels
 from multikueue.model.colocation import COHORT_NAME
 from multikueue.model.resources import COHORT, JOB, NODE, POD
 from tests.hub.builders import GPU
-from tests.nodes.desk import TEAM, Desk, node, readiness
+from tests.nodes.desk import BATCH, BATCH_CPU, MID, TEAM, Desk, lending, node, readiness
 
-BATCH_CPU = "kubernetes.io/batch-cpu"
-BATCH, MID = {"tier": "batch"}, {"tier": "mid"}
 LOW, HIGH = "multikueue-low", "multikueue-high"
-
-
-def lending(*nodes, **settings):
-    profiles = [{"labels": BATCH}, {"labels": MID} | MID]
-    colocation = {"profiles": profiles, "longWindow": "1h"} | settings
-    return Desk(*nodes or [node("a")], generate={"queue": True}, colocation=colocation)
 
 
 @pytest.fixture
@@ -184,13 +176,10 @@ def test_a_borrowers_pod_asks_for_koordinators_resources():
     }
     pod = as_borrower({"metadata": {}, "spec": spec})
     assert pod["spec"]["nodeSelector"] == {"zone": "a"}
+    lent = {"kubernetes.io/mid-cpu": "1500", "kubernetes.io/mid-memory": "1024"}
     assert pod["spec"]["containers"][0]["resources"] == {
-        "requests": {
-            "kubernetes.io/mid-cpu": "1500",
-            "kubernetes.io/mid-memory": "1024",
-            "x/y": "1",
-        },
-        "limits": {"kubernetes.io/mid-cpu": "2000"},
+        "requests": lent | {"cpu": "0", "memory": "0", "x/y": "1"},
+        "limits": {"kubernetes.io/mid-cpu": "2000", "cpu": "0"},
     }
 
 

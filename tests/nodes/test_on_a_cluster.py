@@ -138,7 +138,10 @@ async def test_jobs_borrow_what_services_leave_and_give_it_back(tmp_path):
         local = job("local", 1, marks={"local": "yes"}, priority=HIGH)
         await worker.create(JOB.path("default"), local)
         pods = await until_placed(low="web-0", high="web-0", local="web-0", plain="spare-0")
-        assert pods["low"]["spec"]["containers"][0]["resources"]["requests"] == {BATCH_CPU: "6k"}
+        assert pods["low"]["spec"]["containers"][0]["resources"]["requests"] == {
+            "cpu": "0",
+            BATCH_CPU: "6k",
+        }
 
         await it.worker.agent.stop()
         await it.worker.agent.start()

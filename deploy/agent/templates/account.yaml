@@ -2,6 +2,11 @@
 #
 # RBAC cannot limit `create` to one name. So the agent's Lease, Secret and webhook configuration
 # are made here, empty, and the agent may only fill them in.
+{{- $lends := not (has .Values.config.colocation (list nil false)) }}
+{{- /* The upgrade that turns colocation off leaves the rights with which its offers are withdrawn. */}}
+{{- range (lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "multikueue-agent").webhooks }}
+{{- $lends = or $lends (eq .name "borrow.pods.multikueue.dev") }}
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -135,7 +140,7 @@ rules:
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [get, list, watch, create, delete]
-  {{- if not (and (has .Values.config.generate (list nil false)) (has .Values.config.colocation (list nil false))) }}
+  {{- if or $lends (not (has .Values.config.generate (list nil false))) }}
   # For what it generates. RBAC cannot limit these to the objects that have its mark.
   - apiGroups: [kueue.x-k8s.io]
     resources: [resourceflavors, topologies]
@@ -144,7 +149,7 @@ rules:
     resources: [workloadpriorityclasses, clusterqueues, cohorts]
     verbs: [get, create, patch]
   {{- end }}
-  {{- if not (has .Values.config.colocation (list nil false)) }}
+  {{- if $lends }}
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]

@@ -11,6 +11,7 @@ from multikueue.admission.workloads import shape_of
 from multikueue.agent.core.lifecycle import Queues
 from multikueue.agent.core.policy import AdmissionFairSharing, Policy
 from multikueue.model import resources
+from multikueue.model.colocation import why_no_borrowers
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue import quota_rules
@@ -31,6 +32,7 @@ _RULES: dict[Resource, Callable[[Any], None]] = {
 class Configuration:
     def __init__(self, policy: Policy) -> None:
         sharing, usage = policy.fair_sharing, policy.admission_fair_sharing
+        self.lends = policy.colocation is not None
         self.terrain = Terrain()
         self.graph = QuotaGraph(
             fair_sharing=sharing is not None,
@@ -63,6 +65,12 @@ class Configuration:
     def shape_of(self, workload: Object) -> Shape:
         ranges = self._limit_ranges.get(workload["metadata"]["namespace"], {})
         return shape_of(workload, limit_ranges=list(ranges.values()), overheads=self._overheads)
+
+    def why_no_loans(self, namespace: str) -> str | None:
+        if not self.lends:
+            return "colocation is off"
+        ranges = self._limit_ranges.get(namespace, {}).values()
+        return next(filter(None, map(why_no_borrowers, ranges)), None)
 
     def queues(self, local_queue: Key, holding: str | None) -> Queues:
         """`holding` is the ClusterQueue that has reserved quota, if one has."""

@@ -22,7 +22,7 @@ from multikueue.agent.core.preemptors import Preemptors
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
-from multikueue.model.colocation import Tier, opted_in
+from multikueue.model.colocation import RECLAIMED, Tier, opted_in
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Key, Object, annotations_of, dig, parse_time
@@ -30,6 +30,7 @@ from multikueue.model.quantity import format_amount
 
 _TIMED_OUT = "PodsReadyTimeout"
 _NOT_READY = Cause("Waiting", "waiting for the pods of every admitted workload to be ready")
+_NO_LONGER_LENT = Cause(RECLAIMED, "Colocation has been turned off")
 
 
 class _Reservation(NamedTuple):
@@ -72,8 +73,8 @@ class Ledger:
         except FieldError as error:
             holder = shape = None
             self._bars[key] = Cause("Inadmissible", str(error))
-        if shape and tier:
-            shape = replace(shape, pod_sets=opted_in(shape.pod_sets, tier))
+        if shape and (tier or any(each.tier for each in shape.pod_sets)):
+            shape = self._with_loans(key, shape, tier)
         if key in self._reservations and self._reservations[key].shape == shape:
             return  # an edit overtook the write, but the decision still stands
         if holder:
@@ -169,6 +170,18 @@ class Ledger:
             self._bars[key] = Cause("Pending", checks.describe(failed))
         return None if key in self._bars else self._configuration.shape_of(workload)
 
+    def _with_loans(self, key: Key, shape: Shape, tier: Tier | None) -> Shape | None:
+        if (obstacle := self._configuration.why_no_loans(key[0])) is None:
+            return replace(shape, pod_sets=opted_in(shape.pod_sets, tier))
+        if any(each.tier for each in shape.pod_sets):  # its pods can run on nothing else
+            self._bars[key] = Cause("Inadmissible", f"it cannot have lent capacity: {obstacle}")
+            return None
+        return shape
+
+    def _is_borrower(self, holder: Holder) -> bool:
+        flavors = (self._graph.catalog.flavors.get(name) for name, _ in holder.usage)
+        return any(flavor and labels.COLOCATION in flavor.labels for flavor in flavors)
+
     def _queue_time(self, workload: Object) -> float:
         keeps_place = self._wait and self._wait.requeue_timestamp == "Creation"
         if keeps_place and (find_condition(workload, "Evicted") or {}).get("reason") == _TIMED_OUT:
@@ -180,6 +193,8 @@ class Ledger:
         self._reservations.pop(key, None)
         if holder.evicted:
             self.preemptions.pop(key, None)
+        elif not self._configuration.lends and self._is_borrower(holder):
+            self.preemptions[key] = _NO_LONGER_LENT
         # Stored times are whole seconds, which cannot say which of two victims came later.
         known = self._graph.holders.get(key, holder)
         evicted = holder.evicted or key in self.preemptions

@@ -9,10 +9,13 @@ from multikueue.agent.core.job_workload import admitted_counts, has_same_request
 from multikueue.agent.core.pod_groups import QUEUED_POD
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.gates import seated_at_once
+from multikueue.model import labels
 from multikueue.model.frameworks.gates import is_gated, ungated
 from multikueue.model.frameworks.pod_group import POD_GROUP, has_ended, is_going, role_of
-from multikueue.model.objects import Key, Object
+from multikueue.model.objects import Key, Object, labels_of, merge_patch, nest
 from multikueue.model.paths import patch_between
+
+_TIER_SELECTOR = ("spec", "nodeSelector", labels.COLOCATION)
 
 
 def stop(job: Object) -> Request | None:
@@ -32,6 +35,8 @@ def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Reque
         is_waiting = is_gated(pod) and not (has_ended(pod) or is_going(pod))
         if is_waiting and room[role] > 0 and has_same_requests(pod, templates[role]):
             started = ungated(with_admission(workload, flavors, role, pod))
+            if labels.COLOCATION in labels_of(pod):  # it asks for its tier's resources instead
+                started = merge_patch(started, nest(_TIER_SELECTOR, None))
             if placed := seated_at_once(started, _started(job, role), workload):
                 return requests.patch(QUEUED_POD, pod, patch_between(pod, placed))
     return None

@@ -4,7 +4,7 @@ import math
 
 from multikueue.agent.core.residents import loan_in
 from multikueue.agent.core.topology.census import requests_of
-from multikueue.model.colocation import LENT
+from multikueue.model.lent_resources import LENT
 from multikueue.model.objects import Object, annotations_of
 from multikueue.sandbox.nodes.script import annotated, seconds_in
 

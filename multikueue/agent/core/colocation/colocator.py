@@ -116,7 +116,9 @@ class Colocator:
         unbound = [pod for pod in pods if not (pod.node or pod.is_leaving)]
         for pod in unbound:  # quota is a sum, and may be in pieces too small for this pod
             holder = holders.get(pod.workload) if pod.workload else None
-            if holder and not holder.evicted and now - pod.created_at > self.settings.stale_after:
+            if holder is None or holder.evicted:
+                continue
+            if now - max(pod.created_at, holder.reserved_at) > self.settings.stale_after:
                 found.setdefault(holder.key, Cause(STRANDED, "No node can lend what a pod needs"))
         staying = [
             holder

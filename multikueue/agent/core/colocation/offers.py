@@ -20,16 +20,24 @@ def is_foreign(node: Object) -> bool:
     return bool(amounts) and annotations_of(node).get(labels.COLOCATION_OFFER) != _spelled(amounts)
 
 
+def is_own(node: Object) -> bool:
+    return labels.COLOCATION_OFFER in annotations_of(node) and not is_foreign(node)
+
+
 def publish(node: Object, offer: Loan) -> Request | None:
     if is_foreign(node) or published(node) == offer:
         return None
+    return requests.patch(NODE, node, patch_for(offer), "status")
+
+
+def patch_for(offer: Loan) -> Object:
+    """Of a node's status."""
     amounts = {LENT_NAMES[pair]: amount for pair, amount in offer.items()}
     change = dict.fromkeys(LENT_NAMES.values()) | {name: str(x) for name, x in amounts.items()}
-    patch = {
+    return {
         "metadata": {"annotations": {labels.COLOCATION_OFFER: _spelled(amounts) or None}},
         "status": {"capacity": change, "allocatable": change},
     }
-    return requests.patch(NODE, node, patch, "status")
 
 
 def _amounts(node: Object) -> dict[str, int]:

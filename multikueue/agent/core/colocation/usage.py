@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from multikueue.agent.core.residents import Resident
-from multikueue.model.colocation import LENT
 from multikueue.model.errors import FieldError
+from multikueue.model.lent_resources import LENT
 from multikueue.model.objects import Key, Object, key_of, parse_time
 from multikueue.model.quantity import round_up, to_non_negative_nanos
 

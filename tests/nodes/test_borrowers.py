@@ -1,0 +1,94 @@
+"""The pods that run on lent capacity, and the jobs that cannot have it. No server is needed."""
+
+import json
+
+import pytest
+
+from multikueue.agent.core.topology.census import requests_of
+from multikueue.agent.webhook.borrowers import as_borrower
+from multikueue.model import labels
+from multikueue.model.objects import merge_patch
+from multikueue.model.pods import read_pod_set
+from multikueue.model.resources import LIMIT_RANGE
+from tests.nodes.desk import BATCH, BATCH_CPU, TEAM, lending
+
+PIN = {"nodeSelector": {labels.COLOCATION: "batch"}}
+
+
+def container(name="main", request=None, limit=None, **fields):
+    amounts = {"requests": request, "limits": limit}
+    resources = {field: {"cpu": amount} for field, amount in amounts.items() if amount}
+    return {"name": name, "resources": resources} | fields
+
+
+def whole(request, limit=None):
+    return {"resources": container("", request, limit)["resources"]}
+
+
+def limit_range(**rules):
+    return LIMIT_RANGE.manifest("bounds", TEAM, spec={"limits": [{"type": "Container"} | rules]})
+
+
+SPECS = {
+    "plain": {"containers": [container("a", "1500m", "2"), container("b")]},
+    "init": {"containers": [container("a", "1")], "initContainers": [container("i", "3")]},
+    "pod-level": {"containers": [container("a"), container("b")]} | whole("4", "6"),
+    "pod-level above a limit": {"containers": [container("a", "1", "1")]} | whole("4"),
+    "pod-level with a sidecar": whole("4")
+    | {
+        "containers": [container("a", "1")],
+        "initContainers": [container("s", "1", restartPolicy="Always"), container("i", "2")],
+    },
+}
+
+
+@pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
+def test_a_borrower_asks_for_as_much_in_lent_resources_and_is_charged_as_before(spec):
+    pod = {"metadata": {}, "spec": spec | PIN}
+    borrower, before = as_borrower(pod), read_pod_set(pod, "")
+
+    assert dict(requests_of(borrower["spec"])) == {"cpu": 0, BATCH_CPU: before.requests[0][1]}
+    assert read_pod_set(borrower, "") == before
+    assert as_borrower(merge_patch(borrower, {"spec": PIN})) == borrower
+
+
+def test_a_pods_limit_becomes_its_containers_and_koordinators_daemon_is_told():
+    pod = as_borrower({"metadata": {}, "spec": SPECS["pod-level"] | PIN})
+    assert pod["spec"]["resources"] == {"requests": {"cpu": "0"}, "limits": {"cpu": "0"}}
+    note = pod["metadata"]["annotations"]["node.koordinator.sh/extended-resource-spec"]
+    assert json.loads(note)["containers"] == {
+        "a": {"requests": {BATCH_CPU: "4000"}, "limits": {BATCH_CPU: "6000"}},
+        "b": {"requests": {BATCH_CPU: "0"}, "limits": {BATCH_CPU: "6000"}},
+    }
+
+
+def test_a_borrower_is_still_held_to_a_limit_ranges_maximum():
+    pod = as_borrower({"metadata": {}, "spec": SPECS["plain"] | PIN})
+    found = read_pod_set(pod, "", limit_ranges=[limit_range(max={"cpu": "1"})])
+    assert "above the maximum" in found.unschedulable
+
+
+@pytest.mark.parametrize(
+    ("rule", "flavor"), [("default", "batch"), ("min", "cpu"), ("maxLimitRequestRatio", "cpu")]
+)
+def test_a_job_borrows_unless_a_limit_range_would_refuse_its_pods(rule, flavor):
+    desk = lending()
+    desk.put(limit_range(**{rule: {"cpu": "1"}}))
+    desk.measure(6, a=20)
+    desk.submit("free", marks=BATCH)
+    desk.submit("pinned", pod=PIN)
+    assert desk.flavor_of("free") == flavor
+    assert desk.flavor_of("pinned") == ("batch" if flavor == "batch" else None)
+
+
+def test_with_colocation_off_borrowers_leave_and_quota_that_is_left_behind_is_not_lent():
+    desk = lending()
+    desk.measure(6, a=20)
+    desk.submit("running", 10, marks=BATCH, on="a")
+
+    desk.restart(generate=None)
+    desk.submit("pinned", pod=PIN)
+
+    assert desk.quota("cpu")["batch"] == "40"
+    assert desk.eviction_of("running").endswith("Colocation has been turned off")
+    assert (desk.flavor_of("running"), desk.flavor_of("pinned")) == ("cpu", None)
