@@ -108,11 +108,14 @@ class Leader:
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
 
     def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
-        record = None
+        record, is_submission = None, False
         if resource in self.kinds:
             old = self.catalog.latest(resource, key_of(obj))
             record = _record_after_edit(old, obj) if old else _first_record(obj, traceparent)
+            is_submission = old is None
         entry = self.catalog.put(resource, obj, record)
+        if is_submission:
+            self._runtime.rush.submitted(self.catalog.commits.barrier())
         self._tell(resource, obj, entry)
         return entry
 

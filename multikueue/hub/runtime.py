@@ -23,6 +23,7 @@ from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.hub.fleet import Fleet
 from multikueue.hub.job_selector import generate_selector
 from multikueue.hub.observer.observer import Observer
+from multikueue.hub.rush import Rush
 from multikueue.hub.settings import HubSettings
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object
@@ -46,6 +47,7 @@ class Runtime:
         self._catalog = catalog
         self._stirred = asyncio.Event()
         self._statuses_stale = asyncio.Event()
+        self.rush = Rush()
         self.dispatcher = Dispatcher(
             catalog.hub_id,
             settings,
@@ -96,6 +98,7 @@ class Runtime:
     async def _settle_forever(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
+            await self.rush.let_pass()
             self._stirred.clear()
             due = self.dispatcher.settle()
             if self.dispatcher.setup.has_stale_statuses:
