@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 _PROBE_EVERY_SECONDS = 2.0
 _PROBE_SECONDS = 5.0
-_REQUESTS_AT_ONCE = 32
+_REQUESTS_AT_ONCE = 16  # each has a connection, whose handshake costs as much as a whole job
 _WAIT_FOR_LOG_SECONDS = 1.0
 
 
