@@ -7,8 +7,10 @@ import msgspec
 from msgspec import inspect
 
 from multikueue.model import labels, resources
+from multikueue.model.kueue.common import Condition
 from multikueue.model.kueue.provisioning import ProvisioningRequest, ProvisioningRequestConfig
 from multikueue.model.kueue.schema import TYPES
+from multikueue.model.kueue.workload import Admission, PodSetSpec
 from multikueue.model.objects import Object, merge_patch
 from multikueue.model.resources import Resource
 
@@ -59,6 +61,8 @@ _IMMUTABLE = {
     resources.ADMISSION_CHECK: "controllerName",
     resources.TOPOLOGY: "levels",
 }
+# Each has one writer. Without an owner for each of their fields, a Workload is cheaper to write.
+_ATOMIC = (Admission, Condition, PodSetSpec)
 # Fields of v1beta1 that could not be honoured without a conversion webhook.
 _RESPELLED: dict[Resource, dict[str, tuple[Object, str]]] = {
     resources.CLUSTER_QUEUE: {
@@ -134,9 +138,10 @@ def _schema(node: inspect.Type) -> Object:
         case inspect.UnionType(types=types):
             (only,) = (each for each in types if not isinstance(each, inspect.NoneType))
             return _schema(only)
-        case inspect.StructType(fields=fields):
+        case inspect.StructType(cls=cls, fields=fields):
             return _given(
                 type="object",
+                **{"x-kubernetes-map-type": "atomic" if cls in _ATOMIC else None},
                 properties={field.encode_name: _property(field) for field in fields},
                 required=[field.encode_name for field in fields if field.required] or None,
             )

@@ -33,6 +33,8 @@ class CopyPlan:
     """The worker's own names for priority classes."""
     queue: str = ""
     """The worker's name for its LocalQueue."""
+    is_kept: bool = True
+    """Whether it stays on the worker for a while after its result."""
 
 
 def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
@@ -52,6 +54,8 @@ def held_copy(kind: JobKind, job: Object, plan: CopyPlan) -> Object:
     for path in (*kind.hub_only_paths, kind.autoscaling_path, *_HUB_ONLY_METADATA):
         if path and find(copy, path) is not None:
             copy = merge_patch(copy, nest(path, None))
+    if not plan.is_kept:
+        copy["metadata"]["annotations"][labels.NOT_KEPT] = "true"
     if (path := kind.priority_class_path) and (renamed := plan.class_names.get(find(job, path))):
         copy = put(copy, path, renamed)
     run = None if kind.pod_owner_label else run_label(meta["uid"], plan.attempt)
@@ -84,11 +88,12 @@ def original_of(kind: JobKind, copy: Object, queue: str) -> Object:
     """The hub's job, as near as a copy shows it. It stays pinned to the nodes that it was given."""
     meta = copy["metadata"]
     marks = {key: value for key, value in labels_of(copy).items() if key not in _OWN_LABELS}
+    notes = {key: value for key, value in annotations_of(copy).items() if key != labels.NOT_KEPT}
     job = {"apiVersion": kind.resource.api_version, "kind": kind.resource.kind, "status": {}}
     job |= {
         "metadata": {name: meta[name] for name in ("name", "namespace", "creationTimestamp")}
         | {"uid": labels_of(copy)[labels.ORIGIN_UID], "generation": 1}
-        | {"labels": marks | {labels.QUEUE_NAME: queue}, "annotations": annotations_of(copy)},
+        | {"labels": marks | {labels.QUEUE_NAME: queue}, "annotations": notes},
         "spec": copy["spec"],
     }
     added = admission_marks(kind)
@@ -108,6 +113,7 @@ _HUB_ONLY_METADATA = (
     ("metadata", "annotations", labels.LAST_APPLIED),
     ("metadata", "annotations", labels.PREBUILT_WORKLOAD),
     ("metadata", "annotations", labels.CREATED_SUSPENDED),
+    ("metadata", "annotations", labels.NOT_KEPT),
 )
 _REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 

@@ -1,6 +1,7 @@
 """From a placement to a committed attempt, directly or through a race."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from multikueue.dispatch.actions import Prepare, Reply
@@ -112,7 +113,8 @@ class Launcher:
         if problem:
             self._prepared(job, run, placement, Reply(error=problem, sent_at=self._world.now()))
         else:
-            request = Prepare(placement.mirror.name, job.key, job.kind, placement.plan)
+            plan = replace(placement.plan, is_kept=self._world.policy.keep_remote > 0)
+            request = Prepare(placement.mirror.name, job.key, job.kind, plan)
             self._world.send(request, partial(self._prepared, job, run, placement))
 
     def _prepared(self, job: Job, run: Run, placement: Placement, reply: Reply) -> None:

@@ -78,6 +78,8 @@ ATTEMPT = "multikueue.dev/attempt"
 RUN = "multikueue.dev/run"
 # Set by the hub, as an annotation on a copy that is held at no replicas.
 REPLICAS = "multikueue.dev/replicas"
+# Set by the hub, as an annotation on a copy that it will delete as soon as it has a result.
+NOT_KEPT = "multikueue.dev/not-kept"
 # Set by the hub, as labels on a pod that it shows.
 JOB_NAME = "multikueue.dev/job-name"
 JOB_KIND = "multikueue.dev/job-kind"

@@ -54,6 +54,20 @@ async def test_a_job_waits_with_a_reason_until_another_ends(tenant, succeeded, r
     await tenant.shows("first", "Finished", reason=reason)
 
 
+async def test_the_workload_of_a_copy_that_is_not_kept_is_deleted_when_it_ends(tenant):
+    await tenant.queue(2)
+    await tenant.run("copy", 2, notes={labels.NOT_KEPT: "true"})
+    workload = await tenant.workload_name("copy")
+    await tenant.wait_in_line("next")
+
+    await tenant.finish("copy")
+    await tenant.started("next")
+    await tenant.gone(WORKLOAD, workload)
+    await tenant.catch_up()
+    assert await tenant.find(WORKLOAD, workload) is None
+    assert not await tenant.is_suspended("copy")
+
+
 async def test_each_of_many_alike_jobs_is_told_why_it_waits(tenant):
     await tenant.queue(0)
     reasons = await asyncio.gather(*(tenant.wait_in_line(f"job-{n}") for n in range(5)))

@@ -80,6 +80,17 @@ class Case:
         return self.failure
 
     @property
+    def is_spent(self) -> bool:
+        """Whether its job has a result, and is about to be deleted for that.
+
+        One delete then does the work of a status write and the garbage collector's three requests.
+        """
+        job = self.job
+        if job is None or job.kind.gating or job.prebuilt:
+            return False
+        return labels.NOT_KEPT in annotations_of(job.obj) and job.kind.result(job.obj) is not None
+
+    @property
     def is_live(self) -> bool:
         """Whether it may hold quota, or wait for some."""
         if self.workload is None or is_over(self.workload) or self.is_orphan:

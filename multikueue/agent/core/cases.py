@@ -221,6 +221,8 @@ class Cases:
             self._timers.set((self, key), draft.wake_at, partial(self.rebook, [key]))
         if draft.status == (workload.get("status") or {}):
             return None
+        if case.is_spent:
+            return requests.delete(WORKLOAD, workload, in_place_of=draft.workload)
         return requests.put_status(WORKLOAD, workload, draft.status)
 
     def _tier_of(self, case: Case) -> Tier | None:

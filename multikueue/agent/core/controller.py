@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from multikueue.admission.status import take_changed
-from multikueue.agent.core import requests
 from multikueue.agent.core.agenda import Agenda, Subject
-from multikueue.agent.core.cache import Cache, uid_of, version_of
+from multikueue.agent.core.cache import Cache, uid_of
 from multikueue.agent.core.cases import Cases
 from multikueue.agent.core.configuration import FOLLOWED, Configuration
+from multikueue.agent.core.in_flight import InFlight
 from multikueue.agent.core.interests import Interest, Interests
 from multikueue.agent.core.outlines import Outlines
 from multikueue.agent.core.pod_groups import QUEUED_POD, PodGroups
@@ -44,7 +44,6 @@ class Controller:
     ) -> None:
         self.timers = Timers()
         self._policy = policy
-        self._most_requests = most_requests
         self._witness = witness
         self.kinds = kinds = kinds_of(policy)
         jobs = (QUEUED_POD if each is POD_GROUP.resource else each for each in kinds)
@@ -84,10 +83,9 @@ class Controller:
         self._scheduler = self._cases.ledger.scheduler
         self.backlog = self._scheduler.backlog
         self._keeper = QueueKeeper(self._configuration, self.backlog)
-        self._under_way: dict[Request, Subject] = {}
-        self._follow_ups: dict[Subject, Request] = {}
+        self._in_flight = InFlight(self._agenda, self._caches, most_requests)
         self._edited: dict[Resource, set[Key]] = {}
-        self._sampled_at = 0.0
+        self._sampled_at = self._now = 0.0
 
     def observe(self, resource: Resource, key: Key, obj: Object | None) -> None:
         """An event of a watch."""
@@ -107,19 +105,18 @@ class Controller:
 
     @property
     def awaits_answers(self) -> bool:
-        return bool(self._under_way)
+        return bool(self._in_flight)
 
     def has_work(self) -> bool:
         """Whether to `poll` again at once."""
         if self.interests.awaited:
             return False
-        has_room = len(self._under_way) < self._most_requests
-        return bool(
-            self._cases.unbooked or self._scheduler.has_work() or (self._agenda and has_room)
-        )
+        can_send = self._agenda and self._in_flight.has_room
+        return bool(self._cases.unbooked or self._scheduler.has_work() or can_send)
 
     def poll(self, now: float) -> list[Request]:
         """Each request must be given `answered` or `failed`. Then look for new `interests`."""
+        self._now = now
         self.timers.fire(now)
         reconfigured = self._follow_edits()
         for _ in range(_STEPS_PER_POLL):
@@ -139,7 +136,9 @@ class Controller:
         return self._take_requests(now)
 
     def answered(self, request: Request, obj: Object) -> None:
-        subject = self._end(request)
+        subject = self._in_flight.end(request)
+        if request.in_place_of:
+            self._witness(request.key, request.target, request.in_place_of)
         lingers = request.resource is QUEUED_POD or dig(obj, "metadata", "finalizers")
         if request.method == "DELETE" and not lingers:
             self._learn_gone(request)
@@ -147,18 +146,21 @@ class Controller:
             self._learn(request, obj)
         if request.method == "GET" and request.resource in self.kinds:
             self._cases.owner_read(subject[1], obj)
-        self._look_again(subject)
+        if request.resource in KEPT and request.subresource == "status":
+            self._agenda.mark_by(subject, self._now + _COALESCING_SECONDS)
+        else:
+            self._look_again(subject)
 
     def failed(self, request: Request, problem: Problem, now: float) -> bool:
         """Returns whether this is worth reporting, as a lost race is not."""
-        subject, code = self._end(request), getattr(problem, "code", 500)
+        subject, code = self._in_flight.end(request), getattr(problem, "code", 500)
         # Without a name, a 404 says that the resource is not served, as while a server starts.
         if code == 404 and isinstance(problem, ApiError) and _is_about(problem, request):
             self._learn_gone(request)
             if request.method == "GET" and request.resource in self.kinds:
                 self._cases.owner_read(subject[1], None)
         elif code == 409 and request.resource is not EVENT and not _is_name_taken(request):
-            self._follow_ups[subject] = requests.read(request.resource, request.key, request.target)
+            self._in_flight.read_next(subject, request)
         elif request.resource is not EVENT:
             self._rest(subject, request, problem, now)
             return True
@@ -169,18 +171,13 @@ class Controller:
         refused = isinstance(problem, ApiError) and problem.code < 500 and problem.code != 408
         longest = _LONGEST_REST_SECONDS["refused" if refused else "unanswered"]
         self._agenda.rest(subject, now, longest, partial(self._look_again, subject))
-        if subject[0] is not WORKLOAD or self._follow_ups.get(subject) is request:
+        if subject[0] is not WORKLOAD or self._in_flight.is_follow_up(subject, request):
             return
         if isinstance(problem, ApiError) and refused:
             self._cases.refused(subject[1], request, problem)
         elif request.method in ("PUT", "PATCH"):
             # It may yet land, so its quota stays taken and nothing else is decided until it cannot.
-            self._follow_ups[subject] = requests.fence(request)
-
-    def _end(self, request: Request) -> Subject:
-        subject = self._under_way.pop(request)
-        self._agenda.busy.remove(subject)
-        return subject
+            self._in_flight.fence_next(subject, request)
 
     def _look_again(self, subject: Subject) -> None:
         self._agenda.rouse(subject)
@@ -206,6 +203,12 @@ class Controller:
         if self.steward:
             self.steward.changed(resource, key, old, new)
         self._hand_on(resource, key, old, new)
+        if resource in KEPT and _is_edit(old, new):
+            self._agenda.mark((resource, key))
+        elif resource in KEPT:
+            self._agenda.mark_by((resource, key), self._now + _COALESCING_SECONDS)
+        elif resource in (ADMISSION_CHECK, resources.PROVISIONING_CONFIG):
+            self._checks_changed()
 
     def _hand_on(
         self, resource: Resource, key: Key, old: Object | None, new: Object | None
@@ -231,10 +234,6 @@ class Controller:
             self._cases.provisioning_changed(self._provisioner.made_changed(resource, key, old))
         elif resource in FOLLOWED and self._configuration.apply(resource, key, new):
             self._edited.setdefault(resource, set()).add(key)
-        if resource in KEPT:
-            self._agenda.mark((resource, key))
-        elif resource in (ADMISSION_CHECK, resources.PROVISIONING_CONFIG):
-            self._checks_changed()
 
     def _checks_changed(self) -> None:
         if keys := self._provisioner.keeper.keys:
@@ -276,33 +275,22 @@ class Controller:
     def _take_requests(self, now: float) -> list[Request]:
         taken = []
         for _ in range(_STEPS_PER_POLL):
-            if len(self._under_way) >= self._most_requests:
+            if not self._in_flight.has_room:
                 break
             # Until the scheduler is at rest, a waiting Workload may only not have had its turn.
             if (subject := self._agenda.take(only_urgent=self._scheduler.has_work())) is None:
                 break
-            if request := self._follow_up(subject) or self._next_request(subject, now):
-                self._under_way[request] = subject
-                self._agenda.busy.add(subject)
+            if request := self._next_request(subject, now):
+                self._in_flight.begin(subject, request)
                 taken.append(request)
             else:
                 self._agenda.settled(subject)
         return taken
 
-    def _follow_up(self, subject: Subject) -> Request | None:
-        """The read after a conflict or the fence after a silence, unless the object moved on."""
-        if (request := self._follow_ups.get(subject)) is None:
-            return None
-        known = self._caches[request.resource].objects.get(request.key)
-        if (known and version_of(known)) != (request.target and version_of(request.target)):
-            del self._follow_ups[subject]
-            return None
-        if request.method == "GET":
-            del self._follow_ups[subject]
-        return request
-
     def _next_request(self, subject: Subject, now: float) -> Request | None:
         resource, key = subject
+        if follow_up := self._in_flight.take_follow_up(subject):
+            return follow_up
         if resource is WORKLOAD:
             return self._cases.next_request(key, now)
         if resource is resources.POD:
@@ -316,6 +304,14 @@ class Controller:
         return self._keeper.next_request(
             resource, key, self._caches[resource].objects.get(key), now
         )
+
+
+def _is_edit(old: Object | None, new: Object | None) -> bool:
+    """Of more than its status."""
+    if old is None or new is None:
+        return True
+    fields = ("uid", "generation", "finalizers", "deletionTimestamp")
+    return any(old["metadata"].get(name) != new["metadata"].get(name) for name in fields)
 
 
 def _is_name_taken(conflict: Request) -> bool:

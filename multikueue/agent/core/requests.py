@@ -25,6 +25,8 @@ class Request:
     subresource: str = ""
     target: Object | None = None
     """The object as it was known, if it was."""
+    in_place_of: Object | None = None
+    """Of a delete: the last version that the object would have had."""
 
     @property
     def path(self) -> str:
@@ -57,9 +59,9 @@ def put_status(resource: Resource, obj: Object, status: Object) -> Request:
     return Request("PUT", resource, (namespace, name), body, "status", obj)
 
 
-def delete(resource: Resource, obj: Object) -> Request:
+def delete(resource: Resource, obj: Object, in_place_of: Object | None = None) -> Request:
     body = {"preconditions": {"uid": uid_of(obj), "resourceVersion": version_of(obj)}}
-    return Request("DELETE", resource, key_of(obj), body, target=obj)
+    return Request("DELETE", resource, key_of(obj), body, target=obj, in_place_of=in_place_of)
 
 
 def fence(lost: Request) -> Request:
