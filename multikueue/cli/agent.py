@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
 from multikueue.cli.options import Config, FairSharing, LogStyle
 
 
@@ -57,4 +58,5 @@ def agent(
     settings = read_settings(Settings, config, flags)
     start_logging(settings.log_format)
     keep_pauses_short()
-    uvloop.run(run_agent(settings))
+    with cleaning_up_at_ctrl_c():
+        uvloop.run(run_agent(settings))

@@ -1,6 +1,5 @@
 """`multikueue backup` and `multikueue restore`"""
 
-import asyncio
 import stat
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -10,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from multikueue.cli import etcd_options
+from multikueue.cli.client.progress import progress
+from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from multikueue.host.etcd import EtcdEndpoint
     from multikueue.store.etcd import Etcd
 
-File = Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
 DataDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Of a hub that runs its own etcd.")
 ]
@@ -32,6 +33,8 @@ def backup(
     etcd_key: etcd_options.Key = None,
 ) -> None:
     """Save all that the hub keeps, its credentials included, while it runs or not."""
+    import asyncio
+
     from multikueue.host.etcd import has_embedded_etcd
     from multikueue.host.files import writing_private
     from multikueue.store.backup import write_backup
@@ -46,7 +49,9 @@ def backup(
             with writing_private(file) as output:
                 return await write_backup(store, output)
 
-    print(f"Saved {asyncio.run(save())} objects to {printable(str(file))}. It holds credentials.")
+    with cleaning_up_at_ctrl_c(), progress("Saving"):
+        objects = asyncio.run(save())
+    print(f"Saved {objects} objects to {printable(str(file))}. It holds credentials.")
 
 
 def restore(
@@ -58,6 +63,8 @@ def restore(
     etcd_key: etcd_options.Key = None,
 ) -> None:
     """Fill an empty etcd from a backup. A hub then starts on it paused."""
+    import asyncio
+
     from multikueue.dispatch.fleet_reports import FLEET_REPORTS
     from multikueue.hub.fleet_object import fleet_object
     from multikueue.hub.new_objects import as_created
@@ -65,14 +72,16 @@ def restore(
 
     where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
     _refuse_special(file)
-    header, objects = check_backup(file)
+    with progress("Checking the file"):
+        header, objects = check_backup(file)
 
     async def fill() -> None:
         async with _connected(where) as store:
             marker = as_created(fleet_object(restored=True))
             await restore_backup(store, file, header, FLEET_REPORTS, marker)
 
-    asyncio.run(fill())
+    with cleaning_up_at_ctrl_c(), progress(f"Restoring {objects} objects"):
+        asyncio.run(fill())
     print(f"Restored {objects} objects as of {printable(header.taken)}. The hub will start paused.")
 
 

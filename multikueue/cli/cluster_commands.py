@@ -4,11 +4,23 @@ from typing import Annotated
 
 import typer
 
-from multikueue.cli.options import Context, Format, Kubeconfig, Output
+from multikueue.cli import completion
+from multikueue.cli.options import (
+    Context,
+    Format,
+    Kubeconfig,
+    ManifestFormat,
+    ManifestOutput,
+    Output,
+)
 from multikueue.model.errors import Problem
-from multikueue.model.worker_role import ACCOUNT, grants, own_account
 
-_Name = Annotated[str, typer.Argument(metavar="CLUSTER", help="As `multikueue top` names it.")]
+_Name = Annotated[
+    str,
+    typer.Argument(
+        metavar="CLUSTER", help="As `multikueue top` names it.", autocompletion=completion.clusters
+    ),
+]
 _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 _Namespaces = Annotated[
@@ -16,7 +28,7 @@ _Namespaces = Annotated[
     typer.Option("--namespace", "-n", metavar="NAME", help="Let the hub into only these."),
 ]
 _Account = Annotated[
-    str | None, typer.Option(metavar="NAME", help=f"One for each hub. Default: {ACCOUNT}.")
+    str | None, typer.Option(metavar="NAME", help="One for each hub. Default: multikueue-hub.")
 ]
 _CheckSecrets = Annotated[
     bool | None,
@@ -86,14 +98,21 @@ def role(
     ] = None,
     account: _Account = None,
     check_secrets: _CheckSecrets = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PLURAL.GROUP", help="A kind that the hub's settings declare."),
+    ] = None,
+    output: ManifestOutput = ManifestFormat.YAML,
 ) -> None:
     """Print the account and the roles that `add` would make on a worker."""
     from multikueue.cli.client.checking import show_manifests
     from multikueue.cli.client.connection import check_name
+    from multikueue.model.worker_role import ACCOUNT, declared_kind, grants, own_account
 
     account = check_name(account or ACCOUNT, "service account")
-    roles = grants(account, _namespaces(namespace), user, secrets=bool(check_secrets))
-    show_manifests(roles if user else [*own_account(account), *roles])
+    kinds = [declared_kind(name) for name in kind or ()]
+    roles = grants(account, _namespaces(namespace), user, secrets=bool(check_secrets), kinds=kinds)
+    show_manifests(roles if user else [*own_account(account), *roles], output)
 
 
 def _namespaces(flags: list[str] | None) -> frozenset[str]:
@@ -106,7 +125,10 @@ def _namespaces(flags: list[str] | None) -> frozenset[str]:
 @cluster.command()
 def check(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="CLUSTER...", help="Default: all.")
+        list[str] | None,
+        typer.Argument(
+            metavar="CLUSTER...", help="Default: all.", autocompletion=completion.clusters
+        ),
     ] = None,
     output: Output = Format.TEXT,
     kubeconfig: Kubeconfig = None,
@@ -120,12 +142,17 @@ def check(
 
 
 @cluster.command()
-def bootstrap(name: _Name, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+def bootstrap(
+    name: _Name,
+    output: ManifestOutput = ManifestFormat.YAML,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
     """Print the namespaces and queues that a worker needs, to match the hub."""
     from multikueue.cli.client import checking
     from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: checking.bootstrap(hub, name))
+    run(kubeconfig, context, None, lambda hub: checking.bootstrap(hub, name, output))
 
 
 @cluster.command("import")
@@ -133,6 +160,7 @@ def import_queues(
     everything: Annotated[
         bool, typer.Option("--all", help="Also the ClusterQueues and Cohorts that the hub has.")
     ] = False,
+    output: ManifestOutput = ManifestFormat.YAML,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
@@ -140,7 +168,7 @@ def import_queues(
     from multikueue.cli.client import checking
     from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: checking.import_queues(hub, everything))
+    run(kubeconfig, context, None, lambda hub: checking.import_queues(hub, everything, output))
 
 
 @cluster.command()

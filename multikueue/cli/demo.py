@@ -3,14 +3,13 @@
 
 def demo() -> None:
     """Run several teams' GPU and TPU jobs in the sandbox, and check the guarantees."""
-    from rich.console import Console
-
+    from multikueue.cli.client.terminal import PipeConsole
     from multikueue.cli.running import run_to_exit
     from multikueue.sandbox.demo.run import demo_jobs, run_demo
     from multikueue.sandbox.foreground import sandbox
 
     async def main() -> bool:
-        console = Console(highlight=False)
+        console = PipeConsole(highlight=False)
         async with sandbox(None, console) as fleet:
             return await run_demo(fleet, demo_jobs(), console)
 

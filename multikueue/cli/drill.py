@@ -1,10 +1,13 @@
 """`multikueue drill`"""
 
+import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from multikueue.cli import completion
 from multikueue.cli.options import Context, Format, Kubeconfig, Output
 from multikueue.model.errors import Problem
 
@@ -13,7 +16,10 @@ _REPORT = Path("drill-report.json")
 
 def drill(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[DRILL]...", help="Default: every drill.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[DRILL]...", help="Default: every drill.", autocompletion=completion.drills
+        ),
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, metavar="N", help="Of each, on one fleet.")] = 1,
     report: Annotated[Path, typer.Option(metavar="FILE", help="Gets the JSON.")] = _REPORT,
@@ -23,6 +29,7 @@ def drill(
         typer.Option(
             metavar="CLUSTER",
             help="Instead, ask your own hub what losing this worker would mean. Changes nothing.",
+            autocompletion=completion.clusters,
         ),
     ] = None,
     output: Output = Format.TEXT,
@@ -37,26 +44,26 @@ def drill(
         from multikueue.cli.client.connection import run
 
         run(kubeconfig, context, None, lambda hub: evacuation.rehearse(hub, evacuate, output))
-    elif kubeconfig or context or output is not Format.TEXT:
-        raise Problem(
-            "--kubeconfig, --context and -o go with --evacuate; drills run in a sandbox of their"
-            " own, and write JSON to --report"
-        )
+    elif kubeconfig or context:
+        raise Problem("--kubeconfig and --context go with --evacuate; drills run in a sandbox")
     elif listing:
-        _list_drills()
+        _list_drills(output)
     else:
-        _run_in_sandbox(names or [], rounds, report)
+        _run_in_sandbox(names or [], rounds, report, output)
 
 
-def _list_drills() -> None:
+def _list_drills(output: Format) -> None:
     from multikueue.cli.client import terminal
     from multikueue.sandbox.drills.run import DRILLS
 
     rows = [[name, each.__doc__ or ""] for name, each in DRILLS.items()]
-    terminal.show(terminal.Columns(wrap=True).lines(rows))
+    if output is Format.JSON:
+        terminal.show_json({"items": [{"name": name, "about": about} for name, about in rows]})
+    else:
+        terminal.show(terminal.Columns(wrap=True).lines(rows))
 
 
-def _run_in_sandbox(names: list[str], rounds: int, report: Path) -> None:
+def _run_in_sandbox(names: list[str], rounds: int, report: Path, output: Format) -> None:
     from multikueue.cli.client import terminal
     from multikueue.cli.running import run_to_exit
     from multikueue.sandbox.drills.run import DRILLS, run_drills
@@ -65,4 +72,11 @@ def _run_in_sandbox(names: list[str], rounds: int, report: Path) -> None:
         if name not in DRILLS:
             raise Problem(f"no drill is named {name!r}; there are {', '.join(DRILLS)}")
     chosen = [*dict.fromkeys(names or DRILLS)]
-    run_to_exit(lambda: run_drills(chosen, rounds, report, terminal.say))
+
+    async def with_json() -> bool:
+        passed = await run_drills(chosen, rounds, report, terminal.note)
+        terminal.show_json(json.loads(report.read_bytes()))
+        return passed
+
+    as_text = partial(run_drills, chosen, rounds, report, terminal.say)
+    run_to_exit(with_json if output is Format.JSON else as_text)

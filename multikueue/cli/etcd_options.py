@@ -13,9 +13,15 @@ Urls = Annotated[
     str | None,
     typer.Option("--etcd", metavar="URL[,URL]", help="Its members. Default: an etcd in DIR."),
 ]
-Ca = Annotated[Path | None, typer.Option("--etcd-ca", metavar="FILE")]
-Cert = Annotated[Path | None, typer.Option("--etcd-cert", metavar="FILE")]
-Key = Annotated[Path | None, typer.Option("--etcd-key", metavar="FILE")]
+Ca = Annotated[
+    Path | None, typer.Option("--etcd-ca", metavar="FILE", help="Its authority, in PEM.")
+]
+Cert = Annotated[
+    Path | None, typer.Option("--etcd-cert", metavar="FILE", help="A client certificate for it.")
+]
+Key = Annotated[
+    Path | None, typer.Option("--etcd-key", metavar="FILE", help="That certificate's key.")
+]
 
 
 def overrides(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "list[Override]":

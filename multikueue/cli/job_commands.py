@@ -4,15 +4,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from multikueue.cli import completion
 from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Output
 from multikueue.model.errors import Problem
 
 if TYPE_CHECKING:
     from multikueue.cli.client.jobs import Choice
 
-JobName = Annotated[str, typer.Argument(metavar="NAME", help="The job, as NAME or KIND/NAME.")]
+JobName = Annotated[
+    str,
+    typer.Argument(
+        metavar="NAME", help="The job, as NAME or KIND/NAME.", autocompletion=completion.jobs
+    ),
+]
 _Names = Annotated[
-    list[str] | None, typer.Argument(metavar="NAME", help="Jobs, as NAME or KIND/NAME.")
+    list[str] | None,
+    typer.Argument(
+        metavar="NAME", help="Jobs, as NAME or KIND/NAME.", autocompletion=completion.jobs
+    ),
 ]
 _Selector = Annotated[
     str | None,
@@ -136,7 +145,14 @@ def retry(
 
 
 def reprioritize(
-    to: Annotated[str, typer.Option(metavar="CLASS", help="A WorkloadPriorityClass, or a number.")],
+    to: Annotated[
+        str,
+        typer.Option(
+            metavar="CLASS",
+            help="A WorkloadPriorityClass, or a number.",
+            autocompletion=completion.priority_classes,
+        ),
+    ],
     names: _Names = None,
     selector: _Selector = None,
     output: Output = Format.TEXT,
@@ -168,7 +184,10 @@ def explain(
 
 def trace(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The job, as NAME or KIND/NAME.")
+        str | None,
+        typer.Argument(
+            metavar="[NAME]", help="The job, as NAME or KIND/NAME.", autocompletion=completion.jobs
+        ),
     ] = None,
     since: Annotated[
         str, typer.Option(metavar="DURATION", help="With no job named, how far to look back.")

@@ -1,80 +1,18 @@
-"""The `multikueue` command and its table of subcommands."""
+"""Where `multikueue` starts. It imports nothing slow before Ctrl-C is safe."""
 
 import gc
 import sys
-from typing import Annotated, NoReturn
 
-import typer
+from multikueue.cli.interrupts import end_at_ctrl_c
 
-from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
-from multikueue.cli.bench.command import bench
-from multikueue.cli.cluster_commands import cluster
-from multikueue.cli.dashboard import dashboard
-from multikueue.cli.options import with_command_first
-from multikueue.cli.pod_commands import execute, port_forward
-from multikueue.cli.simulate import simulate
-from multikueue.cli.token_commands import token
-from multikueue.model.errors import Problem
-from multikueue.model.text import printable
-
-_USAGE_ERROR = 2
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # imports and decoded JSON make many, and few cycles
-
-app = typer.Typer(pretty_exceptions_enable=False)
-for panel, commands in {
-    "Jobs": job_commands.COMMANDS,
-    "The fleet": (*fleet_commands.COMMANDS, dashboard),
-    "Try it": (demo.demo, sandbox.sandbox, drill.drill, bench, simulate),
-    "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
-}.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.command("exec", rich_help_panel="Jobs")(execute)
-app.command("port-forward", rich_help_panel="Jobs")(port_forward)
-app.add_typer(cluster, rich_help_panel="The fleet")
-app.add_typer(token, rich_help_panel="Run it")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"multikueue {version('multikueue')}")
-        raise typer.Exit
-
-
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
-def _root(
-    _: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """One job queue for the GPUs and TPUs of several Kubernetes clusters."""
 
 
 def main() -> None:
+    end_at_ctrl_c()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    arguments = with_command_first(sys.argv[1:]) or ["--help"]
-    try:
-        sys.exit(app(arguments, prog_name="multikueue", standalone_mode=False))
-    except (Problem, ExceptionGroup) as error:
-        _fail(str(_first_problem(error)), 1)
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        command = context.command_path if context else "multikueue"
-        _fail(f"{error.format_message()} See `{command} --help`.", _USAGE_ERROR)
+    from multikueue.cli.commands import run
 
-
-def _first_problem(error: Exception) -> Exception:
-    """Anything else in a group is a fault, and keeps its traceback."""
-    if not isinstance(error, ExceptionGroup):
-        return error
-    if faults := error.split(Problem)[1]:
-        raise faults
-    return _first_problem(error.exceptions[0])
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    print(f"multikueue: {printable(message)}", file=sys.stderr)
+    code = run()
+    gc.freeze()  # or Python would search all that was imported for cycles, on its way out
     sys.exit(code)

@@ -6,12 +6,19 @@ from typing import Annotated
 
 import typer
 
+from multikueue.cli import completion
+
 _PANEL = "Connection"
 _CONNECTION_FLAGS = ("--kubeconfig", "--context", "--namespace", "-n")
 
 
 class Format(StrEnum):
     TEXT = "text"
+    JSON = "json"
+
+
+class ManifestFormat(StrEnum):
+    YAML = "yaml"
     JSON = "json"
 
 
@@ -30,10 +37,18 @@ Context = Annotated[
 Namespace = Annotated[
     str | None,
     typer.Option(
-        "--namespace", "-n", metavar="NAME", help="Default: the context's.", rich_help_panel=_PANEL
+        "--namespace",
+        "-n",
+        metavar="NAME",
+        help="Default: the context's.",
+        rich_help_panel=_PANEL,
+        autocompletion=completion.namespaces,
     ),
 ]
 Output = Annotated[Format, typer.Option("--output", "-o", help="How to print it.")]
+ManifestOutput = Annotated[
+    ManifestFormat, typer.Option("--output", "-o", help="How to print them.")
+]
 
 Config = Annotated[
     Path | None,
@@ -52,10 +67,10 @@ FairSharing = Annotated[
 ]
 
 
-def with_command_first(arguments: list[str]) -> list[str]:
+def with_command_first(arguments: list[str], groups: list[str]) -> list[str]:
     """kubectl also takes these flags before the command, as in `-n vision get`."""
     start = 0
     while start < len(arguments) and arguments[start].partition("=")[0] in _CONNECTION_FLAGS:
         start += 1 if "=" in arguments[start] else 2
-    end = start + (2 if arguments[start : start + 1] in (["cluster"], ["token"]) else 1)
+    end = start + (2 if set(arguments[start : start + 1]) & set(groups) else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]

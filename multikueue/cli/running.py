@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 import uvloop
 
+from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
 from multikueue.host.heap import keep_pauses_short
 from multikueue.telemetry.logs import LogFormat, start_logging
 
@@ -27,7 +28,8 @@ def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "l
 
     start_logging(log_format)
     keep_pauses_short()
-    uvloop.run(until_signalled())
+    with cleaning_up_at_ctrl_c():
+        uvloop.run(until_signalled())
 
 
 def run_to_exit(work: Callable[[], Awaitable[bool]]) -> NoReturn:

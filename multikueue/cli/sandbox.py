@@ -11,6 +11,7 @@ def sandbox(
         Path | None,
         typer.Option(
             "--dir",
+            metavar="DIR",
             file_okay=False,
             help="Keep state and logs here, and carry on from them. Default: a temporary folder.",
         ),
@@ -20,9 +21,8 @@ def sandbox(
     ] = False,
 ) -> None:
     """Run a hub and three real control planes with simulated nodes, until Ctrl-C."""
-    from rich.console import Console
-
+    from multikueue.cli.client.terminal import PipeConsole
     from multikueue.cli.running import run_service
     from multikueue.sandbox.foreground import serve
 
-    run_service(lambda: serve(folder, Console(highlight=False), with_bare=bare))
+    run_service(lambda: serve(folder, PipeConsole(highlight=False), with_bare=bare))

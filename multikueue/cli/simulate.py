@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from multikueue.cli.client.progress import progress
 from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Output
 from multikueue.model.durations import parse_duration
 from multikueue.model.errors import Problem
@@ -98,7 +99,7 @@ def simulate(
         traces = [inputs.history(history, seeds, kubeconfig, context, namespace)]
     if save_trace:
         outputs.save(traces, save_trace, trace)
-    with outputs.progress("Replaying jobs") as advance:
+    with progress("Replaying jobs") as advance:
         comparison = compare(traces, fleets, names, assumptions, advance)
     outputs.show(comparison, output)
     draw(comparison)

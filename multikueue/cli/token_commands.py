@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from multikueue.cli.options import Context, Format, Kubeconfig, Output
+from multikueue.cli import completion
+from multikueue.cli.options import Context, Format, Kubeconfig, ManifestFormat, Output
+from multikueue.model.errors import Problem
 from multikueue.model.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 
 token = typer.Typer(name="token", help="Let teams and programs sign in to the hub.")
@@ -22,6 +24,7 @@ def create(
             "-n",
             metavar="NAME",
             help="Where it has that role. Repeat it for more. The first is its default.",
+            autocompletion=completion.namespaces,
         ),
     ] = None,
     everywhere: Annotated[
@@ -33,6 +36,9 @@ def create(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A new file to write, for you alone.")
     ] = None,
+    form: Annotated[
+        ManifestFormat, typer.Option("-o", help="The kubeconfig's format.")
+    ] = ManifestFormat.YAML,
     server: Annotated[
         str | None,
         typer.Option(metavar="URL", help="How its holder reaches the hub. Default: as you do."),
@@ -44,9 +50,11 @@ def create(
     from multikueue.cli.client import tokens
     from multikueue.cli.client.connection import run
 
+    if str(output) in set(ManifestFormat):
+        raise Problem(f"here --output names a file; for the format, write -o {output}")
     listed = [name.strip() for each in namespaces or () for name in each.split(",")]
     order = tokens.order(name, role, listed + [EVERY_NAMESPACE] * everywhere, expires, server)
-    run(kubeconfig, context, None, lambda hub: tokens.create(hub, order, output))
+    run(kubeconfig, context, None, lambda hub: tokens.create(hub, order, output, form))
 
 
 @token.command("list")
@@ -63,7 +71,12 @@ def list_tokens(
 @token.command()
 def revoke(
     name: Annotated[
-        str, typer.Argument(metavar="NAME", help="admin replaces the one in admin.kubeconfig.")
+        str,
+        typer.Argument(
+            metavar="NAME",
+            help="admin replaces the one in admin.kubeconfig.",
+            autocompletion=completion.tokens,
+        ),
     ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about admin.")] = False,
     kubeconfig: Kubeconfig = None,

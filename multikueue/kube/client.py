@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, ItemsView, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
@@ -23,6 +24,7 @@ PAGE_SIZE = 500
 # and the server may escape each of their bytes as six.
 _READ_BUFFER_BYTES = 5 * 2**20
 _CLOSED = "the connection closed"
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
 
 T = TypeVar("T")
@@ -121,10 +123,22 @@ class KubeClient:
     ) -> Object:
         timeout = aiohttp.ClientTimeout(total=seconds)
         async with self._open(method, path, body, query, headers, timeout) as response:
-            try:
-                return msgspec.json.decode(await response.read(), type=Object)
-            except msgspec.DecodeError:
-                raise self.not_kubernetes() from None
+            return await self._object_in(response)
+
+    async def create_with_warnings(
+        self, path: str, obj: Object, query: Query, headers: Mapping[str, str] | None
+    ) -> tuple[Object, list[str]]:
+        """Also what kubectl would print after `Warning:`."""
+        timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS)
+        async with self._open("POST", path, obj, query, headers, timeout) as response:
+            quoted = _WARNING.findall(",".join(response.headers.getall("Warning", ())))
+            return await self._object_in(response), [re.sub(r"\\(.)", r"\1", q) for q in quoted]
+
+    async def _object_in(self, response: aiohttp.ClientResponse) -> Object:
+        try:
+            return msgspec.json.decode(await response.read(), type=Object)
+        except msgspec.DecodeError:
+            raise self.not_kubernetes() from None
 
     def read(self, reply: Object, into: type[T]) -> T:
         """A gateway in place of the server may answer 200 with any JSON at all."""

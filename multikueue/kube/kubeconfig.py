@@ -121,7 +121,7 @@ def from_file(
             return {file: _document(str(file), file.read_bytes()) for file in files}
         if path is None and "KUBERNETES_SERVICE_HOST" in os.environ:
             return {POD_ACCOUNT / "kubeconfig": _pod_account()}
-        raise Problem("no such file")
+        raise Problem("no such file" + ("" if path else "; give one in KUBECONFIG or --kubeconfig"))
 
     return Kubeconfig(paths, read, context, on_terminal)
 

@@ -8,10 +8,9 @@ from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import pytest
 import yaml
 
-from multikueue.cli.main import main
+from multikueue.cli.commands import run
 
 
 class Command:
@@ -38,8 +37,18 @@ class Command:
     async def run(self, *args):
         """Exit code, output and errors."""
         self._monkeypatch.setattr(sys, "argv", ["multikueue", *self.flags, *map(str, args)])
-        ending = await asyncio.to_thread(pytest.raises, SystemExit, main)
-        return ending.value.code or 0, *self._capsys.readouterr()
+        return await asyncio.to_thread(run), *self._capsys.readouterr()
+
+    async def completions(self, *words):
+        """What bash would offer for the last word."""
+        words = "multikueue", *self.flags, *words
+        with self._monkeypatch.context() as patch:
+            patch.setenv("_MULTIKUEUE_COMPLETE", "complete_bash")
+            patch.setenv("COMP_WORDS", "\n".join(words))
+            patch.setenv("COMP_CWORD", str(len(words) - 1))
+            code, out, err = await self.run()
+        assert (code, err) == (0, "")
+        return out.split()
 
     @asynccontextmanager
     async def running(self, *args):

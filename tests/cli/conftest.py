@@ -1,34 +1,12 @@
-from types import SimpleNamespace
-
 import pytest
 
 pytest.register_assert_rewrite("tests.hub.rig", "tests.cli.command")
 
 from tests.cli.command import Command  # noqa: E402
-from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub import fleet_fixtures  # noqa: E402
 
-
-@pytest.fixture(scope="session")
-def workers(fleet):
-    return {
-        name: SimpleNamespace(kubeconfig=w.plane.kubeconfig, client=w.client)
-        for name, w in fleet.workers.items()
-    }
-
-
-@pytest.fixture(scope="module")
-async def hub(workers, tmp_path_factory):
-    flags = "--fair-sharing", "--keep-remote", "1h"
-    async with running_hub(tmp_path_factory.mktemp("hub"), workers, flags) as hub:
-        yield hub
-
-
-@pytest.fixture
-async def rig(hub, workers):
-    if not hub.process.running:
-        await hub.process.start()
-    async with checked_rig(hub, workers) as rig:
-        yield rig
+workers, rig = fleet_fixtures.workers, fleet_fixtures.rig
+hub = fleet_fixtures.hub_for_each("module")
 
 
 @pytest.fixture

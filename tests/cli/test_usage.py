@@ -8,7 +8,6 @@ import pytest
 
 from multikueue.cli.client.container_log import for_terminal
 from multikueue.cli.client.waterfall import lines_of
-from multikueue.cli.main import app
 from multikueue.cli.text import amount, duration
 from multikueue.dispatch.reports import Stage, Trace
 from multikueue.model.text import printable
@@ -16,23 +15,22 @@ from multikueue.model.text import printable
 
 async def test_version_and_help(offline):
     assert await offline("--version") == f"multikueue {version('multikueue')}\n"
-    overview = await offline()
-    for command in app.registered_commands:
-        name = command.name or command.callback.__name__
-        assert f" {name} " in overview
-        assert f"Usage: multikueue {name}" in await offline(name, "-h")
+    assert "Usage: multikueue" in await offline()
 
 
-def test_no_heavy_library_is_imported_before_a_command_runs():
-    code = "import sys, multikueue.cli.main; print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "needed"), [("commands", set()), ("client.listing", {"aiohttp", "rich"})]
+)
+def test_a_heavy_library_is_imported_only_by_a_command_that_needs_it(module, needed):
+    code = f"import sys, multikueue.cli.{module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"aiohttp", "grpc", "kubernetes_asyncio", "networkx", "rich"} & set(loaded)
+    assert {"aiohttp", "grpc", "kubernetes_asyncio", "networkx", "rich"} & set(loaded) == needed
 
 
 @pytest.mark.parametrize(
     ("args", "code", "advice"),
     [
-        ("get", 1, "give a kubeconfig for the hub"),
+        ("get --kubeconfig absent", 1, "give a kubeconfig for the hub"),
         ("get -o yaml", 2, "See `multikueue get --help`"),
         ("gte", 2, "'get'"),
         ("cancel", 1, "name the jobs to cancel"),

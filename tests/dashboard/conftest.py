@@ -1,7 +1,6 @@
 import os
 import shutil
 from contextlib import AsyncExitStack
-from types import SimpleNamespace
 
 import pytest
 from playwright.async_api import async_playwright, expect
@@ -9,7 +8,10 @@ from playwright.async_api import async_playwright, expect
 pytest.register_assert_rewrite("tests.hub.rig", "tests.dashboard.browsing")
 
 from tests.dashboard.browsing import admin_token, browsing, sign_in  # noqa: E402
-from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub import fleet_fixtures  # noqa: E402
+
+workers, rig = fleet_fixtures.workers, fleet_fixtures.rig
+hub = fleet_fixtures.hub_for_each("package")
 
 _NO_CALLS_HOME = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -28,29 +30,6 @@ async def browser():
         await playwright.chromium.launch(executable_path=chromium, args=_NO_CALLS_HOME) as browser,
     ):
         yield browser
-
-
-@pytest.fixture(scope="session")
-def workers(fleet):
-    return {
-        name: SimpleNamespace(kubeconfig=w.plane.kubeconfig, client=w.client)
-        for name, w in fleet.workers.items()
-    }
-
-
-@pytest.fixture(scope="package")
-async def hub(workers, tmp_path_factory):
-    flags = "--fair-sharing", "--keep-remote", "1h"
-    async with running_hub(tmp_path_factory.mktemp("hub"), workers, flags) as hub:
-        yield hub
-
-
-@pytest.fixture
-async def rig(hub, workers):
-    if not hub.process.running:
-        await hub.process.start()
-    async with checked_rig(hub, workers) as rig:
-        yield rig
 
 
 @pytest.fixture

@@ -9,7 +9,9 @@ from multikueue.cli.options import Context, Format, Namespace, Output
 
 
 def bench(
-    jobs: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")] = 200,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=1_000_000, metavar="N", help="How many to submit.")
+    ] = 200,
     rate: Annotated[
         float, typer.Option(min=0, metavar="PER_SECOND", help="0 submits them in one burst.")
     ] = 0,

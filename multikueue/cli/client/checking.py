@@ -11,7 +11,8 @@ import yaml
 from multikueue.cli.client import terminal
 from multikueue.cli.client.capacity import cluster_in, read_top
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.options import Format
+from multikueue.cli.client.progress import progress
+from multikueue.cli.options import Format, ManifestFormat
 from multikueue.cli.text import counted
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.dispatch.onboarding.reports import Check, Proposal
@@ -32,7 +33,8 @@ async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:
     clusters = [cluster_in(top, name) for name in names] or top.clusters
     if not clusters:
         raise Problem("the hub has no workers; add one with `multikueue cluster add`")
-    reports = await asyncio.gather(*(read_check(hub, cluster.name) for cluster in clusters))
+    with progress("Checking"):
+        reports = await asyncio.gather(*(read_check(hub, cluster.name) for cluster in clusters))
     if output is Format.JSON:
         terminal.show_json(reports)
     else:
@@ -56,27 +58,32 @@ def show_findings(report: Check) -> None:
     terminal.show(lines)
 
 
-async def bootstrap(hub: Hub, name: str) -> bool:
+async def bootstrap(hub: Hub, name: str, output: ManifestFormat) -> bool:
     cluster_in(await read_top(hub), name)
-    _propose(await read_bootstrap(hub, name), f"{name} has all that the hub names.")
+    _propose(await read_bootstrap(hub, name), f"{name} has all that the hub names.", output)
     return True
 
 
-async def import_queues(hub: Hub, everything: bool) -> bool:
+async def import_queues(hub: Hub, everything: bool, output: ManifestFormat) -> bool:
     report = await _report(hub, "import", all=str(everything))
-    _propose(msgspec.convert(report, Proposal), "The hub lacks none of its workers' queues.")
+    _propose(
+        msgspec.convert(report, Proposal), "The hub lacks none of its workers' queues.", output
+    )
     return True
 
 
-def show_manifests(objects: Iterable[Object]) -> None:
-    yaml.safe_dump_all(objects, sys.stdout, sort_keys=False, default_flow_style=None, width=100)
-    sys.stdout.flush()
+def show_manifests(objects: Iterable[Object], output: ManifestFormat = ManifestFormat.YAML) -> None:
+    if output is ManifestFormat.JSON:
+        terminal.show_json({"apiVersion": "v1", "kind": "List", "items": list(objects)})
+    else:
+        yaml.safe_dump_all(objects, sys.stdout, sort_keys=False, default_flow_style=None, width=100)
+        sys.stdout.flush()
 
 
-def _propose(proposal: Proposal, if_empty: str) -> None:
+def _propose(proposal: Proposal, if_empty: str, output: ManifestFormat) -> None:
     for note in proposal.notes if proposal.objects else [if_empty]:
         terminal.note(note)
-    show_manifests(proposal.objects)
+    show_manifests(proposal.objects, output)
 
 
 async def _report(hub: Hub, report: str, **query: str) -> Object:

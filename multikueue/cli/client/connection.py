@@ -2,23 +2,21 @@
 
 import asyncio
 import os
-import re
 import reprlib
-import signal
-import sys
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 import typer
 
 from multikueue.cli.client import terminal
+from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
 from multikueue.dispatch.reports import JOB_REPORTS
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.kubeconfig import Kubeconfig, from_file
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.names import is_dns_subdomain
 
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _WAY_IN = "give a kubeconfig for the hub in KUBECONFIG or --kubeconfig, or pick its --context"
 
 
@@ -38,24 +36,29 @@ Command = Callable[[Hub], Awaitable[bool]]
 
 def run(kubeconfig: str | None, context: str | None, namespace: str | None, work: Command) -> None:
     async def connected() -> bool:
-        async with AsyncExitStack() as stack:
-            try:
-                client = await stack.enter_async_context(KubeClient(of_user(kubeconfig, context)))
-            except Problem as problem:
-                raise Problem(f"{problem}; {_WAY_IN}") from None
+        async with connected_as_user(kubeconfig, context) as client:
             await _check_is_hub(client)
             return await work(Hub(client, namespace))
 
     if namespace:
         check_name(namespace, "namespace")
     terminal.show_warnings()
-    code = 0
-    try:
-        code = 0 if asyncio.run(connected()) else 1
-    except* BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
-        code = 128 + signal.SIGPIPE
-    raise typer.Exit(code)
+    with cleaning_up_at_ctrl_c():
+        went_well = asyncio.run(connected())
+    raise typer.Exit(0 if went_well else 1)
+
+
+@asynccontextmanager
+async def connected_as_user(
+    kubeconfig: str | None, context: str | None
+) -> AsyncIterator[KubeClient]:
+    async with AsyncExitStack() as stack:
+        try:
+            client = await stack.enter_async_context(KubeClient(of_user(kubeconfig, context)))
+        except Problem as problem:
+            has_advice = "; " in str(problem)
+            raise problem if has_advice else Problem(f"{problem}; {_WAY_IN}") from None
+        yield client
 
 
 def of_user(kubeconfig: str | None, context: str | None) -> Kubeconfig:
@@ -68,7 +71,7 @@ async def is_hub(client: KubeClient) -> bool:
 
 def check_name(name: str, what: str) -> str:
     """An empty name, or one of dots, would make a URL of something else."""
-    if not _NAME.fullmatch(name):
+    if not is_dns_subdomain(name):
         rule = "use lower-case letters, digits and '-'"
         raise Problem(f"{reprlib.repr(name)} cannot be the name of a {what}: {rule}")
     return name

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 
 from multikueue.cli.client.connection import Hub, check_name
+from multikueue.cli.client.progress import progress
 from multikueue.cli.client.terminal import complain
 from multikueue.dispatch.reports import JOB_REPORTS, JOB_SUMMARY, summary_name
-from multikueue.kube.client import PAGE_SIZE, KubeClient
+from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds import workload_name
 from multikueue.model.objects import Key, Object
@@ -194,15 +196,14 @@ async def _rows_named(hub: Hub, name: Name) -> list[JobRow]:
 
 
 async def _list_rows(client: KubeClient, namespace: str, query: Mapping[str, str]) -> list[JobRow]:
-    rows, query = [], {**query, **_WHOLE, "limit": str(PAGE_SIZE)}
-    while True:
-        page = await client.request(
-            "GET", JOB_SUMMARY.path(namespace), query=query, headers=_AS_TABLE
-        )
-        rows += _rows(page)
-        if not (token := page["metadata"].get("continue")):
-            return rows
-        query["continue"] = token
+    pages = client.pages(JOB_SUMMARY.path(namespace), {**query, **_WHOLE}, headers=_AS_TABLE)
+    rows = _rows(first := await anext(pages))
+    with progress("Listing") if first["metadata"].get("continue") else nullcontext() as measure:
+        async for page in pages:
+            rows += _rows(page)
+            if measure:
+                measure(len(rows))
+    return rows
 
 
 def _rows(table: Object) -> list[JobRow]:

@@ -14,6 +14,8 @@ from multikueue.cli.client.capacity import read_top
 from multikueue.cli.client.checking import reach_of, read_bootstrap, read_check, show_findings
 from multikueue.cli.client.connection import Hub, check_name, is_hub
 from multikueue.cli.client.evacuation import read_evacuation
+from multikueue.cli.client.parcels import creatable
+from multikueue.cli.client.progress import progress
 from multikueue.cli.client.worker_account import account_kubeconfig, apply, revoke_others
 from multikueue.dispatch.onboarding.reports import Check
 from multikueue.dispatch.policy import checks_secrets, namespaces_of
@@ -69,12 +71,15 @@ async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
         if known and terms.namespaces:
             await _check_strands_nothing(hub, name, terms.namespaces)
         user = await _own_user(hub, known)
-        wanted = grants(terms.account, terms.namespaces, user, secrets=terms.check_secrets)
-        with _as_administrator(worker):
+        kinds = [resource for resource, is_job in (await creatable(hub)).items() if is_job]
+        secrets = terms.check_secrets
+        wanted = grants(terms.account, terms.namespaces, user, secrets=secrets, kinds=kinds)
+        with _as_administrator(worker), progress(f"Making the hub's account on {name}"):
             await apply(worker, [*map(NAMESPACE.manifest, sorted(terms.namespaces or ())), *wanted])
             own = None if user else await account_kubeconfig(worker, terms.account, terms.server)
         await _register(hub, terms, own)
-        report = await _once_connected(hub, name)
+        with progress(f"Waiting for the hub to reach {name}"):
+            report = await _once_connected(hub, name)
         with _as_administrator(worker):
             await revoke_others(worker, terms.account, wanted)
         if wish.bootstrap and not report.is_shut_out:
@@ -184,8 +189,9 @@ async def _bootstrap(hub: Hub, worker: KubeClient, name: str) -> Check:
                 terminal.say(f"{resource.kind} {'/'.join(filter(None, key_of(obj)))} created")
     for note in proposal.notes:
         terminal.note(note)
-    while (report := await read_check(hub, name)).findings and time.monotonic() < deadline:
-        await asyncio.sleep(_LOOK_SECONDS)
+    with progress("Waiting for the hub to see them"):
+        while (report := await read_check(hub, name)).findings and time.monotonic() < deadline:
+            await asyncio.sleep(_LOOK_SECONDS)
     return report
 
 

@@ -28,7 +28,7 @@ class Parcel:
 
 async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
     """Namespaces first and jobs last, so that each finds what it needs. Otherwise in order."""
-    served = await _creatable(hub)
+    served = await creatable(hub)
     parcels = []
     seen: dict[tuple[str, Key], str] = {}
     for place, obj in manifests:
@@ -46,7 +46,7 @@ async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
     return sorted(parcels, key=lambda each: (each.resource.name != NAMESPACE.name, each.is_job))
 
 
-async def _creatable(hub: Hub) -> dict[Resource, bool]:
+async def creatable(hub: Hub) -> dict[Resource, bool]:
     """Each with whether its objects are jobs."""
     groups = (await hub.client.get("/apis"))["groups"]
     roots = [f"/apis/{each['groupVersion']}" for group in groups for each in group["versions"]]

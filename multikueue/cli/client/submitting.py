@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import aclosing
 
 from multikueue.cli.client import terminal
@@ -55,12 +55,13 @@ class _Sender:
     def __init__(self, hub: Hub, output: Format) -> None:
         self.receipts: list[Receipt] = []
         self._hub, self._output = hub, output
+        self._warned: set[str] = set()
 
     async def send_setting(self, parcel: Parcel) -> None:
         """Anything but a job. The jobs may depend on it, so a refusal stops them all."""
         client = self._hub.client
         try:
-            if isinstance(answer := await _create(client, parcel), dict):
+            if isinstance(answer := await self._create(parcel), dict):
                 self._acknowledge(answer, "Created")
             elif isinstance(answer, ApiError) and answer.reason == "AlreadyExists":
                 self._acknowledge(await _existing_twin(client, parcel), "Unchanged")
@@ -73,7 +74,7 @@ class _Sender:
         """Those that the hub took. It complains of the others."""
         queued, answered, is_sweep = [], 0, len(jobs) > MANY
         with progress_bar("Submitting", len(jobs)) as advance:
-            async with aclosing(_answers(self._hub.client, jobs)) as answers:
+            async with aclosing(_answers(self._create, jobs)) as answers:
                 async for job, answer in answers:
                     advance()
                     answered += 1
@@ -87,6 +88,21 @@ class _Sender:
             raise Problem(f"the last {unsent} of {len(jobs)} jobs were not sent; submit them again")
         return queued
 
+    async def _create(self, parcel: Parcel) -> Object | Problem:
+        # OpenTelemetry's convention for handing a trace to a child process.
+        traceparent = os.environ.get("TRACEPARENT", "").strip()
+        headers = {"traceparent": printable(traceparent)} if traceparent else None
+        client, path = self._hub.client, parcel.resource.path(parcel.key[0])
+        try:
+            obj, warnings = await client.create_with_warnings(path, parcel.obj, _STRICT, headers)
+        except Problem as problem:
+            return problem
+        for warning in warnings:
+            if warning not in self._warned:  # once for a whole sweep
+                self._warned.add(warning)
+                terminal.note(f"warning: {parcel.place}: {warning}")
+        return obj
+
     def _acknowledge(self, obj: Object, state: str, *, quietly: bool = False) -> Receipt:
         """Returns the receipt of its job, which for a pod is its group."""
         receipt = Receipt(obj["kind"], *key_of(obj), obj["metadata"]["uid"], state)
@@ -99,7 +115,7 @@ class _Sender:
 
 
 async def _answers(
-    client: KubeClient, jobs: list[Parcel]
+    create: Callable[[Parcel], Coroutine[None, None, Object | Problem]], jobs: list[Parcel]
 ) -> AsyncGenerator[tuple[Parcel, Object | Problem], None]:
     """In order. No job passes one that is a whole window ahead. It stops if the hub goes away."""
     window: deque[tuple[Parcel, asyncio.Task[Object | Problem]]] = deque()
@@ -108,7 +124,7 @@ async def _answers(
         while window or (sent < len(jobs) and not hub_is_away):
             room = 1 if sent <= _SENT_SINGLY else _SENT_AT_ONCE
             if len(window) < room and sent < len(jobs) and not hub_is_away:
-                window.append((jobs[sent], asyncio.create_task(_create(client, jobs[sent]))))
+                window.append((jobs[sent], asyncio.create_task(create(jobs[sent]))))
                 sent += 1
                 continue
             job, task = window.popleft()
@@ -118,17 +134,6 @@ async def _answers(
     finally:
         for _, task in window:
             task.cancel()
-
-
-async def _create(client: KubeClient, parcel: Parcel) -> Object | Problem:
-    # OpenTelemetry's convention for handing a trace to a child process.
-    traceparent = os.environ.get("TRACEPARENT", "").strip()
-    headers = {"traceparent": printable(traceparent)} if traceparent else None
-    try:
-        path = parcel.resource.path(parcel.key[0])
-        return await client.request("POST", path, parcel.obj, _STRICT, headers=headers)
-    except Problem as problem:
-        return problem
 
 
 async def _existing_twin(client: KubeClient, parcel: Parcel) -> Object:

@@ -26,12 +26,14 @@ _GAP = "  "
 _NARROWEST_WRAP = 20
 
 
-class _Console(Console):
+class PipeConsole(Console):
+    """Leaves a closed pipe to the command, which may have something to clean up."""
+
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError
 
 
-console = _Console(markup=False, highlight=False, emoji=False)
+console = PipeConsole(markup=False, highlight=False, emoji=False)
 
 
 def state(name: str) -> Cell:

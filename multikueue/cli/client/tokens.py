@@ -1,16 +1,19 @@
 """`multikueue token create`, `list` and `revoke`"""
 
+import json
 import os
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
+
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub, check_name
 from multikueue.cli.client.questions import confirm
 from multikueue.cli.client.terminal import Cell, Columns
-from multikueue.cli.options import Format
+from multikueue.cli.options import Format, ManifestFormat
 from multikueue.host.files import writing_private
 from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.model.durations import format_duration, parse_duration
@@ -40,14 +43,20 @@ def order(name: str, role: Role, namespaces: list[str], expires: str, server: st
     return Order(check_name(name, "token"), spec, server)
 
 
-async def create(hub: Hub, order: Order, file: Path | None) -> bool:
+async def create(hub: Hub, order: Order, file: Path | None, form: ManifestFormat) -> bool:
+    async def kubeconfig() -> bytes:
+        text = await _issue(hub, order)
+        if form is ManifestFormat.YAML:
+            return text
+        return f"{json.dumps(yaml.safe_load(text), indent=2)}\n".encode()
+
     if file is None:
-        sys.stdout.write((await _issue(hub, order)).decode())
+        sys.stdout.write((await kubeconfig()).decode())
     elif os.path.lexists(file):
         raise Problem(f"{file} exists, and may hold other credentials; remove it, or name another")
     else:
         with writing_private(file) as output:  # first, or a token could be made and lost
-            output.write(await _issue(hub, order))
+            output.write(await kubeconfig())
     return True
 
 

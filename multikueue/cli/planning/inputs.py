@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from multikueue.cli.client import connection, terminal
-from multikueue.cli.planning.outputs import progress
+from multikueue.cli.client.progress import progress
 from multikueue.kube.manifests import SUFFIXES
 from multikueue.kube.settings_file import read_settings
 from multikueue.model.durations import parse_duration

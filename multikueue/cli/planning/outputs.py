@@ -1,13 +1,10 @@
-"""The progress bar, the table, and the files that `simulate` writes."""
+"""The table and the files that `simulate` writes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.terminal import Cell, Columns
@@ -21,18 +18,6 @@ from multikueue.sim.planner.traces.csv_file import write_jobs
 from multikueue.sim.planner.traces.trace import Trace
 
 _PICTURES = (".png", ".svg", ".pdf")
-
-
-@contextmanager
-def progress(what: str) -> Iterator[Callable[[int, int], None]]:
-    """On standard error, and only in a terminal."""
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def save(traces: Sequence[Trace], path: Path, source: Path | None) -> None:

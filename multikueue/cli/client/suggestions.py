@@ -1,0 +1,49 @@
+"""The hub's names for shell completion, which must be quick and must never complain."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from multikueue.cli.client.connection import check_name
+from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
+from multikueue.kube.client import KubeClient
+from multikueue.kube.kubeconfig import from_file
+from multikueue.model.errors import Problem
+from multikueue.model.names import is_dns_subdomain
+from multikueue.model.resources import Resource
+
+_PATIENCE_SECONDS = 2
+_MOST = 1000
+
+
+def suggest(options: Mapping[str, Any], resource: Resource, begun: str) -> list[str]:
+    """`options` are those typed so far. It gives what it has found when its time is up."""
+    found: dict[str, None] = {}
+
+    async def search() -> None:
+        kubeconfig = from_file(options.get("kubeconfig"), options.get("context"))
+        async with asyncio.timeout(_PATIENCE_SECONDS), KubeClient(kubeconfig) as client:
+            namespace = options.get("namespace") or kubeconfig.namespace
+            path = resource.path(check_name(namespace, "namespace") if resource.namespaced else "")
+            async for name in _names(client, path, begun):
+                found[name] = None
+                if len(found) == _MOST:
+                    return
+
+    logging.disable()
+    with suppress(Problem, TimeoutError, KeyboardInterrupt), cleaning_up_at_ctrl_c():
+        asyncio.run(search())
+    logging.disable(logging.NOTSET)
+    return list(found)
+
+
+async def _names(client: KubeClient, path: str, begun: str) -> AsyncIterator[str]:
+    async for page in client.pages(path):
+        for item in page.get("items") or ():
+            name = item.get("job", item["metadata"])["name"]
+            if name[: len(begun)] > begun:  # they come in order
+                return
+            if name.startswith(begun) and is_dns_subdomain(name):  # zsh evaluates what it is given
+                yield name

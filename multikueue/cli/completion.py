@@ -1,0 +1,42 @@
+"""What the shell offers for a name. Typer itself completes commands, options and choices."""
+
+from collections.abc import Callable
+
+import typer
+
+from multikueue.model import resources
+from multikueue.model.resources import Resource
+
+Completer = Callable[[typer.Context, str], list[str]]
+
+
+def _names_of(resource: Resource) -> Completer:
+    def complete(context: typer.Context, begun: str) -> list[str]:
+        from multikueue.cli.client.suggestions import suggest
+
+        return suggest(context.params, resource, begun)
+
+    return complete
+
+
+clusters = _names_of(resources.MULTIKUEUE_CLUSTER)
+namespaces = _names_of(resources.NAMESPACE)
+priority_classes = _names_of(resources.WORKLOAD_PRIORITY_CLASS)
+
+
+def jobs(context: typer.Context, begun: str) -> list[str]:
+    from multikueue.dispatch.reports import JOB_SUMMARY
+
+    return _names_of(JOB_SUMMARY)(context, begun)
+
+
+def tokens(context: typer.Context, begun: str) -> list[str]:
+    from multikueue.model.tokens import TOKEN
+
+    return _names_of(TOKEN)(context, begun)
+
+
+def drills() -> list[str]:
+    from multikueue.sandbox.drills.run import DRILLS
+
+    return list(DRILLS)

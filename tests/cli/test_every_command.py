@@ -1,0 +1,154 @@
+"""What holds for every command. A new one is held to it as soon as it is in the table."""
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from multikueue.cli.commands import app
+from multikueue.host.certificates import write_kubeconfig
+from multikueue.host.ports import LOOPBACK
+from multikueue.model.worker_role import ACCOUNT
+from tests.cli.command import interrupt, line_with, saved
+from tests.hub.builders import job
+
+
+def walk(command, *path):
+    if not hasattr(command, "commands"):
+        yield " ".join(path), command
+    for name, each in getattr(command, "commands", {}).items():
+        yield from walk(each, *path, name)
+
+
+COMMANDS = dict(walk(get_command(app)))
+STARTS_SERVERS = {"demo", "sandbox"}
+NEEDS_NO_HUB = {*STARTS_SERVERS, "hub", "agent", "backup", "restore", "cluster role"}
+HANDLES_SIGNALS = {"agent", "bench"}  # which takes a main thread
+CLIENTS = [name for name in COMMANDS if name not in NEEDS_NO_HUB]
+PRINTS_NO_DATA = {
+    *(*STARTS_SERVERS, "hub", "agent", "dashboard"),  # they say how it goes
+    *("logs", "exec", "port-forward"),  # a job's own output
+    *("backup", "restore", "token revoke", "cluster add", "cluster pause", "cluster resume"),
+    *(f"cluster {verb}" for verb in ("cordon", "uncordon", "drain", "declare-dead", "remove")),
+}
+ARGUMENTS = {
+    "submit": "jobs.yaml",
+    "cancel": "a",
+    "retry": "a",
+    "reprioritize": "a --to 1",
+    "bench": "--context main",
+    "drill": "--evacuate a",
+    "simulate": "--history 1d",
+    "cluster add": "--context main",
+    "migrate setup": "--manager-context main",
+    "migrate to-hub": "a --manager-context main",
+    "migrate to-manager": "a --manager-context main",
+    "token create": "a --role admin",
+}
+"""To get as far as the hub, where a word for each required argument is not enough."""
+
+
+def invocation(name):
+    saved(job("a"))
+    required = [each for each in COMMANDS[name].params if each.required]
+    words = [[each.opts[0], "a"] if each.opts[0][0] == "-" else ["a"] for each in required]
+    return name.split() + (ARGUMENTS[name].split() if name in ARGUMENTS else [*chain(*words)])
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+async def test_it_explains_itself_and_each_of_its_options(offline, name):
+    command, (*group, verb) = COMMANDS[name], name.split()
+    assert command.help.endswith(".")
+    assert [each.name for each in command.params if not (each.help or each.hidden)] == []
+    assert f"Usage: multikueue {name}" in await offline(*name.split(), "-h")
+    assert f"See `multikueue {name} --help`" in await offline.fails(*name.split(), "--no", code=2)
+    assert verb in await offline.completions(*group, verb[:2])
+    assert "--help" in await offline.completions(*name.split(), "--h")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+async def test_it_takes_o_json_unless_it_prints_no_data(offline, name):
+    if name == "migrate setup":
+        pytest.xfail("it prints only YAML so far")
+    offered = await offline.completions(*name.split(), "-o", "j")
+    assert (offered == ["json"]) == (name not in PRINTS_NO_DATA)
+
+
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - STARTS_SERVERS - {"cluster role"}))
+async def test_with_nothing_set_up_it_says_what_to_do_in_one_line(offline, name):
+    if name in HANDLES_SIGNALS:
+        async with offline.running(*invocation(name)) as process:
+            [said] = (await process.communicate())[1].decode().splitlines()
+        assert process.returncode == 1
+    else:
+        said = await offline.fails(*invocation(name))
+    assert re.search(r"\b(give|pass|set) .*--[a-z]", said), said
+
+
+def test_help_names_the_account_that_is_the_default():
+    [account] = (each for each in COMMANDS["cluster role"].params if each.name == "account")
+    assert f"Default: {ACCOUNT}." in account.help
+
+
+@pytest.fixture
+async def silent_hub(offline, monkeypatch):
+    """It never answers. The event is set once a client is waiting for it."""
+    called = asyncio.Event()
+
+    async def listen(reader, writer):
+        called.set()
+        with suppress(ConnectionError):
+            await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(listen, LOOPBACK, 0) as server:
+        url = f"https://{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
+        write_kubeconfig(Path("silent"), name="main", server=url, ca=b"", token="a")
+        monkeypatch.setenv("KUBECONFIG", "silent")
+        yield called
+
+
+def quick_for(names, *chosen):
+    return [pytest.param(n, marks=() if n in chosen else pytest.mark.long) for n in names]
+
+
+@pytest.mark.parametrize("name", quick_for(CLIENTS, "get"))
+async def test_ctrl_c_ends_its_wait_for_the_hub_without_a_word(offline, silent_hub, name):
+    async with offline.running(*invocation(name)) as process:
+        await silent_hub.wait()
+        assert await interrupt(process) == ""
+
+
+@pytest.mark.parametrize("module", ["typer._click", "msgspec._core", "aiohttp.helpers"])
+async def test_ctrl_c_among_the_imports_is_as_quiet(offline, silent_hub, monkeypatch, module):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    async with offline.running("get") as process:
+        await line_with(process.stderr, module)
+        process.send_signal(signal.SIGINT)
+        _, err = await process.communicate()
+    assert process.returncode in (-signal.SIGINT, 128 + signal.SIGINT)  # one to a shell
+    assert all(line.startswith(b"import time:") for line in err.splitlines()), err
+
+
+@pytest.mark.parametrize(
+    "words",
+    quick_for(
+        [*(f"{name} -h" for name in COMMANDS), "--version", "cluster role", "drill --list"],
+        *("get -h", "--version", "cluster role"),
+    ),
+)
+def test_a_closed_pipe_ends_it_without_a_word(words):
+    reading, writing = os.pipe()
+    os.close(reading)
+    argv = sys.executable, "-m", "multikueue", *words.split()
+    with os.fdopen(writing) as pipe:
+        ended = subprocess.run(argv, stdout=pipe, stderr=subprocess.PIPE)
+    assert (ended.returncode, ended.stderr) == (128 + signal.SIGPIPE, b"")
