@@ -37,3 +37,8 @@ class FieldError(Problem):
         super().__init__(f"{field}: {message}")
         self.field = field
         self.message = message
+
+
+def first_error(error: BaseException) -> BaseException:
+    """Of a task group's, which may hold those of other groups."""
+    return first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -24,6 +24,11 @@ class Resource:
         return f"{self.group}/{self.version}" if self.group else self.version
 
     @property
+    def type_meta(self) -> Object:
+        """The two fields by which an object, or a reference to one, says what it is."""
+        return {"apiVersion": self.api_version, "kind": self.kind}
+
+    @property
     def name(self) -> str:
         """As kubectl and RBAC errors spell it, such as `jobs.batch`."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
@@ -36,7 +41,7 @@ class Resource:
 
     def manifest(self, name: str, namespace: str = "", **fields: object) -> Object:
         metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, **fields}
+        return self.type_meta | {"metadata": metadata, **fields}
 
 
 def _kueue(kind: str, plural: str, *short_names: str, namespaced: bool = False) -> Resource:

@@ -13,6 +13,7 @@ from multikueue.host.files import private_folder, sole_use_of
 from multikueue.host.processes import Child
 from multikueue.kube.client import KubeClient
 from multikueue.kube.manifests import read_documents
+from multikueue.model.errors import first_error
 from multikueue.model.objects import Object
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
 from multikueue.sandbox import launchers
@@ -141,5 +142,5 @@ async def start_workers(
                 for spec in clusters
             }
     except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+        raise first_error(failures) from None
     return {name: start.result() for name, start in starts.items()}

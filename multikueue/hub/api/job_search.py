@@ -1,6 +1,5 @@
 """The fleet's `jobs`: one page of a search, with counts, in the namespaces that the user sees."""
 
-import base64
 import reprlib
 from itertools import islice
 from weakref import WeakKeyDictionary
@@ -14,6 +13,7 @@ from multikueue.dispatch.reports import Summary
 from multikueue.dispatch.standing import STATES, requests_of
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.hub.api.continuation import place_in, token_for
 from multikueue.hub.api.job_index import SHORT_TURN_SECONDS, JobIndex
 from multikueue.hub.api.streams import Pacer
 from multikueue.model.kinds import JobKind
@@ -45,7 +45,6 @@ class JobPage(msgspec.Struct, frozen=True, kw_only=True):
 
 
 async def search(call: Call) -> web.Response:
-    call.view.find(call.leader, ("", call.name))
     return call.respond(msgspec.json.encode(await _page(call)))
 
 
@@ -74,7 +73,7 @@ async def _page(call: Call) -> JobPage:
         counts=counts,
         namespaces=sorted(filter(call.user.sees, namespaces)),
         jobs=jobs,
-        next=_token(positions[limit - 1]) if len(positions) > limit else None,
+        next=token_for(positions[limit - 1]) if len(positions) > limit else None,
     )
 
 
@@ -111,13 +110,5 @@ def _choices(call: Call, parameter: str, known: tuple[str, ...]) -> tuple[str, .
 
 
 def _start(call: Call) -> Position | None:
-    if not (token := call.request.query.get("continue")):
-        return None
-    try:
-        return msgspec.json.decode(base64.urlsafe_b64decode(token), type=Position)
-    except ValueError:
-        raise statuses.bad_request("the continue token is not one that the hub gave") from None
-
-
-def _token(position: Position) -> str:
-    return base64.urlsafe_b64encode(msgspec.json.encode(position)).decode()
+    token = call.request.query.get("continue")
+    return place_in(token, Position) if token else None

@@ -8,7 +8,6 @@ import msgspec
 from aiohttp import web
 from prometheus_client import Metric
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME
 from multikueue.dispatch.latency import Sample, latency_of
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call, Visit
@@ -26,8 +25,6 @@ async def scrape(visit: Visit) -> web.Response:
 
 
 async def latency(call: Call) -> web.Response:
-    if call.name != FLEET_NAME:
-        raise statuses.not_found(call.resource, call.name)
     try:
         period = max(1, parse_duration(call.request.query.get("since", "1h"), "since"))
     except FieldError as error:

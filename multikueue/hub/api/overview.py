@@ -1,6 +1,6 @@
 """Reports on the whole fleet, as subresources of its one `Fleet`."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 import msgspec
 from aiohttp import web
@@ -9,18 +9,23 @@ from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.fleet_reports import FLEET_NAME, Evacuation, Top, Tree
 from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.hub.api import job_search, metrics, onboarding, statuses
-from multikueue.hub.api.calls import Call, Endpoint
+from multikueue.hub.api.calls import Call, Endpoint, Handler
 from multikueue.hub.auth.access import Access
 from multikueue.hub.auth.scope import visible_queues
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
 
 
-def _report(
-    make: Callable[[Dispatcher, Call], object],
-) -> Callable[[Call], Awaitable[web.Response]]:
-    async def handler(call: Call) -> web.Response:
+def _subresource(answer: Handler, access: Access = Access.ADMIN) -> Endpoint:
+    async def handler(call: Call) -> web.StreamResponse:
         if call.name != FLEET_NAME:
             raise statuses.not_found(call.resource, call.name)
+        return await answer(call)
+
+    return Endpoint(handler, access)
+
+
+def _report(make: Callable[[Dispatcher, Call], object]) -> Handler:
+    async def handler(call: Call) -> web.Response:
         body = msgspec.json.encode(make(call.leader.dispatcher, call))
         await call.leader.catalog.commits.barrier()  # the dispatcher runs ahead of the commits
         return call.respond(body)
@@ -44,15 +49,15 @@ def _evacuation(dispatcher: Dispatcher, call: Call) -> Evacuation:
 
 
 REPORTS = {
-    "tree": Endpoint(_report(_tree), Access.MEMBER),
-    "top": Endpoint(_report(_top), Access.MEMBER),
-    "latency": Endpoint(metrics.latency, Access.MEMBER),
-    "jobs": Endpoint(job_search.search, Access.MEMBER),
-    "check": Endpoint(onboarding.check),
-    "bootstrap": Endpoint(onboarding.bootstrap),
-    "import": Endpoint(onboarding.import_queues),
-    "evacuation": Endpoint(_report(_evacuation), Access.FLEET_VIEWER),
-    "differences": Endpoint(
+    "tree": _subresource(_report(_tree), Access.MEMBER),
+    "top": _subresource(_report(_top), Access.MEMBER),
+    "latency": _subresource(metrics.latency, Access.MEMBER),
+    "jobs": _subresource(job_search.search, Access.MEMBER),
+    "check": _subresource(onboarding.check),
+    "bootstrap": _subresource(onboarding.bootstrap),
+    "import": _subresource(onboarding.import_queues),
+    "evacuation": _subresource(_report(_evacuation), Access.FLEET_VIEWER),
+    "differences": _subresource(
         _report(lambda dispatcher, _: dispatcher.restoration.differences()), Access.FLEET_VIEWER
     ),
 }

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from multikueue.host.ports import LOOPBACK
+from multikueue.host.serving import serving
 from multikueue.model.objects import Key, parse_time
 
 
@@ -61,13 +62,8 @@ async def serving_logs(
 
     app = web.Application()
     app.router.add_get("/containerLogs/{namespace}/{pod}/{container}", container_logs)
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, LOOPBACK, port, ssl_context=tls).start()
+    async with serving(app, LOOPBACK, port, tls):
         yield
-    finally:
-        await runner.cleanup()
 
 
 async def _render(log: PodLog, options: Mapping[str, str]) -> AsyncIterator[bytes]:
