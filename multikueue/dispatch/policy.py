@@ -4,7 +4,6 @@ from enum import StrEnum
 from typing import Annotated
 
 import msgspec
-import yaml
 from msgspec import Meta
 
 from multikueue.model import labels
@@ -19,6 +18,7 @@ from multikueue.model.kueue.common import ShortName
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.pods import read_pod_set
 from multikueue.model.strategic_patch import patch_pod_template
+from multikueue.model.yaml_documents import Unreadable, read_yaml
 
 Price = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
@@ -136,17 +136,28 @@ def checks_secrets(cluster: Object) -> bool:
 def settings_of(cluster: Object) -> ClusterSettings:
     """Of a MultiKueueCluster. Raises FieldError."""
     path = f"metadata.annotations[{labels.CLUSTER_SETTINGS}]"
-    try:
-        document = yaml.safe_load(annotations_of(cluster).get(labels.CLUSTER_SETTINGS, ""))
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise FieldError(path, f"is not valid YAML: {' '.join(str(error).split())}") from error
-    for name, each in decode(document or {}, _Flavors, path).flavors.items():
+    document = _one_document(annotations_of(cluster).get(labels.CLUSTER_SETTINGS, ""), path)
+    for name, each in decode(document, _Flavors, path).flavors.items():
         decode(each, FlavorSettings, f"{path}.flavors[{name}]")  # so that an error has its name
-    settings = decode(document or {}, ClusterSettings, path)
+    settings = decode(document, ClusterSettings, path)
     for name, flavor in settings.flavors.items():
         if flavor.pod_template_patch:
             _try_out(flavor.pod_template_patch, f"{path}.flavors[{name}].podTemplatePatch")
     return settings
+
+
+def _one_document(text: str, path: str) -> object:
+    def refuse(repeat: Unreadable) -> None:
+        raise repeat
+
+    try:
+        documents = read_yaml(path, text, aliased_mib=1, on_repeat=refuse)
+        found = [each.value for each in documents if each.value is not None]
+    except Unreadable as error:
+        raise FieldError(path, f"line {error.line}: {error.message}") from None
+    if len(found) > 1:
+        raise FieldError(path, "must be one map of settings: remove the --- between them")
+    return found[0] if found else {}
 
 
 def _try_out(patch: Object, path: str) -> None:

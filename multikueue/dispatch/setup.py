@@ -8,12 +8,13 @@ from multikueue.admission.reasons import Barred
 from multikueue.dispatch.actions import Identified
 from multikueue.dispatch.automation import is_automated, with_quotas, workers_sum
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
-from multikueue.dispatch.policy import mode_of, settings_of
+from multikueue.dispatch.policy import ClusterSettings, Mode, mode_of, settings_of
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, find_condition, with_condition
+from multikueue.model.errors import FieldError
 from multikueue.model.objects import Key, Object, annotations_of, dig, key_of
 from multikueue.model.resources import (
     ADMISSION_CHECK,
@@ -37,6 +38,7 @@ class Setup:
         self._reservations = reservations
         self._stale = world.graph.stale_statuses
         self._summed: set[str] = set()
+        self._bad_settings: dict[str, Barred] = {}
 
     def apply(
         self, resource: Resource, key: Key, obj: Object | None, cluster_id: str | None
@@ -45,7 +47,7 @@ class Setup:
         name, world = key[1], self._world
         if resource is MULTIKUEUE_CLUSTER:
             if obj:
-                self._federation.add(name, cluster_id, mode_of(obj), settings_of(obj))
+                self._add_worker(name, cluster_id, obj)
             else:
                 self._federation.remove(name)
             self.worker_changed(name)
@@ -96,6 +98,7 @@ class Setup:
         if resource is MULTIKUEUE_CLUSTER:
             trouble = self._federation.workers[name].trouble
             fault = Barred("ClientConnectionFailed", trouble) if trouble else None
+            fault = self._bad_settings.get(name, fault)
         elif resource is ADMISSION_CHECK:
             fault = self._why_inactive(name)
         else:
@@ -105,6 +108,17 @@ class Setup:
         active = condition("Active", fault is None, reason, message, now)
         active["observedGeneration"] = obj["metadata"]["generation"]
         return {"conditions": with_condition(conditions_of(obj), active)}
+
+    def _add_worker(self, name: str, cluster_id: str | None, cluster: Object) -> None:
+        """Stored settings that cannot be read must not stop the hub, where they are mended."""
+        mode = mode_of(cluster)
+        self._bad_settings.pop(name, None)
+        try:
+            settings = settings_of(cluster)
+        except FieldError as error:
+            self._bad_settings[name] = Barred("BadSettings", f"it gets no new jobs: {error}")
+            mode, settings = Mode.CORDONED if mode is Mode.OPEN else mode, ClusterSettings()
+        self._federation.add(name, cluster_id, mode, settings)
 
     def _look_afresh(self, worker: str | None = None) -> None:
         self._surveys.forget(worker)

@@ -10,7 +10,7 @@ import msgspec
 from multikueue.kube.documents import Document, parse
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError, Problem
-from multikueue.model.objects import Object
+from multikueue.model.objects import Object, without_nulls
 
 STDIN = "-"
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -88,7 +88,7 @@ def _objects(place: str, value: Any) -> Iterator[Manifest]:
         raise Problem(f"{place}: {error}") from None
     if not (metadata.name or metadata.generate_name):
         raise Problem(f"{place}: metadata.name or metadata.generateName is required")
-    yield Manifest(place, value)
+    yield Manifest(place, without_nulls(value))
 
 
 def _items(place: str, listing: Object) -> Iterator[Manifest]:

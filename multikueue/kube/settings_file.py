@@ -6,6 +6,7 @@ struct of its own, gets its key in the file, its variable and its errors from th
 
 import os
 import re
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -76,6 +77,10 @@ def _document(file: Path) -> Object:
     document, *more = read_documents(file) or [{}]
     if more or not isinstance(document, dict):
         raise Problem(f"{file} must hold one map of settings")
+    if isinstance(kind := document.get("kind"), str) and "apiVersion" in document:
+        what = "Kueue's own" if kind == "Configuration" else "a Kubernetes"
+        advice = "a settings file has only the keys that docs/configuration.md lists"
+        raise Problem(f"{file} holds {what} {reprlib.repr(kind)}, and {advice}")
     return document
 
 

@@ -94,7 +94,7 @@ async def test_bad_settings_are_refused_with_their_path_and_the_old_ones_stay(ri
         ("spilloverDelay: 1h", "unknown field spilloverDelay"),
         ("price: -1", "settings].price: expected float >= 0"),
         ("capacity: cheap", "settings].capacity: invalid enum value 'cheap'"),
-        ("price: [1", "settings]: is not valid YAML"),
+        ("price: [1", "settings]: line 2: not valid YAML"),
         (
             "flavors: {nd-a100: {podTemplatePatch: {spec: {containers: [{image: x}]}}}}",
             "settings].flavors[nd-a100].podTemplatePatch",

@@ -57,6 +57,11 @@ def test_encodings_and_line_ends_make_no_difference(read, encoding, newline):
     assert obj == config_map("é") | {"data": {"run": "one\ntwo\n"}}
 
 
+@pytest.mark.parametrize("text", [f"---\n{SCRIPT}", json.dumps(config_map("é")) + "\n"])
+def test_joined_files_may_each_have_a_byte_order_mark(read, text):
+    assert read(text.encode("utf-8-sig") * 2) == read(text * 2)
+
+
 def test_each_object_knows_its_place_and_empty_documents_are_skipped(read):
     listing = {"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "b"}}]}
     text = f"# note\n---\n{HEAD}metadata: {{name: a}}\n---\n---\n{json.dumps(listing)}\n---\n"
@@ -86,6 +91,9 @@ def test_a_repeated_inner_key_is_a_warning_and_the_later_one_counts(read, caplog
 
 
 ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+TOWER = "a0: &a0 x\n" + "".join(
+    f"a{n + 1}: &a{n + 1} {'[' * 150}*a{n}{']' * 150}\n" for n in (0, 1)
+)
 MISTAKES = {
     "f:4: not valid YAML at column 1: found character that cannot start any token; indent": (
         HEAD + "metadata:\n\tname: a\n"
@@ -99,8 +107,12 @@ MISTAKES = {
     "f:3: no &base ends before this": HEAD + "metadata: *base\n",
     "f:1: .inf is not a number that JSON can hold": "a: .inf",
     "f:2: not valid JSON at column 5": '{"a": 1,\n"b" 2]',
-    "f:1: it is nested too deeply": "[" * 1000 + "]" * 1000,
+    "f:1: it is nested more than 200 deep": "[" * 1000 + "]" * 1000,
+    "f:2: it is nested more than 200 deep": "{}\n" + '{"a":' * 300 + "1" + "}" * 300,
+    "f:3: it is nested more than 200 deep": TOWER,
     "aliases expand to more than 64 MiB": ALIASES,
+    "f:39: aliases expand to more than": "---\n".join([ALIASES[: ALIASES.index("a19:")]] * 9),
+    "f:1: not valid YAML": "a: !%ff%fe 1",
     "f:1: expected an object with apiVersion and kind": "- 1",
     "f:1: metadata.name or metadata.generateName is required": HEAD + "metadata: {}",
     "f:1: metadata.name": HEAD + "metadata: {name: 123}",
