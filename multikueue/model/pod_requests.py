@@ -9,7 +9,7 @@ import msgspec
 
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object, dig
-from multikueue.model.quantity import round_up, to_nanos, to_non_negative_nanos
+from multikueue.model.quantity import in_whole_millis, round_up, to_nanos, to_non_negative_nanos
 from multikueue.model.selectors import is_qualified_name
 
 Nanos = dict[str, int]
@@ -79,16 +79,16 @@ def _of_containers(pod: PodResources, path: str, bounds: _Range, problems: list[
         resources = container.resources or Resources()
         return _requests(resources, f"{path}.{where}.resources", bounds, problems)
 
+    # Only a container's own resources are visited, or many containers would take quadratic time.
     running: Nanos = {}
     starting: Nanos = {}
     for index, container in enumerate(pod.init_containers or ()):
-        with_sidecars = _sum(running, requests_of(container, f"initContainers[{index}]"))
-        if container.restart_policy == "Always":
-            running = with_sidecars
-        else:
-            starting = _larger(starting, with_sidecars)
+        peak = running if container.restart_policy == "Always" else starting
+        for name, nanos in requests_of(container, f"initContainers[{index}]").items():
+            peak[name] = max(peak.get(name, 0), running.get(name, 0) + nanos)
     for index, container in enumerate(pod.containers):
-        running = _sum(running, requests_of(container, f"containers[{index}]"))
+        for name, nanos in requests_of(container, f"containers[{index}]").items():
+            running[name] = running.get(name, 0) + nanos
     return _larger(running, starting)
 
 
@@ -112,7 +112,7 @@ def _read(quantities: Object | None, path: str) -> Nanos:
             raise FieldError(path, f"{reprlib.repr(name)} is not a valid resource name")
         if name == "pods":
             raise FieldError(f"{path}[pods]", "is reserved: the queue counts pods by itself")
-        read[name] = to_non_negative_nanos(quantity, f"{path}[{name}]")
+        read[name] = in_whole_millis(to_non_negative_nanos(quantity, f"{path}[{name}]"))
     return read
 
 

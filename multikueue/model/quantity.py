@@ -2,7 +2,7 @@
 
 An *amount* is what quota counts: millicores for `cpu`, and base units for every other resource.
 Figures that still have to be added up are kept in *nanos*, which is all the precision that
-Kubernetes keeps, so that they are rounded only once.
+Kubernetes keeps.
 """
 
 import re
@@ -55,6 +55,11 @@ def round_up(resource: str, nanos: int) -> int:
     return -(-nanos // _nanos_per_amount(resource))
 
 
+def in_whole_millis(nanos: int) -> int:
+    """The API server rounds each of a pod's figures up to this, before any are added."""
+    return nanos + -nanos % _NANOS_PER_MILLI
+
+
 def in_base_units(resource: str, amount: float) -> float:
     """Cores for `cpu`. Other amounts are in base units already."""
     return amount * _nanos_per_amount(resource) / NANOS_PER_UNIT
@@ -91,6 +96,6 @@ def _parse(text: str) -> int | None:
 
 
 def positive(text: str, field: str) -> int:
-    if not (text.isdecimal() and len(text) <= 10 and 0 < int(text) < 2**31):
+    if not (text.isascii() and text.isdecimal() and len(text) <= 10 and 0 < int(text) < 2**31):
         raise FieldError(field, f"{text[:64]!r} is not a positive whole number")
     return int(text)

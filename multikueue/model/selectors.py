@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from multikueue.model.errors import FieldError
+from multikueue.model.names import is_dns_subdomain
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
 
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _CLAUSE = re.compile(
     r"""\s*+(?: !\s*+(?P<absent>[^\s!=<>(),]++)
@@ -69,7 +69,7 @@ def could_match(selector: Selector, labels: Mapping[str, str]) -> bool:
 def is_qualified_name(text: str) -> bool:
     """Whether it may be the key of a label or a taint, or the name of a resource."""
     prefix, slash, name = text.rpartition("/")
-    if slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix)):
+    if slash and not is_dns_subdomain(prefix):
         return False
     return _NAME.fullmatch(name) is not None
 

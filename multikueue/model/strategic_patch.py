@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object, dig
 
@@ -22,6 +24,7 @@ _MERGE_KEYS = {
 }
 _ORDER = "$setElementOrder/"
 _DIRECTIVES = ("$patch", "$retainKeys", _ORDER, "$deleteFromPrimitiveList/")
+_MOST_REMERGED_BYTES = 2**20
 
 
 def patch_pod_template(template: Object, patch: Object) -> Object:
@@ -40,36 +43,56 @@ def patch_pod_template(template: Object, patch: Object) -> Object:
 
 def strategic_patch(target: Any, patch: Any) -> Any:
     """A merge patch that also merges some lists item by item, and takes `$` directives."""
-    if not isinstance(patch, dict):
-        return patch
-    if patch.get("$patch") == "delete":
-        return None
-    replaces = patch.get("$patch") == "replace" or not isinstance(target, dict)
-    merged = {} if replaces else dict(target)
-    if isinstance(kept := patch.get("$retainKeys"), list):
-        merged = {name: merged[name] for name in kept if isinstance(name, str) and name in merged}
-    for name, value in patch.items():
-        if name in _MERGE_KEYS and isinstance(value, list):
-            merged[name] = _merge_items(merged.get(name), value, name)
-        elif not name.startswith(_DIRECTIVES):
-            merged[name] = strategic_patch(merged.get(name), value)
-    for name in _MERGE_KEYS.keys() & merged.keys():
-        if isinstance(order := patch.get(_ORDER + name), list) and isinstance(merged[name], list):
-            merged[name] = _in_order(merged[name], order, name)
-    return {name: value for name, value in merged.items() if value is not None}
+    return _Merge().value(target, patch)
 
 
-def _merge_items(target: Any, patch: list[Any], name: str) -> list[Any]:
-    if {"$patch": "replace"} in patch or not isinstance(target, list):
-        target, patch = [], [item for item in patch if item != {"$patch": "replace"}]
-    items = list(target)
-    places = {_identity(item, name): place for place, item in reversed(list(enumerate(items)))}
-    for item in patch:
-        place = places.setdefault(_identity(item, name), len(items))
-        if place == len(items):
-            items.append(None)
-        items[place] = strategic_patch(items[place], item)
-    return [item for item in items if item is not None]
+class _Merge:
+    def __init__(self) -> None:
+        self._remerged_bytes = 0
+
+    def value(self, target: Any, patch: Any) -> Any:
+        if not isinstance(patch, dict):
+            return patch
+        if (directive := patch.get("$patch", "merge")) not in ("merge", "replace", "delete"):
+            raise _malformed("`$patch` must be merge, replace or delete")
+        if directive == "delete":
+            return None
+        merged = dict(target) if directive == "merge" and isinstance(target, dict) else {}
+        if (kept := patch.get("$retainKeys")) is not None:
+            if not (isinstance(kept, list) and all(isinstance(name, str) for name in kept)):
+                raise _malformed("`$retainKeys` must be a list of names")
+            merged = {name: merged[name] for name in kept if name in merged}
+        for name, value in patch.items():
+            if name in _MERGE_KEYS and isinstance(value, list):
+                merged[name] = self._items(merged.get(name), value, name)
+            elif not name.startswith(_DIRECTIVES):
+                merged[name] = self.value(merged.get(name), value)
+        for name in _MERGE_KEYS.keys() & merged.keys():
+            order = patch.get(_ORDER + name)
+            if isinstance(order, list) and isinstance(merged[name], list):
+                merged[name] = _in_order(merged[name], order, name)
+        return {name: value for name, value in merged.items() if value is not None}
+
+    def _items(self, target: Any, patch: list[Any], name: str) -> list[Any]:
+        if {"$patch": "replace"} in patch or not isinstance(target, list):
+            target, patch = [], [item for item in patch if item != {"$patch": "replace"}]
+        items, patched = list(target), set()
+        places = {_identity(item, name): place for place, item in reversed(list(enumerate(items)))}
+        for item in patch:
+            place = places.setdefault(_identity(item, name), len(items))
+            if place == len(items):
+                items.append(None)
+            if place in patched:
+                self._count_repeat(items[place], name)
+            patched.add(place)
+            items[place] = self.value(items[place], item)
+        return [item for item in items if item is not None]
+
+    def _count_repeat(self, item: Any, name: str) -> None:
+        """Each merge into an item copies it, so repeating one would take quadratic time."""
+        self._remerged_bytes += len(msgspec.json.encode(item))
+        if self._remerged_bytes > _MOST_REMERGED_BYTES:
+            raise _malformed(f"it names the same item of `{name}` too often: name each once")
 
 
 def _in_order(items: list[Any], order: list[Any], name: str) -> list[Any]:
@@ -83,5 +106,9 @@ def _in_order(items: list[Any], order: list[Any], name: str) -> list[Any]:
 def _identity(item: Any, name: str) -> str | int:
     key = _MERGE_KEYS[name]
     if not (isinstance(item, dict) and isinstance(found := item.get(key), str | int)):
-        raise ApiError(400, "BadRequest", f"a strategic merge needs `{key}` in each of `{name}`")
+        raise _malformed(f"it needs `{key}` in each of `{name}`")
     return found
+
+
+def _malformed(why: str) -> ApiError:
+    return ApiError(400, "BadRequest", f"cannot merge this strategic patch: {why}")

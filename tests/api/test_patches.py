@@ -36,6 +36,24 @@ def test_a_strategic_patch_merges_a_list_by_its_key(patch, expected):
     assert strategic_patch({"env": env("A", "B")}, patch) == {"env": expected}
 
 
+@pytest.mark.parametrize(
+    ("patch", "why"),
+    [
+        ({"$patch": "remove"}, "must be merge, replace or delete"),
+        ({"$retainKeys": "env"}, "must be a list of names"),
+        ({"containers": [{"name": "c", "env": env(str(n))} for n in range(10**4)]}, "too often"),
+    ],
+)
+def test_a_malformed_strategic_patch_is_refused(patch, why):
+    with pytest.raises(Problem, match=why):
+        strategic_patch({}, patch)
+
+
+def test_a_strategic_patch_may_name_an_item_twice():
+    patch = {"env": env("A", a=1) + env("A", b=2)}
+    assert strategic_patch({"env": env("A")}, patch) == {"env": env("A", a=1, b=2)}
+
+
 @settings(derandomize=True, deadline=None)
 @given(json_values(["a", "b"]), json_values(["a", "b"]))
 def test_without_directives_and_keyed_lists_a_strategic_patch_is_a_merge_patch(target, patch):

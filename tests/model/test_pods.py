@@ -40,9 +40,9 @@ def test_containers_add_up_and_a_limit_stands_in_for_a_missing_request():
     assert requests(pod) == {"cpu": 1500, "gpu": 2}
 
 
-def test_rounding_comes_after_the_sum():
+def test_each_figure_is_rounded_to_thousandths_and_their_sum_to_an_amount():
     half = container({"cpu": "500u", "memory": "500m"})
-    assert requests(template(half, half)) == {"cpu": 1, "memory": 1}
+    assert requests(template(half, half)) == {"cpu": 2, "memory": 1}
 
 
 def test_an_init_container_counts_with_only_the_sidecars_before_it():

@@ -1,5 +1,6 @@
 """Which objects a list, a watch or a delete by selector is about, of those that its user sees."""
 
+import re
 import reprlib
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import NamedTuple
@@ -19,6 +20,9 @@ from multikueue.store.collection import Entry
 _FIRST_SLICE, _LARGEST_SLICE = 512, 8192
 # Kubernetes names this one differently from the field that it reads.
 _ALIASES = {"status.successful": "status.succeeded"}
+_FIELD_TERM = re.compile(
+    r"(?:(?P<field>[^,!=]++)(?P<sign>!=|==|=)(?P<value>(?:[^,=\\]|\\[,=\\])*+))?(?:,|\Z)"
+)
 
 
 class _FieldTest(NamedTuple):
@@ -123,13 +127,18 @@ async def scan(
 
 
 def _parse_fields(text: str, known: tuple[str, ...]) -> Iterator[_FieldTest]:
-    for term in filter(None, text.split(",")):
-        left, sign, value = term.partition("=")
-        field = left.removesuffix("!")
-        if not sign:
-            problem = f"cannot read {reprlib.repr(term)}: write field=value or field!=value"
+    position = 0
+    while position < len(text):
+        if (term := _FIELD_TERM.match(text, position)) is None:
+            advice = "write field=value or field!=value, with commas between"
+            problem = f"cannot read {reprlib.repr(text[position:])}: {advice}"
             raise statuses.bad_request(f"fieldSelector: {problem}")
-        if field not in known:
-            problem = f"field label not supported: {field}; use {', '.join(known)}"
+        position = term.end()
+        if not term["sign"]:
+            continue
+        if term["field"] not in known:
+            problem = f"field label not supported: {term['field']}; use {', '.join(known)}"
             raise statuses.bad_request(problem)
-        yield _FieldTest(field, field == left, value.removeprefix("="))
+        yield _FieldTest(
+            term["field"], term["sign"] != "!=", re.sub(r"\\(.)", r"\1", term["value"])
+        )

@@ -5,15 +5,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"
+from multikueue.model.names import DNS_LABEL, DNS_SUBDOMAIN
 
-Name = Annotated[str, Meta(max_length=253, pattern=f"^{_SUBDOMAIN}$")]
-ShortName = Annotated[str, Meta(max_length=63, pattern=f"^{_LABEL}$")]
+Name = Annotated[str, Meta(max_length=253, pattern=f"^{DNS_SUBDOMAIN}$")]
+ShortName = Annotated[str, Meta(max_length=63, pattern=f"^{DNS_LABEL}$")]
 CheckName = Annotated[str, Meta(min_length=1, max_length=316)]
 LabelKey = Annotated[
     str,
-    Meta(max_length=316, pattern=f"^({_SUBDOMAIN}/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$"),
+    Meta(max_length=316, pattern=f"^({DNS_SUBDOMAIN}/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$"),
 ]
 Text63 = Annotated[str, Meta(max_length=63)]
 Text256 = Annotated[str, Meta(max_length=256)]
