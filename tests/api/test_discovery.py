@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from multikueue.hub.api.unserved import UNSERVED
 from multikueue.model.resources import JOB
 
 DOC = Path(__file__).parents[2] / "docs" / "api.md"
@@ -36,7 +37,8 @@ async def test_the_manual_lists_exactly_what_discovery_does(client):
         for each in lists
         for r in each["resources"]
     }
-    assert served == documented()
+    refused = {(each.api_version, each.plural): set() for each in UNSERVED}
+    assert served == documented() | refused
 
 
 async def test_kueues_newer_version_is_preferred(client):

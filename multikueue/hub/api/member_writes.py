@@ -9,7 +9,7 @@ from aiohttp import web
 from multikueue.hub.api import bodies, deletes, patches, statuses, writes
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.members import GROUPS, as_pod, group_with, members_of
-from multikueue.hub.api.rules import metadata, shapes, submitters
+from multikueue.hub.api.rules import exports, metadata, shapes, submitters
 from multikueue.hub.api.rules.differences import first_difference
 from multikueue.hub.api.rules.templates import check_template
 from multikueue.hub.api.views import View
@@ -136,6 +136,7 @@ def _member(call: Call, pod: Object) -> Object:
     kept = {key: built[key] for key in ("name", "labels", "annotations") if key in built}
     member = {"metadata": merge_patch(kept, _NOT_TAKEN), "spec": pod.get("spec")}
     shapes.check_part(member, "PodTemplateSpec", "")
+    call.warnings += exports.undo_scheduling(member, was_printed=bool(given.uid))
     check_template(member, "", ("Always", "OnFailure", "Never"))
     submitters.record_submitter(call, member, None)
     if "nodeName" in member["spec"]:

@@ -19,6 +19,7 @@ from multikueue.hub.api import (
 )
 from multikueue.hub.api.calls import Endpoint, Handler
 from multikueue.hub.api.routing import Route, Routes
+from multikueue.hub.api.unserved import UNSERVED
 from multikueue.hub.api.v1beta1 import V1beta1
 from multikueue.hub.api.views import Events, Summaries, View, Workloads
 from multikueue.hub.auth.access import Access
@@ -102,12 +103,6 @@ _TABLE = [
         {"log": Endpoint(pods.log, Access.VIEWER)},
         "to reach or change a pod, use your own context for its CLUSTER",
     ),
-    # In discovery with no verbs, or kubectl would blame a missing CRD and never ask.
-    Route(
-        View(Resource("batch", "v1", "CronJob", "cronjobs", True, ("cj",))),
-        {},
-        way_round="run it on a cluster, with a pod that submits a Job to the hub",
-    ),
     Route(View(resources.PRIORITY_CLASS), _ALL, readers=Access.MEMBER),
     *_KUEUE,  # the first version of a group is the preferred one
     *(replace(route, view=V1beta1(route.view)) for route in _KUEUE),
@@ -138,6 +133,7 @@ _TABLE = [
         way_round="a token never changes: revoke it by name, and create another",
     ),
     _question(reviews.WHO_AM_I, reviews.who_am_i),
+    *(Route(View(resource), {}, way_round=advice) for resource, advice in UNSERVED.items()),
 ]
 
 

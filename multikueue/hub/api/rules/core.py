@@ -42,6 +42,8 @@ def settle_config_map(config: Object, old: Object | None) -> None:
 
 def settle_priority_class(priority: Object, old: Object | None) -> None:
     if priority.setdefault("value", 0) > _HIGHEST_PRIORITY:
+        if priority["metadata"]["name"].startswith("system-"):
+            raise FieldError("metadata.name", "is a cluster's own class, so leave it out")
         raise FieldError("value", f"must be at most {_HIGHEST_PRIORITY}")
     if priority.setdefault("preemptionPolicy", _PREEMPTION_POLICIES[0]) not in _PREEMPTION_POLICIES:
         raise FieldError("preemptionPolicy", f"must be {' or '.join(_PREEMPTION_POLICIES)}")

@@ -5,26 +5,25 @@ from contextlib import suppress
 import msgspec
 
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules import shapes
+from multikueue.hub.api.rules import exports, shapes, unused
 from multikueue.hub.api.rules.batch_jobs import settle_batch_job
 from multikueue.hub.api.rules.blueprints import settle_blueprint
 from multikueue.hub.api.rules.differences import first_difference
-from multikueue.hub.api.rules.metadata import check_name
+from multikueue.hub.api.rules.metadata import check_name, is_applied
 from multikueue.hub.api.rules.templates import check_template
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
 from multikueue.model.frameworks.pod_group import POD_GROUP
-from multikueue.model.kinds import JobKind
+from multikueue.model.job_workloads import time_limit
+from multikueue.model.kinds import JobKind, PodTemplate
 from multikueue.model.objects import Object, annotations_of, labels_of, merge_patch, nest
 from multikueue.model.paths import find, put, read, spell
 from multikueue.model.resources import JOB
 
-_KUBECTL_APPLY = "kubectl-client-side-apply"
-
 
 def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     """Checks the job and completes it."""
-    from_manifest = call.request.query.get("fieldManager") == _KUBECTL_APPLY
+    from_manifest = is_applied(call)
     if kind.resource is JOB:
         from_manifest |= find(job, ("spec", "selector")) is None
         settle_batch_job(job)
@@ -36,11 +35,18 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
         elif kind.resource.group == "apps":
             shapes.check(job, kind.resource.kind, strictly=False)
             job.setdefault("spec", {}).setdefault("replicas", 1)
-        _check_templates(kind, job)
+    templates = kind.pod_templates(job)
+    doubts = exports.undo_admission(kind, job, templates)
+    if old is None:
+        call.warnings += doubts
+    else:  # or the two could differ in what cannot change
+        exports.undo_admission(kind, old, kind.pod_templates(old))
+    if kind.resource is not JOB:
+        _check_templates(kind, job, templates)
     read(job, kind.suspend_path, bool, None)
     kind.check(job)
-    _check_kueue_marks(kind, job)
-    _warn_of_fixed_size(call, kind, job)
+    _check_kueue_marks(job, templates)
+    call.warnings += unused.in_job(kind, job, templates)
     if kind.is_suspended(job) and (old is None or _repeats_suspend(kind, job, old, from_manifest)):
         # Kueue's users write `suspend: true` and expect the job to run. Here it would hold it.
         job |= put(job, kind.suspend_path, old is not None and kind.is_suspended(old))
@@ -52,36 +58,24 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
         _keep_immutable(kind, job, old)
 
 
-def _check_templates(kind: JobKind, job: Object) -> None:
+def _check_templates(kind: JobKind, job: Object, templates: list[PodTemplate]) -> None:
     """The rest of the spec is for the worker's CRD to judge."""
-    for each in kind.pod_templates(job):
+    for each in templates:
         if find(job, each.path) is each.template:  # and not a default, or a runtime's
             shapes.check_part(each.template, "PodTemplateSpec", spell(each.path))
             check_template(each.template, spell(each.path), ("Always",) if kind.gating else ())
 
 
-def _check_kueue_marks(kind: JobKind, job: Object) -> None:
+def _check_kueue_marks(job: Object, templates: list[PodTemplate]) -> None:
     marks = labels_of(job)
     for label in (labels.QUEUE_NAME, labels.PRIORITY_CLASS):
         if label in marks:
             check_name(marks[label], f"metadata.labels[{label}]", 63, dots=True)
-    seconds = marks.get(labels.MAX_EXEC_TIME, "1")
-    if not (seconds.isdecimal() and 0 < int(seconds) < 2**31):
-        raise FieldError(f"metadata.labels[{labels.MAX_EXEC_TIME}]", "must be a positive number")
-    for pods in kind.pod_templates(job):
+    time_limit(job)
+    for pods in templates:
         if pods.min_count is not None and pods.min_count >= pods.count:
             field = f"metadata.annotations[{labels.MIN_PARALLELISM}]"
             raise FieldError(field, f"must be below the job's number of pods, {pods.count}")
-
-
-def _warn_of_fixed_size(call: Call, kind: JobKind, job: Object) -> None:
-    why = "the hub runs a job at the size for which it is charged, so it ignores"
-    if kind.autoscaling_path and find(job, kind.autoscaling_path):
-        call.warnings.append(
-            f"{why} {spell(kind.autoscaling_path)}; set the replicas that it needs"
-        )
-    elif labels.ELASTIC in annotations_of(job):
-        call.warnings.append(f"{why} the annotation {labels.ELASTIC}")
 
 
 def _repeats_suspend(kind: JobKind, job: Object, old: Object, from_manifest: bool) -> bool:

@@ -2,7 +2,7 @@
 
 from multikueue.dispatch.fleet_reports import FLEET_REPORTS
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules import core, jobs, shapes, submitters
+from multikueue.hub.api.rules import core, jobs, shapes, submitters, unused
 from multikueue.hub.api.rules.tokens import settle_token
 from multikueue.hub.fleet_object import settle_fleet
 from multikueue.model import resources
@@ -41,6 +41,8 @@ def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> 
         obj = with_defaults(resource, obj)
         if old is not None:
             validate_update(resource, old, obj)
+    if not kind:
+        call.warnings += unused.in_setting(resource, obj, call.leader.dispatcher.world.policy)
     if old is not None and "status" in old:
         obj["status"] = old["status"]
     return obj

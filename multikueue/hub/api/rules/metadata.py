@@ -1,15 +1,16 @@
 """An object's type, name, namespace, labels and annotations."""
 
-import re
 import reprlib
 
 import msgspec
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.hub.api.rules import exports
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
+from multikueue.model.names import is_dns_label, is_dns_subdomain
 from multikueue.model.objects import Object
 from multikueue.model.resources import NAMESPACE
 from multikueue.model.selectors import check_label, is_qualified_name
@@ -25,9 +26,6 @@ _RESERVED = frozenset(
     (labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT, labels.RUN, labels.PREBUILT_WORKLOAD)
 )
 
-_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
-_SUBDOMAIN = re.compile(rf"{_LABEL.pattern}(\.{_LABEL.pattern})*")
-
 
 class Given(msgspec.Struct, rename="camel"):
     name: str = ""
@@ -37,7 +35,7 @@ class Given(msgspec.Struct, rename="camel"):
     resource_version: str = ""
     labels: Object = msgspec.field(default_factory=dict)
     annotations: Object = msgspec.field(default_factory=dict)
-    finalizers: object = None
+    finalizers: list[str] = msgspec.field(default_factory=list)
     owner_references: object = None
 
 
@@ -58,6 +56,11 @@ def read(call: Call, obj: Object) -> Given:
     return given
 
 
+def is_applied(call: Call) -> bool:
+    """Whether `kubectl apply` sent it."""
+    return call.request.query.get("fieldManager") == "kubectl-client-side-apply"
+
+
 def build(call: Call, given: Given) -> Object:
     """The checked part of the stored metadata that is the user's to choose."""
     if not call.name:
@@ -65,16 +68,18 @@ def build(call: Call, given: Given) -> Object:
     # A job's name becomes the value of a label on its pods.
     longest = 63 if call.resource is NAMESPACE or call.resource in call.leader.kinds else 253
     check_name(call.name, "metadata.name", longest, dots=call.resource is not NAMESPACE)
+    exports.drop_marks_of_copy(call.resource, given.labels, given.annotations)
     values = (call.name, given.generate_name, call.namespace, given.labels, given.annotations)
     built = {name: value for name, value in zip(_CHOSEN, values, strict=True) if value}
     check_marks(built, "metadata")
-    if given.finalizers or given.owner_references:
+    # Kueue's own are in whatever `kubectl get` prints, and nobody relies on them here.
+    if given.owner_references or not all(f.startswith(labels.PREFIXES) for f in given.finalizers):
         call.warnings.append("the hub ignores metadata.finalizers and metadata.ownerReferences")
     return built
 
 
 def check_name(name: str, field: str, longest: int, *, dots: bool) -> None:
-    if len(name) > longest or not (_SUBDOMAIN if dots else _LABEL).fullmatch(name):
+    if len(name) > longest or not (is_dns_subdomain if dots else is_dns_label)(name):
         letters = (
             "lower-case letters, digits, '-' and '.'"
             if dots
