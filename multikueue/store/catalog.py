@@ -5,6 +5,7 @@ A write is staged at once, so that the next write builds on it. Readers see it o
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 
 import msgspec
 
@@ -23,6 +24,7 @@ class Catalog:
         self.hub_id = follower.head.hub_id
         self.committed = follower.collections
         self.commits = Commits(follower, self._publish)
+        self.on_stage: Callable[[Resource, Change], None] = lambda resource, change: None
         self._follower = follower
         self._staged: dict[tuple[Resource, Key], Change] = {}
         self._unpublished: deque[tuple[Resource, Change]] = deque()
@@ -67,6 +69,7 @@ class Catalog:
         self.commits.stage(stored.etcd_key(resource, change.key), value)
         self._staged[resource, change.key] = change
         self._unpublished.append((resource, change))
+        self.on_stage(resource, change)
 
     def _publish(self, version: int) -> None:
         while self._unpublished and self._unpublished[0][1].version <= version:

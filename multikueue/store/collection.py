@@ -3,7 +3,9 @@
 import asyncio
 import heapq
 import sys
+import time
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
@@ -16,6 +18,8 @@ from multikueue.model.objects import Key, Object
 
 _HISTORY_CHANGES = 20_000
 _HISTORY_BYTES = 32 * 2**20
+_HISTORY_SECONDS = 300  # as kube-apiserver
+_MARK_SECONDS = 30
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -63,6 +67,8 @@ class Collection:
         self._history: list[Change] = []
         self._history_bytes = 0
         self._horizon = version
+        self._marks = deque([(time.monotonic(), version)])
+        """When it was at which version."""
         self._changed = asyncio.Event()
 
     def scan(self, version: int, namespace: str = "", after: Key | None = None) -> Iterator[Entry]:
@@ -94,12 +100,21 @@ class Collection:
         self._history.append(change)
         self._history_bytes += change.size
         if len(self._history) > _HISTORY_CHANGES or self._history_bytes > _HISTORY_BYTES:
-            self._forget_oldest_quarter()
+            self._forget(len(self._history) // 4 + 1)
+        if (now := time.monotonic()) >= self._marks[-1][0] + _MARK_SECONDS:
+            self._marks.append((now, change.version))
+            self._forget_before(now - _HISTORY_SECONDS)
         self._changed.set()
         self._changed.clear()
 
-    def _forget_oldest_quarter(self) -> None:
-        forgotten = self._history[: len(self._history) // 4 + 1]
+    def _forget_before(self, moment: float) -> None:
+        while self._marks[0][0] <= moment:
+            _, version = self._marks.popleft()
+            if count := bisect_right(self._history, version, key=lambda change: change.version):
+                self._forget(count)
+
+    def _forget(self, count: int) -> None:
+        forgotten = self._history[:count]
         del self._history[: len(forgotten)]
         self._history_bytes -= sum(change.size for change in forgotten)
         self._horizon = forgotten[-1].version

@@ -28,6 +28,8 @@ class Gauges:
 
 def process_metrics(*, leads: bool) -> Iterator[Metric]:
     yield GaugeMetricFamily("multikueue_leader", "1 while this replica leads.", leads)
+    tasks = len(asyncio.all_tasks())
+    yield GaugeMetricFamily("multikueue_tasks", "The event loop's unfinished tasks.", tasks)
     yield from PROCESS_COLLECTOR.collect()
 
 
