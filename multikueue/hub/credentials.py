@@ -61,7 +61,7 @@ class Credentials:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def replace_token(self, etcd: Etcd) -> None:
-        old, new = map(msgspec.json.encode, (self._own, replace(self._own, token=_new_token())))
+        new = with_new_token(old := msgspec.json.encode(self._own))
         if await etcd.swap(CREDENTIALS_KEY, old, new, {}) is None:
             raise ApiError(409, "Conflict", "someone else has just replaced the admin's token")
         self._adopt(new)
@@ -96,6 +96,11 @@ class Credentials:
         self._authority = Authority(self._folder / "pki")
         self.peer_tls = ssl.create_default_context(cadata=self._authority.pem.decode())
         return self._authority.issue_server("hub", self._hosts)
+
+
+def with_new_token(stored: bytes) -> bytes:
+    shared = msgspec.json.decode(stored, type=_Shared)
+    return msgspec.json.encode(replace(shared, token=_new_token()))
 
 
 def _new_token() -> str:

@@ -7,7 +7,7 @@ it, and then one for each key.
 import gzip
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Literal
 
@@ -64,16 +64,19 @@ def check_backup(path: Path) -> tuple[Header, int]:
 
 
 async def restore_backup(
-    etcd: Etcd, path: Path, header: Header, resource: Resource, marker: Object
+    etcd: Etcd,
+    path: Path,
+    header: Header,
+    resource: Resource,
+    marker: Object,
+    revise: Callable[[bytes, bytes], bytes | None] = lambda _, value: value,
 ) -> None:
     """For a file that `check_backup` has passed. `marker` is stored too, over any of its name.
 
-    Until the last write the head says `restoring`, and no hub uses the store.
+    `revise` gives each key's value to store, if any. Until the last write the head says
+    `restoring`, and no hub uses the store.
     """
-    # The lost hub gave out versions after the backup, and so may one restored from it before.
-    # The clock's microseconds are past both, so that every client is made to list again.
-    sequence = max(header.head.sequence + _LEAST_VERSION_JUMP, time.time_ns() // 1000)
-    head = replace(header.head, sequence=sequence)
+    head, last = restart_versions(header.head, resource, marker)
     begun = msgspec.json.encode(replace(head, restoring=True))
     old, _ = await etcd.get(stored.HEAD_KEY)
     was_cut = old is not None and stored.decode_head(old).restoring
@@ -82,12 +85,22 @@ async def restore_backup(
             "this etcd already holds a hub's data; restore into an empty one, before a hub starts"
         )
     _require(await etcd.swap(stored.HEAD_KEY, old, begun, {}, clearing=stored.OBJECTS))
-    for changes in _transactions(_read_pairs(path)):
+    revised = ((key, new) for key, value in _read_pairs(path) if (new := revise(key, value)))
+    for changes in _transactions(revised):
         _require(await etcd.swap(stored.HEAD_KEY, begun, begun, changes))
+    _require(await etcd.swap(stored.HEAD_KEY, begun, msgspec.json.encode(head), last))
+
+
+def restart_versions(
+    head: stored.Head, resource: Resource, marker: Object
+) -> tuple[stored.Head, dict[bytes, bytes]]:
+    """A head to follow a restored one, and the change that stores `marker` at its version."""
+    # The lost hub gave out versions after the backup, and so may one restored from it before.
+    # The clock's microseconds are past both, so that every client is made to list again.
+    sequence = max(head.sequence + _LEAST_VERSION_JUMP, time.time_ns() // 1000)
     marker["metadata"]["resourceVersion"] = str(sequence)
     value = stored.encode_value(msgspec.json.encode(marker), stored.NO_RECORD)
-    last = {stored.etcd_key(resource, key_of(marker)): value}
-    _require(await etcd.swap(stored.HEAD_KEY, begun, msgspec.json.encode(head), last))
+    return replace(head, sequence=sequence), {stored.etcd_key(resource, key_of(marker)): value}
 
 
 def _require(revision: int | None) -> None:

@@ -29,6 +29,7 @@ _QUOTA_READ_EVERY_SECONDS = 60.0
 _SLOW_CALL_SECONDS = 300.0
 _ETCD_DEFAULT_QUOTA = 2 * 2**30
 _QUOTA_METRIC = re.compile(r"^etcd_server_quota_backend_bytes (\d\S*)$", re.MULTILINE)
+_NEEDS_ROOT = "give the hub's user the role root, or else look after etcd's space yourself"
 
 # One small write can copy several large neighbours, which matters under a small quota.
 _MOST_SLACK_BYTES = 8 * 2**20
@@ -66,6 +67,7 @@ class Care:
         self._revisions: deque[tuple[float, int]] = deque()
         """When etcd was seen at which revision, since the last compaction."""
         self._stirred = asyncio.Event()
+        self._is_blind = False
 
     def shortage(self, uncommitted_bytes: int) -> str | None:
         """Why nothing new should be stored now."""
@@ -80,6 +82,10 @@ class Care:
         if self._file_size + unmeasured > (_DEFRAGMENT_AT + _WORTH_RECLAIMING) * self._room:
             return "etcd's file is nearly full until it is defragmented"
         return None
+
+    @property
+    def quota(self) -> int:
+        return self._quota
 
     @property
     def _room(self) -> int:
@@ -103,7 +109,8 @@ class Care:
 
     async def tend(self, may_act: bool) -> None:
         statuses = await self._measure()
-        revision = max(status.header.revision for status in statuses.values())
+        revisions = [status.header.revision for status in statuses.values()]
+        revision = max(revisions or [(await self._etcd.get(NUDGE_KEY))[1]])
         self._revisions.append((time.monotonic(), revision))
         is_short = bool(self._alarms) or self._used > _REFUSE_AT * self._room
         grown = self._used - self._used_after_compaction > _WORTH_RECLAIMING * self._room
@@ -142,16 +149,18 @@ class Care:
             await self._etcd.members.call(lambda m: m.kv.Put(nudge), seconds=_ROUND_SECONDS)
 
     async def _measure(self) -> dict[Member, Any]:
-        """The status of each member that answers."""
+        """The status of each member that answers. None does if the hub may not ask."""
         members, written = self._etcd.members, self._etcd.bytes_written
         alarms = (await self._alarm(rpc.AlarmRequest.GET)).alarms if self._alarms else []
         asked = (
             m.maintenance.Status(rpc.StatusRequest(), timeout=_ROUND_SECONDS) for m in members.all
         )
-        replies = zip(
-            members.all, await asyncio.gather(*asked, return_exceptions=True), strict=True
-        )
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        replies = zip(members.all, answers, strict=True)
         statuses = {m: reply for m, reply in replies if not isinstance(reply, BaseException)}
+        if not statuses and any(map(_is_denial, answers)):
+            self._go_blind(written)
+            return {}
         if not statuses:
             raise _Absent("no member tells its size")
         if not self._alarms and any("NOSPACE" in e for s in statuses.values() for e in s.errors):
@@ -163,6 +172,14 @@ class Care:
         self._file_size = max(status.dbSize for status in statuses.values())
         self._written_at = self._written_at[1], written
         return statuses
+
+    def _go_blind(self, written: int) -> None:
+        """Early 3.6 tells only root. To go on counting bytes would soon refuse every job."""
+        self._used, self._file_size, self._alarms = 0, 0, []
+        self._written_at = written, written
+        if not self._is_blind:
+            self._is_blind = True
+            log.warning("etcd does not tell the hub its size; %s", _NEEDS_ROOT)
 
     async def _read_quota(self, member: Member) -> None:
         """Before 3.6 only its metrics tell. Behind a proxy that hides them, the default stands."""
@@ -189,10 +206,13 @@ class Care:
 
     async def _compact(self, revision: int) -> None:
         request = rpc.CompactionRequest(revision=revision, physical=True)
-        with suppress(Compacted):  # someone else was first
-            await self._etcd.members.call(
-                lambda m: m.kv.Compact(request), seconds=_SLOW_CALL_SECONDS, patience=10
-            )
+        try:
+            with suppress(Compacted):  # someone else was first
+                await self._etcd.members.call(
+                    lambda m: m.kv.Compact(request), seconds=_SLOW_CALL_SECONDS, patience=10
+                )
+        except Refused as error:
+            raise Refused(f"cannot compact: {error}; {_NEEDS_ROOT}") from error
         while self._revisions and self._revisions[0][1] <= revision:
             self._revisions.popleft()
 
@@ -206,3 +226,8 @@ class Care:
     async def _alarm(self, action: int, member_id: int = 0) -> Any:
         request = rpc.AlarmRequest(action=action, memberID=member_id, alarm=rpc.NOSPACE)
         return await self._etcd.members.call(lambda m: m.maintenance.Alarm(request))
+
+
+def _is_denial(answer: object) -> bool:
+    denied = grpc.StatusCode.PERMISSION_DENIED
+    return isinstance(answer, grpc.aio.AioRpcError) and answer.code() == denied

@@ -13,6 +13,7 @@ LEADER_KEY = ROOT + b"leader"
 HEAD_KEY = ROOT + b"head"
 JOURNAL_KEY = ROOT + b"journal"
 CREDENTIALS_KEY = ROOT + b"credentials"
+LINEAGE_KEY = ROOT + b"lineage"
 NUDGE_KEY = ROOT + b"nudge"
 OBJECTS = ROOT + b"objects/"
 

@@ -1,19 +1,17 @@
 """The connections to etcd's members, and how a call finds one that answers."""
 
 import asyncio
-import ssl
-from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 import grpc
 from aetcd import rpc
 
 from multikueue.model.errors import Problem
+from multikueue.store.channels import Channels
 
 T = TypeVar("T")
 
@@ -24,14 +22,6 @@ CALL_SECONDS = 10.0
 _PATIENCE_SECONDS = 0.25
 _PATIENCE_GROWTH = 1.25
 _ROUND_PAUSE_SECONDS = 0.1
-_CHANNEL_OPTIONS = (
-    ("grpc.max_receive_message_length", -1),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.use_local_subchannel_pool", 1),  # or a new channel inherits the last one's backoff
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.keepalive_time_ms", 10_000),  # etcd refuses pings that are under 5 s apart
-)
 _SAME_FROM_ANY_MEMBER = (
     grpc.StatusCode.INVALID_ARGUMENT,
     grpc.StatusCode.NOT_FOUND,
@@ -53,9 +43,12 @@ class Compacted(Refused):
 
 
 class Member:
-    def __init__(self, url: str, channel: grpc.aio.Channel, tls: ssl.SSLContext) -> None:
-        self.url = url
-        self.tls = tls
+    def __init__(self, url: str, channels: Channels) -> None:
+        self.url = url.rstrip("/")
+        self.connect(channels)
+
+    def connect(self, channels: Channels) -> None:
+        channel, self.tls = channels.open(self.url), channels.tls
         self.kv = rpc.KVStub(channel)
         self.leases = rpc.LeaseStub(channel)
         self.watches = rpc.WatchStub(channel)
@@ -63,9 +56,10 @@ class Member:
 
 
 class Members:
-    def __init__(self, members: Sequence[Member]) -> None:
-        self.all = members
-        self.current = members[0]
+    def __init__(self, urls: Sequence[str], channels: Channels) -> None:
+        self._channels = channels
+        self.all = [Member(url, channels) for url in urls]
+        self.current = self.all[0]
         """The one that answered last."""
         self.switched: asyncio.Future[None] = asyncio.Future()
         """Done when another member has become the current one."""
@@ -104,6 +98,8 @@ class Members:
                         patience *= _PATIENCE_GROWTH
                     elif turn % len(self.all) == 0:
                         await asyncio.sleep(_ROUND_PAUSE_SECONDS)
+                    if failures:
+                        self._take_renewal()
         except TimeoutError:
             said = (f"{m.url}: {failures.get(m.url, 'no answer in time')}" for m in self.all)
             raise EtcdError(f"cannot use etcd at {'; '.join(said)}") from None
@@ -111,6 +107,12 @@ class Members:
             for unneeded in tries:
                 unneeded.cancel()
                 unneeded.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+
+    def _take_renewal(self) -> None:
+        """A certificate that was renewed is missed only at the first handshake after it expires."""
+        if self._channels.take_renewal():
+            for member in self.all:
+                member.connect(self._channels)
 
     def _answered(self, member: Member, reply: T) -> T:
         if member is not self.current:
@@ -124,6 +126,8 @@ def describe(error: grpc.aio.AioRpcError) -> str:
     detail = (error.details() or error.code().name).rpartition("last error: ")[2]
     if "database space exceeded" in detail:
         return "it is full, and takes no writes until its NOSPACE alarm is cleared"
+    if detail.endswith("user name is empty"):
+        return "it wants a user, and the hub signs in only by the common name of --etcd-cert"
     detail = detail.rpartition("Failed to connect to remote host: ")[2]
     return "it has no quorum" if detail.endswith("no leader") else detail
 
@@ -140,28 +144,5 @@ def _passing_failure(member: Member, error: grpc.aio.AioRpcError) -> str:
 async def open_members(
     urls: Sequence[str], *, ca: Path | None, cert: Path | None, key: Path | None
 ) -> AsyncIterator[Members]:
-    try:
-        roots, chain, secret = (
-            path.read_bytes().removeprefix(BOM_UTF8) if path else None for path in (ca, cert, key)
-        )
-        tls = ssl.create_default_context(cafile=ca)
-        if cert:
-            tls.load_cert_chain(cert, key, password="")
-    except OSError as error:
-        files = ", ".join(str(path) for path in (ca, cert, key) if path)
-        raise Problem(f"cannot use etcd's TLS files ({files}): {error}") from error
-    credentials = grpc.ssl_channel_credentials(roots, secret, chain)
-    async with AsyncExitStack() as stack:
-        members = []
-        for url in urls:
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.netloc:
-                raise Problem(f"{url!r} is not an etcd URL such as https://10.0.0.1:2379")
-            if parts.scheme == "https":
-                channel = grpc.aio.secure_channel(parts.netloc, credentials, _CHANNEL_OPTIONS)
-            elif ca or cert:
-                raise Problem(f"{url} would not use the TLS files that were given; write https://")
-            else:
-                channel = grpc.aio.insecure_channel(parts.netloc, _CHANNEL_OPTIONS)
-            members.append(Member(url.rstrip("/"), await stack.enter_async_context(channel), tls))
-        yield Members(members)
+    async with aclosing(Channels(ca, cert, key)) as channels:
+        yield Members(urls, channels)

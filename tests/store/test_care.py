@@ -1,3 +1,4 @@
+import grpc
 import pytest
 
 from multikueue.host.etcd import embedded_etcd
@@ -20,6 +21,25 @@ async def test_history_is_compacted_only_once_it_is_old_and_only_by_the_one_in_c
     assert await read_at(store, old) == [b"old"]
     await Care(store, history_seconds=0).tend(may_act=True)
     assert await read_at(store, new) == [b"new"]
+    with pytest.raises(Compacted):
+        await read_at(store, old)
+
+
+async def test_an_etcd_that_hides_its_size_is_compacted_and_never_taken_for_full(store, caplog):
+    """As early 3.6 does from all but root. The tests' etcd tells anyone."""
+
+    async def denied(*_, **__):
+        nothing = grpc.aio.Metadata()
+        raise grpc.aio.AioRpcError(grpc.StatusCode.PERMISSION_DENIED, nothing, nothing)
+
+    store.members.current.maintenance.Status = denied
+    old, _ = await put(store, FOREIGN, b"old"), await put(store, FOREIGN, b"new")
+    care = Care(store, history_seconds=0)
+    for _ in range(2):
+        store.bytes_written += 2**32
+        await care.tend(may_act=True)
+    assert care.shortage(0) is None
+    assert len(caplog.messages) == 1 and "the role root" in caplog.text
     with pytest.raises(Compacted):
         await read_at(store, old)
 

@@ -1,0 +1,70 @@
+"""A store that has gone back in time, by a backup or by a snapshot of etcd.
+
+It cannot know which jobs ran since, nor which tokens were revoked. So the hub is paused, and
+every token ends.
+"""
+
+import logging
+from pathlib import Path
+
+import msgspec
+
+from multikueue.dispatch.fleet_reports import FLEET_REPORTS
+from multikueue.hub.credentials import with_new_token
+from multikueue.hub.fleet_object import fleet_object
+from multikueue.hub.new_objects import as_created
+from multikueue.model.objects import Object
+from multikueue.model.tokens import TOKEN
+from multikueue.store import format as stored
+from multikueue.store.backup import Header, restart_versions, restore_backup
+from multikueue.store.election import Deposed
+from multikueue.store.etcd import Claim, Etcd
+from multikueue.store.follower import Outdated, read_head
+from multikueue.store.lineage import fresh_mark, is_from_snapshot
+
+log = logging.getLogger(__name__)
+
+_TOKENS = stored.prefix_of(TOKEN)
+
+
+async def restore_file(
+    etcd: Etcd, path: Path, header: Header, *, keep_tokens: bool
+) -> list[Object]:
+    """Returns the Tokens that it left out."""
+    ended: list[Object] = []
+
+    def revise(key: bytes, value: bytes) -> bytes | None:
+        if keep_tokens:
+            return value
+        if key.startswith(_TOKENS):
+            ended.append(msgspec.json.decode(msgspec.json.decode(value, type=stored.Stored).object))
+            return None
+        return with_new_token(value) if key == stored.CREDENTIALS_KEY else value
+
+    await restore_backup(etcd, path, header, FLEET_REPORTS, _paused_fleet(), revise)
+    return ended
+
+
+async def pause_if_from_snapshot(etcd: Etcd, claim: Claim) -> None:
+    """Before a term's first action. Raises `Outdated` once it has changed the store."""
+    if not await is_from_snapshot(etcd):
+        return
+    log.warning(
+        "etcd was restored from a snapshot, so the hub pauses and every token ends;"
+        " with the new admin.kubeconfig, read `multikueue cluster differences`"
+    )
+    head, _ = await read_head(etcd)
+    if head is None:
+        raise Outdated
+    later, changes = restart_versions(head, FLEET_REPORTS, _paused_fleet())
+    changes[stored.LINEAGE_KEY] = await fresh_mark(etcd)
+    if credentials := (await etcd.get(stored.CREDENTIALS_KEY))[0]:
+        changes[stored.CREDENTIALS_KEY] = with_new_token(credentials)
+    old, new = map(msgspec.json.encode, (head, later))
+    if await etcd.swap(stored.HEAD_KEY, old, new, changes, holding=claim, clearing=_TOKENS) is None:
+        raise Deposed
+    raise Outdated
+
+
+def _paused_fleet() -> Object:
+    return as_created(fleet_object(restored=True))

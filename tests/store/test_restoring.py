@@ -1,0 +1,115 @@
+"""What comes back from the past is paused, and lets in no token that may have been revoked."""
+
+import asyncio
+import json
+import shutil
+
+import pytest
+
+from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.host.binaries import binary
+from multikueue.hub.credentials import Credentials
+from multikueue.hub.restoring import restore_file
+from multikueue.model.resources import CONFIG_MAP
+from multikueue.model.tokens import TOKEN
+from multikueue.sandbox import launchers
+from multikueue.sandbox.replicas import etcd_cluster, etcd_flags
+from multikueue.store.backup import check_backup, write_backup
+from multikueue.store.catalog import Catalog
+from multikueue.store.follower import Follower
+from multikueue.store.format import CREDENTIALS_KEY, LEADER_KEY
+from multikueue.store.lineage import is_from_snapshot
+from tests.api.http import Http
+from tests.store.terms import config, running
+from tests.support.stores import FOREIGN, delete_from, put
+from tests.support.waiting import until
+
+FLEET = FLEET_REPORTS.path(name=FLEET_NAME)
+LEAKED = {"metadata": {"name": "leaked"}, "spec": {"role": "admin"}}
+
+
+@pytest.mark.parametrize("keep_tokens", [False, True])
+async def test_a_backup_brings_back_no_token_unless_told_to(store, tmp_path, keep_tokens):
+    await Follower.prepare(store)
+    await Credentials(tmp_path, ()).share(store, "https://localhost")
+    before = json.loads((await store.get(CREDENTIALS_KEY))[0])
+    catalog = Catalog(await Follower.load(store, (TOKEN, CONFIG_MAP)))
+    async with running(catalog.commits.run(await store.claim(LEADER_KEY, b"a test"))):
+        catalog.put(TOKEN, LEAKED, b'{"sha256":""}')
+        catalog.put(CONFIG_MAP, config("kept"))
+        await catalog.commits.barrier()
+    with (path := tmp_path / "backup").open("wb") as file:
+        await write_backup(store, file)
+    await delete_from(store, b"\0")
+
+    ended = await restore_file(store, path, check_backup(path)[0], keep_tokens=keep_tokens)
+    restored = (await Follower.load(store, (TOKEN, CONFIG_MAP))).collections
+    after = json.loads((await store.get(CREDENTIALS_KEY))[0])
+    assert ended == ([] if keep_tokens else [LEAKED])
+    assert (len(restored[TOKEN].entries), len(restored[CONFIG_MAP].entries)) == (keep_tokens, 1)
+    assert (after.pop("token") == before.pop("token")) == keep_tokens
+    assert after == before
+
+
+async def test_a_busy_etcd_is_never_taken_for_a_restored_one(store):
+    async def write_on():
+        while True:
+            await asyncio.gather(*(put(store, FOREIGN) for _ in range(20)))
+
+    async with running(write_on()):
+        assert not any([await is_from_snapshot(store) for _ in range(5)])
+    assert not await is_from_snapshot(store)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("hub_restarts", [True, False])
+async def test_a_snapshot_of_etcd_pauses_the_hub_once_and_ends_its_tokens(tmp_path, hub_restarts):
+    async with (
+        etcd_cluster(tmp_path / "etcd", "--election-timeout=500", size=1) as cluster,
+        launchers.hub(tmp_path / "hub", flags=etcd_flags(at := cluster.endpoint)) as hub,
+        (former_admin := Http(hub.kubeconfig)).session,
+    ):
+        [member], snapshot, data = cluster.members, tmp_path / "db", tmp_path / "etcd/etcd-0/data"
+        await hub.client.create(TOKEN.path(), LEAKED)
+        for number in range(20):
+            await hub.client.create(
+                CONFIG_MAP.path("default"), {"metadata": {"name": f"c{number}"}}
+            )
+        tls = f"--cacert={at.ca}", f"--cert={at.cert}", f"--key={at.key}"
+        await etcdctl(f"--endpoints={at.urls[0]}", *tls, "snapshot", "save", snapshot)
+        await hub.client.delete(TOKEN.path(name="leaked"))
+
+        await (hub.process.kill() if hub_restarts else asyncio.sleep(0))
+        await member.kill()
+        shutil.rmtree(data)
+        same = ("--name=", "--initial-cluster=", "--initial-advertise-peer-urls=")
+        identity = [word for word in map(str, member.argv) if word.startswith(same)]
+        await etcdctl("snapshot", "restore", snapshot, f"--data-dir={data}", *identity)
+        await member.start()
+        await (hub.process.start() if hub_restarts else asyncio.sleep(0))
+
+        async def is_refused():
+            """A leader whose lease is in the snapshot finds out at its next commit."""
+            new = {"metadata": {"generateName": "later-"}}
+            return (await former_admin("POST", CONFIG_MAP.path("default"), new)).code == 401
+
+        await until(is_refused)
+        assert (await until(lambda: hub.client.get(FLEET)))["spec"] == {"restored": True}
+        assert await hub.client.items(TOKEN.path()) == []
+        assert len(await hub.client.items(CONFIG_MAP.path())) == 20
+        await hub.client.patch(FLEET, {"spec": {"restored": False}})
+
+        await hub.process.stop()
+        await member.kill()
+        await member.start()
+        await hub.process.start()
+        assert (await hub.client.get(FLEET))["spec"] == {"restored": False}
+        assert hub.process.log.read_text().count("restored from a snapshot") == 1
+
+
+async def etcdctl(*words):
+    program = (await binary("etcd")).resolve().with_name("etcdctl")
+    quiet = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
+    process = await asyncio.create_subprocess_exec(program, *words, **quiet)
+    output, _ = await process.communicate()
+    assert process.returncode == 0, output
