@@ -1,10 +1,18 @@
 """`multikueue migrate ...`. Each command imports its work when it runs."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from multikueue.cli.options import Context, Format, Kubeconfig, Output
+from multikueue.cli.options import (
+    Context,
+    Format,
+    Kubeconfig,
+    ManifestFormat,
+    ManifestOutput,
+    Output,
+)
 
 _Queue = Annotated[str, typer.Argument(metavar="CLUSTERQUEUE", help="Its name on both sides.")]
 _ManagerKubeconfig = Annotated[
@@ -23,6 +31,7 @@ migrate = typer.Typer(name="migrate", help="Move over from a MultiKueue manager,
 
 @migrate.command()
 def setup(
+    output: ManifestOutput = ManifestFormat.YAML,
     manager_kubeconfig: _ManagerKubeconfig = None,
     manager_context: _ManagerContext = None,
     kubeconfig: Kubeconfig = None,
@@ -31,7 +40,8 @@ def setup(
     """Print what the hub lacks of the manager's queues, flavors, classes and namespaces."""
     from multikueue.cli.migrate import setups, sides
 
-    sides.run((kubeconfig, context), (manager_kubeconfig, manager_context), setups.show_lacking)
+    work = partial(setups.show_lacking, output)
+    sides.run((kubeconfig, context), (manager_kubeconfig, manager_context), work)
 
 
 def _add_move(name: str, summary: str, *, to_hub: bool) -> None:
@@ -46,8 +56,6 @@ def _add_move(name: str, summary: str, *, to_hub: bool) -> None:
         kubeconfig: Kubeconfig = None,
         context: Context = None,
     ) -> None:
-        from functools import partial
-
         from multikueue.cli.client.connection import check_name
         from multikueue.cli.migrate import queues, sides
 
