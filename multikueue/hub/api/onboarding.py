@@ -7,7 +7,6 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from multikueue.dispatch.federation import Worker
-from multikueue.dispatch.fleet_reports import FLEET_NAME
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.onboarding import to_worker
 from multikueue.dispatch.onboarding.from_workers import imported
@@ -52,20 +51,13 @@ async def bootstrap(call: Call) -> web.Response:
 
 
 async def import_queues(call: Call) -> web.Response:
-    _check_name(call)
     world = call.leader.dispatcher.world
     workers = sorted(world.federation.workers.items())
     mirrors = [_mirror(worker) for _, worker in workers if worker.mode is not Mode.DEAD]
     return await _respond(call, imported(world, mirrors, everything=is_set(call.request, "all")))
 
 
-def _check_name(call: Call) -> None:
-    if call.name != FLEET_NAME:
-        raise statuses.not_found(call.resource, call.name)
-
-
 def _worker(call: Call) -> tuple[Worker, WorkerLink]:
-    _check_name(call)
     name = call.request.query.get("cluster", "")
     if (worker := call.leader.dispatcher.world.federation.workers.get(name)) is None:
         raise statuses.not_found(MULTIKUEUE_CLUSTER, name)
