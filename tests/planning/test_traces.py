@@ -70,6 +70,9 @@ def test_a_default_load_suits_the_fleet_and_follows_its_seed():
         "\ufeffSubmit; Duration; Team; GPUs\r\n\r\n0s; 1h 30m; red; 2.0\r\n;;;\r\n",
         "team\tgpus\tduration\tsubmit\t\nred\t2\t01:30:00\t1970-01-01 01:00:00+01:00\t",
         (HEAD + '1970-01-01T00:00:00,0-01:30:00,"red",2').encode("utf-16"),
+        "sep=;\nsubmit;duration;team;gpus\n1970/1/1 0:00:00;1,5h;red;2,0\n",
+        f"Last week,,,\n# by team, then by time, oldest first\n{HEAD}# none\n0,5400,red,2\n",
+        HEAD + "1970-01-01 00:00:00 UTC,5400,red,2",
     ],
 )
 def test_a_trace_reads_the_same_however_it_was_saved(content):
@@ -99,7 +102,7 @@ def test_a_saved_trace_reads_back_whole():
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ("", "t.csv:1: the first line must name the columns"),
+        ("", "t.csv:1: this line must name the columns"),
         ("submit,duration,team,gpu\n", "t.csv:1: .* lacks gpus"),
         ("submit,team,Team\n", "t.csv:1: there are two columns named 'team'"),
         (HEAD + "0,1,red,1\n\n0,soon,red,1", "t.csv:4: duration: 'soon' is not a duration"),
@@ -107,6 +110,8 @@ def test_a_saved_trace_reads_back_whole():
         (HEAD + "0,1,red,nan", "t.csv:2: gpus: 'nan' is not a number"),
         (HEAD + "0,1,red,0.5", "t.csv:2: gpus: 0.5 is not a whole number"),
         (HEAD + "0,1,red,0", "t.csv:2: the job asks for nothing"),
+        (f"A title\n\n{HEAD}0,1,red,1\nTotal,1,,1", "t.csv:5: remove this row of totals"),
+        (HEAD.replace(",", ";") + "0;1.500;red;1", "t.csv:2: duration: .* write 1500 or 1.5000"),
         (HEAD + "0,1,,1", "t.csv:2: team is empty"),
         (HEAD + "0,1,5,red,1", "t.csv:2: 5 cells for 4 columns"),
         (HEAD + '0,1,"red,1\n0,1,red,1', "t.csv:2: check the quotes"),
@@ -124,6 +129,11 @@ def test_a_bad_trace_is_refused_with_its_line(content, complaint):
 def test_a_column_that_is_not_read_is_named():
     trace = read_jobs(table("submit,duration,team,gpus,prio\n0,1,red,1,high"))
     assert trace.notes == ["these columns are ignored: prio"]
+
+
+def test_memory_that_seems_to_lack_its_unit_is_pointed_out():
+    [note] = read_jobs(table("submit,duration,team,memory\n0,1,red,1Gi\n0,1,red,16")).notes
+    assert note.startswith("t.csv:3: memory is under 1Mi")
 
 
 def test_alibabas_pods_run_on_its_shrunk_fleet():

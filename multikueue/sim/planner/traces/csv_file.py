@@ -21,8 +21,10 @@ _RESOURCES = {"gpus": GPU, "cpu": "cpu", "memory": "memory"}
 _OTHER_RESOURCE = re.compile(r"[^/]+\.[^/]+/[^/]+|ephemeral-storage|hugepages-.*")
 _CLOCK = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
 _DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]")
-_SPREADSHEET_DATE = re.compile(r"4[0-9]{4}(\.[0-9]+)?")  # days since 1900, from 2009 to 2036
+_YEAR_FIRST = re.compile(r"\A([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})(?: +([0-9]{1,2}):)?")
+_SPREADSHEET_DATE = re.compile(r"4[0-9]{4}([.,][0-9]+)?")  # days since 1900, from 2009 to 2036
 _MOST_PODS = 10**6
+_LEAST_MEMORY = 2**20
 _LONGEST_LIMIT = 2**31 - 1
 
 
@@ -40,6 +42,9 @@ def read_jobs(table: Table) -> Trace:
     known = {"", *_REQUIRED, *_OPTIONAL, *resources}
     ignored = [column for column in table.columns if column not in known]
     notes = [f"these columns are ignored: {', '.join(ignored)}"] if ignored else []
+    if tiny := [job for job in jobs if 0 < job.requests.get("memory", 0) < _LEAST_MEMORY]:
+        advice = "a bare number is bytes, so write 16Gi"
+        notes.append(f"{tiny[0].place}: memory is under 1Mi, in {len(tiny)} rows in all; {advice}")
     return Trace(str(table.path), jobs, notes)
 
 
@@ -108,11 +113,16 @@ def _moment(value: str, column: str) -> float:
     try:
         if not _is_date(value):
             return _seconds(value, column)
-        moment = datetime.fromisoformat(value)
+        moment = datetime.fromisoformat(_YEAR_FIRST.sub(_as_iso, value.removesuffix(" UTC")))
     except (ValueError, FieldError):
         advice = "write dates as 2026-03-31 14:05:00, or give seconds from any origin"
         raise FieldError(column, f"{reprlib.repr(value)} cannot be read: {advice}") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _as_iso(date: re.Match[str]) -> str:
+    year, month, day, hour = date.groups()
+    return f"{year}-{month:0>2}-{day:0>2}" + (f" {hour:0>2}:" if hour else "")
 
 
 def _check_moments(rows: list[Row]) -> None:
