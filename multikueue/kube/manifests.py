@@ -36,7 +36,7 @@ class _Head(msgspec.Struct, rename="camel"):
 
 def read_documents(*paths: Path) -> list[Any]:
     """Whatever the files hold, be it Kubernetes objects or not."""
-    return [document.value for path in paths for document in _read(str(path))]
+    return [document.value for path in paths for document in read_file(str(path))]
 
 
 def read_manifests(sources: Iterable[str]) -> list[Manifest]:
@@ -45,7 +45,7 @@ def read_manifests(sources: Iterable[str]) -> list[Manifest]:
         manifest
         for source in sources
         for file in _files(source)
-        for document in _read(file)
+        for document in read_file(file)
         for manifest in _objects(f"{_label(file)}:{document.line}", document.value)
     ]
 
@@ -63,7 +63,7 @@ def _files(source: str) -> list[str]:
     return files
 
 
-def _read(file: str) -> list[Document]:
+def read_file(file: str) -> list[Document]:
     try:
         data = sys.stdin.buffer.read() if file == STDIN else Path(file).read_bytes()
     except OSError as error:

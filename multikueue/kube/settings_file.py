@@ -15,7 +15,8 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import inspect
 
-from multikueue.kube.manifests import read_documents
+from multikueue.kube.documents import Document
+from multikueue.kube.manifests import read_file
 from multikueue.kube.setting_values import convert, from_text, without_null
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError, Problem
@@ -45,7 +46,7 @@ def read_settings(
 ) -> T:
     """A path starts from the file's folder if the file gives it, and else from the current one."""
     types = dict(_settings_in(inspect.type_info(into)))
-    in_file = _without_blanks(_document(file), types) if file else {}
+    in_file = _without_blanks(_document(file, types), types) if file else {}
     # Other variables are left alone: Kubernetes sets some with this prefix, for its Services.
     variables = (Override(_variable(s), s, environment.get(_variable(s)) or None) for s in types)
     overrides = [each for each in (*variables, *flags) if each.given is not None]
@@ -73,15 +74,25 @@ def _variable(setting: str) -> str:
     return VARIABLE_PREFIX + re.sub(r"\.|(?<=[a-z0-9])(?=[A-Z])", "_", setting).upper()
 
 
-def _document(file: Path) -> Object:
-    document, *more = read_documents(file) or [{}]
+def _document(file: Path, types: Mapping[str, inspect.Type]) -> Object:
+    (_, document, blank_keys), *more = read_file(str(file)) or [Document(1, {})]
     if more or not isinstance(document, dict):
         raise Problem(f"{file} must hold one map of settings")
     if isinstance(kind := document.get("kind"), str) and "apiVersion" in document:
         what = "Kueue's own" if kind == "Configuration" else "a Kubernetes"
         advice = "a settings file has only the keys that docs/configuration.md lists"
         raise Problem(f"{file} holds {what} {reprlib.repr(kind)}, and {advice}")
-    return document
+    # `null` turns a section off, but one whose entries are all commented out keeps its default.
+    blank = {key for key in blank_keys & types.keys() if _is_optional_section(types[key])}
+    return {key: value for key, value in document.items() if key not in blank}
+
+
+def _is_optional_section(wanted: inspect.Type | None) -> bool:
+    return isinstance(wanted, inspect.UnionType) and _is_section(wanted)
+
+
+def _is_section(wanted: inspect.Type) -> bool:
+    return isinstance(without_null(wanted), inspect.StructType)
 
 
 def _without_blanks(section: Object, types: Mapping[str, inspect.Type], above: str = "") -> Object:
@@ -91,6 +102,8 @@ def _without_blanks(section: Object, types: Mapping[str, inspect.Type], above: s
         wanted = types.get(above + key)
         if wanted and isinstance(value, dict):
             kept[key] = _without_blanks(value, types, f"{above}{key}.")
+        elif isinstance(value, bool) and _is_optional_section(wanted):
+            kept[key] = {} if value else None  # as in a variable
         elif value is not None or not isinstance(wanted, _WITH_ENTRIES):
             kept[key] = value
     return kept
@@ -107,10 +120,10 @@ def _value(override: Override, wanted: inspect.Type) -> object:
 def _with(old: object, steps: list[str], value: object, wanted: inspect.Type) -> Object:
     """A section keeps what it had besides. Any other value is replaced whole."""
     section, (key, *rest) = old if isinstance(old, dict) else {}, steps
-    had, is_section = section.get(key), isinstance(without_null(wanted), inspect.StructType)
+    had = section.get(key)
     if rest:
         value = _with(had, rest, value, wanted)
-    elif is_section and isinstance(had, dict) and isinstance(value, dict):
+    elif _is_section(wanted) and isinstance(had, dict) and isinstance(value, dict):
         value = had | value
     return section | {key: value}
 

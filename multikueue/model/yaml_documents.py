@@ -16,6 +16,8 @@ TOO_DEEP = f"it is nested more than {MOST_DEPTH} deep"
 
 _VALUE_BYTES = 32  # what a value counts for besides its text, or `[]` would be free
 _ALIASED_FOR_EACH_WRITTEN = 10
+_MOST_TAG_DIRECTIVES = 1000  # libyaml compares each with all those before it
+_NO_ANCHOR = "this *alias has no &anchor before it in its document; if it is text, put it in quotes"
 _SLIPS = {
     r"^ *\t.*\Z": "indent with spaces, not tabs",
     r"^```": "remove the ``` lines of Markdown",
@@ -28,9 +30,13 @@ class Document(NamedTuple):
     line: int
     value: Any
     """Aliases share their parts, so do not change it in place."""
+    blank_keys: frozenset[str] = frozenset()
+    """Those of its own keys that have nothing after them, not even `null`."""
 
 
 class Unreadable(Problem):
+    """Its message may name a key, but quotes no value, which could be a credential."""
+
     def __init__(self, source: str, line: int, message: str) -> None:
         super().__init__(f"{source}:{line}: {message}")
         self.line = line
@@ -44,6 +50,8 @@ def read_yaml(
 
     `on_repeat` hears of a key that an inner mapping has twice. If it returns, the later counts.
     """
+    if text.count("%TAG ") > _MOST_TAG_DIRECTIVES:
+        raise Unreadable(source, 1, f"it has more than {_MOST_TAG_DIRECTIVES} %TAG directives")
     events = yaml.parse(text, yaml.CSafeLoader)
     most_aliased = (aliased_mib << 20) + _ALIASED_FOR_EACH_WRITTEN * len(text)
     builder = _Builder(source, events, most_aliased, on_repeat)
@@ -94,13 +102,15 @@ class _Builder:
         self._most_aliased = most_aliased
         self._on_repeat = on_repeat
         self._anchors: dict[str | None, _Anchored] = {}
+        self._blank_keys: set[str] = set()
         self._written = self._aliased = 0
         self._deepest = 0
         """The depth that the value under way has reached, counting what its aliases stand for."""
 
     def document(self, event: yaml.NodeEvent) -> Document:
         self._anchors.clear()
-        return Document(_line(event), self._value(event, 0))
+        self._blank_keys.clear()
+        return Document(_line(event), self._value(event, 0), frozenset(self._blank_keys))
 
     def _value(self, event: yaml.NodeEvent, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -129,7 +139,7 @@ class _Builder:
 
     def _alias(self, event: yaml.AliasEvent, depth: int) -> Any:
         if (anchored := self._anchors.get(event.anchor)) is None:
-            raise self._mistake(event, f"no &{event.anchor} ends before this in the same document")
+            raise self._mistake(event, _NO_ANCHOR)
         self._aliased += anchored.size
         self._deepest = max(self._deepest, depth + anchored.height)
         if self._aliased > self._most_aliased:
@@ -151,7 +161,10 @@ class _Builder:
         lines: dict[str, int] = {}
         members = self._members()
         for event in members:
-            key, value = self._key(event, depth), self._value(next(members), depth + 1)
+            key, after = self._key(event, depth), next(members)
+            value = self._value(after, depth + 1)
+            if depth == 0 and value is None and getattr(after, "value", None) == "":
+                self._blank_keys.add(key)
             if key == "<<" and not getattr(event, "style", None):
                 mapping |= self._merged(event, value)  # kubectl lets it override the keys above it
                 continue

@@ -53,7 +53,7 @@ def _plain(text: str) -> Scalar:
         return _WORDS[text]
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"{text} is not a number that JSON can hold: put it in quotes")
-    if not _NUMBER_START.match(text):
+    if not _NUMBER_START.match(text) or (text[0] == "." and "_" in text):
         return text
     digits = text.replace("_", "")
     if len(digits) <= _LONGEST_INTEGER and (match := _INTEGER.fullmatch(digits)):

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 
 import pytest
@@ -15,7 +16,7 @@ apiVersion: example.invalid/v1
 kind: Sample
 metadata: {name: sample}
 words: [y, N, yes, Off, tRuE, ~, Null, "no", =]
-numbers: [1e3, 1.0, 1.5, .5, 0o17, 017, 089, 0x1F, 0b11, 1_000, +1, -0, 1e999]
+numbers: [1e3, 1.0, 1.5, .5, 0o17, 017, 089, 0x1F, 0b11, 1_000, +1, -0, 1e999, .5_]
 texts: [2027-01-02, 2027-01-02T03:04:05Z, 1:30, 8Gi, 1.2.3, !!str 1, !!binary aGk=]
 keys: {1: a, on: b, 1.5: c}
 base: &base {a: 1, b: 2}
@@ -104,7 +105,7 @@ MISTAKES = {
     "remove the ``` lines": f"```yaml\n{SCRIPT}```\n",
     "replace the no-break spaces": SCRIPT.replace(": ", ":\xa0", 1),
     "have no // comments": "// note\n" + json.dumps(config_map("a"), indent=2),
-    "f:3: no &base ends before this": HEAD + "metadata: *base\n",
+    "f:3: this *alias has no &anchor before it": HEAD + "metadata: *base\n",
     "f:1: .inf is not a number that JSON can hold": "a: .inf",
     "f:2: not valid JSON at column 5": '{"a": 1,\n"b" 2]',
     "f:1: it is nested more than 200 deep": "[" * 1000 + "]" * 1000,
@@ -112,6 +113,7 @@ MISTAKES = {
     "f:3: it is nested more than 200 deep": TOWER,
     "aliases expand to more than 64 MiB": ALIASES,
     "f:39: aliases expand to more than": "---\n".join([ALIASES[: ALIASES.index("a19:")]] * 9),
+    "more than 1000 %TAG directives": "".join(f"%TAG !t{n}! a\n" for n in range(1001)),
     "f:1: not valid YAML": "a: !%ff%fe 1",
     "f:1: expected an object with apiVersion and kind": "- 1",
     "f:1: metadata.name or metadata.generateName is required": HEAD + "metadata: {}",
@@ -123,3 +125,33 @@ MISTAKES = {
 def test_a_mistake_is_named_with_its_line(read, message):
     with pytest.raises(Problem, match=re.escape(message)):
         read(MISTAKES[message])
+
+
+def test_a_null_is_an_absent_field_or_else_an_empty_text(read):
+    [(_, obj)] = read(
+        HEAD + "metadata: {name: a, labels: {b: }}\ndata: {__init__.py: }\nimmutable:"
+    )
+    labelled = {"metadata": {"name": "a", "labels": {"b": ""}}}
+    assert obj == config_map("a") | labelled | {"data": {"__init__.py": ""}}
+
+
+SYNTAX = (
+    *("&a ", "*a", "*base", "<<: ", "!!binary ", "!!int ", "!!set ", "!", "? ", "- ", ": ", "#"),
+    *("[", "]", "{", "}", '"', "'", "\\ud800", "|+9", ">", "%YAML 1.2\n", "---\n", "...\n"),
+    *("\t", "\r", "\n", "\x85", "\u2028", "\0", "\ufeff", "1e999", "9" * 5000),
+)
+
+
+@pytest.mark.parametrize("text", [TRICKY, json.dumps(config_map("a") | {"n": [1.5, 2]}, indent=1)])
+def test_any_damaged_file_gives_what_can_be_sent_or_an_error_with_its_line(text):
+    rng, outcomes = random.Random(1), set()
+    for _ in range(300):
+        at = rng.randrange(len(text))
+        damaged = text[:at] + rng.choice(SYNTAX) + text[at + rng.choice((0, 1, 9)) :]
+        try:
+            json.dumps([each.value for each in parse("f", damaged.encode())], allow_nan=False)
+            outcomes.add("read")
+        except Problem as problem:
+            assert re.match(r"f:[0-9]+: ", str(problem)), damaged
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}

@@ -97,6 +97,18 @@ def test_a_switch_turns_a_section_on_or_off_and_keeps_its_details(saved):
     assert off.wait_for_pods_ready is None
 
 
+def test_commenting_out_a_sections_entries_does_not_turn_it_off(saved):
+    file = saved("waitForPodsReady:\n  # timeoutSeconds: 60\ngenerate:\n")
+    agent = read_settings(AgentSettings, file, (), {})
+    assert (agent.wait_for_pods_ready.timeout_seconds, agent.generate) == (1800, None)
+
+
+def test_the_file_takes_a_switch_as_a_variable_does(saved):
+    file = saved("waitForPodsReady: false\nfairSharing: true\n")
+    agent = read_settings(AgentSettings, file, (), {})
+    assert agent.wait_for_pods_ready is None and agent.fair_sharing
+
+
 @pytest.mark.parametrize(
     ("into", "text", "cause"),
     [
@@ -118,6 +130,7 @@ def test_a_switch_turns_a_section_on_or_off_and_keeps_its_details(saved):
         (AgentSettings, "webhok: {}", "unknown field webhok; the nearest setting is webhook"),
         (AgentSettings, "waitForPodsReady: {timeoutSeconds: 30m}", "Ready.timeoutSeconds"),
         (AgentSettings, "fairSharing: {preemptionStrategies: []}", "Strategies must be"),
+        (AgentSettings, "apiVersion: a/v1\nkind: Configuration", "Kueue's own 'Configuration'"),
         (AgentSettings, "[1]", "one map of settings"),
         (AgentSettings, "{}\n---\n{}", "one map of settings"),
         (AgentSettings, "a: [", "not valid YAML"),
