@@ -7,6 +7,7 @@ import pytest
 
 from multikueue.admission.holders import Holder
 from multikueue.agent.core.colocation.lender import Peak
+from multikueue.agent.core.colocation.offers import KOORDINATORS_NOTE
 from multikueue.agent.core.colocation.usage import readings
 from multikueue.agent.core.colocation.victims import on_nodes
 from multikueue.agent.core.residents import Resident
@@ -142,6 +143,14 @@ def test_it_yields_to_a_koordinator_that_comes_later(busy):
     busy.edit(NODE, "a", {"status": {"allocatable": {BATCH_CPU: "33000"}}})
     busy.measure(10, a=5)
     assert busy.offer("a") == "33000" and evicted(busy) == []
+
+
+def test_what_koordinator_withdraws_is_not_offered_in_its_place():
+    desk = lending(node("a", **{BATCH_CPU: 30000}))
+    notes = {"annotations": {KOORDINATORS_NOTE: "{}"}}
+    desk.edit(NODE, "a", {"metadata": notes, "status": {"allocatable": {BATCH_CPU: None}}})
+    desk.measure(10, a=5)
+    assert desk.offer("a") is None and desk.quota("cpu")["batch"] == "0"
 
 
 def test_without_a_generated_queue_a_cohort_holds_the_quota():

@@ -135,7 +135,7 @@ class Steward:
         if self._colocator:
             design.objects += objects.lent_flavors()
         if self._colocator and self._colocator.read_only:
-            fault = "have batch or mid resources from another, so the agent only reads those"
+            fault = "get their batch and mid resources from another, so the agent only reads those"
             design.notices.append(notice(self._colocator.read_only, fault))
         lent_apart = {} if self._has_queue else self._lent
         if lent_apart or objects.is_generated(self._caches[COHORT].objects.get(("", COHORT_NAME))):

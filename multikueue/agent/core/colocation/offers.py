@@ -9,6 +9,9 @@ from multikueue.model.objects import Object, annotations_of, dig
 from multikueue.model.quantity import to_amount
 from multikueue.model.resources import NODE
 
+KOORDINATORS_NOTE = "node.koordinator.sh/originExtendedAllocatable"
+"""It stays when Koordinator withdraws its resources, which is no call for the agent to step in."""
+
 
 def published(node: Object) -> Loan:
     return loan_in(_amounts(node))
@@ -16,8 +19,9 @@ def published(node: Object) -> Loan:
 
 def is_foreign(node: Object) -> bool:
     """Each write of the agent's repeats its amounts in an annotation, so another's shows."""
-    amounts = _amounts(node)
-    return bool(amounts) and annotations_of(node).get(labels.COLOCATION_OFFER) != _spelled(amounts)
+    amounts, notes = _amounts(node), annotations_of(node)
+    is_anothers = bool(amounts) and notes.get(labels.COLOCATION_OFFER) != _spelled(amounts)
+    return is_anothers or KOORDINATORS_NOTE in notes
 
 
 def is_own(node: Object) -> bool:
