@@ -91,7 +91,7 @@ class Recording:
                 await self.offer(workload)
             else:
                 await self.drop(*evicted)
-                await self.settle(name)
+            await self.settle(name, 3 * _SETTLING_SECONDS)  # it is all but sure to be admitted now
         if (expect := outcome(self._workloads[name])) is None:
             await self.drop(name)
         return {"submit": workload, "expect": expect, "preempted": sorted(victims)}
@@ -102,13 +102,13 @@ class Recording:
         await self._until(lambda: find_condition(self._workloads.get(name, {}), "QuotaReserved"))
         await self.settle(name)
 
-    async def settle(self, name):
+    async def settle(self, name, seconds=_SETTLING_SECONDS):
         """Until it is admitted, or nobody has been evicted for a while."""
         evicted, since = [], time.monotonic()
         while not is_true(self._workloads[name], "Admitted"):
             if evicted != (evicted := self.evicted()):
                 since = time.monotonic()
-            if time.monotonic() - since > _SETTLING_SECONDS:
+            if time.monotonic() - since > seconds:
                 return
             await asyncio.sleep(0.1)
         await asyncio.sleep(_TICK_SECONDS)

@@ -252,3 +252,11 @@ def test_any_assignment_is_read_back_as_it_was():
         site = Site((RACK,), tuple(((name,), dice.randint(1, 2)) for name in sorted(names)))
         part = {"name": "main", "topologyAssignment": encode_site(site)}
         assert sites_of({"podSetAssignments": [part]}) == {"main": site}
+
+
+def test_a_group_goes_on_to_the_next_flavor_although_its_leader_asks_for_no_gpus():
+    flavors = flavor("small", labels={RACK: "a"}), flavor("large", labels={RACK: "b"})
+    table = Tabletop(topology(), *flavors, queue(flavors=("small", "large")), racks(a=1, b=2))
+    pair = {"required": RACK, "podSetGroupName": "pair"}
+    placed = table.submit("train", pod_set(1, 0, "leader", cpu=1, **pair), pod_set(2, **pair))
+    assert placed == {"b0": 1, "b1": 1}
