@@ -38,7 +38,7 @@ def _in_plain_names(resources: Resources | None, tier: str) -> Resources | None:
         for name in (each for each in LENT if found.get(each, NOTHING) == NOTHING):
             found.pop(name, None)
             if (lent := lent_name(tier, name)) in found:
-                found[name] = format_amount(name, to_amount(lent, found.pop(lent)))
+                found[name] = format_amount(name, to_amount(lent, found.pop(lent), lent))
         return quantities and found
 
     return resources and Resources(plain(resources.requests), plain(resources.limits))

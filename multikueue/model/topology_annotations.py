@@ -93,7 +93,7 @@ def _slices(pod_set: PodTemplate, notes: dict[str, str]) -> Object:
 def _layers(text: str, field: str) -> list[SliceConstraint]:
     try:
         layers: list[SliceConstraint] = _LAYERS.decode(text)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         example = '[{"topology": LEVEL, "size": 8}]'
         raise FieldError(field, f"must be 1 to 3 layers, such as {example}: {error}") from None
     for layer in layers:
