@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.dispatch.records import Attempt, JobRecord, Milestone
 from multikueue.model import labels
-from multikueue.model.colocation import Profile, opted_in, tier_for
+from multikueue.model.colocation import Profile, opted_in, tier_of
 from multikueue.model.durations import parse_duration
 from multikueue.model.job_workloads import time_limit
 from multikueue.model.kinds import JobKind
@@ -87,6 +87,8 @@ class Refusal:
     doubted_until: float
     domains_freed: int | None = None
     """The worker's count of that name, if the job left it for want of a domain."""
+    only_lent: bool = False
+    """It was not lent to. Meanwhile it borrows nowhere, and may have any other capacity there."""
 
 
 @dataclass(slots=True, eq=False)
@@ -197,7 +199,7 @@ def read_ask(kind: JobKind, job: Object, profiles: Iterable[Profile] = ()) -> As
     )
     ask = Ask(
         local_queue=(job["metadata"]["namespace"], queue_of(job)),
-        pod_sets=opted_in(pod_sets, tier_for(profiles, kind, job)),
+        pod_sets=opted_in(pod_sets, tier_of(profiles, job)),
         wishes=wishes,
         suspended=kind.is_suspended(job),
         gated_by=notes.get(labels.ADMISSION_GATED_BY) or None,

@@ -16,6 +16,7 @@ from multikueue.dispatch.rounds import Test
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
+from multikueue.model.colocation import opted_out
 from multikueue.model.text import clipped
 
 _LONGEST_AVOIDANCE_SECONDS = 600
@@ -51,9 +52,10 @@ class WaitingRoom:
     def reshape(self, job: Job) -> None:
         """After a change to its manifest, its priority, its age or the workers that it avoids."""
         ask, wishes, priority = job.ask, self._wishes(job), self._priority(job)
-        job.shape = (
-            None if priority is None else Shape(ask.local_queue, priority, ask.pod_sets, wishes)
-        )
+        pod_sets, now = ask.pod_sets, self._world.now
+        if job.refusals and any(r.only_lent and r.until > now() for r in job.refusals.values()):
+            pod_sets = opted_out(pod_sets)
+        job.shape = None if priority is None else Shape(ask.local_queue, priority, pod_sets, wishes)
 
     def enter(self, job: Job) -> None:
         """Puts it in line at its original place, or takes it out, as its state now says."""
@@ -85,6 +87,7 @@ class WaitingRoom:
         seconds: float,
         invalid: bool = False,
         only_provisioning: bool = False,
+        only_lent: bool = False,
         domains_freed: int | None = None,
     ) -> None:
         """For `seconds` at first, and twice as long each time after."""
@@ -103,6 +106,7 @@ class WaitingRoom:
             until,
             doubted_until,
             domains_freed,
+            only_lent,
         )
         self.reshape(job)
 
@@ -173,7 +177,9 @@ def _is_unfinished(job: Job) -> bool:
 
 
 def _with_refusals(wishes: Wishes, refusals: dict[str, Refusal], now: float) -> Wishes:
-    doubted = sorted((name, each) for name, each in refusals.items() if each.doubted_until > now)
+    doubted = sorted(
+        (n, r) for n, r in refusals.items() if r.doubted_until > now and not r.only_lent
+    )
     recent = [(name, each) for name, each in doubted if each.until > now]
     return replace(
         wishes,
