@@ -97,7 +97,7 @@ def _is_section(wanted: inspect.Type) -> bool:
 
 def _without_blanks(section: Object, types: Mapping[str, inspect.Type], above: str = "") -> Object:
     """A key whose entries are all commented out is null, and means that there are none."""
-    kept = {}
+    kept: Object = {}
     for key, value in section.items():
         wanted = types.get(above + key)
         if wanted and isinstance(value, dict):

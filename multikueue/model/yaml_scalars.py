@@ -22,7 +22,7 @@ _WORDS: dict[str, Scalar] = {
 }
 _INTEGER = re.compile(r"[-+]?(0x[0-9a-f]+|0o[0-7]+|0b[01]+|(?P<octal>0[0-7]*)|[1-9][0-9]*)", re.I)
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_NUMBER_START = re.compile(r"[-+0-9]|\.[0-9]")
+_NUMBER_START = re.compile(r"[-+0-9]|\.[0-9](_?[0-9])*+([eE][-+]?[0-9](_?[0-9])*+)?\Z")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _LONGEST_INTEGER = 70  # 64 bits in binary
 _TAG = "tag:yaml.org,2002:"
@@ -53,7 +53,7 @@ def _plain(text: str) -> Scalar:
         return _WORDS[text]
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"{text} is not a number that JSON can hold: put it in quotes")
-    if not _NUMBER_START.match(text) or (text[0] == "." and "_" in text):
+    if not _NUMBER_START.match(text):
         return text
     digits = text.replace("_", "")
     if len(digits) <= _LONGEST_INTEGER and (match := _INTEGER.fullmatch(digits)):

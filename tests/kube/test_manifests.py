@@ -16,7 +16,7 @@ apiVersion: example.invalid/v1
 kind: Sample
 metadata: {name: sample}
 words: [y, N, yes, Off, tRuE, ~, Null, "no", =]
-numbers: [1e3, 1.0, 1.5, .5, 0o17, 017, 089, 0x1F, 0b11, 1_000, +1, -0, 1e999, .5_]
+numbers: [1e3, 1.0, 1.5, .5, 0o17, 017, 089, 0x1F, 0b11, 1_000, +1, -0, 1e999, .5_, .5_1]
 texts: [2027-01-02, 2027-01-02T03:04:05Z, 1:30, 8Gi, 1.2.3, !!str 1, !!binary aGk=]
 keys: {1: a, on: b, 1.5: c}
 base: &base {a: 1, b: 2}
@@ -47,7 +47,7 @@ def read(tmp_path, monkeypatch):
 async def test_values_are_those_that_kubectl_reads(bare_plane):
     offline = "patch", "--local", "--type=merge", "-p", "{}", "-f", "-", "-o", "json"
     theirs = json.loads(await Kubectl(bare_plane.kubeconfig)(*offline, stdin=TRICKY))
-    [(_, ours)] = parse("sample", TRICKY.encode())
+    [ours] = (document.value for document in parse("sample", TRICKY.encode()))
     assert json.dumps(ours, sort_keys=True) == json.dumps(theirs, sort_keys=True)
 
 
