@@ -1,7 +1,7 @@
 """The fleet that drills share: three hubs on three etcd members, and two workers behind relays."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,20 +57,27 @@ class Ground:
 
 
 @asynccontextmanager
-async def running_ground(folder: Path) -> AsyncIterator[Ground]:
+async def running_ground(
+    folder: Path,
+    *,
+    size: int = 3,
+    hub_flags: Sequence[str] = (),
+    agent_flags: Mapping[str, Sequence[str]] | None = None,
+) -> AsyncIterator[Ground]:
+    """`size` is the number of hubs, and of etcd's members. `agent_flags` are by worker."""
     configs = CONFIGS / "drills"
     objects = read_documents(configs / "team.yaml", configs / "worker.yaml")
     async with AsyncExitStack() as stack:
-        specs = [ClusterSpec(name, [_POOL], objects) for name in WORKERS]
+        specs = [ClusterSpec(n, [_POOL], objects, (agent_flags or {}).get(n, ())) for n in WORKERS]
         workers, relays, kubeconfigs = await start_workers(stack, folder, specs), {}, {}
         for name, worker in workers.items():
             relay = relays[name] = await stack.enter_async_context(Relay(worker.client.server))
             relayed = worker.plane.folder / "relayed.kubeconfig"
             kubeconfigs[name] = relay.rewrite(worker.plane.kubeconfig, relayed)
-        etcd = await stack.enter_async_context(etcd_cluster(folder / "etcd"))
-        flags = [f"--worker-lost-timeout={WORKER_LOST_SECONDS}s"]
+        etcd = await stack.enter_async_context(etcd_cluster(folder / "etcd", size=size))
+        flags = [f"--worker-lost-timeout={WORKER_LOST_SECONDS}s", *hub_flags]
         replicas = await stack.enter_async_context(
-            hub_replicas(folder, etcd.endpoint, kubeconfigs, flags)
+            hub_replicas(folder, etcd.endpoint, kubeconfigs, flags, count=size)
         )
         stack.push_async_callback(_kill_hubs, replicas)
         hub = (await replicas.leader()).client

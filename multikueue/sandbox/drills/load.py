@@ -38,8 +38,8 @@ class Load:
         self._endless: list[str] = []
 
     @asynccontextmanager
-    async def steady(self) -> AsyncIterator[None]:
-        stream = asyncio.create_task(self._stream())
+    async def steady(self, every: float = _EVERY_SECONDS) -> AsyncIterator[None]:
+        stream = asyncio.create_task(self._stream(every))
         try:
             yield
         except asyncio.CancelledError:
@@ -108,11 +108,11 @@ class Load:
         async with expecting("the hub to delete the jobs"):
             await until(lambda: self._hub.request("DELETE", JOB.path(_NAMESPACE)), _RETRY_SECONDS)
 
-    async def _stream(self) -> None:
+    async def _stream(self, every: float) -> None:
         while True:
             if len(self._submitting) + self._checker.unfinished < _MOST_UNFINISHED:
                 self.submit()
-            await asyncio.sleep(_EVERY_SECONDS)
+            await asyncio.sleep(every)
 
     async def _submit(self, job: Object) -> Object:
         """Again under the same name until the hub has it, as a careful client would."""
