@@ -1,5 +1,6 @@
 """The hub process: one HTTPS server, and behind it one replica."""
 
+import resource
 import socket
 from contextlib import AsyncExitStack
 
@@ -18,6 +19,8 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 async def run_hub(settings: HubSettings) -> None:
     """Until cancelled, or a `Problem` that trying again cannot mend."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # often 1,024 till now
     folder, hostname = private_folder(settings.data_dir), socket.gethostname()
     is_everywhere = settings.listen.host in _EVERY_ADDRESS
     local = "127.0.0.1" if is_everywhere else settings.listen.host
@@ -32,7 +35,7 @@ async def run_hub(settings: HubSettings) -> None:
         # Unique among live processes by the lock above, or by the port among one host's containers.
         name = f"{hostname}:{settings.listen.port}:{folder.resolve()}"
         replica = Replica(settings, etcd, credentials, spans, name)
-        app, listen = build_app(replica), settings.listen
+        app, listen = build_app(replica, settings.limits), settings.listen
         port = await stack.enter_async_context(
             serving(app, listen.host, listen.port, credentials.server_tls)
         )

@@ -1,20 +1,18 @@
 """How a hub is set up. `docs/configuration.md` describes each setting."""
 
 import os
-import re
 from pathlib import Path
 
 import msgspec
 
-from multikueue.dispatch.policy import Policy
+from multikueue.dispatch.policy import Count, Policy
 from multikueue.host.etcd import DEFAULT_QUOTA, EtcdEndpoint
 from multikueue.hub.auth.settings import OidcSettings
 from multikueue.kube.setting_values import Address, Host, Size
 from multikueue.model.decoding import Section
 from multikueue.model.errors import FieldError
+from multikueue.model.names import is_dns_subdomain
 from multikueue.telemetry.logs import LogFormat
-
-_WORKER_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
 class EtcdSettings(Section, frozen=True):
@@ -44,6 +42,21 @@ class EtcdSettings(Section, frozen=True):
         return DEFAULT_QUOTA if self.quota is None else self.quota
 
 
+class Limits(Section, frozen=True):
+    waiting_jobs: Count = 1_000_000
+    """For each namespace. Those that run count too, since any of them may wait again."""
+    storage: Size | None = None
+    """For each namespace. With none, a share of etcd's quota."""
+    requests_per_second: Count = 1000
+    """For each user."""
+    watches: Count = 2000
+    """For each user."""
+
+    def __post_init__(self) -> None:
+        if self.storage is not None and self.storage < 2**20:
+            raise FieldError("limits.storage", f"{self.storage} bytes is less than 1Mi")
+
+
 class StoreSettings(Section, frozen=True):
     """For a command that works on the hub's etcd."""
 
@@ -64,11 +77,12 @@ class HubSettings(Policy, frozen=True, kw_only=True):
     """The one folder that a MultiKueueCluster's `Path` may point into."""
     log_format: LogFormat = "logfmt"
     oidc: OidcSettings | None = None
+    limits: Limits = Limits()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, path in self.workers.items():
-            if not _WORKER_NAME.fullmatch(name):
+            if not is_dns_subdomain(name):
                 raise FieldError(f"workers[{name}]", "a worker needs a lower-case DNS name")
             if not os.path.isfile(path):  # noqa: PTH113 - it never raises, as `Path`'s can
                 raise FieldError(f"workers[{name}]", f"there is no file {path}")

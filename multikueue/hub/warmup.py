@@ -2,6 +2,7 @@
 
 A dispatcher that does not lead must not act. So it is never asked to settle, no worker is
 connected to it, and the jobs that are on workers are kept from it until the takeover.
+Whoever follows what this hub stages is also told of what earlier leaders stored.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ class Warmup:
         self, catalog: Catalog, runtime: Runtime, tell: Callable[[Resource, Object, Entry], None]
     ) -> None:
         self._committed = catalog.committed
+        self._catalog = catalog
         self._runtime = runtime
         self._tell = tell
         self._world = runtime.dispatcher.world
@@ -34,6 +36,7 @@ class Warmup:
         """Before the follower moves on."""
         for resource, collection in self._committed.items():
             for count, entry in enumerate(collection.entries.values(), 1):
+                self._catalog.on_stage(resource, Change(entry.version, entry.key, None, entry))
                 self._offer(resource, entry)
                 if count % _TOLD_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
@@ -43,6 +46,7 @@ class Warmup:
         """A job's record is the leader's work, so the dispatcher forgets it and reads it anew."""
         jobs: dict[tuple[Resource, Key], Change] = {}
         for resource, change in changes:
+            self._catalog.on_stage(resource, change)
             if resource in self._world.kinds:
                 if (resource, change.key) not in jobs:
                     self._forget(resource, change.old)

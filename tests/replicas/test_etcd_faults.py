@@ -65,8 +65,9 @@ async def test_standbys_outlast_a_compaction_of_what_they_had_not_seen(cluster, 
 
 
 async def test_a_full_etcd_refuses_new_jobs_lets_others_finish_and_recovers(workers, tmp_path):
+    (config := tmp_path / "hub.yaml").write_text("{etcd: {quota: 16Mi}, limits: {storage: 1Gi}}")
     async with (
-        running_hub(tmp_path, workers, ["--etcd-quota", "16Mi"]) as hub,
+        running_hub(tmp_path, workers, [f"--config={config}"]) as hub,
         checked_rig(hub, workers) as rig,
     ):
         team = await rig.team(**{WORKER: 100})

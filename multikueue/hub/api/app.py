@@ -5,20 +5,32 @@ import json
 import logging
 import time
 import traceback
+from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from multikueue.hub.api import audit, bodies, discovery, health, routing, statuses
+from multikueue.hub.api import (
+    audit,
+    bodies,
+    discovery,
+    fair_time,
+    health,
+    rate_limits,
+    routing,
+    statuses,
+)
 from multikueue.hub.api.calls import Visit
 from multikueue.hub.api.paths import Page, page_at
 from multikueue.hub.api.proxy import FORWARDED, NotServed, Proxy
 from multikueue.hub.api.routes import routes_for
+from multikueue.hub.api.streams import finish_or_drop
 from multikueue.hub.auth.access import Access
-from multikueue.hub.auth.refusals import Forbidden, UnknownToken
+from multikueue.hub.auth.refusals import Forbidden, Unauthorized, UnknownToken
 from multikueue.hub.auth.users import ANONYMOUS, User
 from multikueue.hub.leader import Leader
 from multikueue.hub.replica import Replica
+from multikueue.hub.settings import Limits
 from multikueue.model.errors import ApiError
 from multikueue.store.election import LEASE_SECONDS
 from multikueue.store.members import EtcdError
@@ -31,21 +43,26 @@ _LEADER_LOOK_SECONDS = 0.05
 _MOST_HEADER_BYTES = 2**16  # an OIDC token lists all of its user's groups
 
 
-def build_app(replica: Replica) -> web.Application:
+def build_app(replica: Replica, limits: Limits) -> web.Application:
     """Serve it with `handler_cancellation`, or a quiet watch outlives its client."""
     log.addFilter(_without_the_request)
     app = web.Application(
         client_max_size=bodies.MOST_BODY_BYTES,
-        handler_args={"logger": log, "max_field_size": _MOST_HEADER_BYTES},
+        handler_args={
+            "logger": log,
+            "max_field_size": _MOST_HEADER_BYTES,
+            "auto_decompress": False,  # `bodies` does it
+        },
     )
     proxy = Proxy(replica)
     app.cleanup_ctx.append(proxy.session)
-    app.router.add_route("*", r"/{path:[\s\S]*}", _Api(replica, proxy).handle)
+    app.router.add_route("*", r"/{path:[\s\S]*}", _Api(replica, proxy, limits).handle)
     return app
 
 
 class _Api:
-    def __init__(self, replica: Replica, proxy: Proxy) -> None:
+    def __init__(self, replica: Replica, proxy: Proxy, limits: Limits) -> None:
+        self._rate_limits = rate_limits.RateLimits(limits)
         self._replica = replica
         self._proxy = proxy
         self._routes = routes_for(replica.kinds)
@@ -62,10 +79,9 @@ class _Api:
 
     async def _answer_or_refuse(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
         try:
-            if request.method in _READS and (page := page_at(request.path)):
-                return await self._visit(request, page)
-            return await self._answer_patiently(request, line)
+            return await self._answer_within_limits(request, line)
         except ApiError as error:
+            line.is_owed &= error.code != 429 or line.user is not ANONYMOUS  # or it floods the log
             return _refusal(error)
         except NotServed as error:
             line.is_owed &= FORWARDED not in request.headers  # the standby tries again
@@ -84,10 +100,33 @@ class _Api:
                 request.transport.abort()
             return _refusal(ApiError(500, "InternalError", "a fault in the hub; its log has more"))
 
-    async def _visit(self, request: web.Request, page: Page) -> web.StreamResponse:
-        user = ANONYMOUS if page.access is Access.PUBLIC else await self._user_of(request)
+    async def _answer_within_limits(
+        self, request: web.Request, line: audit.Line
+    ) -> web.StreamResponse:
+        page, refusal = page_at(request.path) if request.method in _READS else None, None
+        if page and page.is_probe:
+            return await self._visit(request, ANONYMOUS, page)
+        try:
+            if not (page and page.access is Access.PUBLIC):
+                line.user = await self._user_of(request)
+        except Unauthorized as error:
+            refusal = error
+        async with self._rate_limits.admitting(request, line.user):
+            if refusal and (page or not isinstance(refusal, UnknownToken)):
+                raise refusal
+            response = await fair_time.counted(
+                self._visit(request, line.user, page)
+                if page
+                else self._answer_patiently(request, line)
+            )
+            with suppress(ConnectionError):
+                await finish_or_drop(request, response)
+            return response
+
+    async def _visit(self, request: web.Request, user: User, page: Page) -> web.StreamResponse:
         if not page.access.allows(user):
             raise routing.refusal_of(user, "get this path", page.access)
+        await rate_limits.take_turn()
         return await page.handler(Visit(request, user, self._replica))
 
     async def _answer_patiently(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
@@ -106,7 +145,8 @@ class _Api:
 
     async def _answer(self, request: web.Request, line: audit.Line) -> web.StreamResponse:
         try:
-            line.user = await self._user_of(request)
+            if line.user is ANONYMOUS:  # its token may have reached this replica since
+                line.user = await self._user_of(request)
         except UnknownToken:
             if self._replica.leader:
                 raise
@@ -132,10 +172,11 @@ class _Api:
         line.is_owed &= not route.is_question
         if request.method == "GET":
             await health.confirm(leader)
-        elif not request.content.is_eof():  # a body that is slow to come must not outlast its token
-            await bodies.read_bytes(request)
-            if lapse := self._replica.authenticator.lapse(line.user):
-                raise lapse
+        else:
+            await bodies.receive(request)
+        await rate_limits.take_turn()
+        if lapse := self._replica.authenticator.lapse(line.user):  # while the request waited
+            raise lapse
         return await routing.serve(route, line.call)
 
     async def _pass_on(self, request: web.Request, line: audit.Line) -> web.StreamResponse:

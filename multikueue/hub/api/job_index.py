@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from multikueue.dispatch.listings import Filter, Listed, Listing, listed
+from multikueue.hub.api import fair_time
 from multikueue.hub.api.streams import Pacer
 from multikueue.hub.runtime import record_of
 from multikueue.model.errors import ApiError
@@ -36,6 +37,7 @@ class JobIndex:
     @asynccontextmanager
     async def listing(self, catalog: Catalog, wanted: Filter) -> AsyncIterator[Listing]:
         """It has all that was committed before the call, and stands still until the exit."""
+        fair_time.SHARE.set(None)  # others wait for the lock, so no turn may be waited for in it
         async with self._lock:
             await self._catch_up(catalog)
             yield self.everything if wanted == Filter() else await self._search(wanted)

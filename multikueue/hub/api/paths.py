@@ -14,6 +14,8 @@ from multikueue.hub.dashboard import files
 class Page(NamedTuple):
     handler: Callable[[Visit], Awaitable[web.StreamResponse]]
     access: Access = Access.ADMIN
+    is_probe: bool = False
+    """No limit applies, or a flood from its address could get the hub restarted."""
 
 
 async def _dashboard(visit: Visit) -> web.Response:
@@ -22,10 +24,10 @@ async def _dashboard(visit: Visit) -> web.Response:
 
 PATHS = {
     **dict.fromkeys(("/", "/dashboard", "/dashboard/*"), Page(_dashboard, Access.PUBLIC)),
-    "/healthz": Page(health.alive, Access.PUBLIC),
-    "/livez": Page(health.alive, Access.PUBLIC),
-    "/readyz": Page(health.ready, Access.PUBLIC),
-    "/readyz/leader": Page(health.leading, Access.PUBLIC),
+    "/healthz": Page(health.alive, Access.PUBLIC, is_probe=True),
+    "/livez": Page(health.alive, Access.PUBLIC, is_probe=True),
+    "/readyz": Page(health.ready, Access.PUBLIC, is_probe=True),
+    "/readyz/leader": Page(health.leading, Access.PUBLIC, is_probe=True),
     "/metrics": Page(metrics.scrape, Access.MEMBER),
 }
 """`/name/*` stands for `/name/` and all that is under it."""

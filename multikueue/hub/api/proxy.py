@@ -22,7 +22,7 @@ _CONNECT_SECONDS = 2.0
 _LAST_WORDS_SECONDS = 0.25
 _OF_ONE_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"}
-    | {"host", "content-length", "content-encoding", "accept-encoding", "date", "server"}
+    | {"host", "content-length", "accept-encoding", "date", "server"}
 )
 
 
@@ -45,7 +45,7 @@ class Proxy:
 
     async def forward(self, request: web.Request, leader: Candidate) -> web.StreamResponse:
         """Gives up when `leader` is replaced, since one that is frozen would never answer."""
-        body, response = await bodies.read_bytes(request), web.StreamResponse()
+        body, response = await bodies.receive(request), web.StreamResponse()
         relaying = asyncio.create_task(self._relay(request, body, leader, response))
         replaced = asyncio.create_task(self._replica.election.until_replaced(leader))
         try:

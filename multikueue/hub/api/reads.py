@@ -1,6 +1,5 @@
 """Get and list. Both see committed state only."""
 
-import base64
 from collections.abc import Awaitable, Callable, Iterable
 
 import msgspec
@@ -8,6 +7,7 @@ from aiohttp import web
 
 from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Call
+from multikueue.hub.api.continuation import place_in, token_for
 from multikueue.hub.api.formats import Format, format_for
 from multikueue.hub.api.selection import Selection
 from multikueue.hub.api.streams import Stream
@@ -17,6 +17,7 @@ from multikueue.model.objects import Key, Object
 from multikueue.store.collection import Entry
 
 MOST_IN_A_PAGE = 10_000
+_MOST_BYTES_IN_A_PAGE = 8 * 2**20
 
 
 async def get(call: Call) -> web.Response:
@@ -56,7 +57,7 @@ async def list_objects(call: Call) -> web.StreamResponse:
     if limit := min(call.number("limit"), MOST_IN_A_PAGE):
         rows, more = await _page(selection, version, after, limit)
         if more:
-            metadata["continue"] = _token(version, rows[-1].source.key)
+            metadata["continue"] = token_for((version, rows[-1].source.key))
         groups = ([row] for row in rows)
     else:
         # Holding on to the entries is cheap, and the version cannot expire under a slow client.
@@ -93,10 +94,14 @@ async def _page(
 ) -> tuple[list[Row], bool]:
     """The rows, and whether more may follow. Those of one source's key are never split."""
     rows: list[Row] = []
+    size = 0
     async for source in selection.sources(version, after):
-        if len(rows) >= limit and source.key != rows[-1].source.key:
+        is_full = len(rows) >= limit or size >= _MOST_BYTES_IN_A_PAGE
+        if is_full and source.key != rows[-1].source.key:
             return rows, True
-        rows += selection.rows(source)
+        for row in selection.rows(source):
+            rows.append(row)
+            size += len(row.shown.body)
     return rows, False
 
 
@@ -105,15 +110,7 @@ def _start(call: Call) -> tuple[int, Key | None]:
     if not query.get("continue"):
         asked = asked_version(call)
         return (asked if asked and query.get("resourceVersionMatch") == "Exact" else current), None
-    try:
-        token = base64.urlsafe_b64decode(query["continue"])
-        version, after = msgspec.json.decode(token, type=tuple[int, Key])
-    except ValueError:
-        raise statuses.bad_request("the continue token is not one that the hub gave") from None
+    version, after = place_in(query["continue"], tuple[int, Key])
     if version > current:
         raise ApiError(410, "Expired", "the continue token is from another store: list again")
     return version, after
-
-
-def _token(version: int, after: Key) -> str:
-    return base64.urlsafe_b64encode(msgspec.json.encode((version, after))).decode()

@@ -35,6 +35,11 @@ def too_large(what: str, most: int) -> ApiError:
     return ApiError(413, "RequestEntityTooLarge", f"{what} is over the limit of {most >> 20} MiB")
 
 
+def too_many(why: str, seconds: int = 1) -> ApiError:
+    message = f"too many requests: {why}"
+    return ApiError(429, "TooManyRequests", message, {"retryAfterSeconds": seconds})
+
+
 def unsupported_media(message: str) -> ApiError:
     return ApiError(415, "UnsupportedMediaType", message)
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
 
+from multikueue.hub.api import fair_time
 from multikueue.hub.api.calls import Call
 
 _TURN_SECONDS = 0.005
@@ -28,6 +30,7 @@ class Pacer:
     async def pause(self) -> None:
         paused = time.monotonic()
         await asyncio.sleep(0)
+        await fair_time.take_turn()
         now = time.monotonic()
         # Counted from its return, or on a busy hub the loop would take one step to a turn.
         self._due = now + max(self._shortest_turn, min((now - paused) / 4, _TURN_SECONDS))
@@ -37,9 +40,23 @@ async def write_or_drop(
     request: web.Request, response: web.StreamResponse, data: bytes | bytearray
 ) -> None:
     """Raises ConnectionError if the client has left, or has stopped reading."""
+    async with _dropping_if_stalled(request):
+        await response.write(data)
+
+
+async def finish_or_drop(request: web.Request, response: web.StreamResponse) -> None:
+    """aiohttp would hold a long answer for ever, for a client that does not read it."""
+    if response.prepared or (response.content_length or 0) >= _CHUNK_BYTES:
+        async with _dropping_if_stalled(request):
+            await response.prepare(request)
+            await response.write_eof()
+
+
+@asynccontextmanager
+async def _dropping_if_stalled(request: web.Request) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(_STALLED_SECONDS):
-            await response.write(data)
+            yield
     except TimeoutError:
         if request.transport:
             request.transport.abort()
@@ -80,7 +97,7 @@ class Stream:
 
     async def follow(self, writer: Coroutine[Any, Any, None], seconds: float = 0) -> bool:
         """Runs `writer` until the term, the token or `seconds` end. True if it ended first."""
-        call, writing = self._call, asyncio.create_task(writer)
+        call, writing = self._call, asyncio.create_task(fair_time.counted(writer))
         endings = call.leader.ended.wait(), call.replica.authenticator.until_lapsed(call.user)
         tasks = [writing, *map(asyncio.create_task, endings)]
         try:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import msgspec
 from aiohttp import web
 
+from multikueue.hub.api import fair_time
 from multikueue.hub.api.calls import Call, is_set
 from multikueue.hub.api.formats import format_for
 from multikueue.hub.api.reads import asked_version
@@ -91,6 +92,7 @@ class _Watcher:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(due - time.monotonic()):
                         await self._sources.next_change()
+                await fair_time.take_turn()  # one change wakes all of a user's watches
 
     def _lines(self, change: Change) -> Iterator[bytes]:
         """An object that enters the selection is added, and one that leaves it is deleted."""

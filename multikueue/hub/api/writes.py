@@ -5,18 +5,17 @@ a refusal, only once all that it saw is committed.
 """
 
 import random
-import time
-import uuid
 from collections.abc import Callable
 
 import msgspec
 from aiohttp import web
 
-from multikueue.hub.api import bodies, patches, statuses
+from multikueue.hub.api import bodies, patches, rate_limits, statuses
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.rules import kinds, metadata, submitters, workloads
 from multikueue.hub.api.views import Row
-from multikueue.model.objects import Object, format_time, key_of
+from multikueue.hub.new_objects import as_created
+from multikueue.model.objects import Object, key_of, without_nulls
 from multikueue.model.resources import NAMESPACE, WORKLOAD
 
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as Kubernetes: they spell no words
@@ -43,9 +42,7 @@ async def update(call: Call) -> web.Response:
 async def patch(call: Call) -> web.Response:
     apply = patches.patcher(call.request.content_type)
     change = bodies.parse_json(await bodies.read_bytes(call.request))
-    return await _change(
-        call, lambda obj: bodies.as_object(bodies.without_nulls(apply(obj, change)))
-    )
+    return await _change(call, lambda obj: bodies.as_object(without_nulls(apply(obj, change))))
 
 
 def is_dry_run(call: Call, asked: list[str] | None = None) -> bool:
@@ -58,8 +55,11 @@ def is_dry_run(call: Call, asked: list[str] | None = None) -> bool:
 
 def check_preconditions(call: Call, stored: Object, uid: str | None, version: str | None) -> None:
     if uid and uid != stored["metadata"]["uid"]:
+        if metadata.is_applied(call):
+            return  # printed by another cluster, so its version means nothing here either
         why = f"Precondition failed: its UID is {stored['metadata']['uid']}"
-        raise statuses.conflict(call.resource, call.name, why)
+        way_round = "to overwrite it, remove metadata.uid and resourceVersion"
+        raise statuses.conflict(call.resource, call.name, f"{why}; {way_round}")
     if version and version != stored["metadata"]["resourceVersion"]:
         raise statuses.conflict(call.resource, call.name, _MODIFIED)
 
@@ -71,8 +71,8 @@ def new_object(call: Call, obj: Object) -> Object:
     call.name = given.name or (given.generate_name and _free_name(call, given.generate_name))
     if resource.namespaced and not catalog.latest(NAMESPACE, ("", call.namespace)):
         raise statuses.not_found(NAMESPACE, call.namespace)
-    owned = {"uid": str(uuid.uuid4()), "creationTimestamp": format_time(time.time())}
-    obj = kinds.to_store(call, obj, metadata.build(call, given) | owned | {"generation": 1}, None)
+    created = as_created({"metadata": metadata.build(call, given)})
+    obj = kinds.to_store(call, obj, created["metadata"], None)
     if catalog.latest(resource, key_of(obj)):
         raise statuses.already_exists(call.resource, call.name)
     return obj
@@ -116,12 +116,13 @@ def _update(call: Call, row: Row, obj: Object) -> bytes:
 
 
 def store(call: Call, old: Object | None, new: Object) -> bytes:
-    bodies.check_size(new)
-    call.leader.check(call.view.source, old, new)
+    leader, resource, size = call.leader, call.view.source, bodies.check_size(new)
+    leader.check(resource, old, new)
     if is_dry_run(call):
         return msgspec.json.encode(call.view.from_stored(new))
-    entry = call.leader.put(call.view.source, new, call.request.headers.get("traceparent"))
-    return call.view.show(call.leader, entry)[0].body
+    rate_limits.count_stored(call.request, size)
+    entry = leader.put(resource, new, call.request.headers.get("traceparent"))
+    return call.view.show(leader, entry)[0].body
 
 
 def _steer(call: Call, row: Row, obj: Object) -> bytes:
@@ -131,5 +132,6 @@ def _steer(call: Call, row: Row, obj: Object) -> bytes:
     if is_dry_run(call) or wanted == was:
         workload["spec"] |= wanted._asdict()
         return msgspec.json.encode(workload)
+    rate_limits.count_stored(call.request, len(row.source.body))
     job = call.leader.steer(row.source, active=wanted.active, priority=wanted.priority)
     return call.view.show(call.leader, job)[0].body
