@@ -163,6 +163,7 @@ def _happenings(job: Job, explainer: Explainer) -> Iterator[_Happening]:
             message = f"on {where}: {attempt.message}" if attempt.message else f"on {where}"
             failed = attempt.cause is not Cause.SUCCEEDED
             yield _Happening(f"{number}-ended", at, str(attempt.cause), message, failed)
-    if summary.reason and summary.state not in ("Stopping", "Complete"):
+    is_told = record.last and record.last.cause is Cause.FAILED  # by the end of that attempt
+    if summary.reason and summary.state not in ("Stopping", "Complete") and not is_told:
         at = max(record.last.times.values()) if record.last else record.received_at
         yield _Happening("now", at, summary.state, summary.reason, summary.state in _WARNED)

@@ -209,3 +209,23 @@ async def test_add_changes_nothing_for_the_wrong_cluster_and_check_names_missing
         assert "CRD: it does not serve workloads.kueue.x-k8s.io v1beta2" in report
         assert report.count("CRD:") == 8 and report.count("Fix: install Kueue") == 1
         assert "cluster check bare" in await command.fails("cluster", "import")
+
+
+@pytest.mark.long
+async def test_add_grants_a_declared_kind_and_check_misses_it(
+    worker, command, add, account, tmp_path, monkeypatch
+):
+    flags = ["--config", str(CONFIGS / "examples/declared/kinds.yaml")]
+    async with launchers.hub(tmp_path / "hub", flags=flags) as hub:
+        monkeypatch.setenv("KUBECONFIG", str(hub.kubeconfig))
+        await command(*add)
+        assert await faults(command) == {}
+
+        role = "cluster", "role", "--account", account
+        on_worker = Kubectl(worker.plane.kubeconfig)
+        await on_worker("apply", "-f", "-", stdin=await command(*role))
+        [fault] = await until(lambda: faults(command))
+        assert fault.endswith("create, patch, delete sweeps.example.com in all namespaces")
+        with_sweeps = await command(*role, "--kind", "sweeps.example.com")
+        await on_worker("apply", "-f", "-", stdin=with_sweeps)
+        assert await faults(command) == {}

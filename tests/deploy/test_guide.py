@@ -1,4 +1,4 @@
-"""docs/deployment.md, word for word, against the sandbox's clusters."""
+"""docs/deployment.md and then a team's docs/jobs.md, word for word, on the sandbox's clusters."""
 
 import os
 import re
@@ -13,17 +13,25 @@ from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
 from tests.support.waiting import until
 
-GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
+DOCS = Path(__file__).parents[2] / "docs"
 TEAMS = ["robotics", "search"]
 HOURS = "multikueue_accelerator_hours_total"
 DONE = "the guide is done"
 
 
+def blocks_of(page, before):
+    steps = (DOCS / page).read_text().partition(before)[0]
+    return re.findall(r"^```sh\n(.*?)^```", steps, re.MULTILINE | re.DOTALL)
+
+
 @pytest.mark.long
 @pytest.mark.timeout(900)
 async def test_the_guide_ends_with_two_teams_jobs_traces_and_metrics(tmp_path):
-    steps = GUIDE.read_text().partition("## On Kubernetes")[0]
-    blocks = re.findall(r"^```sh\n(.*?)^```", steps, re.MULTILINE | re.DOTALL)
+    blocks = [
+        *blocks_of("deployment.md", before="## On Kubernetes"),
+        "export KUBECONFIG=robotics.kubeconfig\n",
+        *blocks_of("jobs.md", before="## After a failure"),
+    ]
     programs = Path(sys.executable).parent, (await binary("kubectl")).parent, os.environ["PATH"]
     env = os.environ | {
         "PATH": os.pathsep.join(map(str, programs)),
@@ -42,7 +50,9 @@ async def test_the_guide_ends_with_two_teams_jobs_traces_and_metrics(tmp_path):
         assert len(re.findall(r"^ *admit ", terminal, re.MULTILINE)) == len(TEAMS)
         assert re.findall(rf'^{HOURS}.*namespace="(\w+)"', terminal, re.MULTILINE) == TEAMS
         audit = (tmp_path / "hub.log").read_text()
-        assert re.findall(r"user=token:(\w+) verb=create resource=jobs", audit) == TEAMS
+        assert re.findall(r"user=token:(\w+) verb=create resource=jobs.*=first ", audit) == TEAMS
+        assert len(re.findall(r"^job/lr-\d submitted", terminal, re.MULTILINE)) == 8
+        assert len(re.findall(r"^wide-\d-\w+ .* Completed .* gke ", terminal, re.MULTILINE)) == 2
         await check_prometheus_sees_both_teams(tmp_path)
 
 

@@ -1,5 +1,6 @@
 """docs/migration.md, between a real MultiKueue manager and a hub that share three workers."""
 
+import asyncio
 import json
 import os
 import re
@@ -211,6 +212,37 @@ async def test_a_move_that_is_cut_off_after_any_write_goes_on_from_there(servers
             assert await holders(job, hub, manager) == [new]
             await until(partial(waits_on, new))
     await manager.delete(JOB.path(*key_of(job)))
+
+
+async def test_a_job_that_starts_in_the_middle_of_its_move_stays(servers, paste, command, runs):
+    hub, manager = servers.hub.client, servers.manager.client
+    await until_admitted(manager, first := await queue(manager, "speech", "first", 2, "infinity"))
+    second = await queue(manager, "speech", "second", 2, "infinity")
+    with cut_after(1):
+        await command.fails("migrate", "to-hub", "speech", *MANAGER)
+    assert await holders(second, hub, manager) == [hub, manager]
+    await manager.delete(JOB.path(*key_of(first)))
+    await until_admitted(manager, second)
+
+    assert "it is running" in await command("migrate", "to-hub", "speech", *MANAGER)
+    assert await holders(second, hub, manager) == [manager]
+    assert len(await until(lambda: runs["second"])) == 1
+    await manager.delete(JOB.path(*key_of(second)))
+
+
+async def test_two_runs_at_once_move_each_job_once(servers, paste, command):
+    hub, manager = servers.hub.client, servers.manager.client
+    jobs = [await queue(manager, "speech", f"many-{n:02}", 3) for n in range(40)]
+    start = partial(command.running, "migrate", "to-hub", "speech", *MANAGER)
+    async with start() as one, start() as other:
+        said = await asyncio.gather(one.communicate(), other.communicate())
+    assert not any(b"Traceback" in errors for _, errors in said), said
+    await command("migrate", "to-hub", "speech", *MANAGER)
+    for job in jobs:
+        assert await holders(job, hub, manager) == [hub], said
+        assert (await workload_of(hub, job))["spec"]["queueName"] == "default"
+    places = [await command.json("explain", "-n", "speech", key_of(job)[1]) for job in jobs]
+    assert [each["place"] for each in places] == list(range(1, 41))
 
 
 async def test_what_cannot_move_stays_as_it_was(servers, paste, command):
