@@ -275,4 +275,7 @@ async def test_the_hub_also_takes_what_kubectl_prints_of_the_manager(servers, tm
         for what in ([kinds], ["namespace", "speech"], ["-n", "speech", "localqueues,jobs"]):
             await Kubectl(hub.kubeconfig)("apply", "-f", "-", stdin=await printed(*what))
         job = await hub.client.get(JOB.path("speech", "printed"))
-        assert not job["spec"]["suspend"] and await stop_policy(hub.client, "speech") == "None"
+        assert not job["spec"]["suspend"]
+        path = CLUSTER_QUEUE.path(name="speech")
+        ours, theirs = [await side.get(path) for side in (hub.client, servers.manager.client)]
+        assert ours["spec"] == theirs["spec"]

@@ -17,9 +17,6 @@ from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of
 from multikueue.model.resources import CONFIG_MAP, WORKLOAD
 
-MOVED = "Moved"
-STAYS = "Stays"
-
 _AT_ONCE = 16
 
 
@@ -78,7 +75,7 @@ class Mover:
                 await handover.finish(prepared)
         except Stays:
             return None
-        self.moved.append(_outcome(held, MOVED, ""))
+        self._count_moved(held)
         return uid
 
     async def _move(self, workloads: Iterable[Object], advance: Callable[[], None]) -> None:
@@ -130,14 +127,17 @@ class Mover:
         try:
             if not self.dry_run:
                 await finish()
-            self.moved.append(_outcome(workload, MOVED, ""))
+            self._count_moved(workload)
         except Stays as why:
             self._leave(workload, why)
+
+    def _count_moved(self, workload: Object) -> None:
+        self.moved.append(_outcome(workload, "Movable" if self.dry_run else "Moved", ""))
 
     def _leave(self, workload: Object, why: Stays) -> None:
         reason = str(why).replace(f'"{_job_key(workload)[1]}"', "it")
         self.left.append(
-            _outcome(workload, REFUSED if isinstance(why, NotTaken) else STAYS, reason)
+            _outcome(workload, REFUSED if isinstance(why, NotTaken) else "Stays", reason)
         )
 
 
