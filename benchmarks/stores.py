@@ -9,6 +9,7 @@ from multikueue.dispatch.records import JobRecord
 from multikueue.host.etcd import embedded_etcd
 from multikueue.hub.leader import KEPT
 from multikueue.hub.new_objects import as_created
+from multikueue.model.conditions import is_true
 from multikueue.model.resources import BY_KIND, JOB
 from multikueue.store.catalog import Catalog
 from multikueue.store.etcd import connect
@@ -30,7 +31,7 @@ async def fill(data_dir, objects):
             committing = tasks.create_task(catalog.commits.run(claim))
             for count, obj in enumerate(objects, 1):
                 resource = BY_KIND[obj["kind"]]
-                record = JobRecord(received_at=time.time()) if resource is JOB else None
+                record = _record_of(obj) if resource is JOB else None
                 stored = obj if "uid" in obj["metadata"] else as_created(obj)
                 catalog.put(resource, stored, record and msgspec.json.encode(record))
                 if count % _STAGED_AT_ONCE == 0:
@@ -38,3 +39,8 @@ async def fill(data_dir, objects):
             await catalog.commits.barrier()
             committing.cancel()
         await etcd.revoke(claim.lease)
+
+
+def _record_of(job):
+    now = time.time()
+    return JobRecord(received_at=now, finished_at=now if is_true(job, "Failed") else None)

@@ -1,0 +1,157 @@
+"""Each feature's time through kubectl, the CLI, the Python client and the dashboard's requests.
+
+The hub, its etcd and one worker's control plane and agent are real. The worker's nodes are
+simulated, and run one job. The other jobs wait, or have failed: they are written straight to etcd.
+kubectl and the CLI are new processes. The Python client is already imported and connected, and the
+dashboard's figure is that of its requests, with no browser.
+"""
+
+import argparse
+import asyncio
+import os
+import sys
+import tempfile
+import time
+from asyncio.subprocess import DEVNULL, PIPE
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import kubernetes
+import psutil
+import uvloop
+import yaml
+
+from benchmarks import features
+from benchmarks.backlog import as_stored, drain
+from benchmarks.features import RUNNING, SWEEPER, TEAM, WAITING, gpu_job
+from benchmarks.stores import fill
+from multikueue.host.binaries import binary
+from multikueue.model.conditions import condition
+from multikueue.model.objects import dig, key_of
+from multikueue.model.resources import JOB, POD
+from multikueue.sandbox import launchers
+from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from tests.dispatch.instant_fleet import Quota, setup
+from tests.support.waiting import until
+
+INTERFACES = ("kubectl", "cli", "python", "dashboard")
+LONG_SECONDS = 2  # what takes longer is timed once
+
+
+def contents(teams, jobs, failed):
+    """One cohort shares one GPU, which the first job takes."""
+    names = [f"team-{number}" for number in range(teams)]
+    yield from setup(names, Quota(0, 1))
+    yield stored(gpu_job(RUNNING, priority="high"), TEAM)
+    for number in range(jobs):
+        yield stored(gpu_job(f"job-{number:07}", priority="low"), names[number % teams])
+    yield stored(gpu_job(WAITING, priority="low"), TEAM)
+    ending = condition("Failed", True, "BackoffLimitExceeded", "Too many pods failed", time.time())
+    for job in features.sweep_jobs(failed, "failed"):
+        yield stored(job, SWEEPER) | {"status": {"failed": 1, "conditions": [ending]}}
+
+
+def stored(job, namespace):
+    return as_stored(job | {"metadata": job["metadata"] | {"namespace": namespace}})
+
+
+class Stopwatch:
+    def __init__(self, hub, api, kubectl):
+        self._hub, self._api = hub, api
+        self._process = psutil.Process(hub.process.pid)
+        self._programs = {
+            "kubectl": (kubectl, "--cache-dir=cache"),
+            "cli": (sys.executable, "-m", "multikueue"),
+        }
+
+    async def figure(self, feature, interface, repeats):
+        """The median of the time, of the client's CPU and of the hub's, in milliseconds."""
+        if not (how := getattr(feature, interface)):
+            return "-"
+        runs = [await self._time(interface, how)]
+        if repeats > 1 and runs[0][0] < LONG_SECONDS:  # the first filled the caches
+            runs = [await self._time(interface, how) for _ in range(repeats)]
+        return "{:,.0f} ({:,.0f} + {:,.0f})".format(
+            *(1000 * median(each) for each in zip(*runs, strict=True))
+        )
+
+    async def _time(self, interface, how):
+        before = self._clocks()
+        if interface == "python":
+            await asyncio.to_thread(how, self._api)
+        elif interface == "dashboard":
+            await asyncio.gather(*(drain(self._hub.client, path) for path in how))
+        else:
+            argv = *self._programs[interface], *how.split(), f"--kubeconfig={self._hub.kubeconfig}"
+            process = await asyncio.create_subprocess_exec(*argv, stdout=DEVNULL, stderr=PIPE)
+            _, errors = await process.communicate()
+            assert process.returncode == 0, (how, errors[-500:])
+        return [now - then for now, then in zip(self._clocks(), before, strict=True)]
+
+    def _clocks(self):
+        return time.perf_counter(), sum(os.times()[:4]), sum(self._process.cpu_times()[:2])
+
+
+def show(title, *figures):
+    print(f"{title:<20}" + "".join(f"{each:>26}" for each in figures), flush=True)
+
+
+async def running_pod(hub):
+    async def found():
+        pods = await hub.client.items(POD.path(TEAM))
+        return [key_of(pod)[1] for pod in pods if dig(pod, "status", "phase") == "Running"]
+
+    return (await until(found))[0]
+
+
+async def time_sweep(watch, hub, options):
+    Path("sweep.yaml").write_text(
+        yaml.dump_all(features.sweep_jobs(options.sweep), Dumper=yaml.CSafeDumper)
+    )
+    steps, columns = features.sweep(options.sweep), []
+    for interface in options.only:
+        columns.append([await watch.figure(step, interface, 1) for step in steps])
+        assert not await hub.client.items(JOB.path(SWEEPER), {"labelSelector": features.SWEEP})
+    print(f"A sweep of {options.sweep:,}")
+    for step, *figures in zip(steps, *columns, strict=True):
+        show(step.title, *figures)
+
+
+async def measure(worker, size, options, *, with_sweep):
+    teams, jobs = map(int, size.split("x"))
+    await fill(Path(size), contents(teams, teams * jobs, options.sweep * with_sweep))
+    async with launchers.hub(Path(size), {"one": worker.plane.kubeconfig}) as hub:
+        with kubernetes.config.new_client_from_config(str(hub.kubeconfig)) as api:
+            pod, watch = await running_pod(hub), Stopwatch(hub, api, await binary("kubectl"))
+            load = f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
+            print(f"\n{teams:,} teams, each with {jobs:,} waiting jobs; {load}")
+            show("ms (CPU: own + hub)", *options.only)
+            for feature in features.everyday(pod):
+                figures = [await watch.figure(feature, by, options.repeats) for by in options.only]
+                show(feature.title, *figures)
+            if with_sweep:
+                await time_sweep(watch, hub, options)
+    await worker.client.request("DELETE", JOB.path(TEAM), {"propagationPolicy": "Background"})
+    await worker.client.request("DELETE", POD.path(TEAM), {"gracePeriodSeconds": 0})
+
+
+async def main(options):
+    [spec] = sandbox_spec(["onprem"]).clusters
+    spec = replace(spec, objects=list(setup([TEAM], Quota(1), one_queue=True)))
+    Path("one.yaml").write_text(yaml.safe_dump(features.single_job()))
+    async with running_worker(Path("worker").absolute(), spec) as worker:
+        for size in options.fleets:
+            is_last = size == options.fleets[-1]
+            await measure(worker, size, options, with_sweep=is_last and options.sweep > 0)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fleets", nargs="+", default=["5x10", "500x100"], metavar="TEAMSxJOBS")
+    parser.add_argument("--sweep", type=int, default=5000, help="its jobs, on the last fleet")
+    parser.add_argument("--only", nargs="+", default=INTERFACES, choices=INTERFACES)
+    parser.add_argument("--repeats", type=int, default=5)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        uvloop.run(main(parser.parse_args()))
