@@ -14,7 +14,7 @@ from tests.dispatch import instant_fleet
 
 TEAM, SWEEPER = "team-0", "team-1"
 RUNNING, WAITING = "running", "waiting"
-FAILED, SWEEP = "sweep=failed", "sweep=new"
+FAILED, SWEEP, NEEDLE = "sweep=failed", "sweep=new", f"sweep={WAITING}"
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,12 @@ def everyday(pod):
             (_fleet(f"jobs?namespace={TEAM}"),),
         ),
         Feature("Every team's jobs", "get jobs -A", "get -A", dashboard=(_fleet("jobs"),)),
+        Feature(
+            "One of all, by label",
+            f"get jobs -A -l {NEEDLE}",
+            f"get -A -l {NEEDLE}",
+            lambda api: jobs(api).list_job_for_all_namespaces(label_selector=NEEDLE),
+        ),
         Feature(
             "Why it waits",
             f"get --raw {explain}",

@@ -47,7 +47,7 @@ def contents(teams, jobs, failed):
     yield stored(gpu_job(RUNNING, priority="high"), TEAM)
     for number in range(jobs):
         yield stored(gpu_job(f"job-{number:07}", priority="low"), names[number % teams])
-    yield stored(gpu_job(WAITING, priority="low"), TEAM)
+    yield stored(gpu_job(WAITING, priority="low", marks={"sweep": WAITING}), TEAM)
     ending = condition("Failed", True, "BackoffLimitExceeded", "Too many pods failed", time.time())
     for job in features.sweep_jobs(failed, "failed"):
         yield stored(job, SWEEPER) | {"status": {"failed": 1, "conditions": [ending]}}

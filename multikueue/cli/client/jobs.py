@@ -13,7 +13,6 @@ from multikueue.cli.client.terminal import complain
 from multikueue.dispatch.reports import JOB_REPORTS, JOB_SUMMARY, summary_name
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds import workload_name
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import JOB, Resource
 
@@ -63,10 +62,6 @@ class JobRow(msgspec.Struct, frozen=True, rename="camel"):
     @property
     def path(self) -> str:
         return self.resource.path(self.namespace, self.name)
-
-    @property
-    def workload(self) -> str:
-        return workload_name(self.resource, self.name, self.uid)
 
     @property
     def is_finished(self) -> bool:

@@ -1,6 +1,7 @@
 """Manifests, each with the place on the hub to which it goes."""
 
 import asyncio
+from collections.abc import Container
 from dataclasses import dataclass
 
 from multikueue.cli.client.connection import Hub, check_name
@@ -28,7 +29,10 @@ class Parcel:
 
 async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
     """Namespaces first and jobs last, so that each finds what it needs. Otherwise in order."""
-    served = await creatable(hub)
+    wanted = {(obj["apiVersion"], obj["kind"]) for _, obj in manifests}
+    served = await creatable(hub, {version for version, _ in wanted})
+    if wanted - {(each.api_version, each.kind) for each in served}:
+        served = await creatable(hub)  # to say what it takes instead
     parcels = []
     seen: dict[tuple[str, Key], str] = {}
     for place, obj in manifests:
@@ -46,12 +50,14 @@ async def address(hub: Hub, manifests: list[Manifest]) -> list[Parcel]:
     return sorted(parcels, key=lambda each: (each.resource.name != NAMESPACE.name, each.is_job))
 
 
-async def creatable(hub: Hub) -> dict[Resource, bool]:
-    """Each with whether its objects are jobs."""
+async def creatable(hub: Hub, only: Container[str] | None = None) -> dict[Resource, bool]:
+    """Each with whether its objects are jobs. `only` has API versions."""
     groups = (await hub.client.get("/apis"))["groups"]
-    roots = [f"/apis/{each['groupVersion']}" for group in groups for each in group["versions"]]
+    versions = (each["groupVersion"] for group in groups for each in group["versions"])
+    roots = {"v1": "/api/v1"} | {version: f"/apis/{version}" for version in versions}
+    asked = (root for version, root in roots.items() if only is None or version in only)
     found = {}
-    for listed in await asyncio.gather(*map(hub.client.get, ("/api/v1", *roots))):
+    for listed in await asyncio.gather(*map(hub.client.get, asked)):
         group, _, version = listed["groupVersion"].rpartition("/")
         for each in listed["resources"]:
             resource = Resource(group, version, each["kind"], each["name"], each["namespaced"])

@@ -7,6 +7,7 @@ from multikueue.cli.client.jobs import Choice, JobRow
 from multikueue.cli.client.sweeps import SKIPPED, Outcome, sweep
 from multikueue.cli.options import Format
 from multikueue.model.errors import Problem
+from multikueue.model.kinds import workload_name
 from multikueue.model.labels import PRIORITY_CLASS
 from multikueue.model.objects import key_of
 from multikueue.model.resources import WORKLOAD, WORKLOAD_PRIORITY_CLASS
@@ -22,7 +23,7 @@ async def reprioritize(hub: Hub, choice: Choice, wanted: str, output: Format) ->
         if row.state not in ("Waiting", "Suspended"):
             return Outcome.of(row, SKIPPED, f"it is {row.state}")
         if is_number:
-            path = WORKLOAD.path(row.namespace, row.workload)
+            path = WORKLOAD.path(row.namespace, workload_name(row.resource, row.name, row.uid))
             await hub.client.patch(path, {"spec": {"priority": int(wanted)}})
         else:
             marks = {"uid": row.uid, "labels": {PRIORITY_CLASS: wanted}}

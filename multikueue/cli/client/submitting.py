@@ -4,17 +4,17 @@ import asyncio
 import os
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.outcomes import Receipt, Waiter
 from multikueue.cli.client.parcels import Parcel, address
-from multikueue.cli.client.progress import MANY, progress_bar
+from multikueue.cli.client.progress import MANY, progress, progress_bar
 from multikueue.cli.client.watching import informers_for, running, will_pass
 from multikueue.cli.options import Format
 from multikueue.kube.client import KubeClient
-from multikueue.kube.manifests import Manifest, read_manifests
+from multikueue.kube.manifests import STDIN, Manifest, read_manifests
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object, controller_of, key_of
 from multikueue.model.text import printable
@@ -28,7 +28,9 @@ _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 def read(files: list[str]) -> list[Manifest]:
     terminal.show_warnings()
-    if not (manifests := read_manifests(files)):
+    with nullcontext() if STDIN in files else progress("Reading"):  # someone may be typing
+        manifests = read_manifests(files)
+    if not manifests:
         raise Problem(f"there is nothing to submit in {', '.join(files)}")
     return manifests
 

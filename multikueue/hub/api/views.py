@@ -22,6 +22,9 @@ class Row(NamedTuple):
 class View:
     """Shows each entry of `source` as it is stored."""
 
+    keeps_labels = False
+    """Whether all that it derives has its source's labels, so that a selector can test those."""
+
     def __init__(
         self, resource: Resource, source: Resource | None = None, *, fields: tuple[str, ...] = ()
     ) -> None:
@@ -76,6 +79,8 @@ class OfJobs(View):
 
 
 class Summaries(OfJobs):
+    keeps_labels = True
+
     def __init__(self) -> None:
         super().__init__(JOB_SUMMARY, fields=("job.name", "job.kind"))
 
