@@ -1,5 +1,6 @@
 """`multikueue backup` and `multikueue restore`"""
 
+import shlex
 import stat
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -16,6 +17,7 @@ from multikueue.model.text import printable
 
 if TYPE_CHECKING:
     from multikueue.host.etcd import EtcdEndpoint
+    from multikueue.model.objects import Object
     from multikueue.store.etcd import Etcd
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
@@ -57,32 +59,46 @@ def backup(
 def restore(
     file: File,
     data_dir: DataDir = None,
+    keep_tokens: Annotated[
+        bool, typer.Option("--keep-tokens", help="Only if none was revoked since the backup.")
+    ] = False,
     etcd: etcd_options.Urls = None,
     etcd_ca: etcd_options.Ca = None,
     etcd_cert: etcd_options.Cert = None,
     etcd_key: etcd_options.Key = None,
 ) -> None:
-    """Fill an empty etcd from a backup. A hub then starts on it paused."""
+    """Fill an empty etcd from a backup. A hub then starts on it paused, and every token ends."""
     import asyncio
 
-    from multikueue.dispatch.fleet_reports import FLEET_REPORTS
-    from multikueue.hub.fleet_object import fleet_object
-    from multikueue.hub.new_objects import as_created
-    from multikueue.store.backup import check_backup, restore_backup
+    from multikueue.hub.restoring import restore_file
+    from multikueue.store.backup import check_backup
 
     where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
     _refuse_special(file)
     with progress("Checking the file"):
         header, objects = check_backup(file)
 
-    async def fill() -> None:
+    async def fill() -> "list[Object]":
         async with _connected(where) as store:
-            marker = as_created(fleet_object(restored=True))
-            await restore_backup(store, file, header, FLEET_REPORTS, marker)
+            return await restore_file(store, file, header, keep_tokens=keep_tokens)
 
     with cleaning_up_at_ctrl_c(), progress(f"Restoring {objects} objects"):
-        asyncio.run(fill())
-    print(f"Restored {objects} objects as of {printable(header.taken)}. The hub will start paused.")
+        ended = asyncio.run(fill())
+    taken = printable(header.taken)
+    print(f"Restored {objects - len(ended)} objects as of {taken}. The hub will start paused.")
+    if not keep_tokens:
+        print(
+            "Its tokens have ended, as any may be revoked. The hub writes a new admin.kubeconfig."
+        )
+    if ended:
+        print("Make those that are still wanted again:", *map(_remake, ended), sep="\n  ")
+
+
+def _remake(token: "Object") -> str:
+    name, spec = token["metadata"]["name"], token["spec"]
+    scope = [word for each in spec["namespaces"] for word in ("-n", each)]
+    words = [name, "--role", spec["role"], *scope, "--expires", spec["lifetime"]]
+    return printable(f"multikueue token create {shlex.join(words)}")
 
 
 def _refuse_special(file: Path) -> None:
