@@ -16,6 +16,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from statistics import median
 
 import kubernetes
@@ -91,7 +92,8 @@ class Stopwatch:
         return [now - then for now, then in zip(self._clocks(), before, strict=True)]
 
     def _clocks(self):
-        return time.perf_counter(), sum(os.times()[:4]), sum(self._process.cpu_times()[:2])
+        own = sum(sum(getrusage(who)[:2]) for who in (RUSAGE_SELF, RUSAGE_CHILDREN))
+        return time.perf_counter(), own, sum(self._process.cpu_times()[:2])
 
 
 def show(title, *figures):

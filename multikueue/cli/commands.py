@@ -6,7 +6,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperGroup, TyperOption
 
 from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
 from multikueue.cli.bench.command import bench
@@ -22,12 +22,24 @@ from multikueue.model.text import printable
 
 _USAGE_ERROR = 2
 _INTERRUPTED, _PIPE_CLOSED = 128 + signal.SIGINT, 128 + signal.SIGPIPE
+_HELP = ["-h", "--help"]
 
 
 class _Root(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if set(_HELP) & set(args):
+            _show_flags_bare(self, ctx)
         groups = [name for name, each in self.commands.items() if isinstance(each, TyperGroup)]
         return super().parse_args(ctx, with_command_first(args, groups))
+
+
+def _show_flags_bare(command: Any, ctx: Any) -> None:
+    """Typer would write `--wait <bool>`, as if it took a value."""
+    for parameter in command.get_params(ctx):
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
+    for each in getattr(command, "commands", {}).values():
+        _show_flags_bare(each, ctx)
 
 
 app = typer.Typer(cls=_Root, pretty_exceptions_enable=False)
@@ -54,7 +66,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+@app.callback(context_settings={"help_option_names": _HELP})
 def _root(
     _: Annotated[
         bool,

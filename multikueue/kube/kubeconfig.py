@@ -19,6 +19,7 @@ from multikueue.model.objects import Object
 
 POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
+_WAY_IN = "; give one in KUBECONFIG or --kubeconfig (a hub writes its own once it has started)"
 # Anything else can run a command, read a file, or send the token to an unverified server.
 _INLINE_FIELDS = {
     "cluster": {"server", "certificate-authority-data", "tls-server-name", "proxy-url"},
@@ -121,7 +122,7 @@ def from_file(
             return {file: _document(str(file), file.read_bytes()) for file in files}
         if path is None and "KUBERNETES_SERVICE_HOST" in os.environ:
             return {POD_ACCOUNT / "kubeconfig": _pod_account()}
-        raise Problem("no such file" + ("" if path else "; give one in KUBECONFIG or --kubeconfig"))
+        raise Problem("no such file" + ("" if path else _WAY_IN))
 
     return Kubeconfig(paths, read, context, on_terminal)
 

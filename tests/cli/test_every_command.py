@@ -68,7 +68,8 @@ async def test_it_explains_itself_and_each_of_its_options(offline, name):
     command, (*group, verb) = COMMANDS[name], name.split()
     assert command.help.endswith(".")
     assert [each.name for each in command.params if not (each.help or each.hidden)] == []
-    assert f"Usage: multikueue {name}" in await offline(*name.split(), "-h")
+    page = await offline(*name.split(), "-h")
+    assert f"Usage: multikueue {name}" in page and "<bool>" not in page
     assert f"See `multikueue {name} --help`" in await offline.fails(*name.split(), "--no", code=2)
     assert verb in await offline.completions(*group, verb[:2])
     assert "--help" in await offline.completions(*name.split(), "--h")
@@ -76,8 +77,6 @@ async def test_it_explains_itself_and_each_of_its_options(offline, name):
 
 @pytest.mark.parametrize("name", COMMANDS)
 async def test_it_takes_o_json_unless_it_prints_no_data(offline, name):
-    if name == "migrate setup":
-        pytest.xfail("it prints only YAML so far")
     offered = await offline.completions(*name.split(), "-o", "j")
     assert (offered == ["json"]) == (name not in PRINTS_NO_DATA)
 

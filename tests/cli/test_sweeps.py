@@ -32,6 +32,12 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
     assert "skipped: it is Running" in await cli("reprioritize", "holder", "--to", HIGH)
     assert "the hub has rig-high" in await cli.fails("reprioritize", *SWEEP, "--to", "hihg")
 
+    for name in ("lr-0", "lr-1"):
+        await team.rig.hub.client.patch(
+            JOB.path(team.name, name), {"metadata": {"labels": {"a": "b"}}}
+        )
+    assert await cli("retry", "-l", "a=b") == "2 jobs skipped, such as lr-0: it is Waiting\n"
+
     assert table(await cli("cancel", *SWEEP))[1][:2] == ["40", "Cancelled"]
     assert [row["name"] for row in (await cli.json("get"))["items"]] == ["holder"]
 

@@ -71,7 +71,8 @@ class JobRow(msgspec.Struct, frozen=True, rename="camel"):
     def news(self) -> str:
         """Such as `Running on gke`, with the reason if there is one."""
         where = f" on {self.cluster}" if self.cluster else ""
-        return self.state + where + (f": {self.reason}" if self.reason else "")
+        reason = self.reason.removeprefix(f"cluster {self.cluster}: ")
+        return self.state + where + (f": {reason}" if reason else "")
 
 
 class Name(NamedTuple):

@@ -138,7 +138,8 @@ def _why_no_logs(job: JobRow, pods: list[Object]) -> str:
     if job.is_finished:
         because = "as its pods are gone or never ran"
         return f"job {job.short_title} has no logs, {because}. It is {job.news}"
-    hindrances = (f"; pod {key_of(pod)[1]}: {why}" for pod in pods if (why := _hindrance(pod)))
+    whys = ((key_of(pod)[1], _hindrance(pod)) for pod in pods)
+    hindrances = (f"; pod {name}: {why}" for name, why in whys if why and why not in job.reason)
     return f"job {job.short_title} has no logs yet. It is {job.news}{next(hindrances, '')}"
 
 

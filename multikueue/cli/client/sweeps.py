@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 import msgspec
@@ -80,7 +80,7 @@ async def sweep(
                     for error in filter(None, await asyncio.gather(*batch, return_exceptions=True)):
                         raise error
     finally:  # so that it also tells how far it got
-        _report(sorted(outcomes, key=lambda outcome: outcome.name), output)
+        _report(sorted(outcomes, key=lambda outcome: outcome.name), choice, output)
     return found and all(outcome.state != REFUSED for outcome in outcomes)
 
 
@@ -112,10 +112,24 @@ def _merged(reasons: list[list[str]]) -> str:
     return "".join(map(span, zip(*reasons, strict=True)))
 
 
-def _report(outcomes: list[Outcome], output: Format) -> None:
+def _report(outcomes: list[Outcome], choice: Choice, output: Format) -> None:
     if output is Format.JSON:
         terminal.show_json({"items": outcomes, "summary": tallies_of(outcomes)})
     elif len(outcomes) > MANY:
         terminal.show(tally_lines(tallies_of(outcomes)))
     else:
-        terminal.show(terminal.line(str(outcome)) for outcome in outcomes)
+        terminal.show(map(terminal.line, map(str, outcomes) if choice.names else _brief(outcomes)))
+
+
+def _brief(outcomes: list[Outcome]) -> Iterator[str]:
+    """A selector also matches jobs that were not meant, which must not bury the others."""
+    skipped = defaultdict[str, list[Outcome]](list)
+    for outcome in outcomes:
+        if outcome.state == SKIPPED:
+            skipped[outcome.reason].append(outcome)
+        else:
+            yield str(outcome)
+    for reason, (first, *more) in skipped.items():
+        yield (
+            f"{len(more) + 1} jobs skipped, such as {first.name}: {reason}" if more else str(first)
+        )
