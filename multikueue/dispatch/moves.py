@@ -8,6 +8,7 @@ from multikueue.dispatch.domains import tells_of_no_domain
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.jobs import Job, in_order
 from multikueue.dispatch.launcher import Launcher
+from multikueue.dispatch.loans import is_kept_from_loans, is_optional_loan
 from multikueue.dispatch.placement import Placer, placements_of
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.races import Race
@@ -18,6 +19,7 @@ from multikueue.dispatch.world import World
 _MOST_DELETIONS = 5
 _AVOIDED_SECONDS = {Cause.WITHDRAWN: 30, Cause.REFUSED: 30, Cause.UNSTARTED: 30}
 _NO_DOMAIN_SECONDS = 5  # it is doubted for longer, unless it frees some nodes
+_NO_LOAN_SECONDS = 30
 
 
 class Moves:
@@ -52,6 +54,7 @@ class Moves:
             free = [job for job in jobs if not self._world.is_tied_down(job)]
             for job, placement in self.with_room(free, or_provisioned=True):
                 self.leave(job, placement, cause, jobs[job])
+        self._give_up_loans()
         self._improve_races()
 
     def with_room(
@@ -97,7 +100,9 @@ class Moves:
         self.cancel(job)
         was_mismatch = attempt.ticket and record.direct_only  # a direct send will do there
         mirror = self._world.federation.mirror_of(attempt.cluster_id)
-        if mirror and attempt.cause is Cause.WITHDRAWN and tells_of_no_domain(attempt.message):
+        if attempt.cause in _AVOIDED_SECONDS and is_optional_loan(job, attempt.charges):
+            self._keep_from_loans(job, attempt.cluster, attempt.message)
+        elif mirror and attempt.cause is Cause.WITHDRAWN and tells_of_no_domain(attempt.message):
             seconds, freed = _NO_DOMAIN_SECONDS, mirror.domains_freed
             self._waiting.avoid(
                 job, attempt.cluster, attempt.message, seconds=seconds, domains_freed=freed
@@ -128,6 +133,28 @@ class Moves:
             self._launcher.launch(job, found)  # at once, so no one else gets its quota
         else:
             self._waiting.enter(job)
+
+    def _give_up_loans(self) -> None:
+        """One that is stuck for want of lent capacity takes any other, on its own worker too."""
+        stuck, hopeless = self._attempts.patience.stuck, set()
+        on_loan = [
+            job
+            for job in stuck
+            if (attempt := job.record.open)
+            and attempt.cause is None
+            and is_optional_loan(job, attempt.charges)
+        ]
+        for job in in_order(on_loan):
+            assert job.record.open
+            self._keep_from_loans(job, job.record.open.cluster, stuck[job])
+            if job.shape not in hopeless and (found := self._placer.sooner_for(job)):
+                self.leave(job, found[0], Cause.WITHDRAWN, stuck[job])
+            else:
+                hopeless.add(job.shape)
+
+    def _keep_from_loans(self, job: Job, cluster: str, why: str) -> None:
+        if not is_kept_from_loans(job):
+            self._waiting.avoid(job, cluster, why, seconds=_NO_LOAN_SECONDS, only_lent=True)
 
     def _improve_races(self) -> None:
         """A racer takes free room if there is some now, and else any worker that could join."""

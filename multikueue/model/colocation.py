@@ -59,6 +59,7 @@ class Profile(Section, frozen=True):
 
 
 def tier_for(profiles: Iterable[Profile], kind: JobKind, job: Object) -> Tier | None:
+    """On a worker, where pods that are queued themselves exist already, with their requests."""
     return None if kind.gating else tier_of(profiles, job)
 
 
