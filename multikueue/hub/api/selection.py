@@ -66,6 +66,8 @@ class Selection:
     def rows(self, source: Entry | None) -> list[Row]:
         if source is None or not self._covers(source.key):
             return []
+        if self._call.view.keeps_labels and not matches(self.labels, source.labels):
+            return []  # before the cost of deriving it
         shown = self._call.view.show(self._call.leader, source)
         return [Row(source, each) for each in shown if self.admits(each)]
 
