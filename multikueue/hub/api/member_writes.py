@@ -135,7 +135,7 @@ def _member(call: Call, pod: Object) -> Object:
         built = merge_patch(built, {"labels": {labels.POD_GROUP: group}})
     kept = {key: built[key] for key in ("name", "labels", "annotations") if key in built}
     member = {"metadata": merge_patch(kept, _NOT_TAKEN), "spec": pod.get("spec")}
-    shapes.check_part(member, "PodTemplateSpec", "")
+    shapes.check_part(member, "PodTemplateSpec", "", shapes.Unknown.REFUSED_IF_MISSPELT)
     call.warnings += exports.undo_scheduling(member, was_printed=bool(given.uid))
     check_template(member, "", ("Always", "OnFailure", "Never"))
     submitters.record_submitter(call, member, None)

@@ -15,8 +15,8 @@ _MANAGERS = (labels.MULTIKUEUE_CONTROLLER, "kubernetes.io/job-controller")
 _MOST_INDEXED_PODS = 10**5
 
 
-def settle_batch_job(job: Object) -> None:
-    shapes.check(job, "Job", strictly=False)
+def settle_batch_job(job: Object, unknown: shapes.Unknown) -> None:
+    shapes.check(job, "Job", unknown)
     if "spec" not in job:
         raise FieldError("spec", "is required")
     spec = job["spec"]

@@ -24,16 +24,18 @@ from multikueue.model.resources import JOB
 def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     """Checks the job and completes it."""
     from_manifest = is_applied(call)
+    # Whatever a stored job has, it can still be held or labelled.
+    unknown = shapes.Unknown.PASSED if old else shapes.Unknown.REFUSED_IF_MISSPELT
     if kind.resource is JOB:
         from_manifest |= find(job, ("spec", "selector")) is None
-        settle_batch_job(job)
+        settle_batch_job(job, unknown)
     else:
         from_manifest |= labels.CREATED_SUSPENDED not in annotations_of(job) and not _manifest(job)
         settle_blueprint(call, kind, job, old)
         if kind is POD_GROUP and old:
             _keep_immutable(kind, job, old)  # first, since each pod was checked as it came
         elif kind.resource.group == "apps":
-            shapes.check(job, kind.resource.kind, strictly=False)
+            shapes.check(job, kind.resource.kind, unknown)
             job.setdefault("spec", {}).setdefault("replicas", 1)
     templates = kind.pod_templates(job)
     doubts = exports.undo_admission(kind, job, templates)
@@ -42,7 +44,7 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     else:  # or the two could differ in what cannot change
         exports.undo_admission(kind, old, kind.pod_templates(old))
     if kind.resource is not JOB:
-        _check_templates(kind, job, templates)
+        _check_templates(kind, job, templates, unknown)
     read(job, kind.suspend_path, bool, None)
     kind.check(job)
     _check_kueue_marks(job, templates)
@@ -58,11 +60,13 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
         _keep_immutable(kind, job, old)
 
 
-def _check_templates(kind: JobKind, job: Object, templates: list[PodTemplate]) -> None:
+def _check_templates(
+    kind: JobKind, job: Object, templates: list[PodTemplate], unknown: shapes.Unknown
+) -> None:
     """The rest of the spec is for the worker's CRD to judge."""
     for each in templates:
         if find(job, each.path) is each.template:  # and not a default, or a runtime's
-            shapes.check_part(each.template, "PodTemplateSpec", spell(each.path))
+            shapes.check_part(each.template, "PodTemplateSpec", spell(each.path), unknown)
             check_template(each.template, spell(each.path), ("Always",) if kind.gating else ())
 
 

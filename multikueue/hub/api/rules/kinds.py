@@ -34,7 +34,7 @@ def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> 
     elif resource is FLEET_REPORTS:
         settle_fleet(obj)
     elif resource in _CORE:
-        shapes.check(obj, resource.kind, strictly=True)
+        shapes.check(obj, resource.kind, shapes.Unknown.REFUSED)
         _CORE[resource](obj, old)
     else:
         validate(resource, obj)

@@ -4,11 +4,13 @@ One stored field of the wrong type would make every typed client fail to list it
 """
 
 from datetime import datetime
+from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
 
 from kubernetes_asyncio import client
 
+from multikueue.hub.api.rules.misspellings import Speller
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
@@ -30,52 +32,67 @@ _WANTED = {
 }
 
 
+class Unknown(Enum):
+    """What becomes of a field that the models lack. A worker may be newer than they are."""
+
+    REFUSED = auto()
+    REFUSED_IF_MISSPELT = auto()
+    PASSED = auto()
+
+
 class _Model(NamedTuple):
     types: dict[str, str]
     required: tuple[str, ...]
+    speller: Speller
 
 
-def check(obj: Object, kind: str, *, strictly: bool) -> None:
+def check(obj: Object, kind: str, unknown: Unknown) -> None:
     """Raises FieldError, and turns quantities into strings. Metadata is checked elsewhere."""
     metadata = obj.pop("metadata")
-    _check_fields(obj, _model(f"V1{kind}"), "", strictly)
+    _check_fields(obj, _model(f"V1{kind}"), "", unknown)
     obj["metadata"] = metadata
 
 
-def check_part(part: Object, kind: str, path: str) -> None:
+def check_part(part: Object, kind: str, path: str, unknown: Unknown) -> None:
     """As `check`, for what another object holds at `path`."""
-    _check_fields(part, _model(f"V1{kind}"), f"{path}.", strictly=False)
+    _check_fields(part, _model(f"V1{kind}"), f"{path}.", unknown)
 
 
-def _check_fields(obj: Object, model: _Model, prefix: str, strictly: bool) -> None:
+def _check_fields(obj: Object, model: _Model, prefix: str, unknown: Unknown) -> None:
+    for name, value in obj.items():
+        if (kind := model.types.get(name)) is None:
+            _check_unknown(obj, name, model, prefix, unknown)
+        elif kind != "str" or type(value) is not str:
+            obj[name] = _checked(value, kind, prefix + name, unknown)
     for name in model.required:
         if name not in obj:
             raise FieldError(prefix + name, "is required")
-    for name, value in obj.items():
-        if (kind := model.types.get(name)) is None:
-            if strictly:
-                known = ", ".join(model.types)
-                raise FieldError(prefix + name, f"unknown field; the fields here are {known}")
-        elif kind != "str" or type(value) is not str:
-            obj[name] = _checked(value, kind, prefix + name, strictly)
 
 
-def _checked(value: Any, kind: str, path: str, strictly: bool) -> Any:
+def _check_unknown(obj: Object, name: str, model: _Model, prefix: str, unknown: Unknown) -> None:
+    if unknown is Unknown.PASSED:
+        return
+    if (meant := model.speller.meant(name)) and meant not in obj:
+        raise FieldError(prefix + name, f"unknown field; the nearest is {meant}")
+    if unknown is Unknown.REFUSED:
+        known = ", ".join(model.types)
+        raise FieldError(prefix + name, f"unknown field; the fields here are {known}")
+
+
+def _checked(value: Any, kind: str, path: str, unknown: Unknown) -> Any:
     if kind.startswith("list["):
         if type(value) is not list:
             raise FieldError(path, "must be a list")
-        return [
-            _checked(item, kind[5:-1], f"{path}[{i}]", strictly) for i, item in enumerate(value)
-        ]
+        return [_checked(item, kind[5:-1], f"{path}[{i}]", unknown) for i, item in enumerate(value)]
     if kind.startswith("dict(") or kind[0].isupper():
         if type(value) is not dict:
             raise FieldError(path, "must be an object")
         if kind[0].isupper():
-            _check_fields(value, _model(kind), f"{path}.", strictly)
+            _check_fields(value, _model(kind), f"{path}.", unknown)
             return value
         inner = kind.removeprefix("dict(str, ")[:-1]
         return {
-            key: _checked(item, inner, f"{path}[{key}]", strictly) for key, item in value.items()
+            key: _checked(item, inner, f"{path}[{key}]", unknown) for key, item in value.items()
         }
     return _scalar(value, kind, path)
 
@@ -101,7 +118,8 @@ def _model(name: str) -> _Model:
     generated = getattr(client, name)
     wire = generated.attribute_map
     types = {wire[a]: _refined(wire[a], kind) for a, kind in generated.openapi_types.items()}
-    return _Model(types, tuple(wire[a] for a in wire if _is_required(generated, a)))
+    required = tuple(wire[a] for a in wire if _is_required(generated, a))
+    return _Model(types, required, Speller(types))
 
 
 def _refined(field: str, kind: str) -> str:

@@ -1,0 +1,26 @@
+import pytest
+
+from multikueue.model.resources import JOB
+from tests.api.builders import job
+
+
+@pytest.mark.parametrize(
+    ("parts", "field", "meant"),
+    [
+        ({"paralelism": 2}, "spec.paralelism", "parallelism"),
+        ({"backoff_limit": 0}, "spec.backoff_limit", "backoffLimit"),
+        ({"pod": {"nodeselector": {}}}, "spec.template.spec.nodeselector", "nodeSelector"),
+        ({"container": {"evn": []}}, "containers[0].evn", "env"),
+        ({"container": {"resources": {"limit": {"cpu": 1}}}}, "resources.limit", "limits"),
+    ],
+)
+async def test_a_slip_in_a_fields_name_is_refused_at_once(http, parts, field, meant):
+    answer = await http("POST", JOB.path("default"), job("default", **parts), dryRun="All")
+    assert answer.field.endswith(field)
+    assert answer.body["message"].endswith(f"the nearest is {meant}")
+
+
+async def test_a_field_of_a_newer_kubernetes_passes(http):
+    newer = job("default", pod={"warmStart": True})
+    answer = await http("POST", JOB.path("default"), newer, dryRun="All")
+    assert answer.body["spec"]["template"]["spec"]["warmStart"] is True
