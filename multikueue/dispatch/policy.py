@@ -51,8 +51,12 @@ class Policy(Section, frozen=True):
     worker_lost_timeout: Duration = Duration(15 * 60)
     reserve_after: Duration = Duration(10 * 60)
     """How long a job may be passed by smaller ones before a cluster is kept for it."""
+    reserve_share: Annotated[float, Meta(gt=0, le=1)] = 0.1
+    """Of a cluster's time, the most for which it is kept. It idles in part meanwhile."""
     make_way_for: Count | None = None
     """A job with this many accelerators may preempt jobs with fewer."""
+    make_way_after: Duration = Duration(0)
+    """How long it waits first."""
     capacity: tuple[CapacityRule, ...] = ()
     """In the order of preference. If any is listed, the others are not used."""
     races: RaceLimits = RaceLimits()
