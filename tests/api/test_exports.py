@@ -12,7 +12,7 @@ from multikueue.model import labels
 from multikueue.model.frameworks.trainer_runtimes import Runtimes
 from multikueue.model.objects import labels_of, merge_patch
 from multikueue.model.paths import put
-from multikueue.model.resources import CLUSTER_QUEUE, CONFIG_MAP, JOB, POD
+from multikueue.model.resources import CLUSTER_QUEUE, CONFIG_MAP, JOB, NAMESPACE, POD
 from tests.api.builders import config_map, job, kueue
 from tests.kinds.examples import KINDS, RUNTIME, example
 
@@ -125,3 +125,20 @@ async def test_kueues_own_finalizer_gets_no_warning_and_any_other_does(http):
         queue = merge_patch(kueue("ClusterQueue", metadata={"finalizers": [finalizer]}), PRINTED)
         answer = await http("POST", CLUSTER_QUEUE.path(), queue, dryRun="All")
         assert (answer.code, "Warning" in answer.headers) == (201, warns)
+
+
+async def test_what_another_cluster_printed_can_be_applied_again_and_again(kubectl, client, ns):
+    copy, namespace = on_a_worker(job(ns)), merge_patch(NAMESPACE.manifest(ns), PRINTED)
+    for team in ("red", "blue"):
+        items = [
+            merge_patch(x, {"metadata": {"labels": {"team": team}}}) for x in (namespace, copy)
+        ]
+        await kubectl("apply", "-f-", stdin={"apiVersion": "v1", "kind": "List", "items": items})
+    stored = await client.get(JOB.path(ns, "train"))
+    assert labels_of(stored) == labels_of(job(ns)) | {"team": "blue"}
+    assert "remove metadata.uid" in await kubectl.fails("replace", "-f-", stdin=copy)
+
+
+async def test_a_key_with_no_value_is_empty_text_as_it_is_to_kubernetes(client, ns):
+    package = config_map(ns, "code") | {"data": {"__init__.py": None}}
+    assert (await client.create(CONFIG_MAP.path(ns), package))["data"] == {"__init__.py": ""}

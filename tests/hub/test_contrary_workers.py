@@ -70,10 +70,10 @@ async def holds_only(team, *objects):
     return await team.held() == list(objects)
 
 
-async def test_a_typo_that_every_worker_refuses_fails_the_job_with_their_message(rig):
+async def test_a_field_that_every_worker_refuses_fails_the_job_with_their_message(rig):
     team = await rig.team(1, onprem=1, gke=1)
-    job = await team.submit(pod={"hostNetwrok": True})
-    await job.until("Failed", saying='unknown field "spec.template.spec.hostNetwrok"')
+    job = await team.submit(pod={"warmStart": True})
+    await job.until("Failed", saying='unknown field "spec.template.spec.warmStart"')
     assert find_condition(await job.read(), "Failed")["reason"] == "InvalidOnEveryCluster"
     assert await team.held() == []
     await job.delete()  # the checker expects each result to come from a run

@@ -18,7 +18,14 @@ from multikueue.model import labels
 from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.frameworks.gates import queue_labels, without_gates
 from multikueue.model.frameworks.pod_group import group_of, size_of
-from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch
+from multikueue.model.objects import (
+    Object,
+    annotations_of,
+    dig,
+    labels_of,
+    merge_patch,
+    without_nulls,
+)
 from multikueue.model.paths import patch_between
 from multikueue.model.resources import POD
 from multikueue.store.collection import Entry
@@ -59,9 +66,7 @@ async def patch(call: Call) -> web.Response:
     try:
         entry = _group_of_member(call)
         group, old = entry.object(), _pod_in(entry.object(), call.name)
-        new = bodies.as_object(
-            bodies.without_nulls(apply(_pod_in(entry.object(), call.name), change))
-        )
+        new = bodies.as_object(without_nulls(apply(_pod_in(entry.object(), call.name), change)))
         given = metadata.read(call, new)
         writes.check_preconditions(call, old, given.uid, given.resource_version)
         _check_unchanged(old, new)
