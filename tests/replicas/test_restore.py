@@ -2,6 +2,7 @@ import pytest
 
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.model.resources import CONFIG_MAP
+from multikueue.model.tokens import TOKEN
 from multikueue.sandbox import launchers
 from multikueue.sandbox.replicas import etcd_flags
 from tests.api.http import Http
@@ -16,14 +17,20 @@ async def test_a_backup_of_replicas_comes_up_as_a_restored_hub(cluster, replicas
     old, file, folder = await replicas.leader(), tmp_path / "backup", tmp_path / "hub"
     path = CONFIG_MAP.path(await new_namespace(old.client))
     kept = await old.client.create(path, manifest(CONFIG_MAP, "kept"))
+    spec = {"role": "viewer", "namespaces": ["*"], "lifetime": "1h"}
+    await old.client.create(TOKEN.path(), {"metadata": {"name": "monitor"}, "spec": spec})
     code, out, err = await multikueue("backup", file, *etcd_flags(cluster.endpoint))
     assert (code, err, file.stat().st_mode & 0o777) == (0, "", 0o600)
     lost = await old.client.create(path, manifest(CONFIG_MAP, "lost"))
 
     code, out, err = await multikueue("restore", file, "--data-dir", folder)
     assert (code, err) == (0, "") and "will start paused" in out
+    assert "multikueue token create monitor --role viewer -n '*' --expires 1h" in out
     async with launchers.hub(folder) as new, (http := Http(new.kubeconfig)).session:
-        fleet = await Kubectl(old.kubeconfig).json("--server", new.client.server, "get", "fleets")
+        former = Kubectl(old.kubeconfig)
+        assert "logged in" in await former.fails("--server", new.client.server, "get", "fleets")
+        assert await new.client.items(TOKEN.path()) == []
+        fleet = await Kubectl(new.kubeconfig).json("get", "fleets")
         assert fleet["items"] == [await new.client.get(FLEET_REPORTS.path(name=FLEET_NAME))]
         assert fleet["items"][0]["spec"] == {"restored": True}
         assert await new.client.items(path) == [kept]
