@@ -15,7 +15,18 @@ LogFormat = Literal["logfmt", "json"]
 def start_logging(log_format: LogFormat) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(log_format))
+    handler.addFilter(at_its_own_level)
     logging.basicConfig(level=logging.INFO, handlers=[handler])
+
+
+def at_its_own_level(record: logging.LogRecord) -> bool:
+    """An error is a fault in this process. Two libraries also log one where there is none."""
+    if record.name.startswith("opentelemetry.exporter") and record.levelno > logging.WARNING:
+        record.levelno, record.levelname = logging.WARNING, "WARNING"
+    # If a connect is cancelled just as its handshake ends, uvloop still writes to it.
+    error = record.exc_info[1] if record.exc_info else None
+    is_late = isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")
+    return not (is_late and record.name == "asyncio" and "SSLProtocol" in record.getMessage())
 
 
 def formatter(log_format: LogFormat) -> logging.Formatter:

@@ -1,39 +1,54 @@
 """Sends spans to a collector. It is slow to import, so only `open_spans` does."""
 
+import logging
 import os
+import threading
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
 from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
-from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
-from multikueue.telemetry.spans import Span, span_id
+from multikueue.model.errors import Problem
+from multikueue.telemetry.spans import Span, exporter_setting, span_id
+
+log = logging.getLogger(__name__)
 
 # The SDK's own 5 s would all be lost with a leader that is killed.
 _SEND_EVERY_MILLISECONDS = 200
+# Its own 30 s, for a collector that is away, are all that Kubernetes gives a pod to stop.
+_CLOSE_SECONDS = 2.0
+_TIMEOUT_MILLISECONDS = 10_000
 _SCOPE = InstrumentationScope("multikueue")
 
 
 class OtlpSpans:
     def __init__(self, service: str) -> None:
-        name = os.environ.get("OTEL_SERVICE_NAME", service)
+        name = OTELResourceDetector().detect().attributes.get("service.name") or service
         self._resource = Resource.create({"service.name": name})
-        self._sampler = TracerProvider(resource=self._resource).sampler
-        delay = None if "OTEL_BSP_SCHEDULE_DELAY" in os.environ else _SEND_EVERY_MILLISECONDS
-        self._batches = BatchSpanProcessor(_exporter(), schedule_delay_millis=delay)
+        delay = None if os.environ.get("OTEL_BSP_SCHEDULE_DELAY") else _SEND_EVERY_MILLISECONDS
+        try:
+            self._sampler = TracerProvider(resource=self._resource).sampler
+            self._batches = BatchSpanProcessor(_exporter(), schedule_delay_millis=delay)
+        except Exception as error:  # the SDK's share no narrower base
+            raise Problem(f"cannot send spans as the OTEL_* variables say: {error}") from error
 
     def close(self) -> None:
-        self._batches.shutdown()  # type: ignore[no-untyped-call]
+        closing = threading.Thread(target=self._batches.shutdown, daemon=True)
+        closing.start()
+        closing.join(_CLOSE_SECONDS)
 
     def root(self, trace_id: int, seed: str, parent: SpanContext | None) -> SpanContext:
         above = trace.set_span_in_context(trace.NonRecordingSpan(parent)) if parent else Context()
-        decision = self._sampler.should_sample(above, trace_id, seed).decision
+        # A ratio is judged by the id's low 64 bits, and in a UID the first two of those are fixed.
+        drawn = trace_id if parent else span_id(seed)
+        decision = self._sampler.should_sample(above, drawn, seed).decision
         is_sampled = decision is Decision.RECORD_AND_SAMPLE
         flags = TraceFlags(TraceFlags.SAMPLED if is_sampled else TraceFlags.DEFAULT)
         return SpanContext(trace_id, span_id(seed), is_remote=False, trace_flags=flags)
@@ -56,7 +71,11 @@ class OtlpSpans:
 
 
 def _exporter() -> SpanExporter:
-    general = os.environ.get("OTEL_EXPORTER_OTLP_PROTOCOL")
-    if os.environ.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", general) == "grpc":
-        return over_grpc.OTLPSpanExporter()
-    return over_http.OTLPSpanExporter()
+    # The standard gives it in milliseconds, and the SDK would read it as seconds.
+    seconds = float(exporter_setting("TIMEOUT") or _TIMEOUT_MILLISECONDS) / 1000
+    protocol = exporter_setting("PROTOCOL")
+    if protocol == "grpc":
+        return over_grpc.OTLPSpanExporter(timeout=seconds)
+    if protocol not in ("", "http/protobuf"):
+        log.warning("spans are sent as http/protobuf, since %s is not offered", protocol)
+    return over_http.OTLPSpanExporter(timeout=seconds)

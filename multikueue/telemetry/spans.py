@@ -12,7 +12,6 @@ from opentelemetry.trace import SpanContext
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 _W3C = TraceContextTextMapPropagator()
-_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,8 @@ class Spans(Protocol):
 
 @contextmanager
 def open_spans(service: str) -> Iterator[Spans | None]:
-    """As the standard `OTEL_*` variables say. None, at no cost, unless they name an endpoint."""
-    if not any(map(os.environ.get, _ENDPOINTS)) or os.environ.get("OTEL_TRACES_EXPORTER") == "none":
+    """As the standard `OTEL_*` variables say. None, at no cost, unless they ask for OTLP."""
+    if not _is_wanted():
         yield None
         return
     from multikueue.telemetry.otlp import OtlpSpans
@@ -46,6 +45,24 @@ def open_spans(service: str) -> Iterator[Spans | None]:
         yield spans
     finally:
         spans.close()
+
+
+def exporter_setting(name: str) -> str:
+    """The one for traces comes before the general one. An empty variable counts as unset."""
+    names = f"OTEL_EXPORTER_OTLP_TRACES_{name}", f"OTEL_EXPORTER_OTLP_{name}"
+    return next(filter(None, map(_setting, names)), "")
+
+
+def _is_wanted() -> bool:
+    if _setting("OTEL_SDK_DISABLED") == "true":
+        return False
+    if exporters := _setting("OTEL_TRACES_EXPORTER"):
+        return "otlp" in map(str.strip, exporters.split(","))
+    return bool(exporter_setting("ENDPOINT"))
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip().lower()
 
 
 def span_id(seed: str) -> int:
