@@ -23,6 +23,7 @@ from multikueue.hub.auth.scope import visible_queues
 from multikueue.hub.auth.users import User
 from multikueue.hub.fleet import cluster_for_flag
 from multikueue.hub.fleet_object import fleet_object
+from multikueue.hub.namespace_usage import SMALL_GROWTH_BYTES, NamespaceUsage
 from multikueue.hub.new_objects import as_created
 from multikueue.hub.runtime import Runtime, record_of
 from multikueue.hub.settings import HubSettings
@@ -53,9 +54,6 @@ KEPT = (
     *KINDS,  # last, so that jobs are loaded into a complete graph
 )
 
-# While etcd is short of space, an edit may still hold a job or mend a queue.
-_SMALL_GROWTH_BYTES = 1024
-
 
 @dataclass(frozen=True)
 class Remote:
@@ -82,6 +80,8 @@ class Leader:
         self.observer = self._runtime.observer
         self._explainer = self.dispatcher.explainer
         self._care = care
+        self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: care.quota)
+        catalog.on_stage = self.usage.changed
         self.warmup = Warmup(catalog, self._runtime, self._tell)
 
     async def take_over(self) -> None:
@@ -102,8 +102,10 @@ class Leader:
 
     def check(self, resource: Resource, old: Object | None, new: Object | None) -> None:
         check_write(self.dispatcher, resource, old, new)
+        if new:
+            self.usage.check(resource, self.catalog.latest(resource, key_of(new)), new, _size(new))
         shortage = new and self._care.shortage(self.catalog.commits.waiting_bytes)
-        if shortage and (old is None or _size(new) - _size(old) > _SMALL_GROWTH_BYTES):
+        if shortage and (old is None or _size(new) - _size(old) > SMALL_GROWTH_BYTES):
             advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
 
@@ -157,6 +159,7 @@ class Leader:
 
     def metrics(self) -> Iterator[Metric]:
         yield from self.observer.metrics()
+        yield from self.usage.metrics()
         is_short = self._care.shortage(0) is not None
         yield GaugeMetricFamily("multikueue_etcd_full", "1 while new jobs are refused.", is_short)
 
