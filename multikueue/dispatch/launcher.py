@@ -10,6 +10,7 @@ from multikueue.dispatch.books import Books, ticket_token
 from multikueue.dispatch.collector import Collector
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.jobs import Job, Run
+from multikueue.dispatch.loans import is_optional_loan
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.observations import CopyRefused
 from multikueue.dispatch.plans import Placement
@@ -125,7 +126,8 @@ class Launcher:
             assert reply.error
             self._world.observe(CopyRefused(job, mirror.name, reply.sent_at))
             self._world.judge_prediction(job, mirror, admitted=False)
-            self._avoid(job, mirror, reply.error, _RETRY_PREPARE_SECONDS)
+            is_loan = is_optional_loan(job, placement.charges)
+            self._avoid(job, mirror, reply.error, _RETRY_PREPARE_SECONDS, is_loan=is_loan)
             self.call_off(job)
             self._wait_or_fail(job)
             return
@@ -165,7 +167,9 @@ class Launcher:
             self._books.release_quota(job)
             self._wait_or_fail(job)
 
-    def _avoid(self, job: Job, mirror: Mirror, error: Problem, seconds: float) -> None:
+    def _avoid(
+        self, job: Job, mirror: Mirror, error: Problem, seconds: float, *, is_loan: bool = False
+    ) -> None:
         code, message = error.code if isinstance(error, ApiError) else None, str(error)
         if invalid := code in (400, 422):
             seconds = _RETRY_INVALID_SECONDS
@@ -173,7 +177,10 @@ class Launcher:
             message = f"it has another {job.kind.resource.kind} of this name"
         else:  # the fault is not this job's own
             mirror.promptness.note(REFUSAL_SECONDS, self._world.now())
-        self._waiting.avoid(job, mirror.name, message, seconds=seconds, invalid=invalid)
+        only_lent = is_loan and code == 403  # a LimitRange may forbid its pods only as borrowers
+        self._waiting.avoid(
+            job, mirror.name, message, seconds=seconds, invalid=invalid, only_lent=only_lent
+        )
 
     def _wait_or_fail(self, job: Job) -> None:
         if message := self._waiting.why_invalid_everywhere(job):
