@@ -3,8 +3,10 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-long test-alerts replay drills simulate-long planning bench-dashboard lint install
-.PHONY: bench-backlog bench-placement bench-agent bench-topology bench-colocation
+BENCHMARKS := agent backlog colocation dashboard floods interfaces placement sizes soak topology
+BENCHMARKS := $(addprefix bench-,$(BENCHMARKS))
+
+.PHONY: demo test test-long test-alerts replay drills simulate-long planning lint install $(BENCHMARKS)
 
 demo: install
 	$(BIN)/multikueue demo
@@ -25,21 +27,12 @@ drills: install
 simulate-long: install
 	$(BIN)/python -m multikueue.sim run 10000
 
-bench-dashboard: install
-	$(BIN)/python -m benchmarks.dashboard
-
-bench-backlog bench-placement bench-agent: bench-%: install
+$(BENCHMARKS): bench-%: install
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 planning: install
 	$(BIN)/multikueue simulate --seeds 101-108 --baselines
 	$(BIN)/multikueue simulate --seeds 101-108 --change configs/planning/no-preemption
-
-bench-topology: install
-	$(BIN)/python -m benchmarks.topology
-
-bench-colocation: install
-	$(BIN)/python -m benchmarks.colocation
 
 test-alerts:
 	promtool test rules tests/telemetry/alert_cases.yaml
