@@ -168,8 +168,10 @@ def _pod_account() -> Object:
 def _document(source: str, content: bytes) -> Any:
     try:
         documents = parse(source, content)
-    except Unreadable as error:  # its own text may quote a credential
-        raise Problem(f"line {error.line} of {source} is not valid YAML in UTF-8") from None
+    except Unreadable as error:
+        raise Problem(f"line {error.line} of {source}: {error.message}") from None
+    if len(documents) > 1:  # kubectl would drop the others without a word
+        raise Problem(f"{source} holds several documents; to merge files, list them in KUBECONFIG")
     return documents[0].value if documents else {}
 
 

@@ -38,8 +38,8 @@ async def test_waiting_exits_1_if_a_job_fails(cli, team):
 
 
 async def test_a_field_that_the_worker_does_not_know_ends_the_wait(cli, team):
-    code, out, _ = await cli.run("submit", saved(job("typo", paralelism=2)), "--wait")
-    assert code == 1 and re.search("job/typo Failed: .*spec.paralelism", out), out
+    code, out, _ = await cli.run("submit", saved(job("typo", warmStart=2)), "--wait")
+    assert code == 1 and re.search("job/typo Failed: .*spec.warmStart", out), out
 
 
 async def test_in_a_terminal_waiting_draws_a_board(cli, team, monkeypatch):

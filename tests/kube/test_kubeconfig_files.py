@@ -71,6 +71,8 @@ async def test_a_token_file_is_found_beside_the_file_that_names_it(tmp_path):
         ("cluster: hub, user: me,", "cluster: gone, user: me,", "name gone"),
         ("  user:\n", "  usr:\n", "key user in users/me"),
         ("token: s3cret", "token: *s3cret", "line 15 of"),
+        ("    token:", "\ttoken:", "indent with spaces"),
+        ("users:", "---\nusers:", "several documents"),
         ("- name: me", "- nam: me", "is not a kubeconfig"),
     ],
 )
