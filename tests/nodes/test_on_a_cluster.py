@@ -1,16 +1,21 @@
 """A real hub, agent, API server and scheduler. The nodes and their metrics are simulated."""
 
+from collections import Counter
 from contextlib import asynccontextmanager
 
 import pytest
 
 from multikueue.agent.core.generated.objects import QUEUE_NAME
+from multikueue.agent.core.topology.census import requests_of
 from multikueue.model import labels
-from multikueue.model.objects import dig, key_of
+from multikueue.model.frameworks.apps import DEPLOYMENT, STATEFUL_SET
+from multikueue.model.objects import dig, key_of, merge_patch
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
     JOB,
+    LIMIT_RANGE,
     NODE,
+    POD,
     RESOURCE_FLAVOR,
     TOPOLOGY,
     WORKLOAD,
@@ -21,7 +26,9 @@ from multikueue.sandbox.bare import bare_cluster
 from multikueue.sandbox.fleet import ClusterSpec, pools_of, running_worker, sandbox_spec
 from multikueue.sandbox.manifests import create_missing
 from multikueue.sandbox.nodes.metrics import METRICS
+from multikueue.sandbox.nodes.script import RUN_SECONDS
 from multikueue.sandbox.nodes.usage import PERCENT
+from tests.agent.cluster import Cluster
 from tests.hub.builders import GPU, job
 from tests.nodes.desk import node
 from tests.nodes.scene import HIGH, LOW, OPTED_IN, scene
@@ -154,6 +161,75 @@ async def test_jobs_borrow_what_services_leave_and_give_it_back(tmp_path):
         await until(lambda: offers(None), SOON)
         await until_placed(low="spare-0", local="spare-0", plain="spare-0")
         assert "forbidden" not in it.worker.agent.log.read_text()
+
+
+@pytest.mark.long
+async def test_every_kind_of_pod_borrows_and_turning_it_off_leaves_nothing_behind(tmp_path):
+    times = {"interval": "1s", "shortWindow": "2s", "staleAfter": "25s"}
+    async with scene(tmp_path, 1, {PERCENT["cpu"]: "10"}, times, spare=16) as it:
+        hub, worker = it.hub.client, it.worker.client
+
+        async def until_running(**counts):
+            """By pool."""
+
+            async def check():
+                query = {"labelSelector": labels.POD_SET}
+                pods = await worker.items(POD.path("default"), query)
+                found = [(dig(each, "spec", "nodeName"), each["status"]["phase"]) for each in pods]
+                assert Counter(found) == {(f"{p}-0", "Running"): n for p, n in counts.items()}
+                return pods
+
+            return await until(check, SOON)
+
+        bounds = {"type": "Container", "default": {"cpu": 1, "memory": "1Gi"}, "max": {"cpu": 4}}
+        limit_range = LIMIT_RANGE.manifest("bounds", "default", spec={"limits": [bounds]})
+        await worker.create(LIMIT_RANGE.path("default"), limit_range)
+        await until(lambda: _has_lent_quota(it), SOON)
+        await it.submit("defaulted", 2, marks=OPTED_IN)
+        await it.submit(
+            "whole",
+            1,
+            marks=OPTED_IN,
+            pod={"resources": {"limits": {"cpu": 3}, "requests": {"cpu": 3}}},
+        )
+        for resource, obj in _queued_as_pods():
+            await hub.create(resource.path("default"), obj)
+        pods = await until_running(web=6)
+        assert {pod["status"]["qosClass"] for pod in pods} == {"BestEffort"}
+        assert sum(dict(requests_of(pod["spec"]))[BATCH_CPU] for pod in pods) == 9000
+
+        # From now on the worker declines a Job that is to borrow, and refuses such a pod.
+        least = {"spec": {"limits": [bounds | {"min": {"cpu": "100m"}}]}}
+        await worker.patch(LIMIT_RANGE.path("default", "bounds"), least)
+        await it.submit("declined", 1, marks=OPTED_IN)
+        _, pod = next(_queued_as_pods())
+        await hub.create(POD.path("default"), merge_patch(pod, {"metadata": {"name": "refused"}}))
+        await until_running(web=6, spare=2)
+
+        await it.worker.agent.stop()
+        cluster = await Cluster.with_account(it.worker.plane, config={"generate": {"queue": True}})
+        async with cluster.agent(generate={"queue": True}) as agent:
+            await until_running(spare=8)
+            assert "batch" not in str(await worker.get(NODE.path(name="web-0")))
+            assert "forbidden" not in agent.log.read_text()
+        await Cluster.with_account(it.worker.plane)
+        role = await cluster.kubectl("get", "clusterrole", "multikueue-agent", "-o=json")
+        assert "nodes/status" not in role
+
+
+def _queued_as_pods():
+    """A pod, a Deployment of two and a StatefulSet of one, with 1 CPU to a pod."""
+    metadata = {"labels": OPTED_IN | {labels.QUEUE_NAME: "main"}}
+    containers = job("any", 1)["spec"]["template"]["spec"]["containers"]
+    notes = {RUN_SECONDS: "infinity"}
+    pod = POD.manifest("alone", "default", spec={"containers": containers})
+    yield POD, merge_patch(pod, {"metadata": metadata | {"annotations": notes}})
+    for resource, replicas in ((DEPLOYMENT.resource, 2), (STATEFUL_SET.resource, 1)):
+        own = {"app": resource.kind}
+        template = {"metadata": {"labels": own, "annotations": notes}, "spec": pod["spec"]}
+        spec = {"replicas": replicas, "selector": {"matchLabels": own}, "template": template}
+        app = resource.manifest(resource.kind.lower(), "default", spec=spec)
+        yield resource, merge_patch(app, {"metadata": metadata})
 
 
 async def _has_lent_quota(it):
