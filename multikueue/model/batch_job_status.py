@@ -12,7 +12,9 @@ _FORERUNNERS = {"Complete": "SuccessCriteriaMet", "Failed": "FailureTarget"}
 def mirrored(status: Object, copy: Object | None, earlier_failures: int, now: float) -> Object:
     """The hub's `status` after a look at the copy. With no copy, nothing is active."""
     theirs = (copy or {}).get("status") or {}
-    merged = {name: value for name, value in status.items() if name not in _LIVE_COUNTS}
+    # An earlier attempt's failed indexes could be among this one's completed ones.
+    replaced = (*_LIVE_COUNTS, *(_INDEXES if any(map(theirs.get, _INDEXES)) else ()))
+    merged = {name: value for name, value in status.items() if name not in replaced}
     merged |= {name: theirs[name] for name in (*_LIVE_COUNTS, *_INDEXES) if theirs.get(name)}
     for name, before in (("succeeded", 0), ("failed", earlier_failures)):
         if total := max(status.get(name, 0), before + theirs.get(name, 0)):

@@ -1,7 +1,8 @@
-"""Probes. They need no token, so they say only yes or no."""
+"""Probes. They need no token, so they say only yes or no, and ask for no retry."""
 
 from aiohttp import web
 
+from multikueue.hub.api import statuses
 from multikueue.hub.api.calls import Visit
 from multikueue.hub.api.proxy import NotServed
 from multikueue.hub.leader import Leader
@@ -16,13 +17,13 @@ async def alive(_: Visit) -> web.Response:
 
 async def ready(visit: Visit) -> web.Response:
     if not visit.replica.is_ready:
-        raise NotServed(_NOT_READY)
+        raise statuses.unavailable(_NOT_READY)
     return await alive(visit)
 
 
 async def leading(visit: Visit) -> web.Response:
     if visit.replica.leader is None:
-        raise NotServed(_NOT_READY)
+        raise statuses.unavailable(_NOT_READY)
     await confirm(visit.replica.leader)
     return await alive(visit)
 
