@@ -20,7 +20,9 @@ def rehearse(world: World, placer: Placer, cluster: str, jobs: Iterable[Job]) ->
 def _evacuee(world: World, placer: Placer, cluster: str, job: Job, taken: Trial) -> Evacuee:
     nomination = placer.out_of_turn(job, not_on=[cluster])
     placement = next(iter(placements_of(nomination)), None)
-    if placement is None:
+    if not job.wants_to_run:
+        reason = "it is suspended"
+    elif placement is None:
         reason = describe([r for r in nomination.assignment.reasons if not _is_about(r, cluster)])
     elif placement.starts_at_once:
         reason = ""
