@@ -61,7 +61,10 @@ async def check_prometheus_sees_both_teams(folder):
     flags = "--config.file=prometheus.yaml", f"--web.listen-address={address}"
 
     async def teams():
-        url, query = f"http://{address}/api/v1/query", {"query": f"{HOURS} > 0"}
+        url, query = (
+            f"http://{address}/api/v1/query",
+            {"query": f"sum by (namespace) ({HOURS}) > 0"},
+        )
         try:
             async with aiohttp.request("GET", url, params=query, raise_for_status=True) as response:
                 series = (await response.json())["data"]["result"]
