@@ -19,12 +19,14 @@ from multikueue.dispatch.records import ClusterRecord, JobRecord
 from multikueue.dispatch.reports import Explanation, Summary, Trace
 from multikueue.dispatch.rules import check_write
 from multikueue.dispatch.stages import trace_of
+from multikueue.hub.amendments import AMENDMENT, Amendments
 from multikueue.hub.auth.scope import visible_queues
 from multikueue.hub.auth.users import User
 from multikueue.hub.fleet import cluster_for_flag
 from multikueue.hub.fleet_object import fleet_object
 from multikueue.hub.namespace_usage import SMALL_GROWTH_BYTES, NamespaceUsage
 from multikueue.hub.new_objects import as_created
+from multikueue.hub.pod_index import PodIndex
 from multikueue.hub.runtime import Runtime, record_of
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.warmup import Warmup
@@ -40,7 +42,7 @@ from multikueue.model.resources import MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Re
 from multikueue.model.tokens import TOKEN
 from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
-from multikueue.store.collection import Entry
+from multikueue.store.collection import Change, Entry
 from multikueue.telemetry.spans import Spans, from_traceparent, to_traceparent
 
 KEPT = (
@@ -51,6 +53,7 @@ KEPT = (
     *(resource for resource in TYPES if resource is not resources.WORKLOAD),
     FLEET_REPORTS,
     TOKEN,
+    AMENDMENT,
     *KINDS,  # last, so that jobs are loaded into a complete graph
 )
 
@@ -81,11 +84,14 @@ class Leader:
         self._explainer = self.dispatcher.explainer
         self._care = care
         self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: care.quota)
-        catalog.on_stage = self.usage.changed
+        self.pod_index = PodIndex(catalog)
+        self.amendments = Amendments(catalog, self.put)
+        catalog.on_stage = self._follow
         self.warmup = Warmup(catalog, self._runtime, self._tell)
 
     async def take_over(self) -> None:
         await self.warmup.finish()
+        self.amendments.fold_leftovers()
         self._ensure(FLEET_REPORTS, fleet_object())
         for name in ("default", resources.KUEUE_NAMESPACE):
             self._ensure(NAMESPACE, _namespace(name))
@@ -96,7 +102,9 @@ class Leader:
 
     async def run(self) -> None:
         try:
-            await self._runtime.run()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self.amendments.run())
+                await self._runtime.run()
         finally:
             self.ended.set()
 
@@ -179,6 +187,10 @@ class Leader:
         kind = self.kinds.named(job["kind"])
         assert kind
         return kind
+
+    def _follow(self, resource: Resource, change: Change) -> None:
+        self.usage.changed(resource, change)
+        self.pod_index.changed(resource, change)
 
     def _job(self, entry: Entry) -> tuple[Job, Object]:
         kind = self.kind_of(obj := entry.object())

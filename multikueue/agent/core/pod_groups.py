@@ -1,12 +1,15 @@
 """Gathers queued pods into jobs: one for each pod group, StatefulSet or pod by itself."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from multikueue.model import labels
 from multikueue.model.frameworks.apps import STATEFUL_SET
 from multikueue.model.frameworks.gates import queue_labels
-from multikueue.model.frameworks.pod_group import POD_GROUP, gathered, group_of
+from multikueue.model.frameworks.pod_gathering import Gathering
+from multikueue.model.frameworks.pod_group import POD_GROUP, group_of
 from multikueue.model.kinds import workload_name
 from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of, labels_of
 from multikueue.model.resources import POD
@@ -18,7 +21,7 @@ SELECTOR = f"{labels.MANAGED}=true,{labels.QUEUE_NAME}"
 
 class PodGroups:
     def __init__(self) -> None:
-        self._members: dict[Key, dict[Key, Object]] = {}
+        self._members = defaultdict[Key, Gathering](partial(Gathering, _age, replaces_failed=True))
         self._jobs: dict[Key, Object] = {}
 
     def changed(
@@ -26,13 +29,13 @@ class PodGroups:
     ) -> Iterator[tuple[Object | None, Object | None]]:
         """The jobs that this change of a pod changes, each as it was and as it is."""
         if old:
-            del self._members[_workload_key(old)][key_of(old)]
+            self._members[_workload_key(old)].remove(key_of(old))
         if new:
-            self._members.setdefault(_workload_key(new), {})[key_of(new)] = new
+            self._members[_workload_key(new)].add(new)
         for key in dict.fromkeys(_workload_key(pod) for pod in (old, new) if pod):
             was = self._jobs.pop(key, None)
             if self._members[key]:
-                self._jobs[key] = _job(key, list(self._members[key].values()))
+                self._jobs[key] = _job(key, self._members[key])
             else:
                 del self._members[key]
             yield was, self._jobs.get(key)
@@ -77,10 +80,13 @@ def _workload_key(pod: Object) -> Key:
     return key_of(pod)[0], _identity(pod)[0]
 
 
-def _job(key: Key, pods: list[Object]) -> Object:
-    pods.sort(key=lambda pod: (pod["metadata"]["creationTimestamp"], key_of(pod)))
-    newest = pods[-1]
+def _age(pod: Object) -> tuple[str, Key]:
+    return pod["metadata"]["creationTimestamp"], key_of(pod)
+
+
+def _job(key: Key, pods: Gathering) -> Object:
+    newest = pods.last
     notes = {k: v for k, v in annotations_of(newest).items() if k != labels.PREBUILT_WORKLOAD}
     metadata = {"namespace": key[0], "name": key[1], "uid": _identity(newest)[1]}
     marks = {"labels": queue_labels(newest), "annotations": notes}
-    return gathered(metadata | marks, pods, replaces_failed=True)
+    return pods.group(metadata | marks)

@@ -16,6 +16,7 @@ from multikueue.hub.api import (
     discovery,
     fair_time,
     health,
+    members,
     rate_limits,
     routing,
     statuses,
@@ -171,6 +172,7 @@ class _Api:
         )
         line.is_owed &= not route.is_question
         if request.method == "GET":
+            members.fold_before_reading(line.call)
             await health.confirm(leader)
         else:
             await bodies.receive(request)

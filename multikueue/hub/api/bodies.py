@@ -10,8 +10,7 @@ from aiohttp import web
 from multikueue.hub.api import protobuf, statuses
 from multikueue.hub.api.calls import Call
 from multikueue.model.errors import ApiError
-from multikueue.model.objects import Object, is_deeper
-from multikueue.model.objects import without_nulls as without_nulls
+from multikueue.model.objects import Object, is_deeper, without_nulls
 
 MOST_BODY_BYTES = 3 * 2**20
 MOST_OBJECT_BYTES = 2**20

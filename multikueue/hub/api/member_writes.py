@@ -6,9 +6,10 @@ from dataclasses import replace
 import msgspec
 from aiohttp import web
 
-from multikueue.hub.api import bodies, deletes, patches, statuses, writes
+from multikueue.hub.amendments import AMENDMENT, Draft
+from multikueue.hub.api import bodies, deletes, patches, rate_limits, statuses, writes
 from multikueue.hub.api.calls import Call
-from multikueue.hub.api.members import GROUPS, as_pod, group_with, members_of
+from multikueue.hub.api.members import GROUPS, as_pod, group_with
 from multikueue.hub.api.rules import exports, metadata, shapes, submitters
 from multikueue.hub.api.rules.differences import first_difference
 from multikueue.hub.api.rules.templates import check_template
@@ -17,11 +18,12 @@ from multikueue.hub.runtime import record_of
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.frameworks.gates import queue_labels, without_gates
-from multikueue.model.frameworks.pod_group import group_of, size_of
+from multikueue.model.frameworks.pod_group import group_of, members_of, role_of, size_of
 from multikueue.model.objects import (
     Object,
     annotations_of,
     dig,
+    key_of,
     labels_of,
     merge_patch,
     without_nulls,
@@ -46,12 +48,18 @@ async def create(call: Call) -> web.Response:
         member = _member(call, obj)
         name = group_of(member) or call.name
         about_group = replace(call, view=View(GROUPS), name=name)
-        if old := call.leader.catalog.latest(GROUPS, (call.namespace, name)):
+        amendments, key = call.leader.amendments, (call.namespace, name)
+        if (draft := amendments.draft_of(key)) and _joins_draft(call, draft, member):
+            return call.respond(msgspec.json.encode(as_pod(draft.sample, member, None)), 201)
+        amendments.fold(key)
+        if old := call.leader.catalog.latest(GROUPS, key):
             group = _joined(about_group, old, member)
         else:
             group = _founded(about_group, member)
         writes.store(about_group, old.object() if old else None, group)
         call.is_dry_run = about_group.is_dry_run
+        if not call.is_dry_run:
+            amendments.begin(key, group)
         return call.respond(msgspec.json.encode(as_pod(group, member, None)), 201)
     except FieldError as error:
         raise FieldError(_IN_GROUP.sub("", error.field) or "spec", error.message) from None
@@ -86,17 +94,22 @@ async def delete(call: Call) -> web.Response:
     """Its group stops, and waits for another in its place. The group goes with its last pod."""
     leader, options = call.leader, await deletes.read_options(call)
     try:
-        entry = _group_of_member(call)
-        group = entry.object()
-        pod, wanted = _pod_in(group, call.name), options.preconditions
+        entry = group_with(leader, call.namespace, call.name)
+        draft = entry and leader.amendments.draft_of(entry.key)
+        draft = draft if draft and draft.present > 1 else None
+        group = draft.sample if draft else _group_of_member(call).object()
+        pod, wanted = as_pod(group, {"metadata": {"name": call.name}}, None), options.preconditions
         writes.check_preconditions(call, pod, wanted.uid, wanted.resource_version)
         if writes.is_dry_run(call, options.dry_run):
             pass
+        elif draft:
+            leader.amendments.add(draft, call.name, None)
         elif len(members_of(group)) == 1:
-            leader.delete(GROUPS, entry.key)
+            leader.delete(GROUPS, key_of(group))
         else:
             group["spec"].setdefault("deleted", []).append(call.name)
             leader.put(GROUPS, group)
+            leader.amendments.begin(key_of(group), group)
     finally:
         await leader.catalog.commits.barrier()
     return deletes.success(call, statuses.details(POD, call.name) | {"uid": pod["metadata"]["uid"]})
@@ -124,6 +137,9 @@ def _check_unchanged(old: Object, new: Object) -> None:
 
 
 def _group_of_member(call: Call) -> Entry:
+    """With all its amendments."""
+    if entry := group_with(call.leader, call.namespace, call.name):
+        call.leader.amendments.fold(entry.key)
     if entry := group_with(call.leader, call.namespace, call.name):
         return entry
     way_round = "to change a job's pod, use your own context for its cluster"
@@ -161,9 +177,30 @@ def _founded(call: Call, member: Object) -> Object:
     return writes.new_object(call, {"metadata": its, "spec": spec})
 
 
+def _joins_draft(call: Call, draft: Draft, member: Object) -> bool:
+    """Stores it as an amendment, unless it would change more in its group than a count."""
+    leader, group, size = call.leader, draft.sample, len(msgspec.json.encode(member))
+    is_last, grown = draft.present + 1 >= group["spec"]["size"], draft.size_in_bytes + size
+    if is_last or role_of(member) not in draft.roles or grown >= bodies.MOST_OBJECT_BYTES:
+        return False
+    _check_fit(replace(call, name=draft.entry.key[1]), draft.entry, group, member)
+    leader.usage.check(GROUPS, draft.entry, group, grown)
+    leader.check(AMENDMENT, None, group)
+    if not writes.is_dry_run(call):
+        rate_limits.count_stored(call.request, size)
+        leader.amendments.add(draft, call.name, member)
+    return True
+
+
 def _joined(call: Call, entry: Entry, member: Object) -> Object:
-    old, record = entry.object(), record_of(entry)
-    size, members = old["spec"]["size"], members_of(old)
+    _check_fit(call, entry, old := entry.object(), member)
+    group = dict(merge_patch(old, {"spec": {"pods": [*members_of(old), member], "deleted": None}}))
+    submitters.check_classes(call, group, old)
+    return group
+
+
+def _check_fit(call: Call, entry: Entry, old: Object, member: Object) -> None:
+    size, members, record = old["spec"]["size"], members_of(old), record_of(entry)
     if not (group_of(member) and group_of(old)):
         raise statuses.already_exists(GROUPS, call.name)
     if len(members) >= size or record.open or record.finished_at:
@@ -177,6 +214,3 @@ def _joined(call: Call, entry: Entry, member: Object) -> Object:
     for key in theirs | its:
         if theirs.get(key) != its.get(key):
             raise FieldError(f"metadata.labels[{key}]", "must be as in the other pods of its group")
-    group = dict(merge_patch(old, {"spec": {"pods": [*members, member], "deleted": None}}))
-    submitters.check_classes(call, group, old)
-    return group

@@ -9,7 +9,7 @@ from multikueue.hub.api.views import View, derived
 from multikueue.hub.leader import Leader
 from multikueue.hub.runtime import record_of
 from multikueue.model import labels
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.frameworks.pod_group import POD_GROUP, members_of
 from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch
 from multikueue.model.resources import POD
 from multikueue.store.collection import Entry
@@ -19,41 +19,37 @@ POD_FIELDS = ("status.phase", "spec.nodeName")
 
 
 class Members(View):
-    def __init__(self, group: str | None = None) -> None:
+    def __init__(self, group: str | None = None, pod: str = "") -> None:
         super().__init__(POD, GROUPS, fields=POD_FIELDS)
         self._group = group
+        self._pod = pod
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         group, attempt = source.object(), record_of(source).shown
         cluster = attempt.cluster if attempt else None
-        return [derived(source, as_pod(group, each, cluster)) for each in members_of(group)]
+        asked = (each for each in members_of(group) if self._pod in ("", each["metadata"]["name"]))
+        return [derived(source, as_pod(group, each, cluster)) for each in asked]
 
     def source_name(self, fields: Mapping[str, str]) -> str | None:
         return self._group
 
 
 def about_members(call: Call, group: str | None) -> Call:
-    return replace(call, view=Members(group))
-
-
-def members_of(group: Object) -> list[Object]:
-    deleted = group["spec"].get("deleted", ())
-    return [each for each in group["spec"]["pods"] if each["metadata"]["name"] not in deleted]
+    return replace(call, view=Members(group, call.name))
 
 
 def group_with(leader: Leader, namespace: str, pod: str) -> Entry | None:
-    """The latest. A pod by itself gives its name to its group."""
-    catalog = leader.catalog
+    """The latest. It may lack the amendments of its other pods."""
+    leader.amendments.fold_for_pod((namespace, pod))
+    return leader.pod_index.group_with((namespace, pod))
 
-    def has_it(group: Entry) -> bool:
-        names = (each["metadata"]["name"] for each in members_of(group.object()))
-        return pod in names
 
-    if (own := catalog.latest(GROUPS, (namespace, pod))) and has_it(own):
-        return own
-    quoted, groups = f'"{pod}"'.encode(errors="replace"), catalog.all_latest(GROUPS, namespace)
-    likely = (each for each in groups if labels.POD_GROUP in each.labels and quoted in each.body)
-    return next(filter(has_it, likely), None)
+def fold_before_reading(call: Call) -> None:
+    """`kubectl apply` asks for each pod before it creates it, and that needs no other."""
+    if call.resource is POD and call.name:
+        call.leader.amendments.fold_for_pod((call.namespace, call.name))
+    elif call.resource in (POD, GROUPS):
+        call.leader.amendments.fold_namespace(call.namespace)
 
 
 def as_pod(group: Object, member: Object, cluster: str | None) -> Object:

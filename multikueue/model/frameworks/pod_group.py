@@ -25,7 +25,7 @@ ONLY_ROLE = "main"
 
 _ROLE_LETTERS = 20  # too many to find a large pod that passes for a small one
 _PODS = ("spec", "pods")
-_EACH_STANDS_FOR = "eachStandsFor"
+EACH_STANDS_FOR = "eachStandsFor"
 _INDEX_LABELS = ("kueue.x-k8s.io/pod-group-pod-index", "apps.kubernetes.io/pod-index")
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "runtimeClassName")
 _SHOWN = ("phase", "reason", "message", "startTime", "podIP")
@@ -39,6 +39,12 @@ _STATUSES = Statuses(
 
 def group_of(pod: Object) -> str | None:
     return annotations_of(pod).get(labels.POD_GROUP) or labels_of(pod).get(labels.POD_GROUP)
+
+
+def members_of(group: Object) -> list[Object]:
+    """Of one that the hub stores."""
+    deleted = set(group["spec"].get("deleted", ()))
+    return [each for each in group["spec"]["pods"] if each["metadata"]["name"] not in deleted]
 
 
 def role_of(pod: Object) -> str:
@@ -84,7 +90,7 @@ def gathered(metadata: Object, pods: Sequence[Object], *, replaces_failed: bool)
     usable = [p for p in kept if not (replaces_failed and dig(p, "status", "phase") == "Failed")]
     spec = {"size": size, "suspend": all(map(is_gated, pods))}
     if annotations_of(pods[-1]).get(labels.FAST_ADMISSION) == "true":
-        usable, spec[_EACH_STANDS_FOR] = usable[-1:], size
+        usable, spec[EACH_STANDS_FOR] = usable[-1:], size
     return POD_GROUP.resource.manifest("") | {
         "metadata": metadata,
         "spec": spec | {"pods": [_as_submitted(pod) for pod in usable[:size]]},
@@ -136,7 +142,7 @@ def _pod_templates(group: Object) -> list[PodTemplate]:
 
 def _pod_set(group: Object, role: str, places: list[int]) -> PodTemplate:
     path, spec = (*_PODS, places[0]), group["spec"]
-    pod, count = template_at(group, path), len(places) * spec.get(_EACH_STANDS_FOR, 1)
+    pod, count = template_at(group, path), len(places) * spec.get(EACH_STANDS_FOR, 1)
     ranks = next((Ranks(label) for label in _INDEX_LABELS if label in labels_of(pod)), None)
     others = [spec["pods"][index] for index in places[1:]]
     return PodTemplate(role, path, _as_template(pod), count, ranks=ranks, others=others)
@@ -155,13 +161,13 @@ def _rewrite(group: Object, edit: Edit, _: str) -> Object:
 
 def _lack(group: Object) -> str | None:
     spec = group["spec"]
-    present = len(spec["pods"]) * spec.get(_EACH_STANDS_FOR, 1) - len(spec.get("deleted", ()))
+    present = len(spec["pods"]) * spec.get(EACH_STANDS_FOR, 1) - len(spec.get("deleted", ()))
     if not spec["size"]:
         return f"its pods need a positive number in the annotation {labels.POD_GROUP_SIZE}"
     if present < spec["size"]:
         return f"it has only {present} of its {spec['size']} pods"
-    queues = {labels_of(pod).get(labels.QUEUE_NAME) for pod in group.get("members", ())}
-    return "its pods name different queues" if len(queues) > 1 else None
+    queues = dig(group, "census", "queues") or 1
+    return "its pods name different queues" if queues > 1 else None
 
 
 def _is_broken(copy: Object, workload: Object | None) -> bool:

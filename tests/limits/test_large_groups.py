@@ -1,0 +1,102 @@
+"""A large group's pods are stored as amendments, which no client may notice."""
+
+import random
+
+import pytest
+
+from multikueue.hub.api.members import GROUPS
+from multikueue.model import labels
+from multikueue.model.frameworks.pod_gathering import Gathering
+from multikueue.model.objects import key_of
+from multikueue.model.resources import POD
+from multikueue.sandbox import launchers
+from tests.api.builders import names
+from tests.api.http import MERGE
+from tests.kinds.test_gathering import pod as workers_pod
+
+SIZE = 24
+
+
+def pod(number, size, queue="nowhere"):
+    marks = {labels.QUEUE_NAME: queue, labels.POD_GROUP: "group"}
+    notes = {labels.POD_GROUP_SIZE: str(size)}
+    return {
+        "metadata": {"name": f"p{number:02}", "labels": marks, "annotations": notes},
+        "spec": {"containers": [{"name": "main", "image": "trainer"}]},
+    }
+
+
+async def create(client, namespace, numbers, size=250):
+    return [await client.create(POD.path(namespace), pod(number, size)) for number in numbers]
+
+
+async def test_every_answer_is_as_if_each_pod_were_stored_at_once(callers, ns):
+    admin, path, dice = callers.admin(), POD.path(ns), random.Random(1)
+    made = await create(callers.hub.client, ns, range(18), SIZE)
+    uids = {each["metadata"]["name"]: each["metadata"]["uid"] for each in made}
+    for _ in range(150):
+        new = pod(dice.randrange(SIZE + 2), SIZE)
+        name, step = new["metadata"]["name"], dice.random()
+        if step < 0.6:
+            answer = await admin("POST", path, new)
+            assert answer.code == (409 if name in uids or len(uids) == SIZE else 201)
+            if answer.code == 201:
+                uids[name] = answer.body["metadata"]["uid"]
+        elif step < 0.8:
+            answer = await admin("DELETE", f"{path}/{name}")
+            assert answer.body["details"].get("uid") == uids.pop(name, None)
+        elif step < 0.9:
+            answer = await admin("GET", f"{path}/{name}")
+            assert answer.body["metadata"].get("uid") == uids.get(name)
+        elif step < 0.95:
+            edit = {"metadata": {"labels": {"step": str(step)}}}
+            assert (await admin("PATCH", GROUPS.path(ns, "group"), edit, MERGE)).code == 200
+        else:
+            assert sorted(names((await admin("GET", path)).body)) == sorted(uids)
+    assert sorted(names((await admin("GET", path)).body)) == sorted(uids)
+
+
+async def test_a_late_pod_is_checked_and_reaches_watchers_unasked(callers, ns):
+    admin, path = callers.admin(), POD.path(ns)
+    async with admin.watch(GROUPS.path(ns)) as following:
+        await create(callers.hub.client, ns, range(18))
+        assert "queue-name" in (await admin("POST", path, pod(18, 250, queue="other"))).field
+        assert (await admin("POST", path, pod(19, 250), dryRun="All")).code == 201
+        await create(callers.hub.client, ns, [20])
+        sizes = [0]
+        while sizes[-1] < 19:
+            pods = (await following())[1]["spec"]["pods"]
+            sizes.append(len(pods))
+    assert pods[-1]["metadata"]["name"] == "p20"
+    assert len(sizes) - 1 < 19, "the group was rewritten for each pod"
+
+
+async def test_a_deleted_groups_pods_do_not_join_the_next_of_its_name(hub, ns):
+    await create(hub.client, ns, range(20))
+    await hub.client.delete(GROUPS.path(ns, "group"))
+    await create(hub.client, ns, [0])
+    assert names(await hub.client.get(POD.path(ns))) == ["p00"]
+
+
+@pytest.mark.long
+async def test_acknowledged_pods_outlast_the_hub(tmp_path):
+    async with launchers.hub(tmp_path) as hub:
+        await create(hub.client, "default", range(20))
+        await hub.client.delete(POD.path("default", "p03"))
+        await hub.process.kill()
+        await hub.process.start()
+        assert len(await hub.client.items(POD.path("default"))) == 19
+
+
+def test_pods_that_come_and_go_leave_a_group_as_if_it_were_gathered_afresh():
+    dice, present = random.Random(1), {}
+    gathering = Gathering(key_of, replaces_failed=True)
+    for _ in range(300):
+        phase = dice.choice(["Pending", "Running", "Succeeded", "Failed"])
+        new = workers_pod(dice.choice("abc"), phase, going=dice.random() < 0.2)
+        if present.pop(key_of(new), None):
+            gathering.remove(key_of(new))
+        if not present or dice.random() < 0.8:
+            gathering.add(present.setdefault(key_of(new), new))
+        afresh = Gathering(key_of, present.values(), replaces_failed=True)
+        assert gathering.group({}) == afresh.group({})
