@@ -10,7 +10,7 @@ from multikueue.dispatch.copies import CopyPlan, held_copy, start_patch
 from multikueue.hub.api.rules import exports
 from multikueue.model import labels
 from multikueue.model.frameworks.trainer_runtimes import Runtimes
-from multikueue.model.objects import labels_of, merge_patch
+from multikueue.model.objects import controller_of, labels_of, merge_patch
 from multikueue.model.paths import put
 from multikueue.model.resources import CLUSTER_QUEUE, CONFIG_MAP, JOB, NAMESPACE, POD
 from tests.api.builders import config_map, job, kueue
@@ -113,6 +113,14 @@ async def test_a_pod_that_has_run_is_free_to_go_to_any_node(client, ns):
     ran = merge_patch(ran, {"metadata": {"labels": marks}, "spec": {"nodeName": "node-1"}})
     clean, again = [await client.create(POD.path(ns), x, {"dryRun": "All"}) for x in (written, ran)]
     assert essence(again) == essence(clean)
+
+
+async def test_a_workers_pod_goes_back_to_the_group_that_it_was_submitted_in(client, ns):
+    marks = {labels.HUB_ID: "another-hub", labels.ORIGIN_UID: "uid", labels.JOB_NAME: "learners"}
+    copy = merge_patch(example("PodGroup", namespace=ns), PRINTED)
+    copy = merge_patch(copy, {"metadata": {"labels": marks | {labels.POD_GROUP: "random"}}})
+    stored = await client.create(POD.path(ns), copy)
+    assert controller_of(stored)["name"] == labels_of(stored)[labels.POD_GROUP] == "learners"
 
 
 async def test_a_delivered_config_map_can_be_created_again(client, ns):

@@ -40,6 +40,9 @@ UNSERVED = {
     Resource("batch", "v1", "CronJob", "cronjobs", True, ("cj",)): (
         "run it on a cluster, with a pod that submits a Job to the hub"
     ),
+    Resource("networking.k8s.io", "v1", "Ingress", "ingresses", True): (
+        "apply it to the cluster that runs the Service behind it"
+    ),
     Resource("multicluster.x-k8s.io", "v1alpha1", "ClusterProfile", "clusterprofiles", True): (
         "give it the worker's kubeconfig with `multikueue cluster add`"
     ),

@@ -15,7 +15,7 @@ from multikueue.model.kinds import JobKind, PodTemplate
 from multikueue.model.kueue import provisioning
 from multikueue.model.objects import Object
 from multikueue.model.paths import Path, find, spell
-from multikueue.model.resources import CONFIG_MAP, Resource
+from multikueue.model.resources import CONFIG_MAP, POD, Resource
 
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 _ORIGIN = "kueue.x-k8s.io/multikueue-origin"
@@ -30,7 +30,10 @@ _OF_A_SERVING_GROUP = (
     *(labels.QUEUE_NAME, labels.PRIORITY_CLASS, labels.MAX_EXEC_TIME, labels.POD_GROUP),
     *(labels.MANAGED, labels.SUSPENDING_PARENT, *as_one_group(1)),
 )
-_OF_A_SHOWN_POD = (labels.MANAGED, labels.JOB_NAME, labels.JOB_KIND, labels.POD_CLUSTER)
+_OF_A_SHOWN_POD = (
+    *(labels.MANAGED, labels.SUSPENDING_PARENT),
+    *(labels.JOB_NAME, labels.JOB_KIND, labels.POD_CLUSTER),
+)
 # Admission adds to these, and leaves no sign of which entries are its own.
 _SHARED: tuple[Path, ...] = (
     *(("spec", name) for name in ("nodeSelector", "affinity", "tolerations")),
@@ -45,6 +48,8 @@ def drop_marks_of_copy(resource: Resource, its_labels: Object, its_annotations: 
         for key in _OF_A_COPY:
             its_labels.pop(key, None)
             its_annotations.pop(key, None)
+        if resource is POD and labels.JOB_NAME in its_labels:  # each copy has a group of its own
+            its_labels[labels.POD_GROUP] = its_labels.pop(labels.JOB_NAME)
 
 
 def undo_admission(kind: JobKind, job: Object, templates: list[PodTemplate]) -> list[str]:

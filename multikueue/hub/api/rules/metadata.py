@@ -27,6 +27,10 @@ _RESERVED = frozenset(
 )
 
 
+class _Owner(msgspec.Struct, rename="camel"):
+    api_version: str = ""
+
+
 class Given(msgspec.Struct, rename="camel"):
     name: str = ""
     generate_name: str = ""
@@ -36,7 +40,7 @@ class Given(msgspec.Struct, rename="camel"):
     labels: Object = msgspec.field(default_factory=dict)
     annotations: Object = msgspec.field(default_factory=dict)
     finalizers: list[str] = msgspec.field(default_factory=list)
-    owner_references: object = None
+    owner_references: list[_Owner] = msgspec.field(default_factory=list)
 
 
 def read(call: Call, obj: Object) -> Given:
@@ -72,8 +76,9 @@ def build(call: Call, given: Given) -> Object:
     values = (call.name, given.generate_name, call.namespace, given.labels, given.annotations)
     built = {name: value for name, value in zip(_CHOSEN, values, strict=True) if value}
     check_marks(built, "metadata")
-    # Kueue's own are in whatever `kubectl get` prints, and nobody relies on them here.
-    if given.owner_references or not all(f.startswith(labels.PREFIXES) for f in given.finalizers):
+    # Kueue's and the hub's are in whatever `kubectl get` prints, and nobody relies on them here.
+    makers = (*given.finalizers, *(owner.api_version for owner in given.owner_references))
+    if not all(maker.startswith(labels.PREFIXES) for maker in makers):
         call.warnings.append("the hub ignores metadata.finalizers and metadata.ownerReferences")
     return built
 
