@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import time
 from collections.abc import AsyncIterator, ItemsView, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
@@ -26,6 +27,7 @@ _READ_BUFFER_BYTES = 5 * 2**20
 _CLOSED = "the connection closed"
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
+_RESTART_SECONDS = 3.0  # for one that answers 5xx with it. Longer would hide an outage
 
 T = TypeVar("T")
 
@@ -174,7 +176,7 @@ class KubeClient:
         headers: Mapping[str, str] | None,
         timeout: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        data = None if body is None else msgspec.json.encode(body)
+        data, began = None if body is None else msgspec.json.encode(body), time.monotonic()
         try:
             for tried in range(1, _TRIES + 1):
                 authorization = await self.kubeconfig.authorization()
@@ -196,7 +198,7 @@ class KubeClient:
                     wait = response.headers.get("Retry-After", "")
                 if failure.code == 401 and tried == 1:
                     await self.kubeconfig.refused(authorization)
-                elif failure.code == 429 and wait.isdecimal() and tried < _TRIES:
+                elif wait.isdecimal() and tried < _TRIES and _passes(failure, method, wait, began):
                     await asyncio.sleep(min(int(wait), REQUEST_SECONDS))
                 else:
                     raise failure
@@ -207,6 +209,13 @@ class KubeClient:
             if not self._http.closed:
                 raise
             raise Unreachable(f"cannot reach {self.server}: {_CLOSED}") from error
+
+
+def _passes(failure: ApiError, method: str, wait: str, began: float) -> bool:
+    """Whether to heed its Retry-After. After any 5xx but 503, a write may have been stored."""
+    is_repeatable = failure.code == 503 or (failure.code >= 500 and method == "GET")
+    is_brief = time.monotonic() + int(wait) < began + _RESTART_SECONDS
+    return failure.code == 429 or (is_repeatable and is_brief)
 
 
 def _proxy_for(server: str) -> str | None:

@@ -40,16 +40,16 @@ async def test_a_delete_is_conditional_on_the_uid_and_version_given(client, maps
 
 
 class Throttle:
-    """A webhook that makes the API server answer 429."""
+    """A webhook that makes the API server refuse, as with 429."""
 
     def __init__(self):
-        self.refusals, self.retry_after, self.asked = 0, 0, 0
+        self.code, self.refusals, self.retry_after, self.asked = 429, 0, 0, 0
 
     async def review(self, request):
         review = await request.json()
         self.asked += 1
         details = {"retryAfterSeconds": self.retry_after}
-        status = {"code": 429, "reason": "TooManyRequests", "message": "slow", "details": details}
+        status = {"code": self.code, "message": "slow", "details": details}
         allowed = self.asked > self.refusals
         answer = {"uid": review.pop("request")["uid"], "allowed": allowed, "status": status}
         return web.json_response(review | {"response": answer})
@@ -86,8 +86,9 @@ async def throttle(bare_plane, client, maps):
     await server.close()
 
 
-async def test_a_429_with_retry_after_is_waited_out(maps, throttle):
-    throttle.refusals, throttle.retry_after = 1, 1
+@pytest.mark.parametrize("code", [429, 503])
+async def test_a_refusal_with_retry_after_is_waited_out(maps, throttle, code):
+    throttle.code, throttle.refusals, throttle.retry_after = code, 1, 1
     now = asyncio.get_running_loop().time
     began = now()
     assert (await maps.create("a"))["metadata"]["name"] == "a"
@@ -102,6 +103,14 @@ async def test_any_other_429_is_raised(maps, throttle, monkeypatch, retry_after,
     with pytest.raises(ApiError) as refused:
         await maps.create("a")
     assert (refused.value.code, throttle.asked) == (429, tries)
+
+
+async def test_a_write_in_doubt_is_not_repeated_nor_an_outage_waited_out(maps, throttle):
+    for throttle.code, throttle.retry_after in ((500, 1), (503, 5)):
+        throttle.refusals, throttle.asked = 99, 0
+        with pytest.raises(ApiError) as refused:
+            await maps.create("a")
+        assert (refused.value.code, throttle.asked) == (throttle.code, 1)
 
 
 @pytest.mark.parametrize("turns", [0, 1, 2, 3, 5, 20])
