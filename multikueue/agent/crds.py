@@ -81,6 +81,9 @@ def definition(resource: Resource) -> Object:
     schema["properties"]["metadata"] = {"type": "object"}
     if field := _IMMUTABLE.get(resource):
         schema = _with_rule(schema, field, {}, "self == oldSelf", "cannot be changed")
+    if resource is resources.CLUSTER_QUEUE:
+        why = "the agent does not move a job to a better flavor: remove it"
+        schema = _with_rule(schema, "concurrentAdmissionPolicy", {}, "false", why)
     versions = [_version(resource, resource.version, schema)]
     # Each served version has its own watch cache, which would double the cost of a Workload.
     if resource.group == resources.KUEUE_GROUP and resource is not resources.WORKLOAD:

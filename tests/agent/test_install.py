@@ -125,3 +125,9 @@ async def test_v1beta1_manifests_work_unless_they_need_converting(shared, tenant
     local = manifest(LOCAL_QUEUE, "main", {"clusterQueue": tenant.name})
     await shared.kubectl(*apply, stdin=local | OLD)
     await tenant.run("train")
+
+
+async def test_a_policy_that_the_agent_would_ignore_is_refused(shared, tenant):
+    spec = {"concurrentAdmissionPolicy": {"migration": {"mode": "TryPreferredFlavors"}}}
+    queue = manifest(CLUSTER_QUEUE, tenant.name, spec)
+    assert "better flavor" in await shared.kubectl.fails("apply", "-f", "-", stdin=queue)
