@@ -5,8 +5,8 @@ The workers are simulated, and their time is not counted. Each step ends one job
 
 import argparse
 import random
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import count, cycle
 from statistics import mean
 
 from multikueue.host.heap import keep_pauses_short, thaw
@@ -19,32 +19,50 @@ ROUNDS = 10
 
 @dataclass(frozen=True)
 class Load:
-    running: float
+    running: float = 1
     """The share of the GPUs that is in use."""
-    waiting: int = 0
+    waiting: int = 3
     """In each queue."""
-    cohort: float | None = None
-    """The share of the fleet's GPUs that one cohort over all queues has as its quota."""
-    sizes: tuple[int, ...] = (1,)
-    fair_sharing: bool = False
+    cohort: float | None = 1
+    """The share of the fleet's GPUs that the cohorts have as their quota."""
+    cohorts: float = 0
+    """For each queue, if there is more than one."""
+    sizes: tuple[int, ...] = (1, 2, 4, 8)
+    priorities: tuple[str | None, ...] = (None,)
+    pools: tuple[str, ...] = ()
+    """Each is a global flavor, and the workers have one each."""
+    selecting: bool = False
+    """Each job selects one pool, and has one of ten other node selectors."""
+    strict: bool = False
     preempting: bool = False
     all_differ: bool = False
     seconds_per_job: float = 0
     """If time passes, clusters come to be kept for the jobs that were passed over."""
+    limit: int | None = None
+    settings: dict = field(default_factory=dict)
 
 
+ONE, FAIR, HOUR = (1,), {"fairSharing": True}, 3600
 LOADS = {
-    "half full": Load(0.5),
-    "nearly full": Load(1),
-    "nearly full, one cohort": Load(1, cohort=1),
-    "nearly full, no two jobs alike": Load(1, all_differ=True),
-    "backlog": Load(1, waiting=3),
-    "backlog, one cohort": Load(0.9, waiting=3, cohort=0.9),
-    "backlog, fair sharing": Load(0.9, waiting=3, cohort=0.9, fair_sharing=True),
-    "backlog, 1 to 8 GPUs": Load(1, waiting=3, cohort=1, sizes=(1, 2, 4, 8)),
-    "backlog, preemption": Load(1, waiting=3, cohort=1, preempting=True),
-    "backlog, 1 to 8 GPUs, preemption": Load(1, 3, 1, (1, 2, 4, 8), preempting=True),
-    "backlog, 1 to 8 GPUs, reservations": Load(1, 3, 1, (1, 2, 4, 8), seconds_per_job=3600),
+    "half full": Load(0.5, waiting=0, cohort=None, sizes=ONE),
+    "nearly full": Load(waiting=0, cohort=None, sizes=ONE),
+    "nearly full, one cohort": Load(waiting=0, sizes=ONE),
+    "nearly full, no two jobs alike": Load(waiting=0, cohort=None, sizes=ONE, all_differ=True),
+    "backlog": Load(cohort=None, sizes=ONE),
+    "backlog, one cohort": Load(0.9, cohort=0.9, sizes=ONE),
+    "backlog, fair sharing": Load(0.9, cohort=0.9, sizes=ONE, settings=FAIR),
+    "backlog, preemption": Load(sizes=ONE, preempting=True),
+    "mixed": Load(),
+    "mixed, preemption": Load(preempting=True),
+    "mixed, preemption, priorities": Load(preempting=True, priorities=("low", None, None, "high")),
+    "mixed, preemption, fair sharing": Load(preempting=True, settings=FAIR),
+    "mixed, reservations": Load(seconds_per_job=HOUR),
+    "mixed, reservations, run limits": Load(seconds_per_job=HOUR, limit=8 * HOUR),
+    "mixed, reservations, no rest": Load(seconds_per_job=HOUR, settings={"reserveShare": 1}),
+    "mixed, StrictFIFO": Load(strict=True),
+    "mixed, three flavors": Load(pools=("a", "b", "c")),
+    "mixed, node selectors": Load(pools=("a", "b", "c"), selecting=True),
+    "mixed, a cohort for five queues": Load(cohorts=0.2, cohort=1.5),
 }
 
 
@@ -52,10 +70,15 @@ class Bench:
     def __init__(self, load, workers, queues):
         self._load, self._dice, self._serials = load, random.Random(1), count()
         total, preemption = workers * GPUS_PER_WORKER, PREEMPTING if load.preempting else None
-        quota = Quota(0, int(total * load.cohort), preemption) if load.cohort else Quota(total)
-        self.fleet = fleet = InstantFleet(queues, quota, fairSharing=load.fair_sharing)
+        cohorts = max(1, int(queues * load.cohorts))
+        shared = load.cohort and int(total * load.cohort / cohorts / (len(load.pools) or 1))
+        strategy = "StrictFIFO" if load.strict else "BestEffortFIFO"
+        quota = Quota(0 if shared else total, shared, preemption, strategy, cohorts, load.pools)
+        self.fleet = fleet = InstantFleet(queues, quota, **load.settings)
+        pools = cycle([(pool,) for pool in load.pools] or [()])
         for number in range(workers):
-            fleet.add_worker(f"worker-{number}", Quota(GPUS_PER_WORKER, preemption=preemption))
+            quota = Quota(GPUS_PER_WORKER, preemption=preemption, pools=next(pools))
+            fleet.add_worker(f"worker-{number}", quota)
         for _ in range(int(total * load.running / mean(load.sizes))):
             self._submit(self._dice.choice(fleet.teams))
             fleet.settle()
@@ -74,14 +97,20 @@ class Bench:
             fleet.settle()
 
     def _submit(self, team):
-        memory = 1024 + next(self._serials) * self._load.all_differ
-        self.fleet.submit(team, self._dice.choice(self._load.sizes), memory=memory)
+        load, choose = self._load, self._dice.choice
+        more = {"memory": 1024 + next(self._serials) * load.all_differ}
+        if load.selecting:
+            more["pod"] = {
+                "nodeSelector": {"pool": choose(load.pools), "disk": choose("0123456789")}
+            }
+        if load.limit:
+            more["activeDeadlineSeconds"] = load.limit
+        self.fleet.submit(team, choose(load.sizes), priority=choose(load.priorities), **more)
 
 
 def measure(load, workers, queues, steps):
     """For each fleet, the CPU seconds in `settle` for each job that started."""
     benches = Bench(load, *SMALL), Bench(load, workers, queues)
-    steps = steps // 10 if load.seconds_per_job else steps
     for bench in benches:
         bench.run(steps // 2)
         bench.fleet.seconds.clear()

@@ -41,6 +41,7 @@ class Backlog:
         self._revision = graph.revision
         self._asked: tuple[Group | None, Verdict | None] = None, None  # since the last change
         self._owed_wakes: set[bool] = set()
+        self._has_outside_news = False
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -103,7 +104,9 @@ class Backlog:
         self._follow_configuration()
         group = self._group_of(self._waiting[key])
         shelf = group.shelf if isinstance(group.lane.route, Queue) else None
-        if not (shelf and (shelf.is_crowded or shelf in self.parking.waitlist)):
+        held_up = group.lane.line.held_up
+        is_resting = held_up and group.first in held_up.groups
+        if not (is_resting or (shelf and (shelf.is_crowded or shelf in self.parking.waitlist))):
             return group.verdict
         # It is not tried after each change, so its last verdict may be out of date.
         if self._asked[0] is not group:
@@ -137,10 +140,10 @@ class Backlog:
         head = line.head()
         if (group.shelf and verdict) or head is None or head[1] is waiting:
             return verdict.reasons if verdict else ()
-        blocking = head[0].verdict
+        blocking = verdict if head[0] is group else None
         behind = Behind(line.name, line.ahead_of(group, waiting))
         # The head's reasons are its own too if they have one shape, unless the head has victims.
-        shared = head[0] is group and blocking is not None and not blocking.nomination.victims
+        shared = blocking is not None and not blocking.nomination.victims
         return (behind, *blocking.reasons) if shared and blocking else (behind,)
 
     def pending_in_queue(self, name: str) -> int:
@@ -175,6 +178,10 @@ class Backlog:
         """Many calls in a row cost as much as one."""
         self._owed_wakes.add(hopeless)
 
+    def wake_for_room(self) -> None:
+        """Something outside the graph may have more."""
+        self._has_outside_news = True
+
     def has_work(self) -> bool:
         self.catch_up()
         return self.parking.has_work or bool(self._newly_barred)
@@ -186,6 +193,10 @@ class Backlog:
         self._asked = None, None
         while self._owed_wakes:
             self.parking.wake_all(hopeless=self._owed_wakes.pop())
+        if self._has_outside_news:
+            self._has_outside_news = False
+            self.parking.wake_unlisted()
+            self.parking.waitlist.stir(None)
         wakes = self.graph.take_wakes()
         for root in dict.fromkeys(
             node.root for node, reconfigured in wakes.items() if reconfigured
@@ -194,6 +205,9 @@ class Backlog:
         for node, reconfigured in wakes.items():
             if not reconfigured:
                 self.parking.released(node, self._lines.get(node.name))
+        for queue, priority in self.graph.take_newcomers().items():
+            if queue.name in self._lines:
+                self.parking.charged(queue, self._lines[queue.name], priority)
 
     def take_barred(self, most: int) -> list[Group]:
         """Groups that cannot reach a queue, and have not been told so."""

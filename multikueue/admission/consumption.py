@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from multikueue.admission.tree import Usage
-from multikueue.model.objects import Key
-from multikueue.model.quantity import in_base_units
+from multikueue.model.objects import Key, Object, format_time, parse_time
+from multikueue.model.quantity import NANOS_PER_UNIT, in_base_units, to_nanos
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,22 @@ class UsagePolicy:
 class Record(NamedTuple):
     amounts: dict[str, float]
     at: float
+
+    def as_status(self) -> Object:
+        """To nine places, as Kueue: over a long half-life, a day of GPUs is a fraction of one."""
+        consumed = {
+            name: f"{in_base_units(name, x):.9f}".rstrip("0").rstrip(".")
+            for name, x in self.amounts.items()
+        }
+        return {"consumedResources": consumed, "lastUpdate": format_time(self.at)}
+
+    @classmethod
+    def from_status(cls, saved: Object) -> Self:
+        amounts = {
+            name: to_nanos(x) / NANOS_PER_UNIT / in_base_units(name, 1)
+            for name, x in (saved.get("consumedResources") or {}).items()
+        }
+        return cls(amounts, parse_time(saved["lastUpdate"]))
 
 
 class Consumption:

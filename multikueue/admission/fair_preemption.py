@@ -1,15 +1,17 @@
 """Preemption under fair sharing: take from whoever borrows most, while that evens the shares."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 
 from multikueue.admission.graph import Strategy
 from multikueue.admission.queues import Queue
-from multikueue.admission.search import Search, Victim
+from multikueue.admission.search import Cause, Search, Victim
 from multikueue.admission.tree import Node, Trial
 
-_Pools = dict[Queue, deque[Victim]]
-"""The candidates that are left in each queue, in order."""
+_Pool = Callable[[Queue], deque[Victim]]
+"""The candidates that are left in a queue, in order."""
+_Branches = dict[Node, dict[Node, None]]
+"""For each cohort, the children under which candidates may be left."""
 
 
 def fair_victims(search: Search) -> tuple[Victim, ...]:
@@ -26,70 +28,87 @@ class _FairOrder:
         self._search = search
         self._own_path = list(search.queue.path())
         self._reclaiming = search.is_within_nominal(search.contested)
-        self._set_aside: _Pools = {}
+        self._pools: dict[Queue, deque[Victim]] = {}
+        self._set_aside: defaultdict[Queue, deque[Victim]] = defaultdict(deque)
 
     def victims(self) -> Iterator[Victim]:
         """Each is chosen from the shares that are left once those before it are removed."""
         first, *further = self._search.contender.graph.strategies
-        pools = {queue: pool for queue in self._queues() if (pool := self._pool(queue))}
-        while queue := self._choose(pools):
-            if victim := self._take(pools[queue], first):
+        branches = _branches_to(self._queues())
+        while queue := self._choose(branches, self._pool):
+            if victim := self._take(self._pool(queue), first):
                 yield victim
+        branches = _branches_to(self._set_aside)
         for strategy in further:
-            while queue := self._choose(self._set_aside):
-                victim = self._set_aside.pop(queue)[0]
+            while queue := self._choose(branches, self._set_aside.__getitem__):
+                victim = self._set_aside[queue][0]
+                self._set_aside[queue].clear()
                 if self._is_fair(victim, strategy):
                     yield victim
 
-    def _queues(self) -> Iterator[Queue]:
+    def _queues(self) -> list[Queue]:
         own = self._search.queue
-        yield own
         if own.spec.preemption.reclaim_within_cohort == "Never":
-            return
+            return [own]
         nodes = [n for above in self._own_path for n in above.borrowers if n not in self._own_path]
+        if not self._reclaiming:
+            with Trial() as trial:  # no strategy takes from a sibling with less than it would have
+                trial.charge(own, self._search.usage)
+                for victim in self._pool(own):
+                    trial.charge(own, victim.holder.usage, -1)
+                least = own.share()
+            nodes = [
+                node for node in nodes if node.parent is not own.parent or node.share() >= least
+            ]
         for node in nodes:  # which grows, to walk down the tree
             nodes += node.borrowers
-            if isinstance(node, Queue) and self._search.is_over_quota(node):
-                yield node
+        return [own, *(node for node in nodes if isinstance(node, Queue))]
 
     def _pool(self, queue: Queue) -> deque[Victim]:
-        holders = self._search.candidates_in(queue)
-        if queue is self._search.queue:
-            victims = (Victim(holder, queue, "InClusterQueue") for holder in holders)
-        elif self._reclaiming:
-            victims = (Victim(holder, queue, "InCohortReclamation") for holder in holders)
-        else:
-            victims = (Victim(holder, queue, "InCohortFairSharing") for holder in holders)
-        return deque(self._search.in_order(victims))
+        """Made only once its queue has the highest share, since few of a large cohort do."""
+        if queue not in self._pools:
+            search, is_own = self._search, queue is self._search.queue
+            holders = search.candidates_in(queue) if is_own or search.is_over_quota(queue) else ()
+            others: Cause = "InCohortReclamation" if self._reclaiming else "InCohortFairSharing"
+            victims = (
+                Victim(each, queue, "InClusterQueue" if is_own else others) for each in holders
+            )
+            self._pools[queue] = deque(search.in_order(victims))
+        return self._pools[queue]
 
     def _take(self, pool: deque[Victim], strategy: Strategy) -> Victim | None:
         while pool:
             victim = pool.popleft()
             if victim.reason != "InCohortFairSharing" or self._is_fair(victim, strategy):
                 return victim
-            self._set_aside.setdefault(victim.queue, deque()).append(victim)
+            self._set_aside[victim.queue].append(victim)
         return None
 
-    def _choose(self, pools: _Pools) -> Queue | None:
+    def _choose(self, branches: _Branches, pool: _Pool) -> Queue | None:
         """From the root down, the child with the highest share that still has a candidate."""
-        paths = [[*queue.path()][::-1] for queue, pool in pools.items() if pool]
-        paths = [p for p in paths if all(node.overdrawn or node in self._own_path for node in p)]
-        if not paths:
+
+        def under(node: Node) -> Queue | None:
+            if not (node.overdrawn or node in self._own_path):
+                return None
+            if isinstance(node, Queue):
+                return node if pool(node) else None
+            while children := branches.get(node):
+                highest = max(shares := list(map(Node.share, children)))
+                found = {
+                    c: under(c) for c, its in zip(children, shares, strict=True) if its == highest
+                }
+                for spent in (child for child, queue in found.items() if not queue):
+                    del children[spent]
+                if left := [child for child, queue in found.items() if queue]:
+                    return found[min(left, key=tie)]
             return None
 
-        def claim(node: Node) -> tuple[bool, float, tuple[object, ...]]:
-            share = node.share()
-            tie = self._search.rank(pools[node][0].holder) if isinstance(node, Queue) else ()
-            return not share.weightless, -share.value, tie
+        def tie(node: Node) -> tuple[object, ...]:
+            return self._search.rank(pool(node)[0].holder) if isinstance(node, Queue) else ()
 
         with Trial() as trial:
             trial.charge(self._search.queue, self._search.usage)
-            level = 0
-            while not isinstance(chosen := paths[0][level], Queue):
-                level += 1
-                highest = min(dict.fromkeys(path[level] for path in paths), key=claim)
-                paths = [path for path in paths if path[level] is highest]
-        return chosen
+            return under(self._search.queue.root)
 
     def _is_fair(self, victim: Victim, strategy: Strategy) -> bool:
         """Compares the two branches where the contender's and the victim's paths part."""
@@ -101,3 +120,13 @@ class _FairOrder:
                 return ours.share() < theirs.share()
             trial.charge(victim.queue, victim.holder.usage, -1)
             return ours.share() <= theirs.share()
+
+
+def _branches_to(queues: Iterable[Queue]) -> _Branches:
+    branches: _Branches = {}
+    for queue in queues:
+        node: Node = queue
+        while node.parent and node not in (siblings := branches.setdefault(node.parent, {})):
+            siblings[node] = None
+            node = node.parent
+    return branches

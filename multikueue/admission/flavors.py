@@ -12,7 +12,7 @@ from multikueue.admission.needs import Need, Veto, needs_of, totals
 from multikueue.admission.preemption import search_victims
 from multikueue.admission.reasons import Barred, Reason
 from multikueue.admission.search import Contender, Eligible
-from multikueue.admission.tree import Account, Pair, Trial
+from multikueue.admission.tree import Pair, Trial
 from multikueue.model.pods import PodSet
 
 Positions = tuple[tuple[int, int], ...]
@@ -151,18 +151,16 @@ class Scan:
                 continue
             too_large = amount > account.potential()
             reasons.append(need.shortage(self._queue, pair, amount, idle=too_large))
-            if too_large or not self._may_preempt(account, amount):
+            if too_large or not self._may_preempt(pair, amount):
                 return None
             outcomes[pair] = self._with_preemption(pair, amount)
         return _Choice(flavor, outcomes, min(outcomes.values(), key=self._rank))
 
-    def _may_preempt(self, account: Account, amount: int) -> bool:
-        policy = self._queue.spec.preemption
-        if amount <= account.nominal or policy.borrow_within_cohort.policy != "Never":
+    def _may_preempt(self, pair: Pair, amount: int) -> bool:
+        fair_sharing = self._contender.graph.fair_sharing
+        if self._queue.seeks_victims_for(pair, amount, fair_sharing=fair_sharing):
             return True
-        if self._contender.graph.fair_sharing and policy.reclaim_within_cohort != "Never":
-            return True
-        covering = account.covering(amount)
+        covering = self._queue.account(pair).covering(amount)
         return covering is not None and covering.parent is not None
 
     def _with_preemption(self, pair: Pair, amount: int) -> _Outcome:

@@ -1,6 +1,7 @@
 """The quota graph: one cluster's configuration, or the fleet's, and who holds quota in it."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
@@ -23,8 +24,7 @@ from multikueue.model.conditions import is_true
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue.queues import ClusterQueueSpec, CohortSpec
-from multikueue.model.objects import Key, Object, dig, labels_of, parse_time
-from multikueue.model.quantity import to_amount
+from multikueue.model.objects import Key, Object, dig, labels_of
 from multikueue.model.resources import Resource
 
 Strategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
@@ -77,6 +77,8 @@ class QuotaGraph:
         self._essences: dict[tuple[Resource, Key], bytes] = {}
         self._routes: dict[Key, Queue] = {}
         self._wakes: dict[Node, bool] = {}
+        self._newcomers: dict[Queue, int] = {}
+        self._by_priority: Counter[int] = Counter()  # of the holders
         self._spare: dict[Pair, int] | None = None  # counted only once someone has asked
         self._compiled = True
 
@@ -166,6 +168,11 @@ class QuotaGraph:
                 self._wakes[self._hierarchy.queue(old.queue)] = True
         self.holders[holder.key] = holder
         self._count(holder, 1)
+        queue = self._hierarchy.queue(holder.queue)
+        if queue.can_preempt and (old is None or old.usage != holder.usage):
+            self._newcomers[queue] = min(
+                holder.priority, self._newcomers.get(queue, holder.priority)
+            )
 
     def release(self, key: WorkloadId) -> Holder | None:
         holder = self.holders.pop(key, None)
@@ -177,6 +184,10 @@ class QuotaGraph:
             if not holder.evicted:
                 self.feuds.pop(queue.root, None)
         return holder
+
+    def note_freed(self, queue: Queue) -> None:
+        """As after a release there, of quota that was kept and never held."""
+        self._wakes.setdefault(queue, False)
 
     def resize(self, key: WorkloadId, usage: Usage) -> None:
         self.hold(replace(self.holders[key], usage=usage))
@@ -206,6 +217,16 @@ class QuotaGraph:
             for account in (x for node in self._hierarchy.nodes() for x in node.accounts.items()):
                 self._add_spare(account[0], account[1].spare())
         return self._spare
+
+    @property
+    def lowest_priority(self) -> float:
+        """Of any holder."""
+        return min(self._by_priority, default=math.inf)
+
+    def take_newcomers(self) -> dict[Queue, int]:
+        """The queues that may have new victims, each with the lowest priority among those."""
+        newcomers, self._newcomers = self._newcomers, {}
+        return newcomers
 
     def take_wakes(self) -> dict[Node, bool]:
         """The nodes whose trees may have more room, each with whether a release is not all."""
@@ -256,10 +277,7 @@ class QuotaGraph:
         if local_queue is None:
             self.consumption.records.pop(key, None)
         elif saved := dig(local_queue, "status", "fairSharing", "admissionFairSharingStatus"):
-            consumed = saved.get("consumedResources") or {}
-            amounts = {name: float(to_amount(name, x)) for name, x in consumed.items()}
-            record = Record(amounts, parse_time(saved["lastUpdate"]))
-            self.consumption.records.setdefault(key, record)
+            self.consumption.records.setdefault(key, Record.from_status(saved))
 
     def _count(self, holder: Holder, sign: int) -> None:
         if holder.queue not in self._hierarchy.queues:
@@ -268,6 +286,9 @@ class QuotaGraph:
         self._count_spare(queue, holder.usage, -1)
         (queue.add if sign > 0 else queue.remove)(holder)
         self._count_spare(queue, holder.usage, 1)
+        self._by_priority[holder.priority] += sign
+        if not self._by_priority[holder.priority]:
+            del self._by_priority[holder.priority]
         if holder.footprint and self.terrain:
             self.terrain.booked.charge(holder.footprint, sign)
         tally = self.local_tallies.get(holder.local_queue) or Tally()

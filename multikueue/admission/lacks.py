@@ -1,7 +1,6 @@
 """What a workload that cannot go is waiting for, so that nothing else need wake it."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,45 +9,21 @@ from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.needs import Need, needs_of
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason
-from multikueue.admission.tree import Node, Pair, Usage
+from multikueue.admission.supplies import Headroom, Lack
+from multikueue.admission.tree import Usage
+from multikueue.admission.victim_bounds import is_only_for_free, with_victims
 
-
-class Supply(Protocol):
-    def rooms(self) -> Sequence[int]:
-        """What is free of it now, in the pieces of which a workload must fit into one."""
-
-
-class Lack(NamedTuple):
-    supply: Supply
-    amount: int
-    usage: Usage
-    """What its queue would be charged, which sets its turn among other queues."""
-    may_preempt: bool
-
-    @property
-    def least(self) -> int:
-        """The room with which it is worth another try. Victims may make up the rest."""
-        return 1 if self.may_preempt else self.amount
-
-
-class Headroom(NamedTuple):
-    """What is left below a node's borrowing limit, or of a root's quota."""
-
-    node: Node
-    pair: Pair
-
-    def rooms(self) -> Sequence[int]:
-        account = self.node.account(self.pair)
-        limit = account.borrowing_limit if account.parent else 0
-        return [max(0, account.subtree + (limit or 0) - account.used)]
-
-
-BesideQuota = Callable[[Need, str, Usage], Lack | None]
-"""What a need lacks in a flavor of which enough quota is free."""
+BesideQuota = Callable[[Need, str, Usage], Sequence[Lack]]
+"""What a need lacks in a flavor of which enough quota is free: any one of these would do."""
+Narrow = Callable[[Lack], Lack]
+"""Leaves out of a lack's supply what is kept from the workload."""
 
 
 def lacks_of(
-    graph: QuotaGraph, shape: Shape, beside_quota: BesideQuota = lambda *_: None
+    graph: QuotaGraph,
+    shape: Shape,
+    beside_quota: BesideQuota = lambda *_: (),
+    narrow: Narrow = lambda lack: lack,
 ) -> tuple[Lack, ...]:
     """For each flavor of one need, a thing of which too little is free. Empty if none is so."""
     queue = graph.route(shape.local_queue)
@@ -58,26 +33,36 @@ def lacks_of(
         return ()  # a change in the nodes alone may give it victims
     needs = needs_of(queue, [replace(p, count=p.min_count or p.count) for p in shape.pod_sets])
     for need in () if isinstance(needs, Reason) else needs:
-        lacks = []
+        lacks: list[Lack] = []
         for flavor in need.flavors:
             usage = {(flavor, resource): x for resource, x in need.amounts.items() if x}
             is_too_large = any(x > queue.account(pair).potential() for pair, x in usage.items())
             if is_too_large or need.why_not(graph.catalog.flavors[flavor], None):
                 continue
-            short = [pair for pair, x in usage.items() if x > queue.account(pair).available()]
-            lack = _of_quota(queue, short[0], usage) if short else beside_quota(need, flavor, usage)
-            if lack is None:
+            short = next((each for each in _limits(queue, usage) if not narrow(each).is_met), None)
+            if not (its := [short] if short else beside_quota(need, flavor, usage)):
                 break
-            lacks.append(lack)
+            lacks += *with_victims(graph, queue, shape.priority, its[0]), *its[1:]
         else:
-            return tuple(lacks)
+            return tuple(map(narrow, lacks))
     return ()
 
 
-def _of_quota(queue: Queue, pair: Pair, usage: Usage) -> Lack | None:
-    if any(node.account(pair).private for node in queue.path() if node is not queue):
-        return None  # what a cohort keeps to itself is freed with no sign further up
-    account = queue.account(pair)
-    binding = account.binding(idle=False)
-    own = 0 if binding is account else account.private_free()
-    return Lack(Headroom(binding.node, pair), usage[pair] - own, usage, queue.can_preempt)
+def may_rest(graph: QuotaGraph, queue: Queue, lacks: Sequence[Lack]) -> bool:
+    """Whether a StrictFIFO head, while it lacks these, keeps nothing from other queues' heads."""
+    if not lacks or queue.levels:
+        return False
+    is_harmless = queue.parent is None or queue.takes_back
+    return is_harmless or all(is_only_for_free(graph, queue, each) for each in lacks)
+
+
+def _limits(queue: Queue, usage: Usage) -> Iterator[Lack]:
+    """What it needs under each limit on the way to the root, the scarcest resource first."""
+    for pair in sorted(usage, key=lambda pair: queue.account(pair).available() / usage[pair]):
+        own, *above = (node.account(pair) for node in queue.path())
+        if any(account.private for account in above):
+            continue  # what a cohort keeps to itself is freed with no sign further up
+        for account in (own, *above):
+            amount = usage[pair] - (0 if account is own else own.private_free())
+            if amount > 0 and (account.borrowing_limit is not None or not account.parent):
+                yield Lack(Headroom(account.node, pair), pair, amount, usage)

@@ -32,6 +32,10 @@ class Waiting(msgspec.Struct, frozen=True, order=True, gc=False):
     key: WorkloadId
     shape: Shape
 
+    @property
+    def seniority(self) -> tuple[int, float, int]:
+        return self.minus_priority, self.queued_at, self.arrival
+
 
 class Verdict(NamedTuple):
     """Why the first workload of a shape did not go, when it was last tried."""
@@ -232,6 +236,8 @@ class Line:
         """The lanes whose first contender, score or route may not be what `head` last saw."""
         self.sticky: tuple[Group, Waiting] | None = None
         """The last to preempt, which goes first so that nobody takes the room it made."""
+        self.held_up: Shelf | None = None
+        """In a StrictFIFO line that rests, this stands for its head on the waitlist."""
         self._fronts: SortedList[tuple[float, Waiting, Group]] = SortedList()
         self._front_of: dict[Lane, tuple[float, Waiting, Group]] = {}
 

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Assignment, Fit, Shape, impossible
 from multikueue.admission.flavors import Positions, Scan, with_prospects
 from multikueue.admission.graph import QuotaGraph
-from multikueue.admission.lacks import Lack
 from multikueue.admission.needs import Veto
 from multikueue.admission.preemption import search_victims
 from multikueue.admission.reasons import Barred, Reason
 from multikueue.admission.search import Contender, Eligible, Victim
+from multikueue.admission.supplies import Lack
 from multikueue.admission.topology.nomination import with_sites
 from multikueue.admission.topology.shortfall import NoDomain
 from multikueue.model.pods import PodSet

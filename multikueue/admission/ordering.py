@@ -1,7 +1,7 @@
 """The order in which the heads of different queues get their turn."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from multikueue.admission.graph import QuotaGraph
@@ -10,12 +10,16 @@ from multikueue.admission.nomination import Nomination
 from multikueue.admission.queues import Queue
 from multikueue.admission.tree import Node, Trial, Usage
 
+Prospect = Callable[[QuotaGraph, Queue, Waiting, Usage], tuple[object, ...]]
+
 
 class Head(NamedTuple):
     group: Group
     waiting: Waiting
     queue: Queue
     nomination: Nomination
+    may_rest: bool
+    """It holds up a StrictFIFO line, and needs no turn until it has what it lacks."""
 
 
 def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
@@ -69,23 +73,40 @@ def _by_tournament(heads: list[Head]) -> Iterator[Head]:
     return winners(None)
 
 
+def rivalry(graph: QuotaGraph, queue: Queue) -> Node | None:
+    """The same for queues whose order among themselves follows from each one's own usage."""
+    return None if queue.parent is queue.root and not graph.fair_sharing else queue.parent
+
+
 def prospect(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
-    """Orders the children of one cohort as `in_turn` would, if they were heads that fit."""
+    """Orders the queues of one rivalry as `in_turn` would, if these were heads that fit."""
     if graph.fair_sharing:
         return _standing(queue, queue, waiting, usage)
+    if rivalry(graph, queue) is None:
+        return prospect_overall(graph, queue, waiting, usage)
     accounts = ((queue.account(pair), amount) for pair, amount in usage.items())
-    borrows = queue.parent and any(each.used + x > each.subtree for each, x in accounts)
-    return bool(borrows), _seniority(waiting)
+    return any(each.used + x > each.subtree for each, x in accounts), waiting.seniority
+
+
+def is_ordered_overall(graph: QuotaGraph, rivalry: Node | None) -> bool:
+    """False where it takes a tournament to tell how its first stands against other rivalries'."""
+    return not (graph.fair_sharing and rivalry and rivalry.parent)
+
+
+def prospect_overall(
+    graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage
+) -> tuple[object, ...]:
+    """Orders the firsts of such rivalries. It may change with any admission."""
+    if graph.fair_sharing:
+        return waiting.seniority
+    heights = (queue.account(pair).borrowing_height(amount) for pair, amount in usage.items())
+    return max(heights, default=0), waiting.seniority
 
 
 def _standing(child: Node, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
     if child.parent is None:  # separate trees share no quota
-        return _seniority(waiting)
+        return waiting.seniority
     with Trial() as trial:
         trial.charge(queue, usage)
         borrows = any(amount and child.is_over_quota(pair) for pair, amount in usage.items())
-        return borrows, child.share(), _seniority(waiting)
-
-
-def _seniority(waiting: Waiting) -> tuple[int, float, int]:
-    return waiting.minus_priority, waiting.queued_at, waiting.arrival
+        return borrows, child.share(), waiting.seniority

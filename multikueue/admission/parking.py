@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from multikueue.admission.graph import QuotaGraph
-from multikueue.admission.lacks import Headroom, Lack
 from multikueue.admission.lines import Group, Lane, Line, Shelf, Waiting
 from multikueue.admission.queues import Queue
+from multikueue.admission.supplies import Headroom, Lack
 from multikueue.admission.tree import Node
 from multikueue.admission.waitlist import Waitlist
 
@@ -31,6 +31,16 @@ class Parking:
         self._note(shelf, lacks)
         return shelf
 
+    def hold_up(self, head: Group, lacks: tuple[Lack, ...]) -> None:
+        """The head of a StrictFIFO line keeps its place, and the line rests until it may go."""
+        line = head.lane.line
+        assert isinstance(head.lane.route, Queue)
+        self._resume(line)
+        self._awake.get(head.lane.route.root, {}).pop(line, None)
+        line.held_up = Shelf(None, head.lane, hopeless=False)
+        line.held_up.groups[head.first] = head
+        self.waitlist.add(line.held_up, lacks)
+
     def enter(self, group: Group) -> None:
         """It has a new first. In a flood of shapes, it gets its try only after its family's."""
         lane = group.lane
@@ -51,6 +61,7 @@ class Parking:
             self._awake.setdefault(route.root, {})[group.lane.line] = None
 
     def rouse(self, lane: Lane) -> None:
+        self._resume(lane.line)
         if isinstance(lane.route, Queue):
             root = lane.route.root
             self._trees.setdefault(root, {})[lane.line] = None
@@ -80,22 +91,38 @@ class Parking:
 
     def wake_all(self, *, hopeless: bool) -> None:
         """Without the `hopeless`, it also leaves out those that still lack what they did."""
-        for root in list(self._trees):
-            if hopeless:
+        if hopeless:
+            for root in list(self._trees):
                 self.wake_tree(root, hopeless=True)
-            else:
-                self._wake_unlisted(root)
-        for supply in self.waitlist.supplies:
-            self.waitlist.stir(supply)
+        else:
+            self.wake_unlisted()
+        for quota in self.waitlist.quotas:
+            self.waitlist.stir(quota)
+
+    def wake_unlisted(self) -> None:
+        """In every tree, those that could not say what they lack."""
+        for root in [*self._unlisted, *self._awake]:
+            self._wake_unlisted(root)
 
     def released(self, queue: Node, line: Line | None) -> None:
         for shelf in _shelves_of(line) if line else ():
             if not self.waitlist.move_up(shelf):
                 self.wake(shelf)
         self._wake_unlisted(queue.root)
-        for pair in queue.accounts if self.waitlist.supplies else ():
+        for pair in queue.accounts if self.waitlist.quotas else ():
             for node in queue.path():
                 self.waitlist.stir(Headroom(node, pair))
+
+    def charged(self, queue: Queue, line: Line, priority: int) -> None:
+        """A new holder is one more victim for those that outrank it, who then lack less."""
+        for shelf in _shelves_of(line):
+            first = shelf.groups.peekitem(0)[0] if shelf.groups else None
+            if (
+                first
+                and shelf in self.waitlist
+                and queue.may_displace(first.shape.priority, priority)
+            ):
+                self.wake(shelf)
 
     def call_up(self, would_go: Callable[[Group, Waiting], bool | None]) -> None:
         """Wakes the next in turn for the room that there is. None from `would_go` stops it."""
@@ -136,11 +163,17 @@ class Parking:
         queues = self._graph.queues
         self.waitlist, self._trees, self._unlisted = Waitlist(self._graph), {}, {}
         for line in lines:
+            line.held_up = None
             if line.name in queues:
                 self._trees.setdefault(queues[line.name].root, {})[line] = None
                 for shelf in _shelves_of(line):
                     self._note(shelf, ())
         self._awake = {root: dict(lines) for root, lines in self._trees.items()}
+
+    def _resume(self, line: Line) -> None:
+        if line.held_up:
+            self.waitlist.drop(line.held_up)
+            line.held_up = None
 
     def _note(self, shelf: Shelf, lacks: tuple[Lack, ...]) -> None:
         if shelf.hopeless or not isinstance(shelf.lane.route, Queue):
@@ -155,10 +188,13 @@ class Parking:
             self.wake(shelf)
         if self._awake.get(root):
             self.stir(root)
+        else:
+            self._awake.pop(root, None)
 
 
 def _shelves_of(line: Line) -> list[Shelf]:
-    return [shelf for lane in line.lanes for shelf in lane.shelves.values()]
+    shelves = [shelf for lane in line.lanes for shelf in lane.shelves.values()]
+    return [*shelves, line.held_up] if line.held_up else shelves
 
 
 def _turn_of(shelf: Shelf) -> tuple[float, Waiting]:

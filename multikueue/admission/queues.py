@@ -80,6 +80,30 @@ class Queue(Node):
         return not policy.within_cluster_queue == policy.reclaim_within_cohort == "Never"
 
     @property
+    def takes_back(self) -> bool:
+        """Whether it can have its own quota back from any borrower, and so need keep none."""
+        return self.spec.preemption.reclaim_within_cohort == "Any"
+
+    def seeks_victims_for(self, pair: Pair, amount: int, *, fair_sharing: bool) -> bool:
+        """Whether it waits, or preempts, for that much when too little is free.
+
+        It also does for what would fit in the quota of a cohort below the root.
+        """
+        policy = self.spec.preemption
+        return (
+            amount <= self.account(pair).nominal
+            or policy.borrow_within_cohort.policy != "Never"
+            or (fair_sharing and policy.reclaim_within_cohort != "Never")
+        )
+
+    def may_displace(self, priority: int, other: int) -> bool:
+        """Whether one of its workloads could ever preempt another, by their priorities."""
+        policy = self.spec.preemption.within_cluster_queue
+        if other == priority:
+            return policy == "LowerOrNewerEqualPriority"
+        return other < priority and policy != "Never"
+
+    @property
     def implies_topology(self) -> bool:
         """Whether pods that ask for no topology are placed all the same, as unconstrained."""
         return bool(self.levels) and {*self.flavors} <= {*self.levels, *LENT_FLAVORS.values()}

@@ -12,6 +12,7 @@ from multikueue.admission.decisions import Decision, Failed, Preempting, Reserve
 from multikueue.admission.families import Families
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.holders import Holder, WorkloadId
+from multikueue.admission.lacks import may_rest
 from multikueue.admission.lines import Group, Preemption, Shelf, Verdict, Waiting
 from multikueue.admission.nomination import Nomination, nominate
 from multikueue.admission.ordering import Head, in_turn
@@ -46,7 +47,7 @@ class _Tries:
     def head(self, group: Group, waiting: Waiting) -> Head:
         if (head := self._heads.get(group)) is None:
             head = self._heads[group] = self._make(group, waiting)
-            if _is_parked(head):
+            if _is_parked(head) or head.may_rest:
                 self.failed.append(head)
         return head
 
@@ -149,7 +150,8 @@ class Scheduler:
             reasons = (Truce(), *nomination.assignment.reasons)
             blocked = replace(nomination.assignment, fit=Fit.NEEDS_PREEMPTION, reasons=reasons)
             nomination = replace(nomination, assignment=blocked, victims=())
-        return Head(group, waiting, queue, nomination)
+        rests = queue.is_strict and may_rest(self.graph, queue, nomination.lacks)
+        return Head(group, waiting, queue, nomination, rests)
 
     def _take_turn(self, head: Head, round_: _Round, kept_back: Trial, now: float) -> None:
         nomination = head.nomination
@@ -185,7 +187,7 @@ class Scheduler:
             kept_back.charge(self.graph.terrain.booked, footprint)
 
     def _fail(self, head: Head, round_: _Round, kept_back: Trial) -> None:
-        group, waiting, queue, nomination = head
+        group, waiting, queue, nomination, _ = head
         assignment, group.preemption = nomination.assignment, None
         self._report(group, waiting, nomination, assignment.reasons)
         if _is_parked(head):
@@ -193,8 +195,9 @@ class Scheduler:
             shelf = self._parking.park(group, hopeless=hopeless, lacks=nomination.lacks)
             round_.shelves.append(shelf)
             round_.moved = True
-        can_take_it_back = queue.spec.preemption.reclaim_within_cohort == "Any"
-        if assignment.fit is Fit.NEEDS_PREEMPTION and not (can_take_it_back or nomination.hopeless):
+        elif head.may_rest:
+            self._parking.hold_up(group, nomination.lacks)
+        if assignment.fit is Fit.NEEDS_PREEMPTION and not (queue.takes_back or nomination.hopeless):
             kept_back.charge(queue, _to_keep_back(head))
             self._keep_domains(head, kept_back)
 
@@ -208,7 +211,7 @@ class Scheduler:
                 self._parking.give_up_on(shelf, least.lacks)
 
     def _preempt(self, head: Head, round_: _Round, kept_back: Trial) -> None:
-        group, waiting, queue, nomination = head
+        group, waiting, queue, nomination, _ = head
         kept_back.charge(queue, nomination.assignment.usage)
         self._keep_domains(head, kept_back)
         round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
@@ -227,7 +230,7 @@ class Scheduler:
             round_.moved = True
 
     def _reserve(self, head: Head, round_: _Round, now: float) -> None:
-        group, waiting, queue, nomination = head
+        group, waiting, queue, nomination, _ = head
         if self._confirm is not None and not self._confirm(waiting, nomination):
             group.verdict = Verdict(waiting, (_ROOM_TAKEN,), nomination)
             round_.refused = True
@@ -256,7 +259,7 @@ class Scheduler:
         if round_.moved:
             return
         for head in round_.skipped:
-            group, waiting, queue, nomination = head
+            group, waiting, queue, nomination, _ = head
             again = self._head(group, waiting)  # it now sees what is kept back
             if again.nomination.assignment.fits and not again.nomination.victims:
                 self._reserve(again, round_, now)

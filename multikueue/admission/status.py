@@ -8,7 +8,7 @@ from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.admission.tree import Node, Usage
 from multikueue.model.conditions import condition, conditions_of, with_condition
-from multikueue.model.objects import Key, Object, dig, format_time, key_of
+from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.quantity import format_amount
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, Resource
 
@@ -58,8 +58,7 @@ def _of_local_queue(backlog: Backlog, obj: Object, now: float) -> Object:
         **_totals(queue, graph.local_tallies.get(key) or Tally(), borrowing=False),
     }
     if graph.consumption is not None and (record := graph.consumption.records.get(key)):
-        consumed = {name: format_amount(name, round(x)) for name, x in record.amounts.items()}
-        history = {"consumedResources": consumed, "lastUpdate": format_time(record.at)}
+        history = record.as_status()
         status["fairSharing"] = {"weightedShare": 0, "admissionFairSharingStatus": history}
     return status
 

@@ -46,7 +46,7 @@ class Account:
         account: Account | None = self
         while account is not None and amount:
             before, after = account.used, account.used + amount
-            account.used = after
+            account.used, account.node.known_share = after, None
             if (before > account.subtree) != (after > account.subtree):
                 account.node.count_overdrawn(1 if amount > 0 else -1)
             if private := account.private:
@@ -121,6 +121,7 @@ class Node:
         self.accounts: dict[Pair, Account] = {}
         self.overdrawn = 0  # the number of pairs in which it is over quota
         self.borrowers: dict[Node, None] = {}  # the children that are, so a search skips the rest
+        self.known_share: Share | None = None  # until it is next charged
         self._lendable: Counter[str] | None = None
         if parent is not None:
             parent.children.append(self)
@@ -175,6 +176,11 @@ class Node:
 
     def share(self) -> Share:
         """Thousandths of the parent's quota borrowed, in the resource where that is most."""
+        if self.known_share is None:
+            self.known_share = self._measure_share()
+        return self.known_share
+
+    def _measure_share(self) -> Share:
         if self.parent is None or not self.overdrawn:
             return NO_SHARE
         borrowed: dict[str, int] = {}
@@ -216,3 +222,8 @@ class Trial:
     def charge(self, node: Chargeable, usage: Usage, sign: int = 1) -> None:
         node.charge(usage, sign)
         self._undo.append((node, usage, sign))
+
+    def vacate(self, queue: Node) -> None:
+        """From this queue, its tree then looks as if nothing were running."""
+        for node in queue.path():
+            self.charge(node, {pair: each.used for pair, each in node.accounts.items()}, -1)

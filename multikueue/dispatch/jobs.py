@@ -53,7 +53,7 @@ class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
     It may try them again, but neither gives up a place nor preempts for them.
     """
     waited: float = 0
-    """The longest of the spill-over delays that it is past."""
+    """The longest delay that it is past: for spill-over, or before others make way for it."""
 
     @property
     def declared_run(self) -> float:

@@ -10,17 +10,23 @@ from multikueue.admission.assignment import Shape
 from multikueue.admission.queues import Queue
 from multikueue.admission.search import AlsoFits, Contender, Search, Victim
 from multikueue.admission.tree import Usage
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs import Ask, Job, wishes_of
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.records import Cause
 from multikueue.dispatch.world import World
 from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.pods import PodSet
 
 _MOST_PREEMPTIONS = 3  # or a long job with no checkpoints might never end
 
 
-def is_large(policy: Policy, shape: Shape) -> bool:
-    return policy.make_way_for is not None and _size(shape) >= policy.make_way_for
+def is_large(policy: Policy, job: Shape | Ask) -> bool:
+    return policy.make_way_for is not None and _size(job.pod_sets) >= policy.make_way_for
+
+
+def is_due(policy: Policy, shape: Shape) -> bool:
+    """Whether others make way for it now."""
+    return is_large(policy, shape) and wishes_of(shape).waited >= policy.make_way_after
 
 
 def makes_way(policy: Policy, job: Job, queue: Queue, large: Shape) -> bool:
@@ -79,8 +85,8 @@ def _loss(victims: Iterable[Victim]) -> int:
     return sum(_accelerators((name, x) for (_, name), x in usage.items()) for usage in usages)
 
 
-def _size(shape: Shape) -> int:
-    return sum(each.count * _accelerators(each.requests) for each in shape.pod_sets)
+def _size(pod_sets: Iterable[PodSet]) -> int:
+    return sum(each.count * _accelerators(each.requests) for each in pod_sets)
 
 
 def _accelerators(amounts: Iterable[tuple[str, int]]) -> int:

@@ -6,7 +6,7 @@ It is only a hint, since a worker's Kueue configuration is not in its API.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -78,6 +78,13 @@ class Offer(NamedTuple):
         """What colocation lends is in no team's quota, so to use it is not to borrow."""
         return 0 if self.cost[1:] == flavors.LENT_COST else self.assignment.height
 
+    def may_race_with(self, others: Iterable[Offer]) -> bool:
+        """A race has one ticket on a worker, and at most one that could evict anybody."""
+        return not any(
+            other.mirror is self.mirror or (other.could_evict and self.could_evict)
+            for other in others
+        )
+
 
 class Outlook:
     """Good until configuration changes, on the worker or at the hub."""
@@ -115,8 +122,7 @@ class Outlook:
     def predict_idle(self, terms: Terms) -> Offer | tuple[Reason, ...]:
         """As if nothing were running."""
         with Trial() as trial:
-            for queue in self.mirror.graph.queues.values():
-                trial.charge(queue, queue.tally.reserved_usage, -1)
+            trial.vacate(self.queue)
             return self._cheapest(terms, preempt=False)
 
     def pins(self, offer: Offer) -> dict[str, Pin]:

@@ -5,12 +5,13 @@ So the hub never holds global quota for a job that no cluster can take.
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import partial
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.feasibility import why_never
-from multikueue.admission.lacks import lacks_of
+from multikueue.admission.lacks import lacks_of, may_rest
 from multikueue.admission.nomination import Nomination, nominate, refused
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Remark
@@ -74,7 +75,7 @@ class Placer:
                 self._discount_own(job, workers, trial)
                 among = self._leave_room_to_tickets(job, queue, workers, trial)
             search = Search(self._world, job, shape, queue, workers, among)
-            kept = self._reservations.keep_from(job, shape, queue, trial)
+            kept = self._reservations.kept.keep_from(job, shape, queue, trial)
             found = search.run(preempt=in_turn, patient=patient, remarks=kept)
         if found.assignment.fits:
             return found
@@ -83,9 +84,11 @@ class Placer:
             return refused(reasons, hopeless=workers.is_complete)
         if search.lacked_tickets:
             self.awaiting_tickets[queue.name] = None
-        is_short = not (found.victims or queue.is_strict or search.lacked_room_for_victims)
-        if is_plain and is_short and (lacks := lacks_of(self._graph, shape, workers.lack)):
-            return replace(found, lacks=lacks)
+        if is_plain and not (found.victims or search.lacked_room_for_victims):
+            narrow = self._reservations.kept.narrowing(job, shape, queue, workers.demand)
+            lacks = lacks_of(self._graph, shape, partial(workers.lacks, narrow), narrow)
+            if may_rest(self._graph, queue, lacks) if queue.is_strict else lacks:
+                return replace(found, lacks=lacks)
         for name in workers.names if len(workers.names) <= FEW_WORKERS else [None]:
             self.awaiting_news[name][queue.name] = None
         return found

@@ -47,10 +47,8 @@ class Race:
         return [ticket.placement for ticket in self.tickets.values()]
 
     def admits(self, placement: Placement) -> bool:
-        """At most one of its tickets could evict anybody."""
-        return not (self.is_won or placement.mirror in self.tickets) and not any(
-            other.offer.could_evict and placement.offer.could_evict for other in self.placements
-        )
+        others = (each.offer for each in self.placements)
+        return not self.is_won and placement.offer.may_race_with(others)
 
     def is_charged_for(self, placement: Placement) -> bool:
         usages = [usage_of(other.charges) for other in self.placements]

@@ -1,180 +1,147 @@
-"""Keeps one cluster for a job that smaller ones have passed for too long, so that it drains."""
+"""Keeps one cluster for a job that smaller ones have passed for too long, so that it drains.
 
-import math
-from collections import Counter
-from dataclasses import dataclass
-from functools import partial
+A cluster idles in part while it drains, so after each reservation it has a rest from them.
+"""
 
-from multikueue.admission.assignment import Shape
+from collections.abc import Collection
+from itertools import islice
+
+from sortedcontainers import SortedDict
+
 from multikueue.admission.backlog import Backlog
-from multikueue.admission.flavors import assign_flavors
 from multikueue.admission.queues import Queue
-from multikueue.admission.reasons import Reason, Remark
-from multikueue.admission.tree import Pair, Trial, Usage
-from multikueue.dispatch.books import holders_on
-from multikueue.dispatch.jobs import Job, in_order, wishes_of
-from multikueue.dispatch.making_way import makes_way
-from multikueue.dispatch.plans import Placement
+from multikueue.admission.supplies import Precedence
+from multikueue.admission.tree import Trial
+from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.kept_room import KeptRoom
+from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.ranking import accelerators_left
-from multikueue.dispatch.records import Milestone, usage_of
+from multikueue.dispatch.reservation import Reservation
 from multikueue.dispatch.search import Search
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.world import World
 
 _SHORTEST_RETRY_SECONDS = 1.0
-
-
-@dataclass
-class _Reservation:
-    placement: Placement
-    shape: Shape
-    entitled: bool
-    """It needs no more than its queue's own quota, or than the cohort had free."""
-    ready_by: float | None = None
+_LONGEST_REST_SECONDS = 7 * 24 * 3600  # a job that never ends may have been in the way for months
+_OFFERS_AT_A_TIME = 32
 
 
 class Reservations:
     def __init__(self, world: World, backlog: Backlog, surveys: Surveys) -> None:
+        self.kept = KeptRoom(world, backlog)
         self._world = world
         self._backlog = backlog
         self._surveys = surveys
-        self._held: dict[Job, _Reservation] = {}  # the oldest first
-        self._passed: set[Job] = set()
+        self._passed: dict[Job, Precedence] = {}
+        self._overdue: SortedDict[Precedence, Job] = SortedDict()
+        """Those that wait for a cluster that can be kept."""
+        self._taken: set[str] = set()
+        """The clusters that are kept, or have a rest."""
 
     @property
     def holders(self) -> list[Job]:
-        return list(self._held)
+        return list(self.kept.held)
 
     def passed_over(self, job: Job) -> None:
         """It is the first of its shape, and has found no place."""
-        if job not in self._passed and self._backlog.is_foremost(job):
-            self._passed.add(job)
-            self._try_at(job, self._world.policy.reserve_after)
+        waiting = self._backlog.get(job)
+        if waiting and job not in self._passed and self._backlog.is_foremost(job):
+            self._passed[job] = waiting.seniority
+            self._try_in(self._world.policy.reserve_after, job)
 
     def release(self, job: Job) -> None:
-        if job in self._passed:
-            self._passed.remove(job)
-            self._world.timers.cancel((job, Reservations))
-        if self._held.pop(job, None):
-            self._backlog.wake_all(hopeless=False)
+        if job not in self._passed:
+            return
+        self._overdue.pop(self._passed.pop(job), None)
+        self._world.timers.cancel((job, Reservations))
+        if reservation := self._drop(job):
+            now, cluster = self._world.now(), reservation.placement.mirror.name
+            rest = (now - reservation.began_at) * (1 / self._world.policy.reserve_share - 1)
+            self._offer_at(now + min(rest, _LONGEST_REST_SECONDS), cluster, ())
+
+    def reshaped(self, job: Job) -> None:
+        """It still waits, but may have another shape or priority."""
+        if job not in self._passed or (waiting := self._backlog.get(job)) is None:
+            return
+        reservation, was = self.kept.held.get(job), self._passed[job]
+        self._passed[job] = waiting.seniority
+        if self._overdue.pop(was, None) or (reservation and reservation.shape != waiting.shape):
+            self._start_over(job)
 
     def reconsider(self) -> None:
         """After a change of configuration or of a worker's health."""
-        for job in list(self._held):
-            del self._held[job]
-            self._try_at(job, 0)
+        overdue, self._overdue = self._overdue, SortedDict()
+        for job in (*self.kept.held, *overdue.values()):
+            self._start_over(job)
 
-    def room_changed(self) -> None:
-        for job, reservation in list(self._held.items()):
-            reservation.ready_by = None
-            if job.shape != reservation.shape:
-                del self._held[job]
-                self._try_at(job, 0)
+    def room_changed(self, mirrors: Collection[Mirror]) -> None:
+        for reservation in self.kept.held.values():
+            if reservation.ready_by is not None or reservation.placement.mirror in mirrors:
+                reservation.ready_by = None
+                self._world.graph.note_freed(reservation.queue)
 
-    def keep_from(self, job: Job, shape: Shape, queue: Queue, trial: Trial) -> list[Reason]:
-        """Charges to the trial what is kept for the jobs that this one must not delay."""
-        remarks: list[Reason] = []
-        within_own_quota = None
-        for holder, reservation in self._held.items():
-            if holder is job:
-                break
-            if in_order([holder, job])[0] is job:
-                continue  # it was there first, and may be what the holder waits behind
-            if shape.priority > reservation.shape.priority or self._ends_in_time(
-                shape, reservation
-            ):
-                continue
-            if makes_way(self._world.policy, job, queue, reservation.shape):
-                continue
-            placement = reservation.placement
-            if within_own_quota is None:
-                own = assign_flavors(self._world.graph, shape, preempt=False)
-                within_own_quota = own.fits and not own.height
-            exempt = within_own_quota and queue.name != placement.queue
-            if not exempt:
-                its_queue = self._world.graph.queues[placement.queue]
-                trial.charge(its_queue, usage_of(placement.charges))
-                trial.charge(its_queue.root, _yet_to_drain(placement), -1)
-            if reservation.entitled or not exempt:
-                trial.charge(placement.offer.outlook.queue, placement.offer.assignment.usage)
-                name, cluster = holder.as_known_to(job), placement.mirror.name
-                remarks.append(Remark(f"room on {cluster} is kept for {name}, long waiting"))
-        return remarks
+    def _start_over(self, job: Job) -> None:
+        if reservation := self._drop(job):
+            self._offer_at(self._world.now(), reservation.placement.mirror.name, ())
+        self._try_in(0, job)
 
-    def _try_at(self, job: Job, delay: float) -> None:
-        at = self._world.now() + delay
-        self._world.timers.set((job, Reservations), at, partial(self._reserve, job))
+    def _drop(self, job: Job) -> Reservation | None:
+        if reservation := self.kept.held.pop(job, None):
+            self._wake(reservation)
+        return reservation
 
-    def _reserve(self, job: Job) -> None:
-        graph, shape = self._world.graph, job.shape
-        queue = graph.route(job.ask.local_queue)
-        if job not in self._backlog or shape is None or not isinstance(queue, Queue):
+    def _wake(self, reservation: Reservation) -> None:
+        self._world.graph.note_freed(reservation.queue)
+        self._backlog.wake_for_room()
+
+    def _try_in(self, delay: float, job: Job) -> None:
+        self._world.timers.set((job, Reservations), self._world.now() + delay, self._try, job)
+
+    def _try(self, job: Job) -> None:
+        if job not in self._backlog:
             self.release(job)
             return
-        if placement := self._once_drained(job, shape, queue):
-            usage = usage_of(placement.charges)
-            nominal = all(amount <= queue.account(pair).nominal for pair, amount in usage.items())
-            self._held[job] = _Reservation(placement, shape, nominal or queue.has_room(usage))
-            self._backlog.wake_all(hopeless=False)
-        else:
-            self._try_at(job, max(self._world.policy.reserve_after, _SHORTEST_RETRY_SECONDS))
+        self._overdue[self._passed[job]] = job
+        self._reserve(job, self._world.federation.workers.keys() - self._taken)
 
-    def _once_drained(self, job: Job, shape: Shape, queue: Queue) -> Placement | None:
-        """The cluster nearest to having room, of those where only hub jobs are in the way."""
-        graph, workers = self._world.graph, self._surveys.of(queue, shape)
-        taken = {reservation.placement.mirror.name for reservation in self._held.values()}
-        names = (name for name in workers.names if name not in taken)
-        if not (outlooks := list(filter(None, map(workers.outlook, names)))):
-            return None
-        search = Search(self._world, job, shape, queue, workers, outlooks)
-        with Trial() as trial:
-            for each in graph.queues.values():
-                trial.charge(each, each.tally.reserved_usage, -1)
-            options = list(search.options(preempt=False))
-        ours = list(graph.holders.values())
-        offers = [offer for option in options for offer in search.offers_without(ours, option)]
-        return search.placement(max(offers, key=accelerators_left)) if offers else None
+    def _offer_at(self, at: float, cluster: str, after: Precedence) -> None:
+        self._world.timers.set((cluster, Reservations), at, self._offer, cluster, after)
 
-    def _ends_in_time(self, shape: Shape, reservation: _Reservation) -> bool:
-        if (limit := wishes_of(shape).run_limit) is None:
+    def _offer(self, cluster: str, after: Precedence) -> None:
+        """To the foremost of the overdue that can use it."""
+        if any(each.placement.mirror.name == cluster for each in self.kept.held.values()):
+            return
+        self._taken.discard(cluster)
+        turns = list(
+            islice(self._overdue.irange(after, inclusive=(False, True)), _OFFERS_AT_A_TIME)
+        )
+        if not any(self._reserve(self._overdue[turn], [cluster]) for turn in turns) and turns:
+            self._offer_at(self._world.now(), cluster, turns[-1])
+
+    def _reserve(self, job: Job, clusters: Collection[str]) -> bool:
+        """The one nearest to having room, of those where only hub jobs are in the way."""
+        world, waiting = self._world, self._backlog.get(job)
+        queue = world.graph.route(job.ask.local_queue)
+        if waiting is None or not isinstance(queue, Queue):
+            self.release(job)
             return False
-        if reservation.ready_by is None:
-            reservation.ready_by = self._ready_by(reservation.placement)
-        return self._world.now() + limit <= reservation.ready_by
-
-    def _ready_by(self, placement: Placement) -> float:
-        """When the limits that running jobs declare will have made room. Zero if they never do."""
-        graph, mirror, usage = self._world.graph, placement.mirror, usage_of(placement.charges)
-        ends = ((_deadline(job), holder) for job, holder in graph.holders.items())
+        workers = self._surveys.of(queue, waiting.shape)
+        names = (name for name in workers.names if name in clusters) if clusters else ()
+        if not (outlooks := list(filter(None, map(workers.outlook, names)))):
+            return False
+        search = Search(world, job, waiting.shape, queue, workers, outlooks)
         with Trial() as trial:
-            for end, holder in sorted((e for e in ends if e[0] < math.inf), key=lambda e: e[0]):
-                trial.charge(graph.queues[holder.queue], holder.usage, -1)
-                for there in holders_on(mirror, [holder.key], leaving=False):
-                    trial.charge(mirror.graph.queues[there.queue], there.usage, -1)
-                if graph.queues[placement.queue].has_room(usage) and (
-                    placement.offer.outlook.queue.has_room(placement.offer.assignment.usage)
-                ):
-                    return end
-        return 0.0
-
-
-def _yet_to_drain(placement: Placement) -> Usage:
-    """The global quota of the jobs that must still leave its cluster.
-
-    It will be the holder's, so to keep as much again would leave other clusters idle.
-    """
-    theirs, short = placement.offer.outlook.queue, Counter[Pair]()
-    for (flavor, resource), amount in placement.offer.assignment.usage.items():
-        lacking = amount - max(0, theirs.account((flavor, resource)).available())
-        for charge in placement.charges:
-            if charge.worker_flavors.get(resource) == flavor and resource in charge.flavors:
-                part = max(0, min(lacking, charge.amounts.get(resource, 0)))
-                short[charge.flavors[resource], resource] += part
-                lacking -= part
-    return short
-
-
-def _deadline(job: Job) -> float:
-    attempt, limit = job.record.open, job.ask.wishes.run_limit
-    admitted = attempt.times.get(Milestone.ADMITTED) if attempt else None
-    return admitted + limit if admitted and limit else math.inf
+            trial.vacate(queue)
+            options = list(search.options(preempt=False))
+        ours = list(world.graph.holders.values())
+        offers = [offer for option in options for offer in search.offers_without(ours, option)]
+        if not offers:  # a worker's own tenants give no sign when they have left
+            self._try_in(max(world.policy.reserve_after, _SHORTEST_RETRY_SECONDS), job)
+            return False
+        placement = search.placement(max(offers, key=accelerators_left))
+        del self._overdue[self._passed[job]]
+        world.timers.cancel((job, Reservations))
+        self._taken.add(placement.mirror.name)
+        self.kept.add(reservation := Reservation(world, waiting, queue, placement))
+        self._wake(reservation)  # so that their reasons name it
+        return True

@@ -17,7 +17,7 @@ from multikueue.admission.reasons import Reason, Remark, Vetoed
 from multikueue.admission.search import Contender, Victim
 from multikueue.admission.tree import Trial
 from multikueue.dispatch import making_way
-from multikueue.dispatch.books import holders_on
+from multikueue.dispatch.books import discount, holders_on
 from multikueue.dispatch.jobs import Job, wishes_of
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.options import options_of
@@ -116,8 +116,8 @@ class Search:
         for outlook in self._outlooks(concerned):
             with Trial() as trial:
                 jobs = [*racers, *by_cluster.get(outlook.mirror.cluster_id, ())]
-                for holder in holders_on(outlook.mirror, jobs):
-                    trial.charge(outlook.mirror.graph.queues[holder.queue], holder.usage, -1)
+                theirs = holders_on(outlook.mirror, jobs)
+                discount(trial, outlook.mirror.graph, (holder.key for holder in theirs))
                 if isinstance(answer := outlook.predict(self._terms(option)), Offer):
                     offers.append(answer)
         return offers
@@ -196,7 +196,7 @@ class Search:
 
     def _being_made_way_for(self) -> Nomination | None:
         world, shape, queue = self._world, self._shape, self._queue
-        if not making_way.is_large(world.policy, shape):
+        if not making_way.is_due(world.policy, shape):
             return None
         self.lacked_room_for_victims = True  # less than its own size may be enough
         pools = making_way.candidates(world, queue, shape)
@@ -292,11 +292,9 @@ def _is_contested(offer: Offer) -> bool:
 
 
 def _may_join(offer: Offer, chosen: list[Offer]) -> bool:
-    """All tickets stand for one global charge, and at most one of them could evict anybody."""
-
+    """At first, all of a race's tickets stand for one global charge."""
     return (
         offer.terms.charged is chosen[0].terms.charged
         and size_of(offer) == size_of(chosen[0])
-        and all(offer.outlook is not other.outlook for other in chosen)
-        and not (offer.could_evict and any(other.could_evict for other in chosen))
+        and offer.may_race_with(chosen)
     )

@@ -59,8 +59,7 @@ class Shortlist:
 
     def displacers(self, options: Sequence[Assignment]) -> list[Mirror]:
         """Those that might preempt for it."""
-        ladders = (each for each in map(self._ladder, options) if each.may_displace)
-        mirrors = dict.fromkeys(rung.mirror for ladder in ladders for rung in ladder.rungs)
+        mirrors = dict.fromkeys(m for option in options for m in self._ladder(option).displacers())
         return list(filter(self._has_victims, mirrors))
 
     def about_the_rest(self, *, any_named: bool) -> Remark:
@@ -78,7 +77,18 @@ class Shortlist:
         for rung in self._ladder(option).with_room(demand):
             height, price, wanted, place = rung.tier
             left = rung.spare[rung.pair] - demand.amount if packs else 0
-            promise = Rank(-size, False, 0, 0, height, price, wanted, flavor_place, place, left)
+            promise = Rank(  # each term is the least that it could turn out to be
+                minus_size=-size,
+                provisioned=False,
+                victims=0,
+                delay=0,
+                height=height,
+                price=price,
+                wanted_place=wanted,
+                flavor_place=flavor_place,
+                cluster_place=place,
+                accelerators_left=left,
+            )
             yield promise, option, rung
 
     def _on_closer_look(self, promise: Rank, rung: Rung, now: float) -> Rank | None:

@@ -6,10 +6,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
-from multikueue.admission.lacks import Lack
+from multikueue.admission.lacks import Narrow
 from multikueue.admission.needs import Need
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Reason, Remark, Vetoed, describe
+from multikueue.admission.supplies import Lack
 from multikueue.admission.tree import Usage
 from multikueue.dispatch.federation import CONNECTING
 from multikueue.dispatch.jobs import wishes_of
@@ -108,14 +109,15 @@ class Survey:
             )
         return self._ladders[flavor]
 
-    def lack(self, need: Need, flavor: str, usage: Usage) -> Lack | None:
+    def lacks(self, narrow: Narrow, need: Need, flavor: str, usage: Usage) -> list[Lack]:
         """What the workers lack for a need that has its global quota in that flavor."""
         demand = self.demand
         if not (demand and demand.resource in need.amounts):
-            return None
+            return []
         if all(each.name != demand.pod_set.name for each in need.pod_sets):
-            return None
-        return self.ladder(flavor).lack(demand, usage, may_preempt=self._queue.can_preempt)
+            return []
+        may_preempt = self._queue.can_preempt
+        return self.ladder(flavor).lacks(flavor, demand, usage, narrow, may_preempt=may_preempt)
 
     def _of_all(self, found: dict[str, OnCluster]) -> list[OnCluster]:
         names = dict.fromkeys(self.names)

@@ -34,11 +34,13 @@ class Timers:
         if (timer := self._armed.get(name)) and timer.at == at:
             timer.callback, timer.arguments = callback, arguments
         else:
+            self.cancel(name)
             timer = self._armed[name] = _Timer(at, next(self._serials), name, callback, arguments)
             heapq.heappush(self._heap, timer)
 
     def cancel(self, name: Hashable) -> None:
-        self._armed.pop(name, None)
+        if timer := self._armed.pop(name, None):  # it stays in the heap, but keeps nothing alive
+            timer.name, timer.callback, timer.arguments = None, tuple, ()
         if len(self._heap) > 2 * len(self._armed) + 1024:
             self._heap = list(self._armed.values())
             heapq.heapify(self._heap)

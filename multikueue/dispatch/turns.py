@@ -60,9 +60,9 @@ class Turns:
             queues |= placer.awaiting_news.pop(mirror.name, {})
         for queue in queues:
             backlog.wake_queue(queue, hopeless=False)
-        backlog.parking.waitlist.stir_outside()
+        backlog.parking.waitlist.stir(None)
         self._world.stir()
-        self._reservations.room_changed()
+        self._reservations.room_changed(changed)
 
     def nominate(self, waiting: Waiting) -> Nomination:
         self._tries += 1

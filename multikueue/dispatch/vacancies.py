@@ -1,14 +1,19 @@
 """Where in the fleet there is unused quota for one kind of pod, whichever queue it comes from."""
 
+import math
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from multikueue.admission.lacks import Lack
+from multikueue.admission.lacks import Narrow
 from multikueue.admission.queues import Queue
+from multikueue.admission.reasons import Barred
+from multikueue.admission.supplies import CLOSED, Lack, Precedence, Room
 from multikueue.admission.tree import Pair, Usage
 from multikueue.dispatch import flavors
 from multikueue.dispatch.jobs import Wishes
@@ -21,6 +26,15 @@ from multikueue.model.pods import PodSet
 
 _LADDERS_REMEMBERED = 256
 _ENDLESS = 2**62
+
+
+class Kept(NamedTuple):
+    """Free room on a worker that is not for the jobs after some precedence."""
+
+    mirror: Mirror
+    amounts: Usage
+    """As in `QuotaGraph.spare`."""
+    after: Precedence
 
 
 class Tier(NamedTuple):
@@ -67,10 +81,14 @@ def demand_of(pod_sets: Sequence[PodSet]) -> Demand | None:
 class Ladder:
     """The rungs that could stand for one global flavor, the most promising first."""
 
-    def __init__(self, rungs: list[Rung], *, may_displace: bool) -> None:
-        self.rungs = sorted(rungs, key=attrgetter("tier"))
-        self.may_displace = may_displace
-        """Whether any of these workers ever preempts."""
+    def __init__(self, rungs: list[Rung], ceilings: dict[Mirror, float]) -> None:
+        self.rungs = rungs
+        self._ceilings = ceilings
+        """For each worker that preempts, the priority below which it may do so for such a pod."""
+
+    def displacers(self) -> list[Mirror]:
+        """The workers that might have victims now."""
+        return [each for each, top in self._ceilings.items() if each.graph.lowest_priority < top]
 
     def with_room(self, demand: Demand) -> Iterator[Rung]:
         """In each tier the fullest come first, which packs accelerators tightly."""
@@ -81,15 +99,21 @@ class Ladder:
                 if all(rung.spare.get(("", r), 0) >= x for r, x in demand.amounts.items()):
                     yield rung
 
-    def lack(self, demand: Demand, usage: Usage, *, may_preempt: bool) -> Lack | None:
-        """None if some worker has room for it."""
-        may_preempt |= self.may_displace
-        if may_preempt and [rung for rung in self.rungs if rung.mirror.promptness.is_busy]:
-            return None  # it may be kept from preempting only until that worker has caught up
+    def lacks(
+        self, flavor: str, demand: Demand, usage: Usage, narrow: Narrow, *, may_preempt: bool
+    ) -> list[Lack]:
+        """Empty if some worker has room for it."""
+        if (may_preempt or self._ceilings) and [
+            r for r in self.rungs if r.mirror.promptness.is_busy
+        ]:
+            return []  # it may be kept from preempting only until that worker has caught up
         for resource, amount in ({demand.resource: demand.amount} | demand.amounts).items():
-            if max((vacancy := Vacancy(self, resource)).rooms(), default=0) < amount:
-                return Lack(vacancy, amount, usage, may_preempt)
-        return None
+            vacancy = Vacancy(self, resource)
+            lack = Lack(vacancy, (flavor, resource), amount, usage)
+            if not narrow(lack).is_met:
+                displacing = lack._replace(supply=_Displacement(vacancy), from_victims=amount)
+                return [lack, displacing] if self._ceilings else [lack]
+        return []
 
 
 class Vacancy(NamedTuple):
@@ -98,17 +122,48 @@ class Vacancy(NamedTuple):
     ladder: Ladder
     resource: str
 
-    def rooms(self) -> Sequence[int]:
+    @property
+    def quota(self) -> None:
+        return None
+
+    def rooms(self, kept: Sequence[Kept] = ()) -> Sequence[Room]:
+        """`kept` is in order of precedence, and names no worker twice."""
         rungs = self.ladder.rungs
         if [rung for rung in rungs if rung.mirror.tenants]:
-            return [_ENDLESS]  # a job may get in line among them, with no room at all
-        is_own = rungs and rungs[0].pair[1] == self.resource
-        return [
-            room
+            return [Room(_ENDLESS, _ENDLESS)]  # a job may get in line among them, with no room
+        is_own, anywhere = rungs and rungs[0].pair[1] == self.resource, ("", self.resource)
+        pieces = [
+            (mirror, key, room)
             for _, mirror, pair, spare in rungs
-            if (room := spare.get(pair if is_own else ("", self.resource)))
+            if (room := spare.get(key := pair if is_own else anywhere))
             and not mirror.promptness.is_busy
         ]
+        withheld = {each.mirror: each.amounts for each in kept}
+        left = [
+            room - withheld[m].get(key, 0) if m in withheld else room for m, key, room in pieces
+        ]
+        largest, total, rooms = max(left, default=0), sum(left), []
+        restored = defaultdict(list)
+        for (mirror, _, room), rest in zip(pieces, left, strict=True) if kept else ():
+            restored[mirror].append((room, rest))
+        for each in reversed(kept):
+            rooms.append(Room(largest, total, each.after))
+            for room, rest in restored.get(each.mirror, ()):
+                largest, total = max(largest, room), total + room - rest
+        return [Room(largest, total), *reversed(rooms)]
+
+
+class _Displacement(NamedTuple):
+    """The room on workers that might make up the rest by their own preemption."""
+
+    vacancy: Vacancy
+
+    @property
+    def quota(self) -> None:
+        return None
+
+    def rooms(self) -> Sequence[Room]:
+        return self.vacancy.rooms() if self.vacancy.ladder.displacers() else [CLOSED]
 
 
 class _Stock:
@@ -118,7 +173,11 @@ class _Stock:
         graph = mirror.graph
         known = graph.catalog.flavors.values()
         self.hardware = [flavors.hardware_of(each, mirror.settings, world.policy) for each in known]
+        policies = [(queue.parent, queue.spec.preemption) for queue in graph.queues.values()]
         self.preempts = any(queue.can_preempt for queue in graph.queues.values())
+        self.reclaims = any(
+            parent and its.reclaim_within_cohort != "Never" for parent, its in policies
+        )
         quotas = (each for queue in graph.queues.values() for each in queue.quotas.items())
         self.owned = {pair for pair, quota in quotas if quota.nominal}
         """In all other pairs, every queue has to borrow."""
@@ -129,14 +188,13 @@ class Vacancies:
         self._world = world
         self._stocks: dict[str, _Stock] = {}
         self._ladders: dict[object, Ladder] = {}
+        self._alike: WeakValueDictionary[object, Ladder] = WeakValueDictionary()
 
     def forget(self, worker: str | None) -> None:
         """After a change of configuration, at the hub or of that worker."""
         self._ladders.clear()
+        self._alike.clear()
         self._stocks.pop(worker or "", None)
-
-    def preempts(self, mirror: Mirror) -> bool:
-        return self._stock(mirror).preempts
 
     def ladder(
         self, queue: Queue, flavor: str, demand: Demand, wishes: Wishes, places: Mapping[str, int]
@@ -151,10 +209,20 @@ class Vacancies:
         if (ladder := self._ladders.get(key)) is None:
             if len(self._ladders) >= _LADDERS_REMEMBERED:
                 del self._ladders[next(iter(self._ladders))]
-            rungs = list(self._rungs(group, flavor, demand, wishes, places))
-            may_displace = any(self.preempts(rung.mirror) for rung in rungs)
-            ladder = self._ladders[key] = Ladder(rungs, may_displace=may_displace)
+            found = self._rungs(group, flavor, demand, wishes, places)
+            rungs = sorted(found, key=attrgetter("tier"))
+            preempting = (rung.mirror for rung in rungs if self._stock(rung.mirror).preempts)
+            ceilings = {mirror: self._ceiling(mirror, wishes) for mirror in preempting}
+            # Jobs that differ only in what no worker minds then wait in one list for its room.
+            likeness = *(rung[:3] for rung in rungs), *ceilings.items()
+            ladder = self._ladders[key] = self._alike.setdefault(likeness, Ladder(rungs, ceilings))
         return ladder
+
+    def _ceiling(self, mirror: Mirror, wishes: Wishes) -> float:
+        if self._stock(mirror).reclaims:
+            return math.inf
+        priority = mirror.priority_for(wishes.workload_class, wishes.pod_classes)
+        return -math.inf if isinstance(priority, Barred) else priority.value
 
     def _rungs(
         self,

@@ -10,6 +10,7 @@ from multikueue.admission.backlog import Backlog
 from multikueue.admission.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.dispatch.jobs import Job, Refusal, Wishes
+from multikueue.dispatch.making_way import is_large
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.rounds import Test
@@ -68,6 +69,7 @@ class WaitingRoom:
         self._world.save(job, job.record, status)
         if job.shape and job.wants_to_run and not job.ask.gated_by:
             job.shape = self._backlog.add(job, job.shape, job.record.received_at)
+            self._reservations.reshaped(job)
         else:
             self._backlog.remove(job)
             self._reservations.release(job)
@@ -158,14 +160,17 @@ class WaitingRoom:
         home = job.record.home if job.record.home in self._homes else None
         if home and home in (wishes.clusters or (home,)) and not self._world.may_move(job):
             wishes = replace(wishes, clusters=(home,))
-        passed = bisect_right(self._world.delays, now, key=lambda delay: born + delay)
-        changes = [born + delay for delay in self._world.delays[passed : passed + 1]]
+        delays, policy = self._world.delays, self._world.policy
+        if policy.make_way_after and is_large(policy, job.ask):
+            delays = sorted([*delays, policy.make_way_after])
+        passed = bisect_right(delays, now, key=lambda delay: born + delay)
+        changes = [born + delay for delay in delays[passed : passed + 1]]
         if job.refusals:
             wishes = _with_refusals(wishes, job.refusals, now)
             changes += (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
         if soonest := min((at for at in changes if at > now), default=None):
             self._world.timers.set((job, WaitingRoom), soonest, self._widen, job)
-        return replace(wishes, waited=self._world.delays[passed - 1]) if passed else wishes
+        return replace(wishes, waited=delays[passed - 1]) if passed else wishes
 
 
 def has_home(job: Job) -> bool:

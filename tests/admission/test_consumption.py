@@ -49,6 +49,6 @@ def test_the_heavier_local_queue_is_preempted_first():
 def test_history_survives_a_restart_in_the_local_queues_status():
     world, local = shared(8), local_queue("c", "a")
     world.apply(local)
-    world.run("job", "c", 8)
+    world.run("job", "c", 1)
     saved = local | {"status": status_of(world.backlog, LOCAL_QUEUE, local, world.now)}
-    assert score(shared(8, saved), "c") == 4
+    assert score(shared(8, saved), "c") == 0.5

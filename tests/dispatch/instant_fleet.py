@@ -29,8 +29,12 @@ class Quota:
 
     each: int = 0
     shared: int | None = None
-    """That of one cohort over them all, if there is one."""
+    """That of each cohort, if there are any."""
     preemption: dict | None = None
+    strategy: str = "BestEffortFIFO"
+    cohorts: int = 1
+    pools: tuple[str, ...] = ()
+    """The values of the node label `pool`. Each is a flavor with this much quota."""
 
 
 def gpu_job(name, gpus=1, *, memory=1024, **more):
@@ -44,20 +48,25 @@ def gpu_job(name, gpus=1, *, memory=1024, **more):
 def setup(teams, quota, *, one_queue=False):
     """Each team has a namespace with the LocalQueue `main`. Memory is never short."""
 
+    flavors = {pool: {"pool": pool} for pool in quota.pools} or {"gpus": {}}
+
     def groups(gpus):
         amounts = [{"name": GPU, "nominalQuota": gpus}, {"name": "memory", "nominalQuota": "1Pi"}]
-        flavors = [{"name": "gpus", "resources": amounts}]
-        return {"resourceGroups": [{"coveredResources": [GPU, "memory"], "flavors": flavors}]}
+        quotas = [{"name": name, "resources": amounts} for name in flavors]
+        return {"resourceGroups": [{"coveredResources": [GPU, "memory"], "flavors": quotas}]}
 
-    yield manifest(resources.RESOURCE_FLAVOR, "gpus", {})
+    for name, marks in flavors.items():
+        yield manifest(resources.RESOURCE_FLAVOR, name, {"nodeLabels": marks})
     for name, value in (("low", -1), ("high", 1)):
         yield manifest(resources.WORKLOAD_PRIORITY_CLASS, name, value=value)
     spec = {"namespaceSelector": {}, "preemption": quota.preemption or {}} | groups(quota.each)
-    if quota.shared is not None:
-        spec["cohortName"] = "all"
-        yield manifest(resources.COHORT, "all", groups(quota.shared))
-    for name in ["all"] if one_queue else teams:
-        yield manifest(resources.CLUSTER_QUEUE, name, spec)
+    spec["queueingStrategy"] = quota.strategy
+    cohorts = [] if quota.shared is None else [f"cohort-{n}" for n in range(quota.cohorts)]
+    for name in cohorts:
+        yield manifest(resources.COHORT, name, groups(quota.shared))
+    for number, name in enumerate(["all"] if one_queue else teams):
+        parent = {"cohortName": cohorts[number % len(cohorts)]} if cohorts else {}
+        yield manifest(resources.CLUSTER_QUEUE, name, spec | parent)
     for team in teams:
         yield manifest(resources.NAMESPACE, team)
         route = {"clusterQueue": "all" if one_queue else team}
@@ -75,7 +84,7 @@ class InstantFleet:
         self.seconds = Counter()
         """Of CPU, by the dispatcher's method."""
         self._jobs, self._held, self._requests, self._serials = {}, {}, deque(), count(1)
-        self._one_queue = {}
+        self._one_queue, self._flavors = {}, {}
         self.dispatcher = Dispatcher(
             "hub", decode(config, Policy), now=lambda: self.now, emit=self._note, preferred=listed
         )
@@ -89,7 +98,7 @@ class InstantFleet:
         cluster = manifest(resources.MULTIKUEUE_CLUSTER, name, {})
         cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: settings}
         self.configure(cluster)
-        self._one_queue[name] = one_queue
+        self._one_queue[name], [self._flavors[name]] = one_queue, quota.pools or ["gpus"]
         self.dispatcher.worker_found(name, f"id-of-{name}")
         for obj in setup(self.teams, quota, one_queue=one_queue):
             self.dispatcher.worker_changed(name, BY_KIND[obj["kind"]], key_of(obj), obj)
@@ -127,10 +136,12 @@ class InstantFleet:
             case actions.Prepare(kind=kind, plan=plan):
                 held = copies.held_copy(kind, self._jobs[name], plan) | {"status": {}}
                 held["metadata"] |= {"uid": f"copy-{next(self._serials)}", "generation": 1}
-                self._held[name] = copy = self._show(cluster, held)
+                self._held[cluster, name] = copy = self._show(cluster, held)
                 reply = actions.Reply(copy)
             case actions.Start(uid=uid, queue=queue):
-                copy = merge_patch(self._held.pop(name), copies.start_patch(uid, queue, None))
+                copy = merge_patch(
+                    self._held.pop((cluster, name)), copies.start_patch(uid, queue, None)
+                )
                 self._show(cluster, self._workload(cluster, copy))
                 running = {"metadata": {"generation": 2}, "spec": {"suspend": False}}
                 copy = self._show(cluster, merge_patch(copy, running | {"status": {"ready": 1}}))
@@ -138,14 +149,14 @@ class InstantFleet:
                 self.started.append((name, cluster))
             case actions.Deactivate():
                 stopped = {"spec": {"suspend": True}, "status": {"ready": 0}}
-                self._held[name] = self._show(
+                self._held[cluster, name] = self._show(
                     cluster, merge_patch(self.running.pop(name)[1], stopped)
                 )
                 self._tell("worker_changed", cluster, WORKLOAD, request.key, None)
             case actions.Inspect():
-                reply = actions.Reply(self._held.get(name))
+                reply = actions.Reply(self._held.get((cluster, name)))
             case actions.Delete():
-                self._held.pop(name, None)
+                self._held.pop((cluster, name), None)
                 self._tell("worker_changed", cluster, JOB, request.key, None)
         self._tell("replied", request, reply)
 
@@ -153,7 +164,7 @@ class InstantFleet:
         namespace, name = key_of(copy)
         live = self.dispatcher.world.jobs[name]
         usage = copy["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]
-        flavors = dict.fromkeys(usage, "gpus")
+        flavors = dict.fromkeys(usage, self._flavors[cluster])
         assigned = {"name": "main", "count": 1, "flavors": flavors, "resourceUsage": usage}
         queue = "all" if self._one_queue[cluster] else namespace
         spec = {"queueName": "main", "priority": live.shape.priority, "podSets": []}

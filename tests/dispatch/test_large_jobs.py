@@ -47,3 +47,21 @@ def test_a_job_that_would_make_way_may_use_the_room_that_is_kept():
     jobs = [job(0, 4, 8), job(0.5, 1, 12), job(1, 9, 2)]
     _, large, small = stints(fleet({"a": 12}, makeWayFor=8), jobs)
     assert (large, small) == ([("a", 4, 5)], [("a", 1, 4), ("a", 5, 14)])
+
+
+def test_a_large_job_waits_as_long_as_it_is_told_before_others_make_way():
+    setup = fleet({"a": 8}, makeWayFor=8, makeWayAfter="2h")
+    assert stints(setup, [job(0, 5, 1), job(1, 1, 8)])[1] == [("a", 3, 4)]
+
+
+@pytest.mark.parametrize(("share", "start"), [(1, 9), (0.5, 6.5)])
+def test_a_cluster_that_was_kept_has_a_rest_from_reservations(share, start):
+    first, second = [job(0, 4, 6), job(0, 1, 8)], [job(5, 3, 6), job(5.5, 1, 8)]
+    ran = stints(fleet({"a": 8}, reserveShare=share), [*first, *second, job(6.5, 9, 2)])
+    assert ran[-1][0][1] == start
+
+
+def test_a_job_that_was_passed_during_the_rest_has_its_reservation_after_it():
+    first, second = [job(0, 4, 6), job(0, 1, 8)], [job(5, 5, 6), job(5.5, 1, 8)]
+    ran = stints(fleet({"a": 8}, reserveShare=0.5), [*first, *second, job(9, 9, 2)])
+    assert ran[-2:] == [[("a", 10, 11)], [("a", 11, 20)]]

@@ -84,6 +84,9 @@ CROWDS = {
     "short of the cohort's quota": (Quota(0, 3), {}),
     "with fair sharing": (Quota(0, 3), {"fairSharing": True}),
     "with preemption": (Quota(0, 3, PREEMPTING), {}),
+    "in StrictFIFO queues": (Quota(0, 3, strategy="StrictFIFO"), {}),
+    "in many cohorts": (Quota(0, 3, cohorts=50), {}),
+    "in many cohorts with fair sharing": (Quota(0, 3, cohorts=50), {"fairSharing": True}),
 }
 
 
