@@ -11,7 +11,7 @@ from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.gates import seated_at_once
 from multikueue.model import labels
 from multikueue.model.frameworks.gates import is_gated, ungated
-from multikueue.model.frameworks.pod_group import POD_GROUP, has_ended, is_going, role_of
+from multikueue.model.frameworks.pod_group import POD_GROUP, has_ended, role_of
 from multikueue.model.objects import Key, Object, labels_of, merge_patch, nest
 from multikueue.model.paths import patch_between
 
@@ -20,20 +20,18 @@ _TIER_SELECTOR = ("spec", "nodeSelector", labels.COLOCATION)
 
 def stop(job: Object) -> Request | None:
     """One that is still gated goes on waiting."""
-    running = (p for p in job["members"] if not (is_gated(p) or has_ended(p) or is_going(p)))
-    return next((requests.delete(QUEUED_POD, pod) for pod in running), None)
+    return next((requests.delete(QUEUED_POD, pod) for pod in job["census"]["running"]), None)
 
 
 def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Request | None:
     """The next pod that the admission has room for. One that replaces another waits for its end."""
     room = Counter(admitted_counts(workload))
     room.subtract(given_back(job, workload))
-    room.subtract(role_of(pod) for pod in job["members"] if not (is_gated(pod) or has_ended(pod)))
+    room.subtract(job["census"]["activeByRole"])
     templates = {each["name"]: each["template"] for each in workload["spec"]["podSets"]}
-    for pod in job["members"]:
+    for pod in job["census"]["waiting"]:
         role = role_of(pod)
-        is_waiting = is_gated(pod) and not (has_ended(pod) or is_going(pod))
-        if is_waiting and room[role] > 0 and has_same_requests(pod, templates[role]):
+        if room[role] > 0 and has_same_requests(pod, templates[role]):
             started = ungated(with_admission(workload, flavors, role, pod))
             if labels.COLOCATION in labels_of(pod):  # it asks for its tier's resources instead
                 started = merge_patch(started, nest(_TIER_SELECTOR, None))
