@@ -65,6 +65,8 @@ class Policy(Section, frozen=True):
         default_factory=dict
     )
     """More names, each with the sets of node labels that mean it."""
+    uncounted_resource_claims: bool = False
+    """Whether pods may claim devices, which then count for no quota."""
     kinds: tuple[Description, ...] = ()
     """Kinds of job beyond those that are built in."""
 

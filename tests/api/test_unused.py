@@ -6,13 +6,12 @@ import pytest
 
 from multikueue.hub.api.unserved import UNSERVED
 from multikueue.model.resources import BY_KIND
-from tests.api.builders import config_map, job, kueue
+from tests.api.builders import config_map, kueue
 
 WEIGHT = {"fairSharing": {"weight": "2"}}
 PROFILE = {"clusterSource": {"clusterProfileRef": {"name": "east"}}}
 BY_USAGE = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
 MIGRATION = {"concurrentAdmissionPolicy": {"migration": {"mode": "TryPreferredFlavors"}}}
-CLAIMS = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}]}
 
 
 async def warnings_for(http, obj):
@@ -32,7 +31,6 @@ async def warnings_for(http, obj):
         (kueue("AdmissionCheck", spec={"controllerName": "a.b/c"}), "put it on the workers"),
         (kueue("MultiKueueCluster", "east", spec=PROFILE), "`multikueue cluster add east`"),
         (config_map("default", "kueue-manager-config"), "the file that --config names"),
-        (job("default", pod=CLAIMS), "ignores resourceClaims"),
     ],
 )
 async def test_it_is_stored_with_a_warning(http, obj, words):

@@ -122,7 +122,7 @@ def describes(workload: Object, job: Job) -> bool:
     started = job.was_started
     if not (started or job.prebuilt or _have_localities(pod_sets, topology_requests(templates))):
         return False
-    fields = ["containers", "initContainers"]
+    fields = ["containers", "initContainers", "resourceClaims"]
     if not started and not job.prebuilt:
         fields += ["tolerations", "nodeSelector", "affinity"]
     elif not started and not is_true(workload, "Admitted"):

@@ -24,6 +24,7 @@ from multikueue.dispatch.timers import Timers
 from multikueue.model import labels
 from multikueue.model.colocation import RECLAIMED, Tier, opted_in
 from multikueue.model.conditions import find_condition, is_true
+from multikueue.model.device_claims import check_no_claims
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Key, Object, annotations_of, dig, parse_time
 from multikueue.model.quantity import format_amount
@@ -45,6 +46,7 @@ class Ledger:
         self.revisions = revisions
         self._configuration = configuration
         self._graph = configuration.graph
+        self._allows_claims = policy.uncounted_resource_claims
         self._wait = policy.wait_for_pods_ready
         self._blocks = bool(self._wait and self._wait.block_admission)
         self.scheduler = Scheduler(self._graph, nominator=self._nominate, confirm=self._confirm)
@@ -168,6 +170,9 @@ class Ledger:
             self._bars[key] = Cause("AdmissionGated", f"admission is gated by {gate}")
         elif failed := checks.in_state(workload, "Retry", "Rejected"):
             self._bars[key] = Cause("Pending", checks.describe(failed))
+        elif not self._allows_claims:
+            for index, pod_set in enumerate(workload["spec"]["podSets"]):
+                check_no_claims(pod_set.get("template"), f"spec.podSets[{index}].template")
         return None if key in self._bars else self._configuration.shape_of(workload)
 
     def _with_loans(self, key: Key, shape: Shape, tier: Tier | None) -> Shape | None:

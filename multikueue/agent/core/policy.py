@@ -50,6 +50,8 @@ class Policy(Section, frozen=True):
     ignored_namespaces: tuple[str, ...] = ("kube-system",)
     generate: Generate | None = None
     colocation: Colocation | None = None
+    uncounted_resource_claims: bool = False
+    """Whether pods may claim devices, which then count for no quota."""
     kinds: tuple[Description, ...] = ()
     """Kinds of job beyond those that are built in."""
 

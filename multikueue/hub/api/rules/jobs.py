@@ -10,7 +10,7 @@ from multikueue.hub.api.rules.batch_jobs import settle_batch_job
 from multikueue.hub.api.rules.blueprints import settle_blueprint
 from multikueue.hub.api.rules.differences import first_difference
 from multikueue.hub.api.rules.metadata import check_name, is_applied
-from multikueue.hub.api.rules.templates import check_template
+from multikueue.hub.api.rules.templates import check_claims, check_template
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
 from multikueue.model.frameworks.pod_group import POD_GROUP
@@ -48,7 +48,9 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     read(job, kind.suspend_path, bool, None)
     kind.check(job)
     _check_kueue_marks(job, templates)
-    call.warnings += unused.in_job(kind, job, templates)
+    for each in templates if old is None else ():
+        check_claims(call, each.template, spell(each.path))
+    call.warnings += unused.in_job(kind, job)
     if kind.is_suspended(job) and (old is None or _repeats_suspend(kind, job, old, from_manifest)):
         # Kueue's users write `suspend: true` and expect the job to run. Here it would hold it.
         job |= put(job, kind.suspend_path, old is not None and kind.is_suspended(old))

@@ -1,6 +1,8 @@
-"""What Kubernetes would refuse outright in a job's pod template, once its fields' types hold."""
+"""What is refused outright in a job's pod template, once its fields' types hold."""
 
+from multikueue.hub.api.calls import Call
 from multikueue.hub.api.rules.metadata import check_marks, check_name
+from multikueue.model.device_claims import check_no_claims
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
 from multikueue.model.pods import read_pod_set
@@ -23,6 +25,11 @@ def check_template(template: Object, path: str, restart_policies: tuple[str, ...
                 raise FieldError(f"{where}.name", "is the name of another container")
             names.add(container["name"])
     _check_resources(pod.get("resources", {}), f"{path}.resources")
+
+
+def check_claims(call: Call, template: Object, path: str) -> None:
+    if not call.leader.dispatcher.world.policy.uncounted_resource_claims:
+        check_no_claims(template, path)
 
 
 def _check_container(container: Object, path: str, *, needs_image: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from multikueue.dispatch.policy import Policy
 from multikueue.model import labels, resources
-from multikueue.model.kinds import JobKind, PodTemplate
+from multikueue.model.kinds import JobKind
 from multikueue.model.objects import Object, annotations_of, dig, key_of
 from multikueue.model.paths import find, spell
 from multikueue.model.quantity import NANOS_PER_UNIT, to_nanos
@@ -14,13 +14,11 @@ _NOT_BY_USAGE = "it does not order a queue's jobs by their past usage"
 _FIXED_SIZE = "the hub runs a job at the size for which it is charged, so it ignores"
 
 
-def in_job(kind: JobKind, job: Object, templates: list[PodTemplate]) -> Iterator[str]:
+def in_job(kind: JobKind, job: Object) -> Iterator[str]:
     if kind.autoscaling_path and find(job, kind.autoscaling_path):
         yield f"{_FIXED_SIZE} {spell(kind.autoscaling_path)}; set the replicas that it needs"
     elif labels.ELASTIC in annotations_of(job):
         yield f"{_FIXED_SIZE} the annotation {labels.ELASTIC}"
-    if any(find(each.template, ("spec", "resourceClaims")) for each in templates):
-        yield "the hub ignores resourceClaims: their devices count for no quota and no placement"
 
 
 def in_setting(resource: Resource, obj: Object, policy: Policy) -> Iterator[str]:
