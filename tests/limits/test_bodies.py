@@ -50,8 +50,9 @@ async def test_a_chunked_body_with_no_end_is_refused(team, ns):
         (b'{"a":[' + b"[]," * 10**6 + b"[]]}", "application/json", 413),
         (b'{"a":' * 900 + b'"' + b"x" * 2**20 + b'"' + b"}" * 900, "application/json", 413),
         (b"a: &a [x, x]\nb: &b [*a, *a]\nc: [*b, *b]", "application/yaml", 415),
+        (b"k8s\0" + b"\x12\0" * 2**20, "application/vnd.kubernetes.protobuf", 413),
     ],
-    ids=["many lists", "deep and large", "aliases"],
+    ids=["many lists", "deep and large", "aliases", "protobuf"],
 )
 async def test_a_body_that_is_costly_to_read_is_refused(team, ns, body, media, code):
     assert (await team("POST", CONFIG_MAP.path(ns), body, media)).code == code

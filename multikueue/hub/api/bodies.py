@@ -25,6 +25,8 @@ async def read_object(call: Call) -> Object:
     request = call.request
     data = await read_bytes(request)
     if request.content_type == protobuf.MEDIA_TYPE:
+        if len(data) > MOST_OBJECT_BYTES:  # before the work of making it into JSON
+            raise statuses.too_large("the object", MOST_OBJECT_BYTES)
         return protobuf.decode(call.resource, data)
     if request.content_type != "application/json" and "Content-Type" in request.headers:
         raise statuses.unsupported_media("send the object as application/json")

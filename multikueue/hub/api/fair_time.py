@@ -49,7 +49,7 @@ async def take_turn() -> None:
 def _step_by_step(work: Coroutine[Any, Any, _T], share: TimeShare) -> Generator[Any, None, _T]:
     resume = partial(work.send, None)
     while True:
-        began = time.thread_time()
+        began = time.monotonic()  # not CPU time, of which a busy machine gives the hub little
         try:
             awaited = resume()
         except StopIteration as end:
@@ -57,7 +57,7 @@ def _step_by_step(work: Coroutine[Any, Any, _T], share: TimeShare) -> Generator[
             return result
         finally:
             if SHARE.get():
-                share.seconds.spend(time.thread_time() - began)
+                share.seconds.spend(time.monotonic() - began)
         try:
             yield awaited
             resume = partial(work.send, None)

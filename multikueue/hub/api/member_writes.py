@@ -6,19 +6,17 @@ from dataclasses import replace
 import msgspec
 from aiohttp import web
 
-from multikueue.hub.amendments import AMENDMENT, Draft
-from multikueue.hub.api import bodies, deletes, patches, rate_limits, statuses, writes
+from multikueue.hub.api import bodies, deletes, member_joins, patches, statuses, writes
 from multikueue.hub.api.calls import Call
 from multikueue.hub.api.members import GROUPS, as_pod, group_with
 from multikueue.hub.api.rules import exports, metadata, shapes, submitters
 from multikueue.hub.api.rules.differences import first_difference
-from multikueue.hub.api.rules.templates import check_template
+from multikueue.hub.api.rules.templates import check_claims, check_template
 from multikueue.hub.api.views import View
-from multikueue.hub.runtime import record_of
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, FieldError
-from multikueue.model.frameworks.gates import queue_labels, without_gates
-from multikueue.model.frameworks.pod_group import group_of, members_of, role_of, size_of
+from multikueue.model.frameworks.gates import without_gates
+from multikueue.model.frameworks.pod_group import group_of, members_of, size_of
 from multikueue.model.objects import (
     Object,
     annotations_of,
@@ -33,7 +31,6 @@ from multikueue.model.resources import POD
 from multikueue.store.collection import Entry
 
 _MOST_PODS = 1000
-_SIZE = f"metadata.annotations[{labels.POD_GROUP_SIZE}]"
 _IN_GROUP = re.compile(r"\A(spec\.pods\[\d+\]\.?|\.)")
 # A role is a claim to be like other pods, and that is for the hub to find.
 _NOT_TAKEN = {
@@ -49,13 +46,13 @@ async def create(call: Call) -> web.Response:
         name = group_of(member) or call.name
         about_group = replace(call, view=View(GROUPS), name=name)
         amendments, key = call.leader.amendments, (call.namespace, name)
-        if (draft := amendments.draft_of(key)) and _joins_draft(call, draft, member):
+        if (draft := amendments.draft_of(key)) and member_joins.joins_draft(call, draft, member):
             return call.respond(msgspec.json.encode(as_pod(draft.sample, member, None)), 201)
         amendments.fold(key)
         if old := call.leader.catalog.latest(GROUPS, key):
-            group = _joined(about_group, old, member)
+            group = member_joins.joined(about_group, old, member)
         else:
-            group = _founded(about_group, member)
+            group = member_joins.founded(about_group, member)
         writes.store(about_group, old.object() if old else None, group)
         call.is_dry_run = about_group.is_dry_run
         if not call.is_dry_run:
@@ -159,58 +156,15 @@ def _member(call: Call, pod: Object) -> Object:
     shapes.check_part(member, "PodTemplateSpec", "", shapes.Unknown.REFUSED_IF_MISSPELT)
     call.warnings += exports.undo_scheduling(member, was_printed=bool(given.uid))
     check_template(member, "", ("Always", "OnFailure", "Never"))
+    check_claims(call, member, "")
     submitters.record_submitter(call, member, None)
     if "nodeName" in member["spec"]:
         raise FieldError("spec.nodeName", "is the scheduler's to choose: use a nodeSelector")
     if not 0 < size_of(member) <= (_MOST_PODS if group else 1):
         needs = f"from 1 to {_MOST_PODS}, and go with the label {labels.POD_GROUP}"
-        raise FieldError(_SIZE, f"must be the number of pods in the group, {needs}")
+        raise FieldError(
+            member_joins.SIZE_FIELD, f"must be the number of pods in the group, {needs}"
+        )
     if group_with(call.leader, call.namespace, call.name):
         raise statuses.already_exists(POD, call.name)
     return member | {"spec": without_gates(member["spec"])}
-
-
-def _founded(call: Call, member: Object) -> Object:
-    notes = {k: v for k, v in annotations_of(member).items() if k != labels.LAST_APPLIED}
-    its = {"name": call.name, "labels": dict(labels_of(member)), "annotations": notes}
-    spec = {"size": size_of(member), "pods": [member]}
-    return writes.new_object(call, {"metadata": its, "spec": spec})
-
-
-def _joins_draft(call: Call, draft: Draft, member: Object) -> bool:
-    """Stores it as an amendment, unless it would change more in its group than a count."""
-    leader, group, size = call.leader, draft.sample, len(msgspec.json.encode(member))
-    is_last, grown = draft.present + 1 >= group["spec"]["size"], draft.size_in_bytes + size
-    if is_last or role_of(member) not in draft.roles or grown >= bodies.MOST_OBJECT_BYTES:
-        return False
-    _check_fit(replace(call, name=draft.entry.key[1]), draft.entry, group, member)
-    leader.usage.check(GROUPS, draft.entry, group, grown)
-    leader.check(AMENDMENT, None, group)
-    if not writes.is_dry_run(call):
-        rate_limits.count_stored(call.request, size)
-        leader.amendments.add(draft, call.name, member)
-    return True
-
-
-def _joined(call: Call, entry: Entry, member: Object) -> Object:
-    _check_fit(call, entry, old := entry.object(), member)
-    group = dict(merge_patch(old, {"spec": {"pods": [*members_of(old), member], "deleted": None}}))
-    submitters.check_classes(call, group, old)
-    return group
-
-
-def _check_fit(call: Call, entry: Entry, old: Object, member: Object) -> None:
-    size, members, record = old["spec"]["size"], members_of(old), record_of(entry)
-    if not (group_of(member) and group_of(old)):
-        raise statuses.already_exists(GROUPS, call.name)
-    if len(members) >= size or record.open or record.finished_at:
-        why = (
-            f"it has its {size} pods, or has not let go of them; `kubectl delete podgroup` ends it"
-        )
-        raise statuses.conflict(GROUPS, call.name, why)
-    if size_of(member) != size:
-        raise FieldError(_SIZE, f"must be {size}, as in the other pods of its group")
-    theirs, its = queue_labels(members[0]), queue_labels(member)
-    for key in theirs | its:
-        if theirs.get(key) != its.get(key):
-            raise FieldError(f"metadata.labels[{key}]", "must be as in the other pods of its group")
