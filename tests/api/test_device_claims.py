@@ -1,10 +1,10 @@
 import pytest
 
 from multikueue.model.paths import put
-from multikueue.model.resources import JOB
+from multikueue.model.resources import JOB, POD
 from multikueue.sandbox import launchers
 from tests.api.builders import job
-from tests.kinds.examples import KINDS, example
+from tests.kinds.examples import EXAMPLES, KINDS, example
 
 CLAIMS = [{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}]
 
@@ -27,3 +27,10 @@ async def test_an_admin_can_let_claims_go_uncounted(tmp_path):
         claiming = job("default", pod={"resourceClaims": CLAIMS})
         stored = await hub.client.create(JOB.path("default"), claiming)
     assert stored["spec"]["template"]["spec"]["resourceClaims"] == CLAIMS
+
+
+async def test_so_is_a_pod_that_joins_a_group(client, http, ns):
+    first, second, _ = EXAMPLES["PodGroup"].read()
+    await client.create(POD.path(ns), first)
+    claiming = put(second, ("spec", "resourceClaims"), CLAIMS)
+    assert (await http("POST", POD.path(ns), claiming)).field == "spec.resourceClaims"
