@@ -160,6 +160,18 @@ def test_without_a_generated_queue_a_cohort_holds_the_quota():
     assert sorted(desk.flavors) == ["multikueue-batch", "multikueue-mid"]
 
 
+def test_lent_quota_moves_to_the_cohort_and_back_and_is_never_in_both(busy):
+    busy.restart(colocation={})
+    busy.measure(a=20)
+    assert busy.quota("cpu") == {"batch": "0", "mid": "0", "cpu": "100"}
+    assert busy.quota("cpu", (COHORT, COHORT_NAME))["batch"] == "40"
+
+    busy.restart(generate={"queue": True}, colocation={})
+    busy.measure(a=20)
+    assert busy.quota("cpu")["batch"] == "40" and busy.quota("cpu", (COHORT, COHORT_NAME)) == {}
+    assert evicted(busy) == []
+
+
 def test_a_borrower_with_no_figure_of_its_own_neither_fakes_a_surge_nor_hides_one():
     borrower, service = ("", "job"), ("", "web")
     borrowers = {borrower: Resident("a", {BATCH_CPU: 30_000}, None, False, 0)}

@@ -1,6 +1,6 @@
 """The agent's work on its nodes: generated objects and colocation. It exists only if one is on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.topology.nodes import Node, read_node
@@ -21,7 +21,7 @@ from multikueue.agent.core.residents import Residents
 from multikueue.dispatch.timers import Timers
 from multikueue.model.colocation import COHORT_NAME, STRANDED
 from multikueue.model.objects import Key, Object
-from multikueue.model.resources import COHORT, NODE, POD, WORKLOAD, Resource
+from multikueue.model.resources import CLUSTER_QUEUE, COHORT, NODE, POD, WORKLOAD, Resource
 
 _NODES_PER_SECOND = 500  # a design looks at every node, and pods come and go all the time
 _SHUNNED_SECONDS = 600
@@ -137,9 +137,7 @@ class Steward:
         if self._colocator and self._colocator.read_only:
             fault = "get their batch and mid resources from another, so the agent only reads those"
             design.notices.append(notice(self._colocator.read_only, fault))
-        lent_apart = {} if self._has_queue else self._lent
-        if lent_apart or objects.is_generated(self._caches[COHORT].objects.get(("", COHORT_NAME))):
-            design.objects.append(objects.cohort(lent_apart))
+        design.objects += self._lent_quota_elsewhere()
         for subject in self._keeper.want(design.objects, retire=self._designer is not None):
             self._agenda.mark(subject, urgent=True)
         self._awaits_holders = design.awaits_holders or self._keeper.awaits_holders()
@@ -147,6 +145,15 @@ class Steward:
             self._timers.set((self, "design"), design.due, self._ask_for_design)
         about_nodes = [((NODE, ("", node)), message) for node, message in design.notices]
         self._tell([*about_nodes, *self._keeper.obstacles().items()])
+
+    def _lent_quota_elsewhere(self) -> Iterator[Object]:
+        """It is in the generated queue or else in the Cohort, and the other must have none."""
+        apart = {} if self._has_queue else self._lent
+        if apart or objects.is_generated(self._caches[COHORT].objects.get(("", COHORT_NAME))):
+            yield objects.cohort(apart)
+        if apart:
+            queues = self._caches[CLUSTER_QUEUE].objects
+            yield from objects.with_no_loans(queues.get(("", objects.QUEUE_NAME)))
 
     def _tell(self, notices: list[tuple[Subject, str]]) -> None:
         """Each once, for as long as it holds."""

@@ -1,11 +1,13 @@
 """The objects that the agent generates, and which part of each is its own."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 
 from multikueue.admission.tree import Pair
 from multikueue.dispatch.onboarding.quotas import resource_groups
 from multikueue.model import colocation, labels
 from multikueue.model.labels import GENERATED_PREFIX
+from multikueue.model.lent_resources import LENT
 from multikueue.model.objects import Object, dig, labels_of
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
@@ -79,6 +81,18 @@ def queue(amounts: Mapping[Pair, int]) -> Object:
     table = {(f, r): amounts.get((f, r), 0) for f in flavors for r in resources}
     spec = {"namespaceSelector": {}, "resourceGroups": resource_groups(table)}
     return _marked(CLUSTER_QUEUE, QUEUE_NAME, spec=spec)
+
+
+def with_no_loans(queue: Object | None) -> Iterator[Object]:
+    """A generated queue that is no longer kept, if it has lent quota, which would never fall."""
+    groups = dig(queue, "spec", "resourceGroups") if is_generated(queue) else None
+    emptied = deepcopy(groups)
+    for flavor in (each for group in emptied or () for each in group["flavors"]):
+        for quota in flavor["resources"]:
+            if flavor["name"] in colocation.LENT_FLAVORS.values() and quota["name"] in LENT:
+                quota["nominalQuota"] = "0"
+    if emptied != groups:
+        yield _marked(CLUSTER_QUEUE, QUEUE_NAME, spec={"resourceGroups": emptied})
 
 
 def cohort(amounts: Mapping[Pair, int]) -> Object:
