@@ -24,9 +24,10 @@ def any_node(dice, name):
     if dice.random() < 0.1:
         del labels[RACK]
     taints = [{"key": "k", "effect": "NoSchedule"}] * (dice.random() < 0.3)
-    return read_node(
-        node(name, dice.randrange(9), labels, ready=dice.random() < 0.9, taints=taints)
-    )
+    made = node(name, dice.randrange(9), labels, ready=dice.random() < 0.9, taints=taints)
+    if dice.random() < 0.1:
+        del made["metadata"]["labels"][HOSTNAME]
+    return read_node(made)._replace(is_cordoned=dice.random() < 0.1)
 
 
 def view(terrain, levels):
@@ -34,7 +35,8 @@ def view(terrain, levels):
     members = [sorted(each.name for each in nodes) for nodes in layout.members]
     free = [terrain.free(layout, GPU, idle=idle) for idle in (True, False)]
     tainted = layout.ends_in_hosts and layout.is_tainted
-    return layout.paths, layout.children, members, layout.left_out, free, tainted
+    places = layout.path_by_spot, layout.path_by_node
+    return layout.paths, layout.children, members, layout.left_out, free, tainted, places
 
 
 @pytest.mark.parametrize("levels", [(HOSTNAME,), (BLOCK, RACK), (BLOCK, RACK, HOSTNAME)], ids=len)
@@ -50,6 +52,9 @@ def test_it_follows_any_changes(levels, seed):
         spot = spot_of(FLAVOR.name, levels, layout.path_of(other))
         charges.append(dice.choice([("booked", spot), ("occupied", other.name)]))
         getattr(terrain, charges[-1][0]).charge({(charges[-1][1], GPU): 1})
+        if dice.random() < 0.4:
+            tab, place = charges.pop(dice.randrange(len(charges)))
+            getattr(terrain, tab).charge({(place, GPU): 1}, -1)
 
         afresh = Terrain()
         for each in nodes.items():
