@@ -8,7 +8,7 @@ from multikueue.dispatch.domains import tells_of_no_domain
 from multikueue.dispatch.endings import Endings
 from multikueue.dispatch.jobs import Job, in_order
 from multikueue.dispatch.launcher import Launcher
-from multikueue.dispatch.loans import is_kept_from_loans, is_optional_loan
+from multikueue.dispatch.loans import as_if_kept_from_loans, is_kept_from_loans, is_optional_loan
 from multikueue.dispatch.placement import Placer, placements_of
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.races import Race
@@ -47,6 +47,7 @@ class Moves:
         self._attempts.review_stuck()
         for job in self._attempts.patience.stuck:
             self._waiting.reconsider(job)
+        self._give_up_loans()
         for cause, jobs in (
             (Cause.WITHDRAWN, self._attempts.patience.stuck),
             (Cause.UNSTARTED, self._attempts.starts.overdue),
@@ -54,7 +55,6 @@ class Moves:
             free = [job for job in jobs if not self._world.is_tied_down(job)]
             for job, placement in self.with_room(free, or_provisioned=True):
                 self.leave(job, placement, cause, jobs[job])
-        self._give_up_loans()
         self._improve_races()
 
     def with_room(
@@ -100,7 +100,9 @@ class Moves:
         self.cancel(job)
         was_mismatch = attempt.ticket and record.direct_only  # a direct send will do there
         mirror = self._world.federation.mirror_of(attempt.cluster_id)
-        if attempt.cause in _AVOIDED_SECONDS and is_optional_loan(job, attempt.charges):
+        lost_loan = attempt.cause in _AVOIDED_SECONDS and is_optional_loan(job, attempt.charges)
+        # One that left while it could still borrow may be on its way to another lender.
+        if lost_loan and (is_kept_from_loans(job) or not moving):
             self._keep_from_loans(job, attempt.cluster, attempt.message)
         elif mirror and attempt.cause is Cause.WITHDRAWN and tells_of_no_domain(attempt.message):
             seconds, freed = _NO_DOMAIN_SECONDS, mirror.domains_freed
@@ -135,7 +137,10 @@ class Moves:
             self._waiting.enter(job)
 
     def _give_up_loans(self) -> None:
-        """One that is stuck for want of lent capacity takes any other, on its own worker too."""
+        """One that is stuck for want of lent capacity takes any other, on its own worker too.
+
+        That comes before other lenders, or it could go round them all while there is plain room.
+        """
         stuck, hopeless = self._attempts.patience.stuck, set()
         on_loan = [
             job
@@ -145,9 +150,13 @@ class Moves:
             and is_optional_loan(job, attempt.charges)
         ]
         for job in in_order(on_loan):
-            assert job.record.open
-            self._keep_from_loans(job, job.record.open.cluster, stuck[job])
-            if job.shape not in hopeless and (found := self._placer.sooner_for(job)):
+            if job.shape in hopeless:
+                continue
+            with as_if_kept_from_loans(job):
+                found = self._placer.sooner_for(job)
+            if found:
+                assert job.record.open
+                self._keep_from_loans(job, job.record.open.cluster, stuck[job])
                 self.leave(job, found[0], Cause.WITHDRAWN, stuck[job])
             else:
                 hopeless.add(job.shape)

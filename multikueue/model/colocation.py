@@ -4,7 +4,7 @@ Quota counts it as plain `cpu` and `memory`, in a flavor of its own. Only the po
 created, are made to ask for Koordinator's resources. So one job can run on either kind of capacity.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal, get_args
 
 import msgspec
@@ -104,6 +104,17 @@ def why_other_tier(
         return why_not_lent(pod_set, flavor_labels)
     if _insists(pod_set) and f"{GENERATED_PREFIX}{pod_set.tier}" in rivals:
         return f"the pods select colocation tier {pod_set.tier}"
+    return None
+
+
+def why_no_tier(pod_sets: Iterable[PodSet], queue: str, flavors: Container[str]) -> str | None:
+    """Pods that select a tier would run on it, and a queue without its flavor cannot count that."""
+    for tier in (each.tier for each in pod_sets if _insists(each)):
+        lead = f"the pods select colocation tier {tier}"
+        if tier not in TIERS:
+            return f"{lead}, and the tiers are {' and '.join(TIERS)}"
+        if LENT_FLAVORS[tier] not in flavors:
+            return f"{lead}, and ClusterQueue {queue} has no flavor {LENT_FLAVORS[tier]}"
     return None
 
 

@@ -121,6 +121,9 @@ class Desk:
         parts = dig(self._workload(name), "status", "admission", "podSetAssignments")
         return parts and min(parts[0]["flavors"].values()).removeprefix(labels.GENERATED_PREFIX)
 
+    def why(self, name):
+        return find_condition(self._workload(name), "QuotaReserved")["message"]
+
     def eviction_of(self, name):
         return dig(find_condition(self._workload(name), "Preempted"), "message")
 

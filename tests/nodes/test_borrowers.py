@@ -4,13 +4,16 @@ import json
 
 import pytest
 
+from multikueue.agent.core.generated import objects
 from multikueue.agent.core.topology.census import requests_of
 from multikueue.agent.webhook.borrowers import as_borrower
 from multikueue.model import labels
+from multikueue.model.colocation import COHORT_NAME
 from multikueue.model.objects import merge_patch
 from multikueue.model.pods import read_pod_set
-from multikueue.model.resources import LIMIT_RANGE
-from tests.nodes.desk import BATCH, BATCH_CPU, TEAM, lending
+from multikueue.model.resources import CLUSTER_QUEUE, LIMIT_RANGE
+from tests.hub.builders import group
+from tests.nodes.desk import BATCH, BATCH_CPU, TEAM, Desk, lending, node
 
 PIN = {"nodeSelector": {labels.COLOCATION: "batch"}}
 
@@ -92,3 +95,31 @@ def test_with_colocation_off_borrowers_leave_and_quota_that_is_left_behind_is_no
     assert desk.quota("cpu")["batch"] == "40"
     assert desk.eviction_of("running").endswith("Colocation has been turned off")
     assert (desk.flavor_of("running"), desk.flavor_of("pinned")) == ("cpu", None)
+
+
+def test_a_job_that_selects_a_tier_waits_until_its_queue_lists_that_flavor():
+    def quotas(flavors):
+        return {"resourceGroups": [group("cpu", flavors)]}
+
+    spec = {"namespaceSelector": {}, "cohortName": COHORT_NAME, "queueingStrategy": "StrictFIFO"}
+    queue = CLUSTER_QUEUE.manifest(objects.QUEUE_NAME, spec=spec | quotas({"own": 50}))
+    desk = Desk(node("a"), objects.flavor("own", {}), queue, colocation={})
+    desk.measure(6, a=20)
+    desk.submit("pinned", pod=PIN)
+    desk.submit("behind")
+    assert (desk.flavor_of("pinned"), desk.flavor_of("behind")) == (None, "own")
+    assert desk.why("pinned").endswith("multikueue-nodes has no flavor multikueue-batch")
+
+    both = quotas({"multikueue-batch": 0, "own": 50})
+    desk.edit(CLUSTER_QUEUE, objects.QUEUE_NAME, {"spec": both})
+
+    assert desk.flavor_of("pinned") == "batch"
+
+
+@pytest.mark.parametrize("tier", ["Batch", "cpu", "true"])
+def test_a_tier_that_does_not_exist_is_named_and_takes_no_quota(tier):
+    desk = lending()
+    desk.measure(6, a=20)
+    desk.submit("typo", pod={"nodeSelector": {labels.COLOCATION: tier}})
+    assert desk.flavor_of("typo") is None
+    assert desk.why("typo").endswith(f"tier {tier}, and the tiers are batch and mid")

@@ -24,13 +24,16 @@ class Lender(Play):
     def __init__(self, plain, **wishes):
         super().__init__(colocationProfiles=[{"labels": BATCH}])
         self.set_quotas(None, {"any": 1000})
-        self.add_worker("w", {"own": {}})
-        for flavor in objects.lent_flavors():
-            self.configure("w", flavor)
-        self.set_quotas("w", {LENT: 4, "own": plain})
+        self.add_lender("w", 4, plain)
         self.queue("etl", 0, cpu=3, marks=BATCH, **wishes)
         assert self.is_sent_to_borrow()
         self.send("etl")
+
+    def add_lender(self, name, lent, plain=0):
+        self.add_worker(name, {"own": {}})
+        for flavor in objects.lent_flavors():
+            self.configure(name, flavor)
+        self.set_quotas(name, {LENT: lent, "own": plain})
 
     def set_quotas(self, cluster, quotas):
         spec = {"namespaceSelector": {}, "resourceGroups": [group("cpu", quotas)]}
@@ -100,3 +103,28 @@ def test_one_that_selects_the_tier_itself_waits_for_it():
     play = Lender(plain=8, pod={"nodeSelector": PIN})
     play.says(DECLINED)
     assert not play.pending(actions.Delete)
+
+
+@pytest.mark.parametrize("after", [0, 45, 700])
+def test_with_no_plain_quota_it_moves_as_soon_as_another_worker_can_lend(after):
+    play = Lender(plain=0)
+    play.add_lender("v", 0)
+    play.set_quotas("w", {LENT: 0, "own": 0})
+    if after:
+        play.says(DECLINED)
+        play.wait(after)
+
+    play.set_quotas("v", {LENT: 4, "own": 0})
+    play.says(DECLINED)
+    play.withdraw()
+
+    assert play.pending(actions.Prepare) == {"etl": "v"} and play.is_sent_to_borrow()
+
+
+@pytest.mark.parametrize("said", [DECLINED, NO_NODE], ids=["barred", "no node"])
+def test_it_takes_plain_quota_rather_than_try_every_lender(said):
+    play = Lender(plain=8)
+    play.add_lender("v", 4)
+    play.says(said)
+    play.withdraw()
+    assert not play.is_sent_to_borrow()

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from multikueue.admission.backlog import Backlog
 from multikueue.admission.lacks import lacks_of
 from multikueue.admission.lines import Waiting
-from multikueue.admission.nomination import Nomination, nominate
+from multikueue.admission.nomination import Nomination, nominate, refused
+from multikueue.dispatch.loans import why_never_lent
 from multikueue.dispatch.timers import Timers
 from multikueue.model.objects import Key
 
@@ -54,6 +55,8 @@ class Preemptors:
                 lapse = partial(self._lapse, waiting.key, left[0].queue.name)
                 self._timers.set((self, waiting.key), plan.lapses_at, lapse)
                 return Nomination(plan.nomination.assignment, left)
+        if never := why_never_lent(graph, waiting.shape):
+            return refused(never, hopeless=True)
         found = nominate(graph, waiting.shape, queued_at=waiting.queued_at)
         return found if found.succeeds else replace(found, lacks=lacks_of(graph, waiting.shape))
 

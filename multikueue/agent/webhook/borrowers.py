@@ -2,8 +2,10 @@
 
 import json
 
+from multikueue.agent.webhook import pod_rules
 from multikueue.model import labels
 from multikueue.model.colocation import LENT_NAMES, TIERS, Tier
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.lent_resources import LENT, NOTHING
 from multikueue.model.objects import Object, dig, labels_of, merge_patch
 from multikueue.model.quantity import to_amount
@@ -36,6 +38,12 @@ def selects_tier(pod: Object) -> bool:
     """Whether `hook` takes it."""
     is_ours = not labels_of(pod).keys().isdisjoint(_OURS)
     return is_ours and dig(pod, "spec", "nodeSelector", labels.COLOCATION) in TIERS
+
+
+def as_created(kinds: Kinds, pod: Object) -> Object:
+    """With colocation off only the hook that gates is asked, and a request names no hook."""
+    is_queued = labels.QUEUE_NAME in labels_of(pod) and not kinds.is_part_of_job(pod)
+    return as_borrower(pod_rules.CHANGES[POD](pod) if is_queued else pod)
 
 
 def as_borrower(pod: Object) -> Object:
