@@ -74,7 +74,7 @@ def review(kinds: Kinds, request: Object) -> Object:
     job, old = request["object"], request.get("oldObject")
     response = {"uid": request["uid"], "allowed": True}
     if request["kind"]["kind"] == POD.kind and borrowers.selects_tier(job):
-        return response | _patch(job, borrowers.as_borrower(job))
+        return response | _patch(job, borrowers.as_created(kinds, job))
     for resource, changed in pod_rules.CHANGES.items():
         if (resource.group, resource.kind) == (request["kind"]["group"], request["kind"]["kind"]):
             return response | _patch(job, changed(job))
