@@ -22,6 +22,8 @@ from multikueue.model.paths import find, find_all, put
 from multikueue.model.resources import Resource
 
 ONLY_ROLE = "main"
+KEPT = "multikueue.dev/group-result"
+"""The hub's finalizer, on a pod that ended before the rest of its group."""
 
 _ROLE_LETTERS = 20  # too many to find a large pod that passes for a small one
 _PODS = ("spec", "pods")
@@ -74,7 +76,16 @@ def has_ended(pod: Object) -> bool:
 
 
 def is_going(pod: Object) -> bool:
-    return "deletionTimestamp" in pod["metadata"]
+    """One that is kept still counts: no finalizer can be added once a deletion has begun."""
+    return "deletionTimestamp" in pod["metadata"] and not is_kept(pod)
+
+
+def is_kept(pod: Object) -> bool:
+    return KEPT in pod["metadata"].get("finalizers", ())
+
+
+def needs_keeping(pod: Object) -> bool:
+    return has_ended(pod) and not (is_kept(pod) or is_going(pod))
 
 
 def size_of(pod: Object) -> int:
