@@ -62,6 +62,7 @@ async def mirror(
         inform = partial(Informer, client, resource, namespace=namespace)
         if resource is POD:
             gatherer = Gatherer(partial(seen, POD_GROUP.resource))
+            tasks.create_task(gatherer.show_held_back())
             return inform(gatherer.pod_changed, query=ours, reached=gatherer.reached)
         return inform(partial(seen, resource), query=ours if resource in kinds else None)
 

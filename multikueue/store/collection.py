@@ -20,6 +20,7 @@ _HISTORY_CHANGES = 20_000
 _HISTORY_BYTES = 32 * 2**20
 _HISTORY_SECONDS = 300  # as kube-apiserver
 _MARK_SECONDS = 30
+_MOST_SHARED_LABELS = 64
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -41,7 +42,9 @@ def compact_entry(
     key: Key, version: int, labels: dict[str, str], body: bytes, record: bytes
 ) -> Entry:
     """The jobs of a sweep share their namespace's name and their labels, so change neither."""
-    return Entry((sys.intern(key[0]), key[1]), version, _shared(*labels.items()), body, record)
+    if len(labels) <= _MOST_SHARED_LABELS:  # the cache outlives the objects
+        labels = _shared(*labels.items())
+    return Entry((sys.intern(key[0]), key[1]), version, labels, body, record)
 
 
 @lru_cache(maxsize=1024)
