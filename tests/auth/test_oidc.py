@@ -125,6 +125,14 @@ async def test_an_email_address_is_a_name_unless_it_is_unverified(own_issuer):
         assert "not verified" in await who(own_issuer.token(email="a", email_verified=False))
 
 
+async def test_an_rsa_key_that_names_no_algorithm_serves_for_each(own_issuer):
+    [(name, (_, key))] = own_issuer.keys.items()
+    async with trusting(own_issuer) as who:
+        for algorithm in ("RS256", "RS512", "PS256"):
+            token = jwt.encode(own_issuer.claims(), key, algorithm, {"kid": name})
+            assert await who(token) == "oidc:someone"
+
+
 async def test_keys_rotate_and_outlast_an_outage(own_issuer, monkeypatch):
     issuer, old = own_issuer, own_issuer.token()
     async with trusting(issuer) as who:

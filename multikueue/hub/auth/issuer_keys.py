@@ -86,7 +86,8 @@ class IssuerKeys:
                 raise ValueError(f"it calls itself {found.issuer}; write that in oidc.issuer")
             listed = msgspec.json.decode(await self._get(http, found.jwks_uri), type=_KeySet).keys
         for_signing = [key for key in listed if key.get("use", "sig") == "sig"]
-        usable = [key for key in for_signing if key.get("alg") in (None, *ALGORITHMS)]
+        named = (each for key in for_signing for each in _for_each_algorithm(key))
+        usable = [key for key in named if key.get("alg") in (None, *ALGORITHMS)]
         return [key for key in jwt.PyJWKSet(usable).keys if key.algorithm_name in ALGORITHMS]
 
     async def _get(self, http: aiohttp.ClientSession, url: str) -> bytes:
@@ -96,3 +97,10 @@ class IssuerKeys:
             if answer.status != 200:
                 raise ValueError(f"{url} answers {answer.status}")
             return await answer.read()
+
+
+def _for_each_algorithm(key: dict[str, Any]) -> list[dict[str, Any]]:
+    """A key need not name its algorithm, and PyJWT would take such an RSA key for RS256 alone."""
+    if key.get("kty") != "RSA" or key.get("alg"):
+        return [key]
+    return [key | {"alg": each} for each in ALGORITHMS if each.startswith(("RS", "PS"))]
