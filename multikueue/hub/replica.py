@@ -11,7 +11,7 @@ from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.credentials import Credentials
 from multikueue.hub.dashboard.files import HOME
 from multikueue.hub.leader import KEPT, Leader
-from multikueue.hub.restoring import pause_if_from_snapshot
+from multikueue.hub.restoring import pause_if_gone_back
 from multikueue.hub.settings import HubSettings
 from multikueue.model.errors import Problem
 from multikueue.model.kinds_table import kinds_with
@@ -96,7 +96,7 @@ class Replica:
                 self._is_warm = True
                 claim = await self.election.campaign(peer_url)
                 tasks.create_task(self.election.keep_leading(claim))
-                await pause_if_from_snapshot(self._etcd, claim)
+                await pause_if_gone_back(self._etcd, claim, follower.head)
                 await follower.catch_up(claim)
                 following.cancel()
                 keeping_up.cancel()

@@ -1,4 +1,4 @@
-"""A store that has gone back in time, by a backup or by a snapshot of etcd.
+"""A store that has gone back in time, by a backup, or by a snapshot of etcd or its disk.
 
 It cannot know which jobs ran since, nor which tokens were revoked. So the hub is paused, and
 every token ends.
@@ -45,19 +45,23 @@ async def restore_file(
     return ended
 
 
-async def pause_if_from_snapshot(etcd: Etcd, claim: Claim) -> None:
-    """Before a term's first action. Raises `Outdated` once it has changed the store."""
-    if not await is_from_snapshot(etcd):
-        return
-    log.warning(
-        "etcd was restored from a snapshot, so the hub pauses and every token ends;"
-        " with the new admin.kubeconfig, read `multikueue cluster differences`"
-    )
-    head, _ = await read_head(etcd)
+async def pause_if_gone_back(etcd: Etcd, claim: Claim, known: stored.Head) -> None:
+    """Before a term's first action. Raises `Outdated` once it has changed the store.
+
+    A disk that was rolled back shows only to a replica that has `known` a later head.
+    """
+    (head, _), is_snapshot = await read_head(etcd), await is_from_snapshot(etcd)
     if head is None:
         raise Outdated
+    if not (is_snapshot or (head.hub_id == known.hub_id and head.sequence < known.sequence)):
+        return
+    log.warning(
+        "etcd is back at an earlier state, so the hub pauses and every token ends;"
+        " with the new admin.kubeconfig, read `multikueue cluster differences`"
+    )
     later, changes = restart_versions(head, FLEET_REPORTS, _paused_fleet())
-    changes[stored.LINEAGE_KEY] = await fresh_mark(etcd)
+    if is_snapshot:
+        changes[stored.LINEAGE_KEY] = await fresh_mark(etcd)
     if credentials := (await etcd.get(stored.CREDENTIALS_KEY))[0]:
         changes[stored.CREDENTIALS_KEY] = with_new_token(credentials)
     old, new = map(msgspec.json.encode, (head, later))

@@ -62,8 +62,10 @@ async def test_a_busy_etcd_is_never_taken_for_a_restored_one(store):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("hub_restarts", [True, False])
-async def test_a_snapshot_of_etcd_pauses_the_hub_once_and_ends_its_tokens(tmp_path, hub_restarts):
+@pytest.mark.parametrize(
+    ("of_disk", "hub_restarts"), [(False, True), (False, False), (True, False)]
+)
+async def test_a_snapshot_pauses_the_hub_once_and_ends_its_tokens(tmp_path, of_disk, hub_restarts):
     async with (
         etcd_cluster(tmp_path / "etcd", "--election-timeout=500", size=1) as cluster,
         launchers.hub(tmp_path / "hub", flags=etcd_flags(at := cluster.endpoint)) as hub,
@@ -76,7 +78,12 @@ async def test_a_snapshot_of_etcd_pauses_the_hub_once_and_ends_its_tokens(tmp_pa
                 CONFIG_MAP.path("default"), {"metadata": {"name": f"c{number}"}}
             )
         tls = f"--cacert={at.ca}", f"--cert={at.cert}", f"--key={at.key}"
-        await etcdctl(f"--endpoints={at.urls[0]}", *tls, "snapshot", "save", snapshot)
+        if of_disk:
+            member.freeze()
+            shutil.copytree(data, snapshot)
+            member.thaw()
+        else:
+            await etcdctl(f"--endpoints={at.urls[0]}", *tls, "snapshot", "save", snapshot)
         await hub.client.delete(TOKEN.path(name="leaked"))
 
         await (hub.process.kill() if hub_restarts else asyncio.sleep(0))
@@ -84,7 +91,10 @@ async def test_a_snapshot_of_etcd_pauses_the_hub_once_and_ends_its_tokens(tmp_pa
         shutil.rmtree(data)
         same = ("--name=", "--initial-cluster=", "--initial-advertise-peer-urls=")
         identity = [word for word in map(str, member.argv) if word.startswith(same)]
-        await etcdctl("snapshot", "restore", snapshot, f"--data-dir={data}", *identity)
+        if of_disk:
+            snapshot.rename(data)
+        else:
+            await etcdctl("snapshot", "restore", snapshot, f"--data-dir={data}", *identity)
         await member.start()
         await (hub.process.start() if hub_restarts else asyncio.sleep(0))
 
@@ -104,7 +114,7 @@ async def test_a_snapshot_of_etcd_pauses_the_hub_once_and_ends_its_tokens(tmp_pa
         await member.start()
         await hub.process.start()
         assert (await hub.client.get(FLEET))["spec"] == {"restored": False}
-        assert hub.process.log.read_text().count("restored from a snapshot") == 1
+        assert hub.process.log.read_text().count("back at an earlier state") == 1
 
 
 async def etcdctl(*words):
