@@ -121,6 +121,16 @@ class Start(AboutCopy):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class KeepEnded(AboutCopy):
+    """Put a finalizer on the pods of a group that have ended."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ReleaseEnded(AboutCopy):
+    """Take it off again."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Deactivate(AboutCopy):
     """Kueue undoes a plain suspend, so a running copy is stopped through its Workload."""
 

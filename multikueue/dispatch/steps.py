@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from multikueue.dispatch import ended_pods
 from multikueue.dispatch.actions import Deactivate, Delete, Inspect, Reply, Request, Start
 from multikueue.dispatch.copies import is_held
 from multikueue.dispatch.jobs import Job, Run
@@ -126,7 +127,7 @@ def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Reque
         return Inspect(*about, pod_selector(job.kind, job.uid, attempt))
     if attempt.state is not State.STOPPING:
         if not is_held(copy, job.uid):
-            return None
+            return ended_pods.keeping(job, mirror.name, copy)
         queue, ticket = attempt.worker_queue, attempt.ticket[1] if attempt.ticket else None
         return Start(*about, queue, ticket, gating.release(copy, queue) if gating else None)
     # Controllers that stand between a job and its pods may lag, and make one more.

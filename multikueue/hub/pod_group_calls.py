@@ -1,28 +1,33 @@
-"""A PodGroup's copy is several pods. These are the calls about one, and the watch of them.
+"""A PodGroup's copy is several pods. These are the calls about one.
 
 The pods of one `Prepare` share a random group name, which serves as the copy's UID. The first is
 held in a queue that does not exist, and no group is admitted until all of its pods name one queue.
 So one patch of that pod starts them all, and those of a `Prepare` that is late never start.
 """
 
-import asyncio
 import uuid
-from collections.abc import Iterable
 
 from multikueue.dispatch import actions
-from multikueue.dispatch.copies import is_held, start_patch
+from multikueue.dispatch.copies import start_patch
+from multikueue.hub.pod_group_copies import copy_of, is_held_pod
 from multikueue.kube.client import KubeClient, Query
-from multikueue.kube.informer import Handler
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.frameworks.gates import gated, queue_labels
-from multikueue.model.frameworks.pod_gathering import Gathering
-from multikueue.model.frameworks.pod_group import POD_GROUP, has_ended, is_going
-from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of, merge_patch
+from multikueue.model.frameworks.pod_group import (
+    KEPT,
+    POD_GROUP,
+    has_ended,
+    is_going,
+    is_kept,
+    needs_keeping,
+)
+from multikueue.model.objects import Object, annotations_of, key_of, labels_of, merge_patch
 from multikueue.model.resources import POD
 
-_MOST_PODS_SHOWN_AT_ONCE = 16
-_PAUSE_SECONDS_FOR_A_POD = 0.004
+_STRATEGIC = {"Content-Type": "application/strategic-merge-patch+json"}
+_KEEP = {"finalizers": [KEPT]}
+_RELEASE = {"$deleteFromPrimitiveList/finalizers": [KEPT]}
 
 
 async def create(client: KubeClient, group: Object, queue: str, query: Query) -> Object:
@@ -30,22 +35,36 @@ async def create(client: KubeClient, group: Object, queue: str, query: Query) ->
     for member in group["spec"]["pods"]:
         pod = _pod(group, member, uid, queue if made else labels_of(group)[labels.QUEUE_NAME])
         made.append(await client.create(POD.path(namespace), pod, query))
-    return _copy(_gathering(made), made[-1]["metadata"]["resourceVersion"])
+    return copy_of(made, made[-1]["metadata"]["resourceVersion"])
 
 
 async def find(client: KubeClient, request: actions.AboutCopy) -> Object | None:
     query = {"labelSelector": f"{labels.POD_GROUP}={request.uid}"}
     pages = [page async for page in client.pages(POD.path(request.key[0]), query)]
     pods = [pod for page in pages for pod in page["items"] or ()]
-    return _copy(_gathering(pods), pages[0]["metadata"]["resourceVersion"]) if pods else None
+    return copy_of(pods, pages[0]["metadata"]["resourceVersion"]) if pods else None
 
 
 async def start(client: KubeClient, request: actions.Start) -> Object | None:
     copy = await find(client, request)
-    for pod in filter(_is_held, copy["members"] if copy else ()):
+    for pod in filter(is_held_pod, copy["members"] if copy else ()):
         patch = start_patch(pod["metadata"]["uid"], request.queue, None)
         await client.patch(POD.path(*key_of(pod)), patch)
     return await _found(client, request)
+
+
+async def keep_ended(client: KubeClient, request: actions.KeepEnded) -> Object:
+    if not POD_GROUP.result(copy := await _found(client, request)):
+        for pod in filter(needs_keeping, copy["members"]):
+            if not is_kept(await _edit_finalizers(client, pod, _KEEP)):
+                raise ApiError(403, "Forbidden", "a policy there removes the hub's finalizer")
+    return await _found(client, request)
+
+
+async def release_ended(client: KubeClient, request: actions.ReleaseEnded) -> None:
+    copy = await find(client, request)
+    for pod in filter(is_kept, copy["members"] if copy else ()):
+        await _edit_finalizers(client, pod, _RELEASE)
 
 
 async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
@@ -59,6 +78,8 @@ async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
     for pod in sorted((each for each in copy["members"] if not is_going(each)), key=has_ended):
         version = pod["metadata"]["resourceVersion"] if must_be_unchanged else None
         try:
+            if is_kept(pod):
+                await _edit_finalizers(client, pod, _RELEASE)
             await client.delete(POD.path(*key_of(pod)), uid=pod["metadata"]["uid"], version=version)
         except ApiError as error:
             if must_be_unchanged or error.code not in (404, 409):
@@ -67,69 +88,15 @@ async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
     return None
 
 
-class Gatherer:
-    """Turns a watch of pods into one of copies.
-
-    A copy has the version of the whole watch, which compares with that of a list in `find`.
-    The hub stores each copy's status whole, so a large group's lesser changes are shown together.
-    """
-
-    def __init__(self, seen: Handler) -> None:
-        self._seen = seen
-        self._places: dict[Key, tuple[Key, str]] = {}
-        self._groups: dict[Key, dict[str, Gathering]] = {}
-        self._shown: dict[Key, Object] = {}
-        self._held_back: dict[Key, Object] = {}
-        self._has_held_back = asyncio.Event()
-        self._changed: dict[Key, None] = {}
-
-    def pod_changed(self, key: Key, pod: Object | None) -> None:
-        """It shows nothing yet: midway through a list, a whole group would seem to lack pods."""
-        if place := self._places.pop(key, None):
-            self._changed[place[0]] = None
-            self._groups[place[0]][place[1]].remove(key)
-        if pod and (marks := labels_of(pod)).keys() >= {labels.JOB_NAME, labels.POD_GROUP}:
-            job, uid = self._places[key] = (key[0], marks[labels.JOB_NAME]), marks[labels.POD_GROUP]
-            self._changed[job] = None
-            self._groups.setdefault(job, {}).setdefault(uid, _gathering()).add(pod)
-
-    def reached(self, version: str) -> None:
-        changed, self._changed = self._changed, {}
-        for job in changed:
-            self._show(job, version)
-
-    async def show_held_back(self) -> None:
-        """For as long as the watch lasts."""
-        while True:
-            await self._has_held_back.wait()
-            sizes = (len(each["members"]) for each in self._held_back.values())
-            await asyncio.sleep(max(sizes, default=0) * _PAUSE_SECONDS_FOR_A_POD)
-            self._has_held_back.clear()
-            while self._held_back:
-                self._seen(*self._held_back.popitem())
-
-    def _show(self, job: Key, version: str) -> None:
-        """One copy at a time, as of any other kind."""
-        groups = {uid: pods for uid, pods in self._groups.pop(job).items() if pods}
-        uid = min(groups, key=lambda each: groups[each].all_are("going"), default=None)
-        self._held_back.pop(job, None)
-        if (old := self._shown.pop(job, None)) and old["metadata"]["uid"] != uid:
-            self._seen(job, None)
-        if uid is None:
-            return
-        self._groups[job] = groups
-        copy = self._shown[job] = _copy(groups[uid], version)
-        if old and len(groups[uid]) > _MOST_PODS_SHOWN_AT_ONCE and _gist(old) == _gist(copy):
-            self._held_back[job] = copy
-            self._has_held_back.set()
-        else:
-            self._seen(job, copy)
-
-
 async def _found(client: KubeClient, request: actions.AboutCopy) -> Object:
     if (copy := await find(client, request)) is None:
         raise ApiError(404, "NotFound", "its pods are gone")
     return copy
+
+
+async def _edit_finalizers(client: KubeClient, pod: Object, change: Object) -> Object:
+    patch = {"metadata": {"uid": pod["metadata"]["uid"], **change}}
+    return await client.request("PATCH", POD.path(*key_of(pod)), patch, headers=_STRATEGIC)
 
 
 def _pod(group: Object, member: Object, uid: str, queue: str) -> Object:
@@ -157,35 +124,3 @@ def _shared(marks: dict[str, str]) -> dict[str, str]:
     return {
         k: v for k, v in marks.items() if k.startswith(labels.PREFIXES) and not k.startswith(own)
     }
-
-
-def _is_held(pod: Object) -> bool:
-    return is_held(pod, labels_of(pod).get(labels.ORIGIN_UID, ""))
-
-
-def _gathering(pods: Iterable[Object] = ()) -> Gathering:
-    return Gathering(lambda pod: (not _is_held(pod), key_of(pod)), pods, replaces_failed=False)
-
-
-def _gist(copy: Object) -> tuple[object, ...]:
-    """All that the dispatcher acts on. The rest is counts, and each pod's own status."""
-    status, metadata = copy["status"], copy["metadata"] | {"resourceVersion": None}
-    some = bool(status["missing"]), bool(status["active"]), POD_GROUP.pods_ready(copy)
-    return metadata, status["phase"], some
-
-
-def _copy(pods: Gathering, version: str) -> Object:
-    first, marks = pods.first["metadata"], labels_of(pods.first)
-    metadata = {
-        "namespace": first["namespace"],
-        "name": marks[labels.JOB_NAME],
-        "uid": marks[labels.POD_GROUP],
-        "resourceVersion": version,
-        "generation": 1 if pods.all_are("gated") else 2,
-        "creationTimestamp": first["creationTimestamp"],
-        "labels": marks,
-        "annotations": annotations_of(pods.first),
-    }
-    if pods.all_are("going"):
-        metadata["deletionTimestamp"] = first["deletionTimestamp"]
-    return pods.group(metadata)

@@ -75,6 +75,11 @@ async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Re
             return Reply(await pod_group_calls.start(client, request))
         case actions.Delete() if request.kind is POD_GROUP:
             return Reply(await pod_group_calls.delete(client, request))
+        case actions.KeepEnded():
+            return Reply(await pod_group_calls.keep_ended(client, request))
+        case actions.ReleaseEnded():
+            await pod_group_calls.release_ended(client, request)
+            return Reply()
         case actions.Start(queue=queue, ticket=ticket, release=release):
             patch = copies.start_patch(uid, queue, ticket) | (release or {})
             return Reply(await client.patch(path, patch))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from multikueue.dispatch.mirror import MIRRORED
-from multikueue.hub.pod_group_calls import Gatherer
+from multikueue.hub.pod_group_copies import Gatherer
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.kube.optional import follow_when_served

@@ -5,7 +5,7 @@ import pytest
 from multikueue.dispatch.actions import Delete
 from multikueue.dispatch.copies import original_of
 from multikueue.dispatch.jobs import read_ask
-from multikueue.hub.pod_group_calls import Gatherer
+from multikueue.hub.pod_group_copies import Gatherer
 from multikueue.model import labels
 from multikueue.model.frameworks.gates import gated
 from multikueue.model.frameworks.pod_group import POD_GROUP, role_of

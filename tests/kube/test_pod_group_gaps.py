@@ -4,7 +4,8 @@ import pytest
 
 from multikueue.dispatch.actions import Inspect
 from multikueue.dispatch.jobs import Run
-from multikueue.hub.pod_group_calls import Gatherer, find
+from multikueue.hub.pod_group_calls import find
+from multikueue.hub.pod_group_copies import Gatherer
 from multikueue.kube.informer import Informer
 from multikueue.model import labels
 from multikueue.model.frameworks.pod_group import POD_GROUP

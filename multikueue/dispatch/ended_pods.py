@@ -1,0 +1,24 @@
+"""Keeps the pods of a pod group that have ended, until the hub has stored the group's result.
+
+Kubernetes collects an ended pod once its node is scaled down, or once there are too many. The
+group would then lack a pod, and run again.
+"""
+
+from multikueue.dispatch.actions import KeepEnded, ReleaseEnded, Request
+from multikueue.dispatch.jobs import Job
+from multikueue.model.frameworks.pod_group import POD_GROUP, needs_keeping
+from multikueue.model.objects import Object
+
+
+def keeping(job: Job, cluster: str, copy: Object) -> Request | None:
+    """For a copy with no result."""
+    if job.kind is POD_GROUP and any(map(needs_keeping, copy["members"])):
+        return KeepEnded(cluster, job.key, job.kind, copy["metadata"]["uid"])
+    return None
+
+
+def release(job: Job, cluster: str, copy: Object) -> Request | None:
+    """For one whose result is saved. If this fails, deleting the copy releases them too."""
+    if job.kind is POD_GROUP and copy["spec"]["size"] > 1:
+        return ReleaseEnded(cluster, job.key, job.kind, copy["metadata"]["uid"])
+    return None

@@ -1,0 +1,45 @@
+"""Kubernetes may collect a pod that has ended while the rest of its group runs on."""
+
+import pytest
+
+from multikueue.model.frameworks.pod_group import POD_GROUP, group_of, is_kept
+from multikueue.model.objects import key_of, merge_patch
+from multikueue.model.resources import POD
+from tests.kinds.jobs import WORKER, Queued, end, manifests, new_team, running_pods, until_empty
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.long
+
+_BRIEF = {"name": "main", "image": "trainer", "command": ["sleep", "0.1"]}
+
+
+async def with_one_pod_collected(rig):
+    team, worker = await new_team(rig), rig.clients[WORKER]
+    first, *rest = manifests("PodGroup")
+    brief = merge_patch(first, {"spec": {"containers": [_BRIEF]}})
+    early, *_ = [await rig.hub.client.create(POD.path(team.name), pod) for pod in (brief, *rest)]
+    group = await rig.hub.client.get(POD_GROUP.resource.path(team.name, group_of(early)))
+
+    async def kept():
+        return is_kept(await worker.get(POD.path(*key_of(early))))
+
+    await until(kept)
+    await worker.delete(POD.path(*key_of(early)))
+    return team, Queued(rig, group), early, await running_pods(worker, team.name, 2)
+
+
+async def test_the_group_completes_in_its_first_attempt_and_then_lets_the_pod_go(rig):
+    worker, (_, job, early, others) = rig.clients[WORKER], await with_one_pod_collected(rig)
+    await end(worker, others)
+    await job.until_attempts((WORKER, "Succeeded"))
+
+    async def is_gone():
+        return await worker.find(POD.path(*key_of(early))) is None
+
+    await until(is_gone)
+
+
+async def test_a_group_that_is_deleted_leaves_no_kept_pod(rig):
+    team, job, *_ = await with_one_pod_collected(rig)
+    await job.delete()
+    await until_empty(rig.clients[WORKER], team.name)
