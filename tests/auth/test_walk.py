@@ -9,12 +9,13 @@ import pytest
 
 from multikueue.hub.api.paths import PATHS
 from multikueue.hub.api.reviews import CAN_I
-from multikueue.hub.api.routes import ROUTES
+from multikueue.hub.api.routes import routes_for
 from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import key_of
 from tests.api.http import MERGE
 from tests.auth.scene import OURS, SECRET_VALUE, THEIRS, WORKER
 
+ROUTES = routes_for(KINDS)
 READS = ("get", "list", "watch")
 METHODS = {"create": "POST", "update": "PUT", "patch": "PATCH"}
 METHODS |= dict.fromkeys(READS, "GET") | dict.fromkeys(("delete", "deletecollection"), "DELETE")

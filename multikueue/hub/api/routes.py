@@ -25,7 +25,7 @@ from multikueue.hub.api.views import Events, Summaries, View, Workloads
 from multikueue.hub.auth.access import Access
 from multikueue.hub.leader import KEPT
 from multikueue.model import resources
-from multikueue.model.kinds_table import KINDS, Kinds
+from multikueue.model.kinds_table import Kinds
 from multikueue.model.resources import Resource
 from multikueue.model.tokens import TOKEN
 
@@ -147,7 +147,3 @@ def routes_for(kinds: Kinds) -> Routes:
     ):
         routes[route.view.resource.api_version, route.view.resource.plural] = route
     return routes
-
-
-ROUTES = routes_for(KINDS)
-"""Of a hub that declares no kind of its own."""
