@@ -1,6 +1,6 @@
 # The hub's --config file. The kubeconfigs are not read.
 makeWayFor: 16
-reserveAfter: 8h
+makeWayAfter: 24h
 # Smallest first, so that small jobs leave the large clusters to large ones.
 workers:
   west: west.kubeconfig

@@ -1,5 +1,4 @@
-# For --change: the example's settings without makeWayFor, so large jobs rely on reservations.
-reserveAfter: 1h
+# For --change: the example's settings without makeWayFor, so scheduling is by the defaults.
 # Smallest first, so that small jobs leave the large clusters to large ones.
 workers:
   west: west.kubeconfig
