@@ -12,7 +12,7 @@ from multikueue.model.objects import Key
 from multikueue.model.pods import PodSet
 
 
-class Shape(msgspec.Struct, frozen=True, cache_hash=True):
+class Shape(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """All that admission reads of a workload. Those of one shape share one verdict."""
 
     local_queue: Key

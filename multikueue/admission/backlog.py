@@ -90,7 +90,7 @@ class Backlog:
         self._resize(lane, -1)
         if shelf is None and (was_first or was_sticky):
             self.parking.rouse(lane)
-        elif shelf and not shelf.groups:
+        elif shelf and not shelf.firsts:
             self.parking.forget(shelf)
         if not group.size:
             self._newly_barred.pop(group, None)
@@ -105,7 +105,7 @@ class Backlog:
         group = self._group_of(self._waiting[key])
         shelf = group.shelf if isinstance(group.lane.route, Queue) else None
         held_up = group.lane.line.held_up
-        is_resting = held_up and group.first in held_up.groups
+        is_resting = held_up and group.first in held_up.firsts
         if not (is_resting or (shelf and (shelf.is_crowded or shelf in self.parking.waitlist))):
             return group.verdict
         # It is not tried after each change, so its last verdict may be out of date.
@@ -119,7 +119,7 @@ class Backlog:
         """False for one that is parked behind many of nearly its shape."""
         waiting = self._waiting.get(key)
         shelf = self._group_of(waiting).shelf if waiting else None
-        return not (shelf and shelf.is_crowded) or shelf.groups.peekitem(0)[0] is waiting
+        return not (shelf and shelf.is_crowded) or shelf.firsts[0] is waiting
 
     def place(self, key: WorkloadId) -> int | None:
         """Its place in its ClusterQueue's line, from 1. None if it is in no line."""

@@ -86,13 +86,13 @@ class Group:
 class Shelf:
     """A crowded one is woken a group at a time: when its scout has had a turn, the next follows."""
 
-    __slots__ = ("groups", "hopeless", "key", "lane", "scout", "sizes")
+    __slots__ = ("firsts", "hopeless", "key", "lane", "scout", "sizes")
 
     def __init__(self, key: Hashable, lane: Lane, *, hopeless: bool):
         self.key = key
         self.lane = lane
         self.hopeless = hopeless
-        self.groups: SortedDict[Waiting, Group] = SortedDict()
+        self.firsts: SortedList[Waiting] = SortedList()  # of its groups
         self.scout: Group | None = None
         self.sizes: list[SortedList[int]] = []  # of its groups, once it is crowded
 
@@ -164,10 +164,10 @@ class Lane:
 
     def wake(self, shelf: Shelf) -> None:
         if not shelf.is_crowded:
-            for group in list(shelf.groups.values()):
-                self.offer(group)
-        elif shelf.groups and not (shelf.scout and shelf.scout.first < shelf.groups.peekitem(0)[0]):
-            self._send_scout(shelf, shelf.groups.peekitem(0)[1])
+            for first in list(shelf.firsts):
+                self.offer(self.groups[first.shape])
+        elif shelf.firsts and not (shelf.scout and shelf.scout.first < shelf.firsts[0]):
+            self._send_scout(shelf, self.groups[shelf.firsts[0].shape])
 
     def recall_scout(self, shelf: Shelf) -> None:
         """With no one to follow it."""
@@ -189,19 +189,20 @@ class Lane:
         self.line.changed[self] = None
 
     def _shelve(self, group: Group, shelf: Shelf, *, in_crowd: bool = False) -> None:
-        self.shelves[shelf.key], shelf.groups[group.first], group.shelf = shelf, group, shelf
+        self.shelves[shelf.key] = group.shelf = shelf
+        shelf.firsts.add(group.first)
         self.parked += group.size
         if shelf.is_crowded:
             group.verdict = None  # it would go out of date, as the group is not tried again
             for others, size in self._sizes(group, shelf):
                 others.add(size)
-        elif in_crowd or len(shelf.groups) > FEW_SHAPES:
-            rows = (self._families.sizes(first.shape) for first in shelf.groups)
+        elif in_crowd or len(shelf.firsts) > FEW_SHAPES:
+            rows = (self._families.sizes(first.shape) for first in shelf.firsts)
             shelf.sizes = [SortedList(column) for column in zip(*rows, strict=True)]
 
     def _take_out(self, group: Group) -> None:
         if shelf := group.shelf:
-            del shelf.groups[group.first]
+            shelf.firsts.remove(group.first)
             group.shelf = None
             self.parked -= group.size
             for others, size in self._sizes(group, shelf) if shelf.is_crowded else ():
@@ -210,9 +211,9 @@ class Lane:
             del self.contending[group.first]
             self.line.changed[self] = None
             if shelf := group.scouts_for:
-                following = next(shelf.groups.irange(group.first), None)
-                self._send_scout(shelf, shelf.groups[following] if following else None)
-        if shelf and not (shelf.groups or shelf.scout):
+                following = next(shelf.firsts.irange(group.first), None)
+                self._send_scout(shelf, self.groups[following.shape] if following else None)
+        if shelf and not (shelf.firsts or shelf.scout):
             self.shelves.pop(shelf.key, None)
 
     def _send_scout(self, shelf: Shelf, group: Group | None) -> None:

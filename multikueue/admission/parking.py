@@ -38,7 +38,7 @@ class Parking:
         self._resume(line)
         self._awake.get(head.lane.route.root, {}).pop(line, None)
         line.held_up = Shelf(None, head.lane, hopeless=False)
-        line.held_up.groups[head.first] = head
+        line.held_up.firsts.add(head.first)
         self.waitlist.add(line.held_up, lacks)
 
     def enter(self, group: Group) -> None:
@@ -116,7 +116,7 @@ class Parking:
     def charged(self, queue: Queue, line: Line, priority: int) -> None:
         """A new holder is one more victim for those that outrank it, who then lack less."""
         for shelf in _shelves_of(line):
-            first = shelf.groups.peekitem(0)[0] if shelf.groups else None
+            first = shelf.firsts[0] if shelf.firsts else None
             if (
                 first
                 and shelf in self.waitlist
@@ -130,7 +130,7 @@ class Parking:
         def call(shelf: Shelf) -> bool | None:
             line, turn = shelf.lane.line, _turn_of(shelf)
             for each in _shelves_of(line):
-                is_ahead = each.groups and _turn_of(each) < turn
+                is_ahead = each.firsts and _turn_of(each) < turn
                 if each is shelf or (is_ahead and self.waitlist.is_met(each)):
                     self.wake(each)
             head = line.head()
@@ -198,4 +198,4 @@ def _shelves_of(line: Line) -> list[Shelf]:
 
 
 def _turn_of(shelf: Shelf) -> tuple[float, Waiting]:
-    return shelf.lane.score, shelf.groups.peekitem(0)[0]
+    return shelf.lane.score, shelf.firsts[0]

@@ -69,7 +69,7 @@ class Waitlist:
 
     def move_up(self, shelf: Shelf) -> bool:
         """After a release in its own queue. False if that may help it in other ways too."""
-        for entry in list(self._entries.get(shelf, {}).values()) if shelf.groups else ():
+        for entry in list(self._entries.get(shelf, {}).values()) if shelf.firsts else ():
             accounts = map(_queue_of(shelf).account, entry.lack.usage)
             if entry.lack.follows_queue or any(each.private for each in accounts):
                 return False
@@ -122,7 +122,7 @@ class Waitlist:
 
     def _next_of(self, rivals: Rivals, rooms: Sequence[Room]) -> Entry | None:
         while entry := rivals.first(rooms):
-            if not entry.shelf.groups:
+            if not entry.shelf.firsts:
                 self.drop(entry.shelf)
             elif self._standing(entry.shelf, entry.lack) > entry.standing:  # its queue had a turn
                 self._enter(entry.shelf, entry.lack)
@@ -131,7 +131,7 @@ class Waitlist:
         return entry
 
     def _standing(self, shelf: Shelf, lack: Lack, by: Prospect = prospect) -> tuple[object, ...]:
-        return by(self._graph, _queue_of(shelf), shelf.groups.peekitem(0)[0], lack.usage)
+        return by(self._graph, _queue_of(shelf), shelf.firsts[0], lack.usage)
 
     def _enter(self, shelf: Shelf, lack: Lack) -> None:
         """In place of any entry that it has for that supply, at its standing now."""

@@ -43,6 +43,7 @@ from multikueue.model.resources import Resource
 
 _TRIES_AT_A_TIME = 16
 _TIMERS_AT_A_TIME = 16
+_NO_STATUS: Object = {}  # one for all, since a status is replaced and never edited
 _PRIORITY_CLASSES = (resources.WORKLOAD_PRIORITY_CLASS, resources.PRIORITY_CLASS)
 
 
@@ -127,14 +128,19 @@ class Dispatcher:
             self._collector.review_all(mirror)
             self._deliveries.review_all(mirror)
 
-    def job_changed(self, kind: JobKind, obj: Object, record: JobRecord) -> None:
-        """It is new, loaded or edited. Only a user's part of the record may have changed."""
+    def job_changed(
+        self, kind: JobKind, obj: Object, record: JobRecord, key: Key | None = None
+    ) -> None:
+        """It is new, loaded or edited. Only a user's part of the record may have changed.
+
+        A caller that keeps the job's key anyway can give it, so that there is one copy.
+        """
         uid = obj["metadata"]["uid"]
         ask = read_ask(kind, obj, self.world.policy.colocation_profiles)
         job = self.world.jobs.get(uid)
         if job is None:
-            status = obj.get("status") or {}
-            job = self.world.jobs[uid] = Job(kind, key_of(obj), uid, ask, record, status)
+            status = obj.get("status") or _NO_STATUS
+            job = self.world.jobs[uid] = Job(kind, key or key_of(obj), uid, ask, record, status)
             if record.open:
                 self._waiting.reshape(job)
                 self._attempts.recover(job, record.open)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.dispatch.records import Attempt, JobRecord, Milestone
+from multikueue.dispatch.sharing import shared
 from multikueue.model import labels
 from multikueue.model.colocation import Profile, opted_in, tier_of
 from multikueue.model.durations import parse_duration
@@ -60,7 +60,7 @@ class Wishes(msgspec.Struct, frozen=True, cache_hash=True):
         return max(self.run_limit or 0, self.node_lifetime or 0)
 
 
-class Ask(msgspec.Struct, frozen=True, cache_hash=True):
+class Ask(msgspec.Struct, frozen=True, gc=False):
     """All that the dispatcher reads of a manifest. The jobs of a sweep share one."""
 
     local_queue: Key
@@ -209,7 +209,7 @@ def read_ask(kind: JobKind, job: Object, profiles: Iterable[Profile] = ()) -> As
         recycle_lead_time=_annotation(notes, labels.RECYCLE_LEAD_TIME, parse_duration),
         lack=kind.lack(job),
     )
-    return _shared(ask)
+    return shared(ask, _of_shared_parts)
 
 
 def queue_of(job: Object) -> str:
@@ -234,9 +234,24 @@ def wishes_of(shape: Shape) -> Wishes:
     return shape.extra
 
 
-@lru_cache(maxsize=4096)
-def _shared(ask: Ask) -> Ask:
-    return ask
+def _of_shared_parts(ask: Ask) -> Ask:
+    """Jobs that differ at all mostly differ in one figure."""
+    pod_sets = shared(ask.pod_sets, lambda them: tuple(map(_compact, them)))
+    return replace(
+        ask, local_queue=shared(ask.local_queue), pod_sets=pod_sets, wishes=shared(ask.wishes)
+    )
+
+
+def _compact(pod_set: PodSet) -> PodSet:
+    requests = tuple(shared((shared(name), amount)) for name, amount in pod_set.requests)
+    return replace(
+        pod_set,
+        name=shared(pod_set.name),
+        requests=shared(requests),
+        node_selector=shared(pod_set.node_selector),
+        affinity=shared(pod_set.affinity),
+        tolerations=shared(pod_set.tolerations),
+    )
 
 
 def _version(obj: Object) -> int:

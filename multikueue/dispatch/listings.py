@@ -31,11 +31,15 @@ class Listed(msgspec.Struct, frozen=True, gc=False):
     queue: str
     cluster: str
     text: str
-    """All that a search's words are looked for in."""
+    """Where a search's words are looked for, beside its name. The jobs of a sweep share it."""
 
     @property
     def namespace(self) -> str:
         return self.position[1][0]
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.position[1]).lower()
 
 
 def listed(kind: JobKind, key: Key, job: Object, record: JobRecord, version: int) -> Listed:
@@ -48,7 +52,7 @@ def listed(kind: JobKind, key: Key, job: Object, record: JobRecord, version: int
         state=state_of(kind.result(job), record, suspended=kind.is_suspended(job)),
         queue=queue,
         cluster=cluster,
-        text=" ".join(("/".join(key), own_kind, queue, cluster, *marks)).lower(),
+        text=sys.intern(" ".join((own_kind, queue, cluster, *marks)).lower()),
     )
 
 
@@ -60,7 +64,7 @@ class Filter(msgspec.Struct, frozen=True):
 
     def admits(self, job: Listed) -> bool:
         return (
-            all(map(job.text.__contains__, self.words))
+            all(word in job.text or word in job.name for word in self.words)
             and self.cluster in ("", job.cluster)
             and (self.local_queues is None or (job.namespace, job.queue) in self.local_queues)
         )

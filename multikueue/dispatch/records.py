@@ -124,7 +124,7 @@ class Attempt(_Stored, frozen=True, kw_only=True):
         return bool(copy["metadata"]["generation"] != self.held_generation)
 
 
-class JobRecord(_Stored, frozen=True, kw_only=True):
+class JobRecord(_Stored, frozen=True, kw_only=True, gc=False):
     received_at: float
     traceparent: str | None = None
     """Its submitter's, in the W3C's spelling."""

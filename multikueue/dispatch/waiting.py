@@ -14,6 +14,7 @@ from multikueue.dispatch.making_way import is_large
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reservations import Reservations
 from multikueue.dispatch.rounds import Test
+from multikueue.dispatch.sharing import shared
 from multikueue.dispatch.survey import Surveys
 from multikueue.dispatch.timers import backoff
 from multikueue.dispatch.world import World
@@ -34,6 +35,7 @@ class WaitingRoom:
         self._surveys = surveys
         self._reservations = reservations
         self._homes: set[str] = set()
+        self._on_timer = self._widen  # bound once, and not for each of a million jobs
 
     def follow_workers(self) -> list[Test]:
         """After a change to their settings. Returns how to tell the shapes that it outdates."""
@@ -77,7 +79,7 @@ class WaitingRoom:
     def leave(self, job: Job) -> None:
         self._backlog.remove(job)
         self._reservations.release(job)
-        self._world.timers.cancel((job, WaitingRoom))
+        self._world.timers.cancel(job.uid)
         job.refusals = None
 
     def avoid(
@@ -169,8 +171,8 @@ class WaitingRoom:
             wishes = _with_refusals(wishes, job.refusals, now)
             changes += (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
         if soonest := min((at for at in changes if at > now), default=None):
-            self._world.timers.set((job, WaitingRoom), soonest, self._widen, job)
-        return replace(wishes, waited=delays[passed - 1]) if passed else wishes
+            self._world.timers.set(job.uid, soonest, self._on_timer, job)
+        return shared(replace(wishes, waited=delays[passed - 1])) if passed else wishes
 
 
 def has_home(job: Job) -> bool:

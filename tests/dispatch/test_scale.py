@@ -134,8 +134,8 @@ def test_no_job_sleeps_through_a_chance_to_start(monkeypatch, seed):
         assert len(fleet.started) == started
 
     def offer_all(lane, shelf):
-        for group in list(shelf.groups.values()):
-            lane.offer(group)
+        for first in list(shelf.firsts):
+            lane.offer(lane.groups[first.shape])
 
     for _ in range(6):
         churn(fleet, dice, 12, sizes=(1, 2, 3, 5), memories=range(1024, 1030))

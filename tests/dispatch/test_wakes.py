@@ -113,7 +113,7 @@ def sleepers(fleet):
     dispatcher = fleet.dispatcher
     parking, placer = dispatcher.backlog.parking, dispatcher._placer
     for shelf in list(parking.waitlist._entries):
-        for waiting in shelf.groups:
+        for waiting in shelf.firsts:
             found: Nomination = placer.nominate(waiting.key, waiting.shape)
             if found.assignment.fits:
                 yield waiting.key.key
