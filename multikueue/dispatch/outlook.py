@@ -24,6 +24,7 @@ from multikueue.dispatch import flavors
 from multikueue.dispatch.copies import Pin
 from multikueue.dispatch.flavors import Hardware
 from multikueue.dispatch.jobs import wishes_of
+from multikueue.dispatch.loans import why_never_lent
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.accelerators import wants_accelerator
@@ -276,7 +277,7 @@ class Outlook:
         assert not isinstance(priority, Barred)
         self.priority, self.shape = priority, replace(self.shape, priority=priority.value)
         mismatches = (flavors.why_no_node(pod_set, graph) for pod_set in self.shape.pod_sets)
-        return tuple(map(Remark, filter(None, mismatches)))
+        return tuple(map(Remark, filter(None, mismatches))) or why_never_lent(graph, self.shape)
 
     def _why_too_small(self) -> tuple[Reason, ...]:
         """Also finds how long a job must have waited to get any flavor that could hold it."""
