@@ -201,7 +201,7 @@ class Leader:
         if kind := self.kinds.get(resource):
             try:
                 _check_type(resource, obj)
-                self._runtime.events().job_changed(kind, obj, record_of(entry))
+                self._runtime.events().job_changed(kind, obj, record_of(entry), entry.key)
             except FieldError as error:
                 job = f"the stored {resource.name} {'/'.join(entry.key)}"
                 advice = "declare its kind as it was, and delete its jobs before you change that"
