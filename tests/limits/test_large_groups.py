@@ -1,9 +1,11 @@
 """A large group's pods are stored as amendments, which no client may notice."""
 
+import asyncio
 import random
 
 import pytest
 
+from multikueue.hub import pod_group_copies
 from multikueue.hub.api.members import GROUPS
 from multikueue.model import labels
 from multikueue.model.frameworks.pod_gathering import Gathering
@@ -100,3 +102,26 @@ def test_pods_that_come_and_go_leave_a_group_as_if_it_were_gathered_afresh():
             gathering.add(present.setdefault(key_of(new), new))
         afresh = Gathering(key_of, present.values(), replaces_failed=True)
         assert gathering.group({}) == afresh.group({})
+
+
+async def test_a_large_groups_counts_are_shown_together_and_its_result_at_once(monkeypatch):
+    monkeypatch.setattr(pod_group_copies, "_PAUSE_SECONDS_FOR_A_POD", 0)
+    shown = asyncio.Queue()
+    gatherer = pod_group_copies.Gatherer(lambda _, copy: shown.put_nowait(copy["status"]))
+
+    def report(numbers, phase):
+        for number in numbers:
+            each = workers_pod(f"p{number}", phase)
+            each["metadata"]["annotations"][labels.POD_GROUP_SIZE] = "100"
+            gatherer.pod_changed(key_of(each), each)
+            gatherer.reached("1")
+        return [shown.get_nowait() for _ in range(shown.qsize())]
+
+    showing = asyncio.create_task(gatherer.show_held_back())
+    assert report(range(100), "Running")[-1]["missing"] == 0
+    assert report(range(50), "Succeeded") == []
+    assert (await shown.get())["active"] == 50
+    assert [each["phase"] for each in report(range(50, 100), "Succeeded")] == ["Succeeded"]
+    await asyncio.sleep(0.01)
+    assert shown.empty(), "an older status followed the result"
+    showing.cancel()

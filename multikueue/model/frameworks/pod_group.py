@@ -1,18 +1,16 @@
 """Plain pods. Those of one pod group, or one by itself, are a job of the made-up kind PodGroup.
 
-The hub stores such an object. On a worker there are only the pods, which `gathered` makes into one.
+The hub stores such an object. On a worker there are only the pods, which `Gathering` makes one.
 """
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
 
 import msgspec
 
 from multikueue.model import labels
-from multikueue.model.conditions import conditions_of, is_true
+from multikueue.model.conditions import is_true
 from multikueue.model.frameworks.description import Sign
-from multikueue.model.frameworks.gates import is_gated, without_gates
 from multikueue.model.frameworks.pod_sets import checked, template_at
 from multikueue.model.frameworks.statuses import Statuses, shows
 from multikueue.model.kinds import Edit, Gating, JobKind, PodTemplate
@@ -22,16 +20,14 @@ from multikueue.model.paths import find, find_all, put
 from multikueue.model.resources import Resource
 
 ONLY_ROLE = "main"
+EACH_STANDS_FOR = "eachStandsFor"
 KEPT = "multikueue.dev/group-result"
 """The hub's finalizer, on a pod that ended before the rest of its group."""
 
 _ROLE_LETTERS = 20  # too many to find a large pod that passes for a small one
 _PODS = ("spec", "pods")
-EACH_STANDS_FOR = "eachStandsFor"
 _INDEX_LABELS = ("kueue.x-k8s.io/pod-group-pod-index", "apps.kubernetes.io/pod-index")
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "runtimeClassName")
-_SHOWN = ("phase", "reason", "message", "startTime", "podIP")
-_OF_CONTAINERS = ("initContainerStatuses", "containerStatuses")
 _STATUSES = Statuses(
     succeeded=(Sign(field="status.phase", among=("Succeeded",)),),
     failure=(Sign(field="status.phase", among=("Failed",)),),
@@ -92,56 +88,6 @@ def size_of(pod: Object) -> int:
     """Of its group. One that gives no usable size can never be complete."""
     text = annotations_of(pod).get(labels.POD_GROUP_SIZE, "" if group_of(pod) else "1")
     return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else 0
-
-
-def gathered(metadata: Object, pods: Sequence[Object], *, replaces_failed: bool) -> Object:
-    """A worker's pods of one group, oldest first. `members` has them as they are."""
-    size = size_of(pods[-1])
-    kept = [pod for pod in pods if not is_going(pod)]
-    usable = [p for p in kept if not (replaces_failed and dig(p, "status", "phase") == "Failed")]
-    spec = {"size": size, "suspend": all(map(is_gated, pods))}
-    if annotations_of(pods[-1]).get(labels.FAST_ADMISSION) == "true":
-        usable, spec[EACH_STANDS_FOR] = usable[-1:], size
-    return POD_GROUP.resource.manifest("") | {
-        "metadata": metadata,
-        "spec": spec | {"pods": [_as_submitted(pod) for pod in usable[:size]]},
-        "status": _status(size, pods, kept),
-        "members": pods,
-    }
-
-
-def _as_submitted(pod: Object) -> Object:
-    metadata = {key: pod["metadata"].get(key, {}) for key in ("name", "labels", "annotations")}
-    spec = {key: value for key, value in without_gates(pod["spec"]).items() if key != "nodeName"}
-    return {"metadata": metadata, "spec": spec}
-
-
-def _status(size: int, pods: Sequence[Object], kept: Sequence[Object]) -> Object:
-    """A pod that is being deleted has no result, however it has ended."""
-    phases = Counter(dig(pod, "status", "phase") for pod in kept)
-    notes = [annotations_of(pod) for pod in pods]
-    is_final = not group_of(pods[0]) or any(n.get(labels.RETRIABLE) == "false" for n in notes)
-    has_end = size > 0 and not any(n.get(labels.SERVING) == "true" for n in notes)
-    status: Object = {"phase": "Pending" if all(map(is_gated, pods)) else "Running"}
-    if has_end and phases["Succeeded"] >= size:
-        status = {"phase": "Succeeded"}
-    elif has_end and is_final and len(kept) >= size and all(map(has_ended, kept)):
-        status = {"phase": "Failed", "message": f"{phases['Failed']} of its {size} pods failed"}
-    done = (pod for pod in kept if dig(pod, "status", "phase") == "Succeeded")
-    return status | {
-        "active": sum(not (is_gated(pod) or has_ended(pod)) for pod in pods),
-        "ready": sum(is_true(pod, "Ready") for pod in kept) + phases["Succeeded"],
-        "missing": max(size - len(kept), 0),
-        "succeeded": dict(Counter(map(role_of, done))) if has_end else {},
-        "pods": {pod["metadata"]["name"]: _shown(pod) for pod in pods},
-    }
-
-
-def _shown(pod: Object) -> Object:
-    status = pod.get("status") or {}
-    shown = {name: status[name] for name in (*_SHOWN, *_OF_CONTAINERS) if name in status}
-    conditions = [{"type": each["type"], "status": each["status"]} for each in conditions_of(pod)]
-    return shown | {"conditions": conditions, "nodeName": pod["spec"].get("nodeName")}
 
 
 def _pod_templates(group: Object) -> list[PodTemplate]:
