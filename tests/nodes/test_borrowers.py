@@ -1,14 +1,19 @@
 """The pods that run on lent capacity, and the jobs that cannot have it. No server is needed."""
 
+import base64
 import json
 
+import jsonpatch
 import pytest
 
 from multikueue.agent.core.generated import objects
 from multikueue.agent.core.topology.census import requests_of
+from multikueue.agent.webhook import rules
 from multikueue.agent.webhook.borrowers import as_borrower
 from multikueue.model import labels
 from multikueue.model.colocation import COHORT_NAME
+from multikueue.model.frameworks.gates import is_gated
+from multikueue.model.kinds_table import KINDS
 from multikueue.model.objects import merge_patch
 from multikueue.model.pods import read_pod_set
 from multikueue.model.resources import CLUSTER_QUEUE, LIMIT_RANGE
@@ -123,3 +128,20 @@ def test_a_tier_that_does_not_exist_is_named_and_takes_no_quota(tier):
     desk.submit("typo", pod={"nodeSelector": {labels.COLOCATION: tier}})
     assert desk.flavor_of("typo") is None
     assert desk.why("typo").endswith(f"tier {tier}, and the tiers are batch and mid")
+
+
+@pytest.mark.parametrize(
+    ("owner", "waits"), [(None, True), ("apps/v1 ReplicaSet", True), ("batch/v1 Job", False)]
+)
+def test_one_answer_both_lends_to_a_queued_pod_and_gates_it(owner, waits):
+    """With colocation off, only the hook that gates is asked."""
+    metadata = {"labels": {labels.QUEUE_NAME: "main"}}
+    if owner:
+        version, kind = owner.split()
+        metadata["ownerReferences"] = [{"apiVersion": version, "kind": kind, "controller": True}]
+    pod = {"metadata": metadata, "spec": SPECS["plain"] | PIN}
+
+    answer = rules.review(KINDS, {"uid": "", "kind": {"group": "", "kind": "Pod"}, "object": pod})
+
+    made = jsonpatch.apply_patch(pod, json.loads(base64.b64decode(answer["patch"])))
+    assert (is_gated(made), dict(requests_of(made["spec"]))[BATCH_CPU]) == (waits, 1500)

@@ -56,6 +56,11 @@ def test_a_job_that_is_not_opted_in_waits_beside_lent_capacity():
     assert table_with(LENT).submit(0, cpu=1, clusters="lender") is None
 
 
+def test_a_job_that_selects_a_tier_is_not_sent_to_a_queue_that_lacks_it():
+    assert table_with("own").submit(0, cpu=1, pod={"nodeSelector": PIN}) is None
+    assert table_with(LENT, "own").submit(0, cpu=1, pod={"nodeSelector": PIN}).cluster == "lender"
+
+
 def test_bootstrap_uses_the_flavors_that_aks_manages_and_makes_none():
     size = {"node.kubernetes.io/instance-type": "Standard_ND96asr_v4"}
     managed = [

@@ -24,6 +24,7 @@ from multikueue.model.resources import (
 from multikueue.sandbox import launchers
 from multikueue.sandbox.bare import bare_cluster
 from multikueue.sandbox.fleet import ClusterSpec, pools_of, running_worker, sandbox_spec
+from multikueue.sandbox.guarantees.checker import checking
 from multikueue.sandbox.manifests import create_missing
 from multikueue.sandbox.nodes.metrics import METRICS
 from multikueue.sandbox.nodes.script import RUN_SECONDS
@@ -215,6 +216,39 @@ async def test_every_kind_of_pod_borrows_and_turning_it_off_leaves_nothing_behin
         await Cluster.with_account(it.worker.plane)
         role = await cluster.kubectl("get", "clusterrole", "multikueue-agent", "-o=json")
         assert "nodes/status" not in role
+
+
+@pytest.mark.long
+async def test_jobs_that_are_sent_just_as_lent_capacity_goes_run_once_on_plain_quota(tmp_path):
+    times = {"interval": "1s", "shortWindow": "2s", "staleAfter": "25s"}
+    async with scene(tmp_path, 1, {PERCENT["cpu"]: "10"}, times, spare=8) as it:
+        worker, names = it.worker.client, ["first", "second"]
+
+        async def are_sent_to_borrow():
+            copies = await worker.items(JOB.path("default"), {"labelSelector": labels.QUEUE_NAME})
+            selectors = [dig(copy, "spec", "template", "spec", "nodeSelector") for copy in copies]
+            assert selectors == [{labels.COLOCATION: "batch"}] * len(names)
+            return True
+
+        async def run_on_the_spare_node():
+            pods = await worker.items(POD.path("default"), {"labelSelector": labels.POD_SET})
+            found = [(dig(pod, "spec", "nodeName"), pod["status"]["phase"]) for pod in pods]
+            assert found == [("spare-0", "Running")] * len(names)
+            return True
+
+        await until(lambda: _has_lent_quota(it), SOON)
+        async with checking(it.hub.client, {"worker": worker}) as checker:
+            it.worker.agent.freeze()  # so the hub still sees the quota that the surge has taken
+            await it.load(70)
+            for name in names:
+                sent = job(name, 3, marks=OPTED_IN)
+                checker.acknowledged(await it.hub.client.create(JOB.path("default"), sent))
+            await until(are_sent_to_borrow, SOON)
+            it.worker.agent.thaw()
+
+            await until(run_on_the_spare_node, SOON)
+            assert (await checker.verdict()).violations == []
+        assert not await _has_lent_quota(it)
 
 
 def _queued_as_pods():
