@@ -84,7 +84,7 @@ class Bench:
             fleet.settle()
         for team in fleet.teams * load.waiting:
             self._submit(team)
-        fleet.settle()
+            fleet.settle()
         fleet.now += load.seconds_per_job
 
     def run(self, steps):

@@ -1,15 +1,19 @@
 """Preemption under fair sharing: take from whoever borrows most, while that evens the shares."""
 
+import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 
 from multikueue.admission.graph import Strategy
 from multikueue.admission.queues import Queue
 from multikueue.admission.search import Cause, Search, Victim
-from multikueue.admission.tree import Node, Trial
+from multikueue.admission.tree import Node, Pair, Share, Trial
 
 _Pool = Callable[[Queue], deque[Victim]]
 """The candidates that are left in a queue, in order."""
+_Take = Callable[[deque[Victim]], Victim | None]
 _Branches = dict[Node, dict[Node, None]]
 """For each cohort, the children under which candidates may be left."""
 
@@ -21,6 +25,18 @@ def fair_victims(search: Search) -> tuple[Victim, ...]:
             if search.fits():
                 return search.fewest()
     return ()
+
+
+def highest_taker(node: Node, contested: Sequence[Pair]) -> Share:
+    """The highest share with which a sibling could take from it, by any strategy.
+
+    An equal share will do only if a victim could leave its share as it is.
+    """
+    share = node.share()
+    must_fall = isinstance(node, Queue) and node.overdrawn == 1
+    if must_fall and all(map(node.is_over_quota, contested)):
+        return share._replace(value=math.nextafter(share.value, -math.inf))
+    return share
 
 
 class _FairOrder:
@@ -35,16 +51,12 @@ class _FairOrder:
         """Each is chosen from the shares that are left once those before it are removed."""
         first, *further = self._search.contender.graph.strategies
         branches = _branches_to(self._queues())
-        while queue := self._choose(branches, self._pool):
-            if victim := self._take(self._pool(queue), first):
-                yield victim
-        branches = _branches_to(self._set_aside)
+        while victim := self._next_fair(branches, self._pool, partial(self._take, first)):
+            yield victim
+        branches, pool = _branches_to(self._set_aside), self._set_aside.__getitem__
         for strategy in further:
-            while queue := self._choose(branches, self._set_aside.__getitem__):
-                victim = self._set_aside[queue][0]
-                self._set_aside[queue].clear()
-                if self._is_fair(victim, strategy):
-                    yield victim
+            while victim := self._next_fair(branches, pool, partial(self._take_first, strategy)):
+                yield victim
 
     def _queues(self) -> list[Queue]:
         own = self._search.queue
@@ -52,17 +64,24 @@ class _FairOrder:
             return [own]
         nodes = [n for above in self._own_path for n in above.borrowers if n not in self._own_path]
         if not self._reclaiming:
-            with Trial() as trial:  # no strategy takes from a sibling with less than it would have
-                trial.charge(own, self._search.usage)
-                for victim in self._pool(own):
-                    trial.charge(own, victim.holder.usage, -1)
-                least = own.share()
+            least, contested = self._least_own_share(), self._search.contested
             nodes = [
-                node for node in nodes if node.parent is not own.parent or node.share() >= least
+                node
+                for node in nodes
+                if node.parent is not own.parent
+                or (least <= node.share() and least <= highest_taker(node, contested))
             ]
         for node in nodes:  # which grows, to walk down the tree
             nodes += node.borrowers
         return [own, *(node for node in nodes if isinstance(node, Queue))]
+
+    def _least_own_share(self) -> Share:
+        own = self._search.queue
+        with Trial() as trial:
+            trial.charge(own, self._search.usage)
+            for victim in self._pool(own):
+                trial.charge(own, victim.holder.usage, -1)
+            return own.share()
 
     def _pool(self, queue: Queue) -> deque[Victim]:
         """Made only once its queue has the highest share, since few of a large cohort do."""
@@ -76,7 +95,35 @@ class _FairOrder:
             self._pools[queue] = deque(search.in_order(victims))
         return self._pools[queue]
 
-    def _take(self, pool: deque[Victim], strategy: Strategy) -> Victim | None:
+    def _next_fair(self, branches: _Branches, pool: _Pool, take: _Take) -> Victim | None:
+        """From the root down, children go by share, and those with nothing to give are dropped."""
+        with Trial() as trial:
+            trial.charge(self._search.queue, self._search.usage)
+            ours = {node: node.share() for node in self._own_path}
+
+        def share(node: Node) -> Share:
+            return ours.get(node) or node.share()
+
+        def tie(node: Node) -> tuple[object, ...]:
+            its = pool(node) if isinstance(node, Queue) else ()
+            return self._search.rank(its[0].holder) if its else ()
+
+        def under(node: Node) -> Victim | None:
+            if not (node.overdrawn or node in ours):
+                return None
+            if isinstance(node, Queue):
+                return take(pool(node))
+            children = branches.get(node, {})
+            for _, equals in groupby(sorted(children, key=share, reverse=True), share):
+                for child in sorted(equals, key=tie):
+                    if victim := under(child):
+                        return victim
+                    del children[child]
+            return None
+
+        return under(self._search.queue.root)
+
+    def _take(self, strategy: Strategy, pool: deque[Victim]) -> Victim | None:
         while pool:
             victim = pool.popleft()
             if victim.reason != "InCohortFairSharing" or self._is_fair(victim, strategy):
@@ -84,31 +131,11 @@ class _FairOrder:
             self._set_aside[victim.queue].append(victim)
         return None
 
-    def _choose(self, branches: _Branches, pool: _Pool) -> Queue | None:
-        """From the root down, the child with the highest share that still has a candidate."""
-
-        def under(node: Node) -> Queue | None:
-            if not (node.overdrawn or node in self._own_path):
-                return None
-            if isinstance(node, Queue):
-                return node if pool(node) else None
-            while children := branches.get(node):
-                highest = max(shares := list(map(Node.share, children)))
-                found = {
-                    c: under(c) for c, its in zip(children, shares, strict=True) if its == highest
-                }
-                for spent in (child for child, queue in found.items() if not queue):
-                    del children[spent]
-                if left := [child for child, queue in found.items() if queue]:
-                    return found[min(left, key=tie)]
-            return None
-
-        def tie(node: Node) -> tuple[object, ...]:
-            return self._search.rank(pool(node)[0].holder) if isinstance(node, Queue) else ()
-
-        with Trial() as trial:
-            trial.charge(self._search.queue, self._search.usage)
-            return under(self._search.queue.root)
+    def _take_first(self, strategy: Strategy, pool: deque[Victim]) -> Victim | None:
+        """A queue gives at most one of those that were set aside."""
+        first = pool[0] if pool else None
+        pool.clear()
+        return first if first and self._is_fair(first, strategy) else None
 
     def _is_fair(self, victim: Victim, strategy: Strategy) -> bool:
         """Compares the two branches where the contender's and the victim's paths part."""

@@ -5,11 +5,13 @@ Otherwise any free room, however small, would be worth a try to every queue that
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
+from multikueue.admission.fair_preemption import highest_taker
 from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.queues import Queue
 from multikueue.admission.supplies import CLOSED, Headroom, Lack, Room, Supply
-from multikueue.admission.tree import NO_SHARE, Node, Trial
+from multikueue.admission.tree import NO_SHARE, Node, Pair, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,13 +20,16 @@ class _FromHigherShares:
 
     supply: Supply
     cohort: Node
+    pair: Pair
 
     @property
     def quota(self) -> Headroom | None:
         return self.supply.quota
 
     def rooms(self) -> Sequence[Room]:
-        highest = max(map(Node.share, self.cohort.borrowers), default=NO_SHARE)
+        top = max(shares := list(map(Node.share, self.cohort.borrowers)), default=NO_SHARE)
+        tops = compress(self.cohort.borrowers, map(top.__eq__, shares))
+        highest = max((highest_taker(node, [self.pair]) for node in tops), default=NO_SHARE)
         return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
 
 
@@ -79,7 +84,7 @@ def _from_cohort(graph: QuotaGraph, queue: Queue, priority: int, hope: Lack) -> 
         contested = list(hope.usage)
     may_reclaim = queue.parent is not queue.root or not all(map(queue.is_over_quota, contested))
     if graph.fair_sharing and not may_reclaim:
-        supply = _FromHigherShares(hope.supply, queue.root)
+        supply = _FromHigherShares(hope.supply, queue.root, hope.pair)
         return [hope._replace(supply=supply, precedence=queue.share())]
     if may_reclaim and queue.takes_back:
         return [hope]

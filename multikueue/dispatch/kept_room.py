@@ -27,7 +27,7 @@ class _Grounds(NamedTuple):
 
     has_own_quota: bool
     is_small: bool
-    least_limit: float
+    run_limit: float
 
 
 class KeptRoom:
@@ -77,7 +77,7 @@ class KeptRoom:
         grounds = _Grounds(
             has_own_quota=not spare or any(used <= most for most, used in spare),
             is_small=not is_large(self._world.policy, shape),
-            least_limit=2.0 ** math.floor(math.log2(limit)) if limit else math.inf,
+            run_limit=limit or math.inf,
         )
         may_gain_own = not grounds.has_own_quota and any(most >= 0 for most, _ in spare)
         is_behind = next(iter(self.held.values())).precedence < precedence
@@ -100,7 +100,7 @@ class KeptRoom:
             each
             for each in self.held.values()
             if not (grounds.is_small and is_large(policy, each.shape))
-            and not each.is_ready_after(now() + grounds.least_limit)
+            and not each.is_ready_after(now() + grounds.run_limit)
         )
         if isinstance(supply, Vacancy):
             sure = (each for each in binding if each.entitled or not grounds.has_own_quota)

@@ -1,13 +1,14 @@
 """One job's reservation: the room and the global quota that it keeps, and until when."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from multikueue.admission.lines import Waiting
 from multikueue.admission.queues import Queue
 from multikueue.admission.tree import Node, Pair, Trial, Usage
 from multikueue.dispatch.books import discount, holders_on
 from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.plans import Placement
 from multikueue.dispatch.records import Milestone, usage_of
 from multikueue.dispatch.world import World
@@ -23,7 +24,8 @@ class Reservation:
         self.queue = queue
         self.placement = placement
         self.began_at = world.now()
-        self.ready_by: float | None = None
+        self._ready_by: float | None = None
+        self._counts_on_others = False
         self._world = world
         self._usage = usage = usage_of(placement.charges)
         nominal = all(amount <= queue.account(pair).nominal for pair, amount in usage.items())
@@ -63,9 +65,15 @@ class Reservation:
         """By the limits that running jobs declare. False if those never make room."""
         if time == math.inf:
             return False
-        if self.ready_by is None:
-            self.ready_by = self._ready_by()
-        return time <= self.ready_by
+        if self._ready_by is None:
+            self._ready_by = self._forecast()
+        return time <= self._ready_by
+
+    def take_news(self, changed: Collection[Mirror]) -> bool:
+        """Returns whether it may now keep less, or be ready at another time."""
+        if is_concerned := self._counts_on_others or self.placement.mirror in changed:
+            self._ready_by, self._counts_on_others = None, False
+        return is_concerned
 
     def _reaching(self, node: Node, pair: Pair) -> int:
         amount = self._usage.get(pair, 0)
@@ -89,17 +97,32 @@ class Reservation:
                     lacking -= part
         return short
 
-    def _ready_by(self) -> float:
-        graph, mirror, offer = self._world.graph, self.placement.mirror, self.placement.offer
-        ends = [(end, job) for job in graph.holders if (end := _deadline(job)) < math.inf]
+    def _forecast(self) -> float:
+        """Mostly the jobs that leave its cluster also leave it the global quota."""
+        jobs, cluster = self._world.graph.holders, self.placement.mirror.cluster_id
+        offer = self.placement.offer
+        there = [job for job in jobs if job.run and job.run.cluster_id == cluster]
+
+        def has_room() -> bool:
+            return offer.outlook.queue.has_room(offer.assignment.usage)
+
+        def has_both() -> bool:
+            return has_room() and self.queue.has_room(self._usage)
+
+        room_at, both_at = self._first_end(there, has_room), self._first_end(there, has_both)
+        self._counts_on_others = has_room() or room_at != both_at
+        return self._first_end(jobs, has_both) if self._counts_on_others else both_at
+
+    def _first_end(self, jobs: Iterable[Job], is_enough: Callable[[], bool]) -> float:
+        """Zero if the ends of all these would not do."""
+        graph, mirror = self._world.graph, self.placement.mirror
         with Trial() as trial:
-            for end, job in sorted(ends, key=lambda each: each[0]):
+            for job in sorted((each for each in jobs if _deadline(each) < math.inf), key=_deadline):
                 discount(trial, graph, [job])
                 theirs = holders_on(mirror, [job], leaving=False)
                 discount(trial, mirror.graph, (holder.key for holder in theirs))
-                has_room = offer.outlook.queue.has_room(offer.assignment.usage)
-                if has_room and self.queue.has_room(self._usage):
-                    return end
+                if is_enough():
+                    return _deadline(job)
         return 0.0
 
 

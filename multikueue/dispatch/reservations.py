@@ -76,8 +76,7 @@ class Reservations:
 
     def room_changed(self, mirrors: Collection[Mirror]) -> None:
         for reservation in self.kept.held.values():
-            if reservation.ready_by is not None or reservation.placement.mirror in mirrors:
-                reservation.ready_by = None
+            if reservation.take_news(mirrors):
                 self._world.graph.note_freed(reservation.queue)
 
     def _start_over(self, job: Job) -> None:

@@ -57,6 +57,28 @@ def test_too_little_room_is_offered_to_no_queue_that_has_no_victims(monkeypatch,
     assert max(tries_for_an_end(monkeypatch, fleet, name) for name in running[:3]) <= 2
 
 
+def test_room_is_not_offered_to_queues_whose_share_would_only_equal_the_highest(monkeypatch):
+    fleet = fleet_of(1, 100, Quota(0, 9, PREEMPTING), gpus=9, fairSharing=True)
+    small = fleet.submit("team-0")
+    for team in fleet.teams[1:]:
+        fleet.submit(team, 4)
+        fleet.settle()
+    assert tries_for_an_end(monkeypatch, fleet, small) <= 2
+
+
+def test_room_that_is_kept_is_not_offered_to_jobs_whose_limits_are_just_too_long(monkeypatch):
+    fleet, limited = fleet_of(1, 100, Quota(0, 100), gpus=8), {"activeDeadlineSeconds": 8 * HOUR}
+    running = [fleet.submit("team-0", gpus, **limited) for gpus in (1, 7)]
+    fleet.submit("team-1", 8)
+    fleet.settle()
+    fleet.now += HOUR
+    for team in fleet.teams:
+        fleet.submit(team, **limited)
+    fleet.settle()
+    assert tries_for_an_end(monkeypatch, fleet, running[0]) <= 2
+    assert list(fleet.running) == running[1:]
+
+
 def test_selectors_that_no_worker_minds_share_one_line_for_its_room(monkeypatch):
     fleet = fleet_of(1, 40, Quota(100), gpus=1)
     first, *_ = (fleet.submit(team, pod={"nodeSelector": {"disk": team}}) for team in fleet.teams)
