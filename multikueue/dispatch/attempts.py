@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from multikueue.dispatch import ended_pods
 from multikueue.dispatch.books import Books
 from multikueue.dispatch.charges import as_admitted
 from multikueue.dispatch.collector import Collector
@@ -106,9 +105,6 @@ class Attempts:
         self._world.save(job, record, without_holdup(status))
         if mirror := self._world.federation.mirror_of(attempt.cluster_id):
             mirror.copy_ended(attempt.copy_uid)
-            release = last_seen and ended_pods.release(job, mirror.name, last_seen)
-            if release and not self._world.restored:
-                self._world.send(release, lambda _: None)
         self.abandon(job)
         self._ended(job, attempt)
 

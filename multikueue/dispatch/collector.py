@@ -6,7 +6,8 @@ It goes by what the workers hold and not by a list of chores, so a restart forge
 from collections.abc import Callable
 from functools import partial
 
-from multikueue.dispatch.actions import Delete, DeleteTicket, Reply, Request
+from multikueue.dispatch import ended_pods
+from multikueue.dispatch.actions import AboutCopy, Delete, DeleteTicket, Reply, Request
 from multikueue.dispatch.jobs import Job
 from multikueue.dispatch.mirror import Mirror
 from multikueue.dispatch.policy import Mode
@@ -37,9 +38,11 @@ class Collector:
         due, uid = self._needed_until(mirror, copy), copy["metadata"]["uid"]
         if due is not None and due > self._world.now():
             self._world.timers.set((mirror.name, kind, key), due, again)
+            if release := ended_pods.release(kind, mirror.name, copy):
+                self._send(mirror, release, uid, again, failures)
         elif due is not None:
             mirror.copy_ended(uid)
-            self._delete(mirror, Delete(mirror.name, key, kind, uid, None), uid, again, failures)
+            self._send(mirror, Delete(mirror.name, key, kind, uid, None), uid, again, failures)
 
     def review_ticket(self, mirror: Mirror, key: Key, failures: int = 0) -> None:
         ticket = mirror.tickets.get(key)
@@ -51,7 +54,7 @@ class Collector:
         job, uid = self.job_of(ticket), ticket["metadata"]["uid"]
         if job is None or key not in job.tickets:
             again = partial(self.review_ticket, mirror, key)
-            self._delete(mirror, DeleteTicket(mirror.name, key, uid), uid, again, failures)
+            self._send(mirror, DeleteTicket(mirror.name, key, uid), uid, again, failures)
 
     def job_of(self, ours: Object) -> Job | None:
         by_label = self._world.jobs.get(labels_of(ours).get(labels.ORIGIN_UID, ""))
@@ -83,15 +86,15 @@ class Collector:
             return 0.0
         return record.finished_at + self._world.policy.keep_remote
 
-    def _delete(
+    def _send(
         self, mirror: Mirror, request: Request, uid: str, again: Callable[[int], None], tries: int
     ) -> None:
         def replied(reply: Reply) -> None:
             error = reply.error
             is_gone = error is None or (isinstance(error, ApiError) and error.code in (404, 409))
-            # A late `Prepare` may still be adding pods to a copy that is made of them.
-            may_grow = isinstance(request, Delete) and request.kind is POD_GROUP
-            if is_gone and not may_grow:
+            # A group outlasts its release, and a late `Prepare` may still be adding pods to it.
+            may_remain = isinstance(request, AboutCopy) and request.kind is POD_GROUP
+            if is_gone and not may_remain:
                 return  # it is gone, and the watch will say so
             mirror.deleting.discard(uid)
             at = self._world.now() + backoff(tries + 1, first=0.5, longest=60)

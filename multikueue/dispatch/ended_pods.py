@@ -6,8 +6,9 @@ group would then lack a pod, and run again.
 
 from multikueue.dispatch.actions import KeepEnded, ReleaseEnded, Request
 from multikueue.dispatch.jobs import Job
-from multikueue.model.frameworks.pod_group import POD_GROUP, needs_keeping
-from multikueue.model.objects import Object
+from multikueue.model.frameworks.pod_group import POD_GROUP, is_kept, needs_keeping
+from multikueue.model.kinds import JobKind
+from multikueue.model.objects import Object, key_of
 
 
 def keeping(job: Job, cluster: str, copy: Object) -> Request | None:
@@ -17,8 +18,8 @@ def keeping(job: Job, cluster: str, copy: Object) -> Request | None:
     return None
 
 
-def release(job: Job, cluster: str, copy: Object) -> Request | None:
-    """For one whose result is saved. If this fails, deleting the copy releases them too."""
-    if job.kind is POD_GROUP and copy["spec"]["size"] > 1:
-        return ReleaseEnded(cluster, job.key, job.kind, copy["metadata"]["uid"])
+def release(kind: JobKind, cluster: str, copy: Object) -> Request | None:
+    """For one whose result is saved. Deleting a copy releases them too."""
+    if kind is POD_GROUP and any(map(is_kept, copy["members"])):
+        return ReleaseEnded(cluster, key_of(copy), kind, copy["metadata"]["uid"])
     return None

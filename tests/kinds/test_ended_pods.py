@@ -2,15 +2,24 @@
 
 import pytest
 
-from multikueue.model.frameworks.pod_group import POD_GROUP, group_of, is_kept
+from multikueue.model.frameworks.pod_group import KEPT, POD_GROUP, group_of, is_kept
 from multikueue.model.objects import key_of, merge_patch
 from multikueue.model.resources import POD
+from tests.hub.rig import running_hub
 from tests.kinds.jobs import WORKER, Queued, end, manifests, new_team, running_pods, until_empty
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.long
 
 _BRIEF = {"name": "main", "image": "trainer", "command": ["sleep", "0.1"]}
+
+
+@pytest.fixture(scope="module")
+async def hub(workers, settings, tmp_path_factory):
+    """It keeps finished copies, as by default. Deleting one would let its pods go too."""
+    flags = (*settings, "--keep-remote", "1h")
+    async with running_hub(tmp_path_factory.mktemp("keeping"), workers, flags) as hub:
+        yield hub
 
 
 async def with_one_pod_collected(rig):
@@ -43,3 +52,18 @@ async def test_a_group_that_is_deleted_leaves_no_kept_pod(rig):
     team, job, *_ = await with_one_pod_collected(rig)
     await job.delete()
     await until_empty(rig.clients[WORKER], team.name)
+
+
+async def test_a_pod_that_is_still_kept_after_its_groups_result_is_let_go(rig):
+    """As when the hub dies once it has stored the result, or the patch that keeps it is late."""
+    worker, (_, job, _, others) = rig.clients[WORKER], await with_one_pod_collected(rig)
+    await end(worker, others)
+    await job.until_attempts((WORKER, "Succeeded"))
+    path = POD.path(*key_of(others[0]))
+
+    async def is_let_go():
+        return not is_kept(await worker.get(path))
+
+    for _ in range(2):  # the first may be in time for the release that follows the result
+        await worker.patch(path, {"metadata": {"finalizers": [KEPT]}})
+        await until(is_let_go)
