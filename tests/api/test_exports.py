@@ -1,6 +1,7 @@
 """What `kubectl get -o yaml` printed on another cluster gives the job that was submitted there."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,14 @@ from multikueue.model import labels
 from multikueue.model.frameworks.trainer_runtimes import Runtimes
 from multikueue.model.objects import controller_of, labels_of, merge_patch
 from multikueue.model.paths import put
-from multikueue.model.resources import CLUSTER_QUEUE, CONFIG_MAP, JOB, NAMESPACE, POD
+from multikueue.model.resources import (
+    CLUSTER_QUEUE,
+    CONFIG_MAP,
+    JOB,
+    NAMESPACE,
+    POD,
+    PRIORITY_CLASS,
+)
 from tests.api.builders import config_map, job, kueue
 from tests.kinds.examples import KINDS, RUNTIME, example
 
@@ -44,6 +52,7 @@ def on_a_worker(obj, **flavor):
     kind = KINDS.of(obj)
     counts = {each.name: each.count for each in kind.pod_templates(obj)}
     plan = CopyPlan("another-hub", "gke", 2, {}, counts, {name: [] for name in counts}, {})
+    plan = replace(plan, is_kept=False)
     copy = merge_patch(held_copy(kind, merge_patch(obj, PRINTED), plan), PRINTED)
     copy = merge_patch(copy, start_patch("uid", labels_of(obj)[labels.QUEUE_NAME], "ticket"))
     if kind.gating:
@@ -150,3 +159,13 @@ async def test_what_another_cluster_printed_can_be_applied_again_and_again(kubec
 async def test_a_key_with_no_value_is_empty_text_as_it_is_to_kubernetes(client, ns):
     package = config_map(ns, "code") | {"data": {"__init__.py": None}}
     assert (await client.create(CONFIG_MAP.path(ns), package))["data"] == {"__init__.py": ""}
+
+
+async def test_a_clusters_own_priority_classes_apply_only_as_it_has_them(http, kubectl):
+    for_nodes = PRIORITY_CLASS.manifest("system-node-critical", value=2_000_001_000)
+    items = [for_nodes, PRIORITY_CLASS.manifest("system-cluster-critical", value=2_000_000_000)]
+    printed = {"apiVersion": "v1", "kind": "List", "items": items}
+    await kubectl("apply", "--dry-run=server", "-f", "-", stdin=printed)
+    for field, wrong in (("globalDefault", True), ("value", 2_000_000_000)):
+        answer = await http("POST", PRIORITY_CLASS.path(), for_nodes | {field: wrong})
+        assert answer.field == field

@@ -24,3 +24,10 @@ async def test_a_field_of_a_newer_kubernetes_passes(http):
     newer = job("default", pod={"warmStart": True})
     answer = await http("POST", JOB.path("default"), newer, dryRun="All")
     assert answer.body["spec"]["template"]["spec"]["warmStart"] is True
+
+
+async def test_one_that_looks_like_a_slip_passes_if_kubectl_is_told_not_to_validate(kubectl):
+    newer = job("default", pod={"hostnames": ["a"]})
+    create = ("create", "--dry-run=server", "-o=yaml", "-f", "-")
+    assert "the nearest is hostname" in await kubectl.fails(*create, stdin=newer)
+    assert "hostnames:" in await kubectl(*create, "--validate=false", stdin=newer)

@@ -132,3 +132,13 @@ async def test_a_viewers_bench_is_refused_and_has_nothing_to_clean_up(callers, n
     async with cli.running("bench", *flags) as process:
         [line] = (await process.communicate())[1].splitlines()
     assert process.returncode == 1 and b"cannot create jobs" in line
+
+
+async def test_a_clusters_own_class_is_for_admins_even_if_the_hub_has_it(submitter, callers, ns):
+    admin, name = callers.admin(), "system-cluster-critical"
+    own = PRIORITY_CLASS.manifest(name, value=2_000_000_000)
+    assert (await admin("POST", PRIORITY_CLASS.path(), own)).code == 201
+    critical = job(ns, pod={"priorityClassName": name})
+    codes = [(await each("POST", JOB.path(ns), critical)).code for each in (submitter, admin)]
+    await admin("DELETE", PRIORITY_CLASS.path(name=name))
+    assert codes == [403, 201]

@@ -3,7 +3,7 @@
 import base64
 import re
 
-from multikueue.hub.api.rules.submitters import max_priority
+from multikueue.hub.api.rules.submitters import SYSTEM_CLASSES, max_priority
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
 
@@ -41,9 +41,11 @@ def settle_config_map(config: Object, old: Object | None) -> None:
 
 
 def settle_priority_class(priority: Object, old: Object | None) -> None:
-    if priority.setdefault("value", 0) > _HIGHEST_PRIORITY:
-        if priority["metadata"]["name"].startswith("system-"):
-            raise FieldError("metadata.name", "is a cluster's own class, so leave it out")
+    value = priority.setdefault("value", 0)
+    is_system = SYSTEM_CLASSES.get(priority["metadata"]["name"]) == value
+    if is_system and priority.get("globalDefault"):
+        raise FieldError("globalDefault", "must be false for a cluster's own class")
+    if value > _HIGHEST_PRIORITY and not is_system:
         raise FieldError("value", f"must be at most {_HIGHEST_PRIORITY}")
     if priority.setdefault("preemptionPolicy", _PREEMPTION_POLICIES[0]) not in _PREEMPTION_POLICIES:
         raise FieldError("preemptionPolicy", f"must be {' or '.join(_PREEMPTION_POLICIES)}")

@@ -22,7 +22,7 @@ _ORIGIN = "kueue.x-k8s.io/multikueue-origin"
 _OF_A_COPY = (
     *(_ORIGIN, f"{_ORIGIN}-uid", labels.PREBUILT_WORKLOAD),
     *(labels.HUB_ID, labels.ORIGIN_UID, labels.ATTEMPT, labels.RUN),
-    *(labels.REPLICAS, labels.FENCE, labels.TRACEPARENT),
+    *(labels.REPLICAS, labels.NOT_KEPT, labels.FENCE, labels.TRACEPARENT),
 )
 _SIGNS_OF_A_RUN = (labels.POD_SET, labels.WORKLOAD_NAME, labels.RUN)
 _OF_A_RUN = (*ADMISSION_LABELS, *_SIGNS_OF_A_RUN, provisioning.CONSUMES, provisioning.CLASS_NAME)

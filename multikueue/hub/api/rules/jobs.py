@@ -24,8 +24,10 @@ from multikueue.model.resources import JOB
 def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     """Checks the job and completes it."""
     from_manifest = is_applied(call)
-    # Whatever a stored job has, it can still be held or labelled.
-    unknown = shapes.Unknown.PASSED if old else shapes.Unknown.REFUSED_IF_MISSPELT
+    # Whatever a stored job has, it can still be held or labelled. And a newer Kubernetes may have
+    # a field that looks like a slip, for which there is `kubectl --validate=false`.
+    is_lenient = old or call.request.query.get("fieldValidation") == "Ignore"
+    unknown = shapes.Unknown.PASSED if is_lenient else shapes.Unknown.REFUSED_IF_MISSPELT
     if kind.resource is JOB:
         from_manifest |= find(job, ("spec", "selector")) is None
         settle_batch_job(job, unknown)

@@ -11,6 +11,9 @@ from multikueue.model.labels import MAX_PRIORITY, SUBMITTED_BY
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.resources import NAMESPACE
 
+SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+"""Every cluster has these, so they are in any print of its PriorityClasses."""
+
 
 def record_submitter(call: Call, job: Object, old: Object | None) -> None:
     """Another name is no error, so that what `kubectl get -o yaml` printed can be applied."""
@@ -31,13 +34,15 @@ def max_priority(namespace: Object) -> int | None:
 
 
 def check_classes(call: Call, job: Object, old: Object | None) -> None:
-    """A class that only a worker has, such as `system-node-critical`, could evict anyone there."""
+    """A worker's own class, such as `system-node-critical`, could evict anyone there."""
     if call.user.is_admin:
         return
     added = _classes(_wishes(call, job)) - (_classes(_wishes(call, old)) if old else set())
     for workload_class, pod_classes in added:
         name = workload_class or next(iter(pod_classes), None)
         what = f"use priority class {name}" if name else "leave out the priority class"
+        if not SYSTEM_CLASSES.keys().isdisjoint(pod_classes):
+            raise Forbidden(call.user, what, "it is for a cluster's own pods")
         found = call.leader.dispatcher.world.graph.priorities.resolve(workload_class, pod_classes)
         if not isinstance(found, Priority):
             raise Forbidden(call.user, what, f"on the hub, {found}")
