@@ -3,8 +3,10 @@
 import asyncio
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
+from aetcd import rpc
 
 from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.host.binaries import binary
@@ -21,7 +23,7 @@ from multikueue.store.format import CREDENTIALS_KEY, LEADER_KEY
 from multikueue.store.lineage import is_from_snapshot
 from tests.api.http import Http
 from tests.store.terms import config, running
-from tests.support.stores import FOREIGN, delete_from, put
+from tests.support.stores import FOREIGN, compact, connected, delete_from, put
 from tests.support.waiting import until
 
 FLEET = FLEET_REPORTS.path(name=FLEET_NAME)
@@ -59,6 +61,22 @@ async def test_a_busy_etcd_is_never_taken_for_a_restored_one(store):
     async with running(write_on()):
         assert not any([await is_from_snapshot(store) for _ in range(5)])
     assert not await is_from_snapshot(store)
+
+
+@pytest.mark.long
+async def test_nor_is_a_member_that_lags_restarts_or_has_been_defragmented(tmp_path):
+    flags, tidy = ("--election-timeout=500", "--snapshot-count=10"), rpc.DefragmentRequest()
+    async with etcd_cluster(tmp_path, *flags) as cluster, connected(cluster.endpoint) as store:
+        assert not await is_from_snapshot(store)
+        for process, member in zip(cluster.members, store.members.all, strict=True):
+            await process.kill()
+            await asyncio.gather(*(put(store, FOREIGN) for _ in range(50)))
+            await compact(store)
+            await process.spawn()
+            async with connected(replace(cluster.endpoint, urls=[member.url])) as alone:
+                assert not await is_from_snapshot(alone)
+                await alone.members.call(lambda m: m.maintenance.Defragment(tidy))
+                assert not await is_from_snapshot(alone)
 
 
 @pytest.mark.long
