@@ -64,6 +64,8 @@ LOADS = {
     "mixed, node selectors": Load(pools=("a", "b", "c"), selecting=True),
     "mixed, a cohort for five queues": Load(cohorts=0.2, cohort=1.5),
 }
+SLOW = "mixed, preemption, fair sharing"
+"""It runs only when named, since a large fleet takes many minutes to fill."""
 
 
 class Bench:
@@ -130,7 +132,7 @@ def main():
     keep_pauses_short()
     sizes = (f"{w} x {q}" for w, q in (SMALL, (options.workers, options.queues)))
     print(f"{'CPU to place a job, in ms':<36}", *(f"{size:>12}" for size in sizes))
-    for name in options.loads or LOADS:
+    for name in options.loads or [name for name in LOADS if name != SLOW]:
         small, large = measure(LOADS[name], options.workers, options.queues, options.steps)
         print(
             f"{name:<36} {small * 1e3:12.2f} {large * 1e3:12.2f} {large / small:8.2f}x", flush=True
