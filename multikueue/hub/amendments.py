@@ -9,6 +9,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from multikueue.model.frameworks.pod_group import POD_GROUP, members_of, role_of
 from multikueue.model.objects import Key, Object
@@ -34,7 +35,7 @@ class Draft:
     roles: set[str]
     present: int
     size_in_bytes: int
-    amended: list[Key] = field(default_factory=list)
+    amendments: list[Entry] = field(default_factory=list)
 
 
 class Amendments:
@@ -64,14 +65,15 @@ class Amendments:
         about = {"group": group, "groupUid": draft.sample["metadata"]["uid"], "pod": pod}
         metadata = {"namespace": namespace, "name": name}
         entry = self._catalog.put(AMENDMENT, {"metadata": metadata} | about)
-        draft.amended.append(entry.key)
+        draft.amendments.append(entry)
         draft.present += 1 if pod else -1
         draft.size_in_bytes += len(entry.body)
 
     def fold(self, key: Key) -> None:
         if draft := self._drafts.pop(key, None):
-            found = (self._catalog.latest(AMENDMENT, each) for each in draft.amended)
-            self._fold(key, [each for each in found if each])
+            # They may have gone with their namespace, and another group's have taken their names.
+            latest = partial(self._catalog.latest, AMENDMENT)
+            self._fold(key, [each for each in draft.amendments if latest(each.key) is each])
 
     def fold_for_pod(self, pod: Key) -> None:
         if amendment := self._catalog.latest(AMENDMENT, pod):

@@ -26,6 +26,8 @@ class PodTemplate:
     ranks: Ranks | None = None
     others: Sequence[Object] = ()
     """Pods of its set that are spelled out by themselves. Each may name other objects."""
+    final_size: int | None = None
+    """While its job's pods are still arriving, how many there will be in all of its pod sets."""
 
     @property
     def as_run(self) -> Object:

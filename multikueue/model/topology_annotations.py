@@ -40,7 +40,8 @@ def topology_requests(templates: Sequence[PodTemplate]) -> list[Object | None]:
         }
         request = _request(each, notes) if notes else {}
         requests.append(request | (each.ranks.as_fields() if each.ranks else {}) or None)
-    if any(request and "podSetGroupName" in request for request in requests):
+    has_groups = any(request and "podSetGroupName" in request for request in requests)
+    if has_groups and not any(each.final_size for each in templates):
         _check_groups(templates, [request or {} for request in requests])
     return requests
 
@@ -107,9 +108,10 @@ def _layers(text: str, field: str) -> list[SliceConstraint]:
 
 
 def _check_size(pod_set: PodTemplate, size: int, field: str) -> None:
+    most = pod_set.final_size or pod_set.count
     # Partial admission lowers the count of a job that has started.
-    if size > pod_set.count and not pod_set.min_count:
-        raise FieldError(field, f"a slice of {size} is more than all {pod_set.count} pods")
+    if size > most and not pod_set.min_count:
+        raise FieldError(field, f"a slice of {size} is more than all {most} pods")
 
 
 def _check_groups(templates: Sequence[PodTemplate], requests: list[Object]) -> None:

@@ -10,7 +10,7 @@ from multikueue.hub.api.members import GROUPS
 from multikueue.model import labels
 from multikueue.model.frameworks.pod_gathering import Gathering
 from multikueue.model.objects import key_of
-from multikueue.model.resources import POD
+from multikueue.model.resources import NAMESPACE, POD, WORKLOAD
 from multikueue.sandbox import launchers
 from tests.api.builders import names
 from tests.api.http import MERGE
@@ -19,17 +19,17 @@ from tests.kinds.test_gathering import pod as workers_pod
 SIZE = 24
 
 
-def pod(number, size, queue="nowhere"):
-    marks = {labels.QUEUE_NAME: queue, labels.POD_GROUP: "group"}
-    notes = {labels.POD_GROUP_SIZE: str(size)}
+def pod(number, size, queue="nowhere", group="group", notes=None):
+    marks = {labels.QUEUE_NAME: queue, labels.POD_GROUP: group}
+    notes = {labels.POD_GROUP_SIZE: str(size)} | (notes or {})
     return {
         "metadata": {"name": f"p{number:02}", "labels": marks, "annotations": notes},
         "spec": {"containers": [{"name": "main", "image": "trainer"}]},
     }
 
 
-async def create(client, namespace, numbers, size=250):
-    return [await client.create(POD.path(namespace), pod(number, size)) for number in numbers]
+async def create(client, namespace, numbers, size=250, **more):
+    return [await client.create(POD.path(namespace), pod(each, size, **more)) for each in numbers]
 
 
 async def test_every_answer_is_as_if_each_pod_were_stored_at_once(callers, ns):
@@ -78,6 +78,45 @@ async def test_a_deleted_groups_pods_do_not_join_the_next_of_its_name(hub, ns):
     await hub.client.delete(GROUPS.path(ns, "group"))
     await create(hub.client, ns, [0])
     assert names(await hub.client.get(POD.path(ns))) == ["p00"]
+
+
+async def test_a_deleted_namespaces_group_takes_no_pod_from_the_next_of_its_name(hub, ns):
+    await create(hub.client, ns, range(18), 1000)
+    await hub.client.delete(NAMESPACE.path("", ns))
+    await hub.client.create(NAMESPACE.path(), NAMESPACE.manifest(ns, ""))
+    await create(hub.client, ns, range(18), 1000, group="other")
+    assert len(await hub.client.items(POD.path(ns))) == 18
+
+
+def in_slices(size):
+    return {labels.SLICE_TOPOLOGY: "example.com/rack", labels.SLICE_SIZE: str(size)}
+
+
+async def test_a_group_in_slices_is_taken_pod_by_pod(hub, ns):
+    for numbers in (range(1), range(1, 20), range(20, SIZE)):
+        await create(hub.client, ns, numbers, SIZE, notes=in_slices(SIZE))
+        assert len(await hub.client.items(POD.path(ns))) == numbers.stop
+        [workload] = await hub.client.items(WORKLOAD.path(ns))
+        assert workload["spec"]["podSets"][0]["count"] == numbers.stop
+
+
+async def test_a_slice_that_the_whole_group_cannot_fill_is_refused(callers, ns):
+    admin, path = callers.admin(), POD.path(ns)
+    first = await admin("POST", path, pod(0, 2, notes=in_slices(3)))
+    assert "a slice of 3 is more than all 2 pods" in first.body["message"]
+    assert (await admin("POST", path, pod(0, 2, notes=in_slices(2)))).code == 201
+    last = await admin("POST", path, pod(1, 2))
+    assert "a slice of 2 is more than all 1 pods" in last.body["message"]
+
+
+async def test_a_leader_and_its_workers_are_judged_together_once_all_have_come(callers, ns):
+    admin, path = callers.admin(), POD.path(ns)
+    notes = {labels.REQUIRED_TOPOLOGY: "example.com/rack", labels.POD_SET_GROUP: "both"}
+    await create(callers.hub.client, ns, range(SIZE - 1), SIZE, notes=notes)
+    last = pod(SIZE, SIZE, notes=notes)
+    assert "must be two pod sets" in (await admin("POST", path, last)).body["message"]
+    last["spec"]["containers"][0]["resources"] = {"requests": {"cpu": 1}}
+    assert (await admin("POST", path, last)).code == 201
 
 
 @pytest.mark.long

@@ -102,7 +102,15 @@ def _pod_set(group: Object, role: str, places: list[int]) -> PodTemplate:
     pod, count = template_at(group, path), len(places) * spec.get(EACH_STANDS_FOR, 1)
     ranks = next((Ranks(label) for label in _INDEX_LABELS if label in labels_of(pod)), None)
     others = [spec["pods"][index] for index in places[1:]]
-    return PodTemplate(role, path, _as_template(pod), count, ranks=ranks, others=others)
+    final_size = spec["size"] if _count_present(spec) < spec["size"] else None
+    return PodTemplate(
+        role, path, _as_template(pod), count, ranks=ranks, others=others, final_size=final_size
+    )
+
+
+def _count_present(spec: Object) -> int:
+    each: int = spec.get(EACH_STANDS_FOR, 1)
+    return len(spec["pods"]) * each - len(spec.get("deleted", ()))
 
 
 def _as_template(pod: Object) -> Object:
@@ -118,7 +126,7 @@ def _rewrite(group: Object, edit: Edit, _: str) -> Object:
 
 def _lack(group: Object) -> str | None:
     spec = group["spec"]
-    present = len(spec["pods"]) * spec.get(EACH_STANDS_FOR, 1) - len(spec.get("deleted", ()))
+    present = _count_present(spec)
     if not spec["size"]:
         return f"its pods need a positive number in the annotation {labels.POD_GROUP_SIZE}"
     if present < spec["size"]:
