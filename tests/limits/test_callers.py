@@ -68,12 +68,12 @@ async def test_bodies_under_way_are_limited_by_the_room_that_they_may_take(team,
     assert Counter(await asyncio.gather(*(post() for _ in range(77))))[429] == 1
 
 
-async def outcomes(limited, requests, user):
+async def outcomes(limited, requests, user, **options):
     """For requests that arrive together, and end as soon as they are admitted."""
 
     async def admit(request):
         try:
-            async with limited.admitting(request, user):
+            async with limited.admitting(request, user, **options):
                 return 200
         except ApiError as error:
             return error.code
@@ -93,6 +93,12 @@ async def test_callers_with_no_token_are_limited_by_address(stopped_clock):
     assert await outcomes(limited, flood, ANONYMOUS) == {200: 1001, 429: 99}
     assert await outcomes(limited, flood, User("token:team")) == {200: 1100}
     assert await outcomes(limited, [request_from("10.0.0.2")], ANONYMOUS) == {200: 1}
+
+
+async def test_wrong_tokens_from_an_address_do_not_keep_it_from_the_dashboard(stopped_clock):
+    limited, flood = rate_limits.RateLimits(Limits()), [request_from("10.0.0.1")] * 1100
+    assert (await outcomes(limited, flood, ANONYMOUS))[429]
+    assert await outcomes(limited, flood, ANONYMOUS, is_public=True) == {200: 1100}
 
 
 async def test_a_sweep_from_a_few_clients_is_slowed_and_never_refused():

@@ -107,12 +107,13 @@ class _Api:
         page, refusal = page_at(request.path) if request.method in _READS else None, None
         if page and page.is_probe:
             return await self._visit(request, ANONYMOUS, page)
+        is_public = page is not None and page.access is Access.PUBLIC
         try:
-            if not (page and page.access is Access.PUBLIC):
+            if not is_public:
                 line.user = await self._user_of(request)
         except Unauthorized as error:
             refusal = error
-        async with self._rate_limits.admitting(request, line.user):
+        async with self._rate_limits.admitting(request, line.user, is_public=is_public):
             if refusal and (page or not isinstance(refusal, UnknownToken)):
                 raise refusal
             response = await fair_time.counted(

@@ -23,6 +23,7 @@ _BODY_BYTES_TO_A_SEAT = 2**18
 _STORED_BYTES_TO_A_REQUEST = 2**12
 _BURST_SECONDS = 10
 _ANONYMOUS_REQUESTS_PER_SECOND = 100
+_PUBLIC_REQUESTS_PER_SECOND = 1000  # one load of the dashboard takes about 30
 _LONGEST_DELAY_SECONDS = 1
 _LONGEST_TURN_WAIT_SECONDS = 15  # as kube-apiserver's queues
 _REFUSAL_SECONDS = 0.25  # or a client that ignores Retry-After would keep the hub busy refusing
@@ -50,9 +51,11 @@ class RateLimits:
         self._sweep_at = _FEWEST_TO_SWEEP
 
     @asynccontextmanager
-    async def admitting(self, request: web.Request, user: User) -> AsyncIterator[None]:
+    async def admitting(
+        self, request: web.Request, user: User, *, is_public: bool = False
+    ) -> AsyncIterator[None]:
         """Enter it in the request's own task. An admin is limited only in its watches."""
-        allowance, is_stream = self._allowance_of(request, user), _is_stream(request)
+        allowance, is_stream = self._allowance_of(request, user, is_public), _is_stream(request)
         seats = 0 if is_stream or user.is_admin else _seats_for(request)
         if refusal := self._refusal(allowance, seats, is_stream):
             await asyncio.sleep(_REFUSAL_SECONDS)
@@ -83,16 +86,22 @@ class RateLimits:
             return statuses.too_many(f"{who} {why}", math.ceil(debt))
         return None
 
-    def _allowance_of(self, request: web.Request, user: User) -> _Allowance:
-        """Deletes have their own, so that a team can clean up after a script that runs wild."""
-        if user is ANONYMOUS:
-            key = f"address {request.remote}, with no valid token,", False
-        else:
+    def _allowance_of(self, request: web.Request, user: User, is_public: bool) -> _Allowance:
+        """Deletes have their own, so that a team can clean up after a script that runs wild.
+
+        So have the dashboard's files, for which no browser sends a token: behind a load balancer,
+        one sweep whose token has expired would keep everyone from signing in.
+        """
+        rate = self._limits.requests_per_second
+        if user is not ANONYMOUS:
             key = f'user "{user.name}"', request.method == "DELETE"
+        elif is_public:
+            key, rate = (f"address {request.remote}", False), _PUBLIC_REQUESTS_PER_SECOND
+        else:
+            key = f"address {request.remote}, with no valid token,", False
+            rate = _ANONYMOUS_REQUESTS_PER_SECOND
         if key not in self._kept:
             self._sweep()
-            rate = self._limits.requests_per_second
-            rate = _ANONYMOUS_REQUESTS_PER_SECOND if user is ANONYMOUS else rate
             self._kept[key] = _Allowance(key[0], rate)
         return self._kept[key]
 
