@@ -12,6 +12,8 @@ from multikueue.agent.settings import Settings
 from multikueue.agent.webhook import guard
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
+from multikueue.model.kueue.quota_rules import check_cluster_queue
+from multikueue.model.kueue.schema import TYPES
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
     JOB,
@@ -170,6 +172,47 @@ def test_nodes_with_missing_labels_or_strange_taints_are_named_once():
         "Nodes sick are not counted while generate.tolerate lacks their repair",
     ]
     assert all(map(str.startswith, sorted(desk.events), starts)) and len(desk.events) == 4
+
+
+def valid(desk):
+    """The desk's API has no schema."""
+    for flavor in desk.api.objects[RESOURCE_FLAVOR].values():
+        decode({"spec": flavor["spec"]}, TYPES[RESOURCE_FLAVOR])
+    spec = desk.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"]
+    check_cluster_queue(decode({"spec": spec}, TYPES[CLUSTER_QUEUE]))
+    return spec["resourceGroups"][0]
+
+
+POOLS = [f"example.com/pool-{number}" for number in range(9)]
+
+
+def test_nodes_whose_taints_do_not_fit_in_their_flavor_are_named_and_not_counted():
+    nodes = [h100(f"n{number}", taints=[key]) for number, key in enumerate([*POOLS, POOLS[-1]])]
+    desk = Desk(*nodes, h100("all", taints=POOLS), generate=WITH_QUEUE | {"tolerate": POOLS})
+    assert valid(desk) and desk.quota(GPU) == {"h100": "72"}
+    assert desk.events == [
+        "Nodes all, n7 are not counted, since their flavor can tolerate only 8 taints"
+    ]
+
+
+def test_a_toleration_that_no_node_needs_gives_way_to_a_new_one():
+    desk = Desk(h100("a", taints=POOLS[:8]), generate=WITH_QUEUE | {"tolerate": POOLS})
+    desk.edit(NODE, "a", {"spec": {"taints": [{"key": POOLS[8], "effect": "NoSchedule"}]}})
+    tolerated = [each["key"] for each in desk.flavors["multikueue-h100"]["tolerations"]]
+    assert valid(desk) and POOLS[8] in tolerated and desk.events == []
+
+
+@pytest.mark.parametrize(
+    ("shapes", "others", "flavors", "resources"), [(1, 70, 2, 64), (15, 40, 16, 32), (70, 0, 64, 4)]
+)
+def test_a_queue_too_large_for_the_schema_keeps_what_matters(shapes, others, flavors, resources):
+    plain = node("plain", **{f"example.com/card-{number}": 1 for number in range(others)})
+    desk = Desk(plain, *(tpu(f"t{n}", f"2x{n}") for n in range(shapes)), generate=WITH_QUEUE)
+    group = valid(desk)
+    assert (len(group["flavors"]), len(group["coveredResources"])) == (flavors, resources)
+    assert {"cpu", "memory", TPU} <= {*group["coveredResources"]}
+    [event] = desk.events
+    assert "get no quota for their" in event and "only 64 flavors" in event
 
 
 def test_the_topology_keeps_its_first_levels_unless_others_are_set():

@@ -19,6 +19,9 @@ from multikueue.model.kueue.common import (
 )
 from multikueue.model.selectors import LabelSelector
 
+MOST_IN_A_GROUP = 64
+"""Of flavors, and of resources."""
+
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 Search = Literal["MayStopSearch", "TryNextFlavor"]
 
@@ -32,12 +35,12 @@ class ResourceQuota(Fields):
 
 class FlavorQuotas(Fields):
     name: Name
-    resources: Annotated[list[ResourceQuota], keyed_by("name", least=1, most=64)]
+    resources: Annotated[list[ResourceQuota], keyed_by("name", least=1, most=MOST_IN_A_GROUP)]
 
 
 class ResourceGroup(Fields):
-    covered_resources: Annotated[list[str], Meta(min_length=1, max_length=64)]
-    flavors: Annotated[list[FlavorQuotas], keyed_by("name", least=1, most=64)]
+    covered_resources: Annotated[list[str], Meta(min_length=1, max_length=MOST_IN_A_GROUP)]
+    flavors: Annotated[list[FlavorQuotas], keyed_by("name", least=1, most=MOST_IN_A_GROUP)]
 
 
 ResourceGroups = Annotated[list[ResourceGroup], Meta(max_length=16)]

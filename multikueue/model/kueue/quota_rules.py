@@ -16,7 +16,7 @@ from multikueue.model.quantity import to_nanos, to_non_negative_nanos
 from multikueue.model.selectors import is_qualified_name
 
 _MOST_FLAVORS = _MOST_RESOURCES = 256
-_MOST_PAIRS_IN_A_GROUP = 512
+MOST_PAIRS_IN_A_GROUP = 512
 
 
 def check_cluster_queue(queue: ClusterQueue) -> None:
@@ -62,8 +62,8 @@ def _check_groups(groups: list[ResourceGroup]) -> None:
             if [quota.name for quota in flavor.resources] != covered:
                 problem = f"must list the covered resources in their order: {', '.join(covered)}"
                 raise FieldError(f"{path}.flavors[{position}].resources", problem)
-        if len(covered) * len(group.flavors) > _MOST_PAIRS_IN_A_GROUP:
-            raise FieldError(path, f"has more than {_MOST_PAIRS_IN_A_GROUP} quotas")
+        if len(covered) * len(group.flavors) > MOST_PAIRS_IN_A_GROUP:
+            raise FieldError(path, f"has more than {MOST_PAIRS_IN_A_GROUP} quotas")
     if len(flavors) > _MOST_FLAVORS:
         raise FieldError("spec.resourceGroups", f"has more than {_MOST_FLAVORS} flavors")
     if len(resources) > _MOST_RESOURCES:

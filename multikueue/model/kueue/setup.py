@@ -18,11 +18,13 @@ from multikueue.model.kueue.common import (
 )
 from multikueue.model.selectors import Taint, Toleration
 
+MOST_TOLERATIONS = 8
+
 
 class ResourceFlavorSpec(Fields):
     node_labels: Annotated[dict[str, str], Meta(max_length=8)] = {}
     node_taints: Annotated[list[Taint], Meta(max_length=8)] = []
-    tolerations: Annotated[list[Toleration], Meta(max_length=8)] = []
+    tolerations: Annotated[list[Toleration], Meta(max_length=MOST_TOLERATIONS)] = []
     topology_name: Name | None = None
 
 

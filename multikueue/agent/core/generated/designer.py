@@ -9,7 +9,7 @@ from multikueue.admission.graph import QuotaGraph
 from multikueue.admission.topology.nodes import Node
 from multikueue.admission.tree import Pair
 from multikueue.agent.core.cache import Cache
-from multikueue.agent.core.generated import objects
+from multikueue.agent.core.generated import fitting, objects
 from multikueue.agent.core.generated.levels import gaps, usual_levels
 from multikueue.agent.core.generated.objects import QUEUE_NAME, TOPOLOGY_NAME, is_generated
 from multikueue.agent.core.generated.ratchet import Ratchet
@@ -19,6 +19,7 @@ from multikueue.agent.core.residents import Reserved
 from multikueue.model.capacity import capacity_of
 from multikueue.model.colocation import LENT_FLAVORS, LENT_NAMES
 from multikueue.model.hardware import lasting_taints
+from multikueue.model.kueue.setup import MOST_TOLERATIONS
 from multikueue.model.labels import GENERATED_PREFIX
 from multikueue.model.objects import Object, dig, key_of
 from multikueue.model.resources import CLUSTER_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, Resource
@@ -52,12 +53,12 @@ class Designer:
         self, nodes: Mapping[str, Node], reserved: Reserved, lent: Mapping[Pair, int], now: float
     ) -> Design:
         """`lent` is colocation's quota."""
-        kinds = self._sorter.sort(nodes, now)
+        kinds, notices = self._kinds(nodes, now)
         names = self._names(kinds)
         members = {name: kinds[kind] for kind, name in names.items()}
         flavors = [self._flavor(name, dict(k.labels), kinds[k]) for k, name in names.items()]
         flavors += self._lingering(members, now)
-        design = Design([*objects.priority_classes(), *flavors], [*self._sorter.notices(nodes)])
+        design = Design([*objects.priority_classes(), *flavors], notices)
         self._add_topology(design, [node for each in kinds.values() for node in each])
         ends = [
             self._sorter.due,
@@ -66,11 +67,23 @@ class Designer:
         if self._settings.queue:
             ratchet = self._ratchet = self._ratchet or Ratchet(self._settings.grace, self._quota())
             ratchet.follow(_measured(members, reserved), now)
-            design.objects.append(objects.queue(_quotas(ratchet, flavors, lent)))
+            self._add_queue(design, _quotas(ratchet, flavors, lent), members)
             ends.append(ratchet.due)
         design.due = min((at for at in ends if at is not None and at > now), default=None)
         design.awaits_holders = bool(self._missed_since)
         return design
+
+    def _kinds(
+        self, nodes: Mapping[str, Node], now: float
+    ) -> tuple[dict[Kind, list[Node]], list[Notice]]:
+        """The nodes that count, and why others do not."""
+        kinds, notices = {}, []
+        for kind, alike in self._sorter.sort(nodes, now).items():
+            kept, about_the_rest = fitting.tolerable(alike)
+            notices += about_the_rest
+            if kept:
+                kinds[kind] = kept
+        return kinds, [*self._sorter.notices(nodes), *notices]
 
     def _names(self, kinds: Mapping[Kind, object]) -> dict[Kind, str]:
         """A kind keeps the name that it has. A plain one that is taken gives way to a digest's."""
@@ -86,10 +99,11 @@ class Designer:
         return names
 
     def _flavor(self, name: str, selector: dict[str, str], nodes: list[Node]) -> Object:
-        """It keeps its tolerations, for the tainted nodes that happen to be away."""
+        """It keeps what tolerations it has room for, since tainted nodes may only be away."""
         had = dig(self._existing(RESOURCE_FLAVOR, name), "spec", "tolerations") or ()
         keys = lasting_taints(taint for node in nodes for taint in node.taints)
-        keys |= {each["key"] for each in had if "key" in each}
+        away = sorted({each["key"] for each in had if "key" in each} - keys)
+        keys.update(away[: MOST_TOLERATIONS - len(keys)])
         return objects.flavor(name, selector, keys, placed=self._settings.topology_aware)
 
     def _lingering(self, present: Mapping[str, object], now: float) -> Iterator[Object]:
@@ -112,8 +126,15 @@ class Designer:
             design.objects.insert(0, objects.topology(levels))
             design.notices += gaps(TOPOLOGY_NAME, levels, nodes)
 
+    def _add_queue(
+        self, design: Design, quotas: dict[Pair, int], members: Mapping[str, list[Node]]
+    ) -> None:
+        kept = fitting.in_one_group(quotas, {resource for _, resource in self._quota()})
+        design.objects.append(objects.queue(kept))
+        design.notices += fitting.omissions([pair for pair in quotas if pair not in kept], members)
+
     def _quota(self) -> dict[Pair, int]:
-        """As an earlier leader left it."""
+        """As it is stored, perhaps by an earlier leader."""
         queue = self._graph.queues.get(QUEUE_NAME)
         if queue is None or not is_generated(self._existing(CLUSTER_QUEUE, QUEUE_NAME)):
             return {}

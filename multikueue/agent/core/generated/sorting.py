@@ -86,6 +86,9 @@ def kind_of(node: Node) -> Kind | None:
 
 
 def notice(nodes: list[str], fault: str) -> Notice:
-    more = len(nodes) - _NAMED_AT_MOST
-    names = ", ".join(nodes[:_NAMED_AT_MOST]) + f" and {more} more" * (more > 0)
-    return Notice(nodes[0], f"Nodes {names} {fault}")
+    return Notice(nodes[0], f"Nodes {listed(nodes)} {fault}")
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - _NAMED_AT_MOST
+    return ", ".join(names[:_NAMED_AT_MOST]) + f" and {more} more" * (more > 0)
