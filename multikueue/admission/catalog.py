@@ -1,5 +1,6 @@
 """The objects around the quota tree, and what they mean for a queue and for the way to it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ class Catalog:
         self.namespaces: dict[str, dict[str, str]] = {}  # their labels
         self.flavors: dict[str, Flavor] = {}
         self.local_queues: dict[Key, LocalQueue] = {}
+        self.local_queues_of = defaultdict[str, dict[Key, None]](dict)  # by ClusterQueue
         self.checks: dict[str, bool] = {}  # whether each is active
         self.provisioning_checks: set[str] = set()
         self.topologies: dict[str, tuple[str, ...]] = {}  # their levels
@@ -44,9 +46,10 @@ class Catalog:
                 self.flavors[name] = flavor
             case resources.LOCAL_QUEUE:
                 local = decode(obj.get("spec") or {}, LocalQueueSpec, "spec")
-                self.local_queues[key] = LocalQueue(
-                    local.cluster_queue or "", local.stop_policy, weight_of(local.fair_sharing)
-                )
+                weight, target = weight_of(local.fair_sharing), local.cluster_queue or ""
+                self._unlist(key)
+                self.local_queues[key] = LocalQueue(target, local.stop_policy, weight)
+                self.local_queues_of[target][key] = None
             case resources.ADMISSION_CHECK:
                 self.checks[name] = is_true(obj, "Active")
                 if dig(obj, "spec", "controllerName") == provisioning.CONTROLLER:
@@ -62,12 +65,19 @@ class Catalog:
             case resources.RESOURCE_FLAVOR:
                 self.flavors.pop(key[1], None)
             case resources.LOCAL_QUEUE:
+                self._unlist(key)
                 self.local_queues.pop(key, None)
             case resources.ADMISSION_CHECK:
                 self.checks.pop(key[1], None)
                 self.provisioning_checks.discard(key[1])
             case resources.TOPOLOGY:
                 self.topologies.pop(key[1], None)
+
+    def _unlist(self, key: Key) -> None:
+        if local := self.local_queues.get(key):
+            del self.local_queues_of[local.cluster_queue][key]
+            if not self.local_queues_of[local.cluster_queue]:
+                del self.local_queues_of[local.cluster_queue]
 
     def levels_of(self, flavor: str) -> tuple[str, ...]:
         """Empty unless it has a Topology."""

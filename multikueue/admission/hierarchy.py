@@ -1,6 +1,6 @@
 """Which queue or cohort hangs under which cohort."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 import networkx as nx
@@ -40,23 +40,34 @@ class Hierarchy:
         except nx.NetworkXNoPath:
             return None
 
-    def link(self) -> None:
-        """Drop the nodes that nothing needs, and compile the rest to trees with their usage."""
-        self._prune()
-        self._link_cohorts()
-        for queue in self.queues.values():
-            queue.attach(self.cohorts.get(queue.parent_name or ""))
-        for node in self.nodes():
-            if node.parent is None:
-                node.open_books()
-        for queue in self.queues.values():
+    def link(self, queues: Collection[Queue], *, cohorts_too: bool) -> list[Node]:
+        """Hang these where they now belong, with their usage. With the cohorts, give all queues.
+
+        Returns the nodes that were dropped, since nothing needs them.
+        """
+        for queue in queues:
+            queue.detach()
+        if cohorts_too:
+            self._link_cohorts()
+        dropped: list[Node] = []
+        for queue in queues:
+            queue.attach(self.cohort(queue.parent_name) if queue.parent_name else None)
             queue.charge(queue.tally.reserved_usage)
+            if not (queue.declared or queue.holders):
+                dropped.append(self.queues.pop(queue.name))
+        for cohort in list(self.cohorts.values()):
+            cohort.forget_shares()
+            if not (cohort.declared or cohort.children):
+                dropped.append(self.cohorts.pop(cohort.name))
+        return dropped
 
     def measure_heights(self) -> None:
         """Inactive queues do not count, so this follows the decision on which are."""
-        active = (queue for queue in self.queues.values() if queue.inactive is None)
-        for start in (*active, *self.cohorts.values()):
-            for height, node in enumerate(start.path()):
+        for cohort in self.cohorts.values():
+            cohort.height = 0
+        for cohort in self.cohorts.values():
+            has_queues = any(isinstance(x, Queue) and x.inactive is None for x in cohort.children)
+            for height, node in enumerate(cohort.path(), int(has_queues)):
                 node.height = max(node.height, height)
 
     def _parents(self) -> "nx.DiGraph[str]":
@@ -64,15 +75,10 @@ class Hierarchy:
         cohorts = self.cohorts.values()
         return nx.DiGraph((c.name, c.parent_name) for c in cohorts if c.parent_name)
 
-    def _prune(self) -> None:
-        named = dict.fromkeys(node.parent_name for node in self.nodes())
-        self.queues = {n: q for n, q in self.queues.items() if q.declared or q.holders}
-        self.cohorts = {n: c for n, c in self.cohorts.items() if c.declared or n in named}
-        for name in filter(None, named):
-            self.cohort(name)
-
     def _link_cohorts(self) -> None:
         parents = self._parents()
+        for name in parents:
+            self.cohort(name)
         parents.add_nodes_from(self.cohorts)
         roots = [name for name, cohort in self.cohorts.items() if not cohort.parent_name]
         unreached = dict(self.cohorts)

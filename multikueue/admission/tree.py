@@ -31,13 +31,23 @@ NO_SHARE = Share(False, 0.0)
 class Account:
     """One node's quota and usage of one pair."""
 
-    __slots__ = ("borrowing_limit", "node", "nominal", "parent", "private", "subtree", "used")
+    __slots__ = (
+        "borrowing_limit",
+        "lending_limit",
+        "node",
+        "nominal",
+        "parent",
+        "private",
+        "subtree",
+        "used",
+    )
 
     def __init__(self, node: Node, parent: Account | None):
         self.node = node
         self.parent = parent
         self.nominal = 0
         self.borrowing_limit: int | None = None
+        self.lending_limit: int | None = None
         self.subtree = 0  # the nominal quota, and all that the children lend
         self.private = 0  # the part of that which is never lent
         self.used = 0  # in a cohort, what the children use beyond their private quota
@@ -52,6 +62,20 @@ class Account:
             if private := account.private:
                 amount = max(after, private) - max(before, private)
             account = account.parent
+
+    def grow(self, amount: int) -> None:
+        """Its subtree gains that much quota, which changes what it lends and what it borrows."""
+        was_over = self.used > self.subtree
+        lent, passed_up = self.subtree - self.private, max(0, self.used - self.private)
+        self.subtree += amount
+        if self.lending_limit is not None:
+            self.private = max(0, self.subtree - self.lending_limit)
+        self.node.known_share = None
+        if was_over != (self.used > self.subtree):
+            self.node.count_overdrawn(-1 if was_over else 1)
+        if self.parent is not None:
+            self.parent.grow(self.subtree - self.private - lent)
+            self.parent.charge(max(0, self.used - self.private) - passed_up)
 
     def private_free(self) -> int:
         return max(0, self.private - self.used)
@@ -113,10 +137,10 @@ class Node:
         self.attach(None)
 
     def attach(self, parent: Node | None) -> None:
-        """Start afresh under `parent`, with no children and empty books."""
+        """Start afresh under `parent`, with its own quota and no children or usage."""
         self.parent = parent
         self.root: Node = self if parent is None else parent.root
-        self.children: list[Node] = []
+        self.children: dict[Node, None] = {}
         self.height = 0
         self.accounts: dict[Pair, Account] = {}
         self.overdrawn = 0  # the number of pairs in which it is over quota
@@ -124,21 +148,25 @@ class Node:
         self.known_share: Share | None = None  # until it is next charged
         self._lendable: Counter[str] | None = None
         if parent is not None:
-            parent.children.append(self)
-
-    def open_books(self) -> None:
-        """Enter the quotas of this subtree, once all of it is attached."""
-        for child in self.children:
-            child.open_books()
+            parent.children[self] = None
         for pair, quota in self.quotas.items():
             account = self.account(pair)
-            account.nominal, account.borrowing_limit = quota.nominal, quota.borrowing_limit
-            account.subtree += quota.nominal
-            if quota.lending_limit is not None:
-                account.private = max(0, account.subtree - quota.lending_limit)
+            account.nominal, account.borrowing_limit, account.lending_limit = quota
+            account.grow(quota.nominal)
+
+    def detach(self) -> None:
+        """Take its usage and its quota out of the tree. It must have no children."""
         for account in self.accounts.values():
-            if account.parent is not None:
-                account.parent.subtree += account.subtree - account.private
+            account.charge(-account.used)
+            account.grow(-account.subtree)
+        if self.parent is not None:
+            del self.parent.children[self]
+
+    def forget_shares(self) -> None:
+        """Of its children, after a change of any quota in the tree."""
+        self._lendable = None
+        for child in self.borrowers:
+            child.known_share = None
 
     def account(self, pair: Pair) -> Account:
         account = self.accounts.get(pair)
