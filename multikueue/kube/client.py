@@ -1,19 +1,18 @@
 """Requests to a Kubernetes API. Objects are plain JSON, so that unknown fields are kept."""
 
 import asyncio
-import os
 import re
 import time
 from collections.abc import AsyncIterator, ItemsView, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
 
+from multikueue.kube import failures
 from multikueue.kube.kubeconfig import Kubeconfig
+from multikueue.kube.proxies import proxy_for
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object, dig
 
@@ -24,10 +23,8 @@ PAGE_SIZE = 500
 # A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
 # and the server may escape each of their bytes as six.
 _READ_BUFFER_BYTES = 5 * 2**20
-_CLOSED = "the connection closed"
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
-_RESTART_SECONDS = 3.0  # for one that answers 5xx with it. Longer would hide an outage
 
 T = TypeVar("T")
 
@@ -48,8 +45,7 @@ class KubeClient:
         except asyncio.CancelledError:
             await self.kubeconfig.close()
             raise
-        # Not by `trust_env`, which looks for a proxy and reads ~/.netrc at every request.
-        self._proxy = self.kubeconfig.cluster.proxy_url or _proxy_for(self.server)
+        self._proxy = self.kubeconfig.cluster.proxy_url or proxy_for(self.server)
         # No cap on connections: watches would use it up. Callers bound their own requests.
         connector = aiohttp.TCPConnector(limit=0, ssl=self.kubeconfig.tls_context())
         self._http = aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
@@ -194,33 +190,21 @@ class KubeClient:
                     if response.status < 300:
                         yield response
                         return
-                    failure = await _failure(response)
+                    failure = await failures.error_in(response)
                     wait = response.headers.get("Retry-After", "")
                 if failure.code == 401 and tried == 1:
                     await self.kubeconfig.refused(authorization)
-                elif wait.isdecimal() and tried < _TRIES and _passes(failure, method, wait, began):
+                elif tried < _TRIES and failures.passes(failure, method, wait, began):
                     await asyncio.sleep(min(int(wait), REQUEST_SECONDS))
                 else:
                     raise failure
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"cannot reach {self.server}: {_in_words(error)}") from error
+            raise Unreachable(f"cannot reach {self.server}: {failures.in_words(error)}") from error
         except (AssertionError, RuntimeError) as error:
             # How aiohttp fails a request, or a read of its body, once the session is closing.
             if not self._http.closed:
                 raise
-            raise Unreachable(f"cannot reach {self.server}: {_CLOSED}") from error
-
-
-def _passes(failure: ApiError, method: str, wait: str, began: float) -> bool:
-    """Whether to heed its Retry-After. After any 5xx but 503, a write may have been stored."""
-    is_repeatable = failure.code == 503 or (failure.code >= 500 and method == "GET")
-    is_brief = time.monotonic() + int(wait) < began + _RESTART_SECONDS
-    return failure.code == 429 or (is_repeatable and is_brief)
-
-
-def _proxy_for(server: str) -> str | None:
-    url = urlsplit(server)
-    return None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
+            raise Unreachable(f"cannot reach {self.server}: {failures.CLOSED}") from error
 
 
 def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> ItemsView[str, str]:
@@ -231,35 +215,3 @@ def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> Item
         **(extra or {}),
         **({"Authorization": authorization} if authorization else {}),
     }.items()
-
-
-def _in_words(error: Exception) -> str:
-    """aiohttp's own text for the first two quotes a proxy's URL, password and all."""
-    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
-        return "its address, or its proxy's, is not a valid http:// or https:// URL"
-    if isinstance(error, aiohttp.ClientResponseError):
-        is_refusal = isinstance(error, aiohttp.ClientHttpProxyError)
-        return f"its proxy answers {error.status}" if is_refusal else "the answer is not HTTP"
-    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
-        return _CLOSED
-    cause = getattr(error, "os_error", error)
-    if isinstance(cause, ConnectionError) and cause.errno:
-        return os.strerror(cause.errno)  # asyncio's own text is only "Connect call failed"
-    return getattr(cause, "strerror", None) or str(cause) or "no answer in time"
-
-
-class _Status(msgspec.Struct):
-    message: str
-    reason: str = ""
-    details: Object | None = None
-
-
-async def _failure(response: aiohttp.ClientResponse) -> ApiError:
-    body = await response.read()
-    try:
-        status = msgspec.json.decode(body, type=_Status)
-    except msgspec.DecodeError:  # from a proxy, or for a path that is not served
-        status = _Status(
-            f"{response.method} {response.url.path}: {response.status} {response.reason}"
-        )
-    return ApiError(response.status, status.reason, status.message, status.details)

@@ -4,6 +4,7 @@ import os
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -54,21 +55,23 @@ class Kubeconfig:
     async def load(self) -> None:
         """Read it, or read it again. A plugin is not run while its last credential is good."""
         with self._naming_mistakes():
-            context = context_of(self._read(), self._asked_context)
-            impersonation = list(credentials.impersonation(context.user))
-            if context.cluster.server.startswith("http://"):  # as kubectl, it sends no credential
-                context = context._replace(user=User())
-            issuer = _issuer_of(context, self._on_terminal)
-            # All changes or nothing does, or one server could be sent another's credential.
-            self._fixed = credentials.fixed_authorization(context.user)
-            self.context, self.namespace, self.cluster, self._user, _ = context
-            self.impersonation = impersonation
-            if self._renewal is None or self._renewal.issuer != issuer:
-                stale, self._renewal = self._renewal, Renewal(issuer) if issuer else None
-                self._issued = Credential()
-                if stale:
-                    await stale.stop()
+            await self._take(context_of(self._read(), self._asked_context))
         await self.authorization()
+
+    async def _take(self, context: Context) -> None:
+        impersonation = list(credentials.impersonation(context.user))
+        if context.cluster.server.startswith("http://"):  # as kubectl, it sends no credential
+            context = context._replace(user=User())
+        issuer = _issuer_of(context, self._on_terminal)
+        # All changes or nothing does, or one server could be sent another's credential.
+        self._fixed = credentials.fixed_authorization(context.user)
+        self.context, self.namespace, self.cluster, self._user, _ = context
+        self.impersonation = impersonation
+        if self._renewal is None or self._renewal.issuer != issuer:
+            stale, self._renewal = self._renewal, Renewal(issuer) if issuer else None
+            self._issued = Credential()
+            if stale:
+                await stale.stop()
 
     def tls_context(self) -> ssl.SSLContext:
         user, issued = self._user, self._issued
@@ -91,7 +94,11 @@ class Kubeconfig:
         """The server has answered 401 to that header."""
         if self._renewal and authorization == bearer(self._issued.token):
             self._renewal.refused(self._issued)
-        await self.load()
+        with self._naming_mistakes():
+            # The request is sent again, so it must not follow a `kubectl config use-context`.
+            latest = context_of(self._read(), self.context)
+            if latest.cluster.server == self.cluster.server:
+                await self._take(latest._replace(namespace=self.namespace))
 
     async def close(self) -> None:
         if self._renewal:
@@ -115,11 +122,16 @@ def from_file(
     With `on_terminal`, a plugin may ask the user to sign in.
     """
     paths = str(path or os.environ.get("KUBECONFIG") or "~/.kube/config")
+    piped = cache(Path.read_bytes)  # as `<(kind get kubeconfig)`, which can be read only once
+
+    def content(file: Path) -> bytes:
+        return piped(file) if file.is_fifo() else file.read_bytes()
 
     def read() -> Documents:
-        listed = (Path(each).expanduser() for each in paths.split(os.pathsep))
-        if files := [file for file in listed if file.is_file()]:
-            return {file: _document(str(file), file.read_bytes()) for file in files}
+        names = [paths] if path and Path(path).is_file() else paths.split(os.pathsep)
+        listed = (Path(each).expanduser() for each in names)
+        if files := [file for file in listed if file.is_file() or file.is_fifo()]:
+            return {file: _document(str(file), content(file)) for file in files}
         if path is None and "KUBERNETES_SERVICE_HOST" in os.environ:
             return {POD_ACCOUNT / "kubeconfig": _pod_account()}
         raise Problem("no such file" + ("" if path else _WAY_IN))

@@ -7,13 +7,15 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
+from urllib.parse import quote_plus
 
 import aiohttp
 import msgspec
 
 from multikueue.kube.contexts import pem_of
 from multikueue.kube.credentials import Credential, Token, basic, tls_context
+from multikueue.kube.proxies import proxy_for
 from multikueue.model.errors import Problem
 
 log = logging.getLogger(__name__)
@@ -24,6 +26,10 @@ _TIMEOUT = aiohttp.ClientTimeout(total=30)
 
 class _Claims(msgspec.Struct):
     exp: float | None = None
+
+
+class _Endpoints(msgspec.Struct):
+    token_endpoint: str
 
 
 class _Tokens(msgspec.Struct):
@@ -50,24 +56,27 @@ class OidcProvider:
         self._renewed = {"id-token": tokens.id_token, "refresh-token": refresh_token}
         try:
             self._save(config)
-        except OSError as error:
-            log.warning("cannot save the new OIDC tokens in %s: %s", self.file, error.strerror)
+        except (OSError, Problem) as error:
+            log.warning("the new OIDC tokens are not saved: %s", error)
         return _credential(tokens.id_token)
 
     async def _refresh(self, config: dict[str, str]) -> _Tokens:
         issuer, client = config["idp-issuer-url"].rstrip("/"), config["client-id"]
         form = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"]}
         secret = config.get("client-secret")
+        # Encoded as OAuth asks, or a `+` in a secret would arrive as a space.
+        signed = {"Authorization": basic(quote_plus(client), quote_plus(secret))} if secret else {}
         tls = tls_context(pem_of(config, "idp-certificate-authority", self.file))
         try:
-            async with aiohttp.ClientSession(
-                timeout=_TIMEOUT, raise_for_status=True, trust_env=True
-            ) as http:
-                about = await http.get(f"{issuer}/.well-known/openid-configuration", ssl=tls)
+            async with aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True) as http:
+                url = f"{issuer}/.well-known/openid-configuration"
+                about = await http.get(url, ssl=tls, proxy=proxy_for(url))
+                url = msgspec.json.decode(await about.read(), type=_Endpoints).token_endpoint
                 answer = await http.post(
-                    msgspec.json.decode(await about.read())["token_endpoint"],
+                    url,
                     data=form if secret else form | {"client_id": client},
-                    headers={"Authorization": basic(client, secret)} if secret else None,
+                    headers=signed,
+                    proxy=proxy_for(url),
                     ssl=tls,
                     allow_redirects=False,
                 )
@@ -76,22 +85,24 @@ class OidcProvider:
             why = f"answers {error.status}; sign in again"
         except (aiohttp.ClientError, TimeoutError):
             why = "cannot be reached, or its certificate is not trusted"
-        except (KeyError, TypeError, ValueError):
+        except ValueError:
             why = "gives no ID token; sign in again, with the scope openid"
         raise Problem(f"its OIDC id-token has expired, and {issuer} {why}")
 
     def _save(self, old: dict[str, str]) -> None:
         """Many issuers take a refresh token only once, so kubectl needs the new one too."""
-        file = self.file.resolve()
+        if not (file := self.file.resolve()).is_file():
+            raise Problem(f"{self.file} is not a file")
         content = file.read_bytes()
         text = content.decode(encoding := json.detect_encoding(content))
         for key, new in self._renewed.items():
             if old.get(key):  # in place, so that comments and layout stay
                 setting = rf"""({key}["']?: *)(["']?){re.escape(old[key])}\2(?![^\s,}}])"""
                 text = re.sub(setting, r"\1" + json.dumps(new).replace("\\", r"\\"), text)
-        with NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-            draft.write(text.encode(encoding))
-        Path(draft.name).replace(file)
+        with TemporaryDirectory(dir=file.parent) as folder:  # so that a failure leaves no copy
+            (draft := Path(folder, file.name)).touch(0o600)
+            draft.write_bytes(text.encode(encoding))
+            draft.replace(file)
 
 
 def _credential(token: str) -> Credential:

@@ -8,6 +8,7 @@ from multikueue.host.kubeconfigs import kubeconfig_text
 from multikueue.host.ports import LOOPBACK
 from multikueue.kube.client import KubeClient
 from multikueue.kube.kubeconfig import from_untrusted
+from multikueue.kube.proxies import proxy_for
 from multikueue.model.errors import Problem
 
 REFUSAL = b"HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 0\r\n\r\n"
@@ -37,3 +38,25 @@ async def test_an_error_names_the_fault_and_not_the_password(field, url, answer,
             async with KubeClient(kubeconfig) as client:
                 await client.get("/api")
     assert "hush" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("server", "is_proxied"),
+    [
+        ("https://api.example.org", True),
+        ("https://192.0.2.1", True),
+        ("http://api.example.org", False),
+        ("https://127.0.0.1:6443", False),
+        ("https://[::1]:6443", False),
+        ("https://localhost:6443", False),
+        ("https://10.96.0.1:443", False),
+        ("https://gke.example.com:443/k8s/clusters/c-1", False),
+        ("https://aks.example.net", False),
+    ],
+)
+def test_the_environments_proxy_is_used_where_kubectl_uses_it(monkeypatch, server, is_proxied):
+    for name in ("http_proxy", "HTTP_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("https_proxy", "proxy.invalid:3128")
+    monkeypatch.setenv("no_proxy", "10.0.0.0/8, .example.com,*.example.net")
+    assert proxy_for(server) == ("http://proxy.invalid:3128" if is_proxied else None)

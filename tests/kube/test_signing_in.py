@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import os
 import ssl
 import time
 from asyncio.subprocess import DEVNULL
@@ -18,8 +19,9 @@ from multikueue.host.binaries import binary
 from multikueue.host.certificates import Authority, server_context
 from multikueue.host.ports import LOOPBACK
 from multikueue.kube.client import KubeClient
+from multikueue.kube.credentials import basic
 from multikueue.kube.kubeconfig import from_file
-from multikueue.model.errors import Problem
+from multikueue.model.errors import ApiError, Problem
 from tests.support.exec_plugin import V1BETA1
 
 CA = {"certificate-authority": "ca.crt"}
@@ -42,7 +44,7 @@ def plugin(answer):
 
 def oidc(token, issuer="https://issuer.invalid"):
     config = {"id-token": token, "refresh-token": "first", "idp-issuer-url": issuer}
-    config |= {"client-id": "kubectl", "client-secret": "hush"}
+    config |= {"client-id": "kubectl", "client-secret": "hu+sh"}
     config |= {"idp-certificate-authority": "ca.crt"}
     return {"auth-provider": {"name": "oidc", "config": config}}
 
@@ -66,6 +68,8 @@ async def site(tmp_path, monkeypatch):
         if request.path.endswith("openid-configuration"):
             return web.json_response({"token_endpoint": str(request.url.with_path("/token"))})
         if request.path == "/token":
+            if request.headers["Authorization"] != basic("kubectl", "hu%2Bsh"):
+                raise web.HTTPUnauthorized
             if (given := (await request.post())["refresh_token"]) not in unused:
                 raise web.HTTPBadRequest
             unused.remove(given)
@@ -74,7 +78,7 @@ async def site(tmp_path, monkeypatch):
         telling = ("Authorization", "Impersonate")
         who = sorted((k.lower(), v) for k, v in request.headers.items() if k.startswith(telling))
         seen.append((who, request.get_extra_info("peercert")))
-        return web.json_response({})
+        return web.json_response({}, status=401 if "refusing" in request.path else 200)
 
     def save(cluster, user):
         context = {"cluster": "a", "user": "a"}
@@ -177,6 +181,44 @@ async def test_an_expired_id_token_is_renewed_for_kubectl_too(site, tmp_path):
     site.save(CA, oidc(EXPIRED, site.url))
     with pytest.raises(Problem, match="answers 400; sign in again"):
         await ask()
+
+
+async def test_an_issuer_is_sent_nothing_from_netrc(site, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login team password private")
+    monkeypatch.setenv("NETRC", "netrc")
+    site.save(CA, oidc(EXPIRED, site.url))
+    await ask()
+    assert site.seen == [([("authorization", f"Bearer {RENEWED}")], None)]
+
+
+@pytest.mark.parametrize("how", ["another context", "another server"])
+async def test_a_refused_request_is_not_sent_on_to_another_cluster(site, tmp_path, how):
+    """Rancher's clusters differ only in their paths, so TLS would not stop it."""
+    site.save(CA | {"server": f"{site.url}/refusing"}, TOKEN)
+    first = yaml.safe_load((tmp_path / "config").read_text())
+    async with KubeClient(from_file("config")) as client:
+        site.save(CA, {"token": "other"})
+        if how == "another context":
+            other = yaml.safe_load(Path("config").read_text().replace(": a\n", ": b\n"))
+            both = {key: first[key] + other[key] for key in ("clusters", "users", "contexts")}
+            Path("config").write_text(yaml.safe_dump(other | both))
+        with pytest.raises(ApiError, match="401"):
+            await client.delete("/job")
+    assert site.seen == [([("authorization", "Bearer inline")], None)] * 2
+
+
+async def test_it_may_come_through_a_pipe_or_have_a_colon_in_its_name(site, tmp_path):
+    site.save(inline(CA), TOKEN)
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "wb") as pipe:
+        pipe.write((tmp_path / "config").read_bytes())
+        pipe.close()
+        for path in (f"/dev/fd/{reading}", (tmp_path / "config").rename("arn:aws:eks")):
+            kubeconfig = from_file(path)
+            await kubeconfig.load()
+            async with KubeClient(kubeconfig) as client:
+                await client.get("/who")
+    assert site.seen == [([("authorization", "Bearer inline")], None)] * 2
 
 
 async def test_a_pod_signs_in_as_its_account_and_follows_its_token(site, tmp_path, monkeypatch):
