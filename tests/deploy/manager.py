@@ -16,9 +16,22 @@ from multikueue.sandbox.control_plane import control_plane, controller_manager
 from multikueue.sandbox.manifests import create_missing
 from multikueue.sandbox.watching import until_all
 from tests.hub.stock_kueue import stock_kueue
+from tests.kinds.examples import KINDS
+from tests.kinds.operators import install_crds
 
 TEAMS = ("vision", "language", "speech")
 """The sandbox's workers have queues for these. Each has two CPUs on the manager."""
+
+CUSTOM_KINDS = ("JobSet", "PyTorchJob")
+
+
+@asynccontextmanager
+async def kueue_with_kinds(plane, **settings):
+    custom = [KINDS.named(name).resource for name in CUSTOM_KINDS]
+    await install_crds(plane.client, custom)
+    frameworks = ["batch/job", *(f"{each.group}/{each.kind.lower()}" for each in custom)]
+    async with stock_kueue(plane, frameworks, **settings) as process:
+        yield process
 
 
 def queues(workers):
@@ -53,7 +66,7 @@ async def running_manager(folder, workers):
     """It collects what it takes for its own garbage on the workers every second."""
     async with (
         control_plane(folder, "manager") as plane,
-        stock_kueue(plane, multiKueue={"gcInterval": "1s"}),
+        kueue_with_kinds(plane, multiKueue={"gcInterval": "1s"}),
         await controller_manager(plane),
     ):
         await create_missing(plane.client, [*_connections(workers), *queues(workers)])

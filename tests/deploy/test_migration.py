@@ -16,6 +16,8 @@ from types import SimpleNamespace
 import pytest
 
 from multikueue.cli.client.watching import running
+from multikueue.cli.migrate import gates
+from multikueue.cli.migrate.sides import Side
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
 from multikueue.model import labels
@@ -24,8 +26,9 @@ from multikueue.model.objects import key_of, labels_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, POD, WORKLOAD
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import running_worker, sandbox_spec
-from tests.deploy.manager import running_manager
-from tests.hub.stock_kueue import stock_kueue
+from tests.cli.command import interrupt
+from tests.deploy.manager import CUSTOM_KINDS, kueue_with_kinds, running_manager
+from tests.kinds.examples import KINDS, example
 from tests.support.kubectl import Kubectl
 from tests.support.sandbox_jobs import result_of, simulated_job, submit
 from tests.support.waiting import until
@@ -46,7 +49,7 @@ async def servers(tmp_path_factory):
     folder, workers = tmp_path_factory.mktemp("migration"), {}
     async with AsyncExitStack() as stack:
         for spec in sandbox_spec().clusters:
-            worker = running_worker(folder / spec.name, spec, stock_kueue)
+            worker = running_worker(folder / spec.name, spec, kueue_with_kinds)
             workers[spec.name] = await stack.enter_async_context(worker)
         manager = await stack.enter_async_context(running_manager(folder / "manager", workers))
         hub = await stack.enter_async_context(launchers.hub(folder / "hub"))
@@ -201,7 +204,7 @@ async def test_a_move_that_is_cut_off_after_any_write_goes_on_from_there(servers
         spec = (await workload_of(side, job) or {})["spec"]
         return (spec["queueName"], spec["active"]) == ("default", True)
 
-    for writes in range(1, 6):
+    for writes in range(1, 8):
         for way, new in (("to-hub", hub), ("to-manager", manager)):
             with cut_after(writes):
                 assert "run this again" in await command.fails("migrate", way, "speech", *MANAGER)
@@ -243,6 +246,117 @@ async def test_two_runs_at_once_move_each_job_once(servers, paste, command):
         assert (await workload_of(hub, job))["spec"]["queueName"] == "default"
     places = [await command.json("explain", "-n", "speech", key_of(job)[1]) for job in jobs]
     assert [each["place"] for each in places] == list(range(1, 41))
+
+
+async def test_ctrl_c_leaves_each_job_on_one_side(servers, paste, command):
+    hub, manager = servers.hub.client, servers.manager.client
+    jobs = [await queue(hub, "speech", f"sweep-{n:02}", 3) for n in range(40)]
+    everything = {key_of(job) for job in await hub.items(JOB.path("speech"))}
+    async with command.running("migrate", "to-manager", "speech", *MANAGER) as process:
+        await until(lambda: manager.find(JOB.path(*key_of(jobs[0]))))
+        assert "run this again" in await interrupt(process)
+    found = [job for side in (hub, manager) for job in await side.items(JOB.path("speech"))]
+    assert sorted(map(key_of, found)) == sorted(everything)
+    assert {labels_of(job)[labels.QUEUE_NAME] for job in found} == {"default"}
+    assert await holders(jobs[-1], hub, manager) == [hub]
+    for side in (hub, manager):
+        for job in await side.items(JOB.path("speech")):
+            await side.delete(JOB.path(*key_of(job)))
+
+
+@pytest.mark.parametrize("victim", ["hub", "manager"])
+async def test_a_server_that_is_killed_in_mid_move_loses_no_job(servers, paste, command, victim):
+    hub, manager = servers.hub.client, servers.manager.client
+    process = servers.hub.process if victim == "hub" else servers.manager.apiserver
+    jobs = [await queue(manager, "speech", f"{victim}-{n:02}", 3) for n in range(20)]
+    move = "migrate", "to-hub", "speech", *MANAGER
+    async with command.running(*move) as first:
+        await until(lambda: hub.find(JOB.path(*key_of(jobs[3]))))
+        await process.kill()
+        assert b"run this again" in (await first.communicate())[1]
+    await process.start()
+    await command(*move)
+    for job in jobs:
+        assert await holders(job, hub, manager) == [hub]
+        assert (await workload_of(hub, job))["spec"]["queueName"] == "default"
+        await hub.delete(JOB.path(*key_of(job)))
+
+
+async def test_what_a_user_does_to_a_half_moved_job_is_kept(servers, paste, command):
+    hub, manager = servers.hub.client, servers.manager.client
+    for way, old, new in (("to-hub", manager, hub), ("to-manager", hub, manager)):
+        move = "migrate", way, "speech", *MANAGER
+        job = await queue(old, "speech", f"edited-{way}", 3)
+        with cut_after(5):  # it is committed
+            await command.fails(*move)
+        await old.patch(JOB.path(*key_of(job)), {"metadata": {"labels": {"run": "2"}}})
+        await command(*move)
+        assert await holders(job, hub, manager) == [new]
+        assert labels_of(await new.get(JOB.path(*key_of(job))))["run"] == "2"
+        await new.delete(JOB.path(*key_of(job)))
+
+        job = await queue(old, "speech", f"parked-{way}", 3)
+        with cut_after(1):
+            await command.fails(*move)
+        await steer(old, job, active=False)
+        assert "it is deactivated" in await command(*move)
+        assert await holders(job, hub, manager) == [old]
+        await old.delete(JOB.path(*key_of(job)))
+
+
+async def test_a_job_submitted_as_the_queue_closes_is_not_started(servers, paste, runs):
+    manager, late = servers.manager.client, []
+    side, path = Side(manager, is_hub=False), CLUSTER_QUEUE.path(name="speech")
+    await gates.reopen(side, "speech")
+
+    async def unstarted():
+        """Finds none, and at the last look is overtaken by a submission."""
+        if (await manager.get(path))["spec"]["namespaceSelector"]:
+            late.append(await queue(manager, "speech", "just-in-time"))
+            await until(is_turned_away)
+        return []
+
+    async def is_turned_away():
+        return "doesn't match" in json.dumps((await workload_of(manager, *late)).get("status"))
+
+    assert await gates.hold_if_none(side, "speech", unstarted)
+    spec = (await manager.get(path))["spec"]
+    assert (spec["stopPolicy"], spec["namespaceSelector"]) == ("Hold", {})
+    assert len(late) == 1 and not runs["just-in-time"]
+    await gates.reopen(side, "speech")
+    assert (await result_of(manager, *late)).succeeded
+
+
+@pytest.mark.parametrize("name", CUSTOM_KINDS)
+async def test_another_kind_moves_over_and_back_and_then_starts(servers, paste, command, name):
+    hub, manager = servers.hub.client, servers.manager.client
+    kind = KINDS.named(name)
+    job = example(name, namespace="speech", labels={labels.QUEUE_NAME: "default"})
+    path, queue_path = kind.resource.path(*key_of(job)), CLUSTER_QUEUE.path(name="speech")
+    first = await manager.create(kind.resource.path("speech"), job)
+
+    async def workload():
+        uid = (await manager.get(path))["metadata"]["uid"]
+        return await manager.find(WORKLOAD.path("speech", kind.workload_name(key_of(job)[1], uid)))
+
+    async def is_admitted():
+        return is_true(await workload(), "Admitted")
+
+    await until(workload)
+    for way, new in (("to-hub", hub), ("to-manager", manager)):
+        await command("migrate", way, "speech", *MANAGER)
+        assert [side for side in (hub, manager) if await side.find(path)] == [new]
+    assert (await manager.get(path))["spec"] == first["spec"]
+    before = (await manager.get(queue_path))["spec"]["resourceGroups"]
+    quotas = [{"name": each, "nominalQuota": "1Ti"} for each in ("cpu", "memory")]
+    roomy = {
+        "coveredResources": ["cpu", "memory"],
+        "flavors": [{"name": "any", "resources": quotas}],
+    }
+    await manager.patch(queue_path, {"spec": {"resourceGroups": [roomy]}})
+    await until(is_admitted)
+    await manager.delete(path)
+    await manager.patch(queue_path, {"spec": {"resourceGroups": before}})
 
 
 async def test_what_cannot_move_stays_as_it_was(servers, paste, command):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.sweeps import REFUSED, tallies_of, tally_lines
+from multikueue.cli.migrate import gates
 from multikueue.cli.migrate.rounds import Mover
 from multikueue.cli.migrate.sides import Side
 from multikueue.cli.options import Format
@@ -44,6 +45,9 @@ async def move_queue(wish: Wish, hub: Side, manager: Side) -> bool:
             await _switch_over(mover, wish.wait)
     except Problem as problem:
         raise Problem(f"{problem}; no job is lost, so run this again to go on") from None
+    except asyncio.CancelledError:
+        terminal.note("Interrupted. No job is lost, so run this again to go on.")
+        raise
     finally:  # so that it also tells how far it got
         _report(mover, wish.output)
     return all(each.state != REFUSED for each in mover.left)
@@ -68,32 +72,37 @@ async def _check_queues(name: str, hub: Side, manager: Side, new: Side) -> None:
 
 async def _switch_over(mover: Mover, wait: bool) -> None:
     """The new queue opens only now, so that its jobs start by priority and not as they came."""
-    await _set_stop_policy(mover.new, mover.cluster_queue, "None")
+    await gates.reopen(mover.new, mover.cluster_queue)
     left, said = await _close_if_idle(mover)
     terminal.note(f"{mover.cluster_queue} is open on {mover.new}. {said}")
     if left and not wait:
         terminal.note("Run this again until none is left, or add --wait.")
     while left and wait:
         await asyncio.sleep(_PAUSE_SECONDS)
-        left, news = await _close_if_idle(mover)
         await mover.move_waiting()
+        left, news = await _close_if_idle(mover)
         if news != said:
             terminal.note(said := news)
 
 
 async def _close_if_idle(mover: Mover) -> tuple[int, str]:
-    """Returns how many jobs the old queue has still to run, and how it stands."""
+    """Returns how many jobs of the old queue have still to end or move, and how it stands."""
+
+    async def unstarted() -> list[Object]:
+        return [w for w in await mover.unfinished() if in_play(w) and not is_true(w, "Admitted")]
+
+    is_closed = await gates.hold_if_none(mover.old, mover.cluster_queue, unstarted)
     left = list(filter(in_play, await mover.unfinished()))
-    # Hold would strand a job that waits, and would stop one that is just starting on a worker.
-    if waiting := sum(not is_true(each, "Admitted") for each in left):
-        return len(left), f"It stays open on {mover.old}, with {counted(waiting, 'job')} to start."
-    await _set_stop_policy(mover.old, mover.cluster_queue, "Hold")
-    return len(left), f"It is on Hold on {mover.old}, with {counted(len(left), 'job')} running."
-
-
-async def _set_stop_policy(side: Side, name: str, policy: str) -> None:
-    patch: Object = {"spec": {"stopPolicy": policy}}
-    await side.client.patch(CLUSTER_QUEUE.path(name=name), patch)
+    waiting = [each for each in left if not is_true(each, "Admitted")]
+    if not is_closed:  # a pass may also end just after the last has started
+        to_start = counted(len(waiting), "job")
+        return len(left) or 1, f"It stays open on {mover.old}, with {to_start} to start."
+    running = counted(len(left) - len(waiting), "job")
+    said = f"It is on Hold on {mover.old}, with {running} running."
+    if stranded := sum(map(mover.has_left, waiting)):
+        advice = "set its stopPolicy to None there, or submit them anew"
+        said += f" {counted(stranded, 'job')} can neither move nor start: {advice}."
+    return len(left) - stranded, said
 
 
 def _report(mover: Mover, output: Format) -> None:

@@ -1,9 +1,8 @@
 """One pass over the jobs of a queue, which moves each that waits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 
 from multikueue.cli.client.progress import progress_bar
 from multikueue.cli.client.sweeps import REFUSED, Outcome
@@ -14,7 +13,8 @@ from multikueue.dispatch.onboarding.moving_jobs import BOUND_FOR, MOVED_FROM, ho
 from multikueue.model.conditions import is_true
 from multikueue.model.kinds import JobKind
 from multikueue.model.kinds_table import KINDS
-from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of
+from multikueue.model.labels import QUEUE_NAME
+from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of, labels_of
 from multikueue.model.resources import CONFIG_MAP, WORKLOAD
 
 _AT_ONCE = 16
@@ -30,8 +30,8 @@ class Mover:
     """The LocalQueues that lead to it on each side."""
     dry_run: bool
     moved: list[Outcome] = field(default_factory=list)
-    left: list[Outcome] = field(default_factory=list)
-    """By the latest pass."""
+    _left: dict[str, Outcome] = field(default_factory=dict)
+    """By the latest pass, under the UIDs of their Workloads."""
 
     async def unfinished(self) -> list[Object]:
         """The old side's Workloads, in the order of their line."""
@@ -43,14 +43,25 @@ class Mover:
     async def held_on(self, side: Side) -> list[Object]:
         """The Workloads of the jobs that an interrupted move has left there."""
         holding = holding_queue(self.cluster_queue)
-        return await _workloads_in(side, {(space, holding) for space, _ in self.old_routes})
+        routes = self.old_routes | self.new_routes
+        return await _workloads_in(side, {(namespace, holding) for namespace, _ in routes})
+
+    def has_left(self, workload: Object) -> bool:
+        """Whether the latest pass found that its job cannot move."""
+        return workload["metadata"]["uid"] in self._left
+
+    @property
+    def left(self) -> list[Outcome]:
+        return list(self._left.values())
 
     async def move_waiting(self) -> None:
         held, workloads = await self.held_on(self.new), await self.unfinished()
         names = {_owner(each).get("uid"): key_of(each)[1] for each in workloads}
-        resumed = {await self._resume(each, names) for each in held}
-        workloads = [each for each in workloads if _owner(each).get("uid", "") not in resumed]
-        self.left = []
+        if held:
+            resumed = {await self._resume(each, names) for each in held}
+            latest = await self.unfinished()
+            workloads = [each for each in latest if _owner(each).get("uid", "") not in resumed]
+        self._left = {}
         with progress_bar("Moving", len(workloads)) as advance:
             for start in range(0, len(workloads), _AT_ONCE):
                 batch = asyncio.create_task(
@@ -69,10 +80,11 @@ class Mover:
         if prepared is None or BOUND_FOR not in annotations_of(prepared):
             return None
         uid = annotations_of(prepared)[MOVED_FROM]
-        handover = Handover(self.old, self.new, kind, key_of(prepared), uid, names.get(uid, ""))
+        workload = names.get(uid) or kind.workload_name(key_of(prepared)[1], uid)
+        handover = Handover(self.old, self.new, kind, key_of(prepared), uid, workload)
         try:
             if not self.dry_run:
-                await handover.finish(prepared)
+                await handover.finish()
         except Stays:
             return None
         self._count_moved(held)
@@ -84,37 +96,48 @@ class Mover:
         try:
             for workload in workloads:
                 try:
-                    finish = await self._prepare(workload)
+                    handover = await self._prepare(workload)
                 except Stays as why:
                     self._leave(workload, why)
                 else:
-                    endings += [asyncio.create_task(self._end(workload, finish))] if finish else []
+                    if handover:
+                        endings.append(asyncio.create_task(self._end(workload, handover)))
                 advance()
         finally:
             errors = await asyncio.gather(*endings, return_exceptions=True)
         for error in filter(None, errors):
             raise error
 
-    async def _prepare(self, workload: Object) -> Callable[[], Awaitable[None]] | None:
+    async def _prepare(self, workload: Object) -> Handover | None:
         """Returns the rest of the move, or None for a Workload whose job is gone. Raises Stays."""
         if why := moving_jobs.why_placed(workload):
             raise Stays(why)
         if (kind := _movable_kind(workload)) is None:
             raise Stays("jobs of its kind are not moved")
-        key, uid, queue = _job_key(workload), _owner(workload)["uid"], workload["spec"]["queueName"]
+        key, uid = _job_key(workload), _owner(workload)["uid"]
         job = await self.old.client.find(kind.resource.path(*key))
-        if job is None or job["metadata"]["uid"] != uid or "deletionTimestamp" in job["metadata"]:
+        if not (job and moving_jobs.is_alive(job, uid)):
             return None
-        if workload["spec"].get("active") is False:
-            raise Stays("it is deactivated")
-        if why := await self._why_not(kind, job):
-            raise Stays(why)
-        if (key[0], queue) not in self.new_routes:
-            raise NotTaken(f"{self.new} has no LocalQueue {key[0]}/{queue} for this ClusterQueue")
-        holding = holding_queue(self.cluster_queue)
-        arriving = moving_jobs.arriving(kind, job, queue, holding, on_hub=self.new.is_hub)
         handover = Handover(self.old, self.new, kind, key, uid, key_of(workload)[1])
-        return partial(handover.finish, await handover.prepare(arriving, dry_run=self.dry_run))
+        try:
+            await handover.prepare(await self._arriving(kind, job, workload), dry_run=self.dry_run)
+        except Stays:
+            if moving_jobs.is_claimed(job) and not self.dry_run:
+                await handover.take_back()
+            raise
+        return handover
+
+    async def _arriving(self, kind: JobKind, job: Object, workload: Object) -> Object:
+        if why := moving_jobs.why_parked(job, workload) or await self._why_not(kind, job):
+            raise Stays(why)
+        # By the job, since the Workload was read when the pass began.
+        queue = labels_of(job).get(QUEUE_NAME, workload["spec"]["queueName"])
+        if (route := (key_of(job)[0], queue)) not in self.old_routes:
+            raise Stays("it has gone to another queue")
+        if route not in self.new_routes:
+            raise NotTaken(f"{self.new} has no LocalQueue {'/'.join(route)} for this ClusterQueue")
+        holding = holding_queue(self.cluster_queue)
+        return moving_jobs.arriving(kind, job, queue, holding, on_hub=self.new.is_hub)
 
     async def _why_not(self, kind: JobKind, job: Object) -> str | None:
         if self.new.is_hub:
@@ -123,10 +146,10 @@ class Mover:
         on_hub = [name for name, path in paths.items() if await self.old.client.find(path)]
         return moving_jobs.why_not_to_manager(kind, job, on_hub)
 
-    async def _end(self, workload: Object, finish: Callable[[], Awaitable[None]]) -> None:
+    async def _end(self, workload: Object, handover: Handover) -> None:
         try:
             if not self.dry_run:
-                await finish()
+                await handover.finish()
             self._count_moved(workload)
         except Stays as why:
             self._leave(workload, why)
@@ -136,9 +159,8 @@ class Mover:
 
     def _leave(self, workload: Object, why: Stays) -> None:
         reason = str(why).replace(f'"{_job_key(workload)[1]}"', "it")
-        self.left.append(
-            _outcome(workload, REFUSED if isinstance(why, NotTaken) else "Stays", reason)
-        )
+        state = REFUSED if isinstance(why, NotTaken) else "Stays"
+        self._left[workload["metadata"]["uid"]] = _outcome(workload, state, reason)
 
 
 async def _workloads_in(side: Side, local_queues: set[Key]) -> list[Object]:

@@ -1,6 +1,7 @@
 """Which jobs can move between a MultiKueue manager and a hub, and the form in which they arrive."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 
 from multikueue.dispatch.jobs import read_ask
@@ -17,9 +18,20 @@ MOVED_FROM = "multikueue.dev/moved-from"
 BOUND_FOR = "multikueue.dev/bound-for"
 """Its LocalQueue."""
 COMMITTED = "multikueue.dev/move-committed"
-"""The original was deactivated while it waited, so this one is the job."""
+"""The version at which the original, deactivated while it waited, may be deleted."""
+_MADE_FROM = "multikueue.dev/made-from"
+"""A digest of what the original said."""
 
-_LEFT_BEHIND = (labels.SUBMITTED_BY, labels.CREATED_SUSPENDED, labels.BLUEPRINT, COMMITTED)
+CLAIMED = "multikueue.dev/moving"
+"""On the original: if it is deactivated, that is a move's doing and not its user's."""
+
+_LEFT_BEHIND = (
+    labels.SUBMITTED_BY,
+    labels.CREATED_SUSPENDED,
+    labels.BLUEPRINT,
+    COMMITTED,
+    CLAIMED,
+)
 
 
 def holding_queue(cluster_queue: str) -> str:
@@ -34,6 +46,25 @@ def why_placed(workload: Object) -> str | None:
     if is_true(workload, "Admitted"):
         return "it is running"
     return "it has been sent to the workers" if is_true(workload, "QuotaReserved") else None
+
+
+def why_parked(job: Object, workload: Object) -> str | None:
+    is_parked = workload["spec"].get("active") is False and not is_claimed(job)
+    return "it is deactivated" if is_parked else None
+
+
+def is_claimed(job: Object) -> bool:
+    return CLAIMED in annotations_of(job)
+
+
+def is_alive(job: Object | None, uid: str) -> bool:
+    metadata = job["metadata"] if job else {}
+    return metadata.get("uid") == uid and "deletionTimestamp" not in metadata
+
+
+def is_made_from(new: Object, original: Object) -> bool:
+    """False once a user has edited the original."""
+    return annotations_of(new).get(_MADE_FROM) == _digest(original)
 
 
 def managed_by_path(kind: JobKind) -> Fields | None:
@@ -68,10 +99,10 @@ def arriving(kind: JobKind, job: Object, queue: str, holding: str, *, on_hub: bo
     """The job for the other side, where it waits in `holding` until `release_patch`."""
     namespace, name = key_of(job)
     new = kind.resource.manifest(name, namespace, spec=job["spec"])
-    notes = {key: text for key, text in annotations_of(job).items() if key not in _LEFT_BEHIND}
+    marks = {MOVED_FROM: job["metadata"]["uid"], BOUND_FOR: queue, _MADE_FROM: _digest(job)}
     new["metadata"] |= {
         "labels": labels_of(job) | {labels.QUEUE_NAME: holding},
-        "annotations": notes | {MOVED_FROM: job["metadata"]["uid"], BOUND_FOR: queue},
+        "annotations": _own_annotations(job) | marks,
     }
     for path in kind.hub_only_paths:
         if path != kind.ttl_path and find(new, path) is not None:
@@ -85,5 +116,14 @@ def arriving(kind: JobKind, job: Object, queue: str, holding: str, *, on_hub: bo
 
 def release_patch(new: Object) -> Object:
     marks = {"labels": {labels.QUEUE_NAME: annotations_of(new)[BOUND_FOR]}}
-    notes = {"annotations": {BOUND_FOR: None, COMMITTED: None}}
+    notes = {"annotations": dict.fromkeys((BOUND_FOR, COMMITTED, _MADE_FROM))}
     return {"metadata": {"uid": new["metadata"]["uid"]} | marks | notes}
+
+
+def _own_annotations(job: Object) -> dict[str, str]:
+    return {key: text for key, text in annotations_of(job).items() if key not in _LEFT_BEHIND}
+
+
+def _digest(job: Object) -> str:
+    said = json.dumps([job["spec"], labels_of(job), _own_annotations(job)], sort_keys=True)
+    return hashlib.sha256(said.encode()).hexdigest()[:16]

@@ -1,0 +1,187 @@
+"""One job's move, with two runs, a user and Kueue in any order. The servers are simulated."""
+
+import asyncio
+import random
+from copy import deepcopy
+from itertools import count
+
+from multikueue.cli.migrate.queues import _close_if_idle
+from multikueue.cli.migrate.rounds import Mover
+from multikueue.cli.migrate.sides import Side
+from multikueue.kube.client import Unreachable
+from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.conditions import is_true
+from multikueue.model.errors import ApiError
+from multikueue.model.labels import QUEUE_NAME
+from multikueue.model.objects import labels_of, merge_patch
+from multikueue.model.resources import JOB, WORKLOAD
+from tests.support.sandbox_jobs import simulated_job
+
+ROUTES = {("team", "default")}
+DEEDS = ("", "edit", "start finish", "resume start finish", "edit resume start", "resume edit")
+
+
+class Server:
+    """It holds at most one job. As Kueue does, it finishes the Workload of a deleted one."""
+
+    def __init__(self):
+        self.job = self.workload = None
+        self._numbers = map(str, count(1))
+
+    def add(self, job):
+        uid = f"{id(self)}-{next(self._numbers)}"
+        owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "a", "uid": uid}
+        marks = {"uid": f"of-{uid}", "ownerReferences": [owner | {"controller": True}]}
+        self.job = job
+        self.workload = WORKLOAD.manifest(BATCH_JOB.workload_name("a", uid), "team", spec={})
+        self.change("workload", {"metadata": marks | {"creationTimestamp": ""}})
+        self.change("job", {"metadata": {"uid": uid}})
+
+    def change(self, which, patch):
+        changed = merge_patch(deepcopy(getattr(self, which)), patch)
+        if changed != getattr(self, which):
+            changed["metadata"]["resourceVersion"] = next(self._numbers)
+            setattr(self, which, changed)
+        if which == "job":
+            self.change("workload", {"spec": {"queueName": labels_of(self.job)[QUEUE_NAME]}})
+        return changed
+
+    def mark(self, *conditions):
+        found = [{"type": each, "status": "True"} for each in conditions]
+        self.change("workload", {"status": {"conditions": found}})
+
+    def may_start(self):
+        if not self.job or is_true(self.workload, "Admitted"):
+            return False
+        spec = self.workload["spec"]
+        return spec["queueName"] == "default" and spec.get("active") is not False
+
+    def find(self, path):
+        if path == JOB.path("team", "a"):
+            return self.job
+        is_ours = self.workload and path.endswith(self.workload["metadata"]["name"])
+        return self.workload if is_ours else None
+
+    def items(self, _):
+        return [self.workload] if self.workload else []
+
+    def create(self, _, job, query):
+        if self.job:
+            raise ApiError(409, "AlreadyExists", "it exists")
+        self.add(job)
+        return self.job
+
+    def patch(self, path, patch):
+        asked = patch.get("metadata", {})
+        found = self._expect(path, asked.get("uid"), asked.get("resourceVersion"))
+        return self.change("job" if found is self.job else "workload", patch)
+
+    def delete(self, path, uid=None, version=None):
+        self._expect(path, uid, version)
+        self.job = None
+        self.mark("Finished")
+
+    def _expect(self, path, uid, version):
+        if not (found := self.find(path)):
+            raise ApiError(404, "NotFound", "it is gone")
+        stored = found["metadata"]
+        if uid not in (None, stored["uid"]) or version not in (None, stored["resourceVersion"]):
+            raise ApiError(409, "Conflict", "it has changed")
+        return found
+
+
+class Line:
+    """A client whose requests take any time, and whose replies may be lost."""
+
+    def __init__(self, server, chance, loss):
+        self._server, self._chance, self._loss = server, chance, loss
+
+    def __getattr__(self, verb):
+        async def request(*args, **options):
+            await pause(self._chance, 12 if self._chance.random() < 0.2 else 1)
+            reply = deepcopy(getattr(self._server, verb)(*args, **options))
+            if self._chance.random() < self._loss:
+                raise Unreachable("the line is cut")
+            return reply
+
+        return request
+
+
+async def pause(chance, most):
+    for _ in range(chance.randint(0, most)):
+        await asyncio.sleep(0)
+
+
+async def interfere(manager, chance, done):
+    for deed in chance.choice(DEEDS).split():
+        await pause(chance, 30)
+        if not manager.job:
+            return
+        if deed == "edit":
+            manager.change("job", {"spec": {"parallelism": 7}})
+        elif deed == "resume":
+            manager.change("workload", {"spec": {"active": True}})
+        elif deed == "start" and manager.may_start():
+            manager.mark("QuotaReserved", "Admitted")
+            manager.change("job", {"spec": {"suspend": False}})
+        elif deed == "finish" and "start" in done:
+            manager.mark("Admitted", "Finished")
+        else:
+            continue
+        done.add(deed)
+
+
+async def play(seed):
+    chance, manager, hub = random.Random(seed), Server(), Server()
+    job = simulated_job()
+    job["metadata"] = {"namespace": "team", "name": "a", "labels": {QUEUE_NAME: "default"}}
+    manager.add(merge_patch(job, {"spec": {"suspend": True}}))
+    done, cuts = set(), []
+
+    async def move(loss):
+        old, new = (Side(Line(each, chance, loss), each is hub) for each in (manager, hub))
+        await Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False).move_waiting()
+
+    async def move_unreliably():
+        await pause(chance, 20)
+        try:
+            await move(0.04)
+        except Unreachable:
+            cuts.append(seed)
+
+    await asyncio.gather(move_unreliably(), move_unreliably(), interfere(manager, chance, done))
+    await move(0)
+    if "start" in done:
+        assert hub.job is None, "it runs twice"
+        assert manager.job and manager.workload["spec"].get("active", True), "it is stopped"
+    elif manager.job and cuts and "edit" in done:
+        # One run gave it back, as the other deactivated it and was cut off. The command names it.
+        assert hub.job is None and manager.workload["spec"]["active"] is False
+    else:
+        assert manager.job is None and hub.may_start(), "it is lost or left behind"
+        assert (hub.job["spec"].get("parallelism") == 7) == ("edit" in done), "an edit is lost"
+    return frozenset(done)
+
+
+async def test_it_ends_up_on_one_side_as_its_user_left_it(monkeypatch):
+    monkeypatch.setattr("multikueue.cli.migrate.handover._LOOK_SECONDS", 0)
+    monkeypatch.setattr("multikueue.cli.migrate.handover._LOOKS", 2)
+    stories = set()
+    for seed in range(200):
+        try:
+            stories.add(await play(seed))
+        except AssertionError as failure:
+            raise AssertionError(f"seed {seed}") from failure
+    assert {frozenset(), frozenset({"edit"}), frozenset({"start", "finish"})} <= stories
+
+
+async def test_no_one_waits_for_a_job_that_is_held_and_cannot_move():
+    manager, job = Server(), simulated_job()
+    job["metadata"] = {"namespace": "team", "name": "a", "labels": {QUEUE_NAME: "default"}}
+    manager.add(merge_patch(job, {"metadata": {"ownerReferences": [{"kind": "CronJob"}]}}))
+    manager.get = lambda _: {"spec": {"stopPolicy": "Hold"}}
+    old, new = (Side(Line(s, random.Random(0), 0), s is not manager) for s in (manager, Server()))
+    mover = Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False)
+    await mover.move_waiting()
+    left, said = await _close_if_idle(mover)
+    assert left == 0 and "on Hold" in said and "1 job can neither move nor start" in said
