@@ -17,11 +17,12 @@ _INTERRUPTED = 130
 
 
 def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "logfmt") -> None:
-    """Ctrl-C and SIGTERM cancel it, so that it cleans up, and the exit status is then 0."""
+    """Ctrl-C, SIGTERM and a closed terminal cancel it, so that it cleans up, and exits with 0."""
 
     async def until_signalled() -> None:
         task = asyncio.ensure_future(serve())
-        for number in (signal.SIGINT, signal.SIGTERM):
+        is_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        for number in (signal.SIGINT, signal.SIGTERM, *(() if is_nohup else (signal.SIGHUP,))):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         with suppress(asyncio.CancelledError):
             await task

@@ -27,8 +27,8 @@ async def sandbox(folder: Path | None, console: Console) -> AsyncIterator[Fleet]
     try:
         async with running_fleet(home, spec) as fleet:
             yield fleet
-    except Exception:
-        failed = True
+    except Exception as error:
+        failed = not isinstance(error, BrokenPipeError)
         raise
     finally:
         if folder is None and not failed:

@@ -1,9 +1,11 @@
 """`multikueue sandbox` and `multikueue demo`, as a user runs them."""
 
+import asyncio
 import os
 import re
 import signal
 import sys
+from asyncio.subprocess import PIPE
 from pathlib import Path
 
 import pytest
@@ -55,11 +57,27 @@ async def test_a_sandbox_leaves_no_process_when_killed_and_carries_on_from_its_f
     assert "Traceback" not in second.log.read_text()
 
 
-async def test_ctrl_c_while_it_starts_leaves_nothing(tmp_path):
+@pytest.mark.long
+async def test_a_closed_pipe_ends_the_demo_and_leaves_nothing(tmp_path):
+    reading, writing = os.pipe()
+    argv, env = (sys.executable, "-m", "multikueue", "demo"), os.environ | {"TMPDIR": str(tmp_path)}
+    demo = await asyncio.create_subprocess_exec(*argv, stdout=writing, stderr=PIPE, env=env)
+    os.close(writing)
+    with os.fdopen(reading) as output:
+        await asyncio.to_thread(output.readline)
+    _, errors = await asyncio.wait_for(demo.communicate(), 200)  # less than its patience for jobs
+    assert (demo.returncode, errors) == (128 + signal.SIGPIPE, b"")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGHUP, marks=pytest.mark.long)]
+)
+async def test_ctrl_c_or_a_closed_terminal_while_it_starts_leaves_nothing(tmp_path, number):
     async with command(tmp_path, "sandbox", ready_text="Starting") as child:
         await until(lambda: any(p.name() == "kube-apiserver" for p in descendants(child.pid)))
         family = started_by(child)
-        child.send_signal(signal.SIGINT)
+        child.send_signal(number)
         assert "exited with 0" in str(await child.ended())
     await until(lambda: not any(map(is_alive, family)))
     assert [path.name for path in tmp_path.iterdir()] == ["output.log"]

@@ -11,8 +11,9 @@ from rich.live import Live
 
 from multikueue.dispatch.reports import JOB_REPORTS, Trace
 from multikueue.kube.client import KubeClient
+from multikueue.kube.informer import Handler
 from multikueue.kube.manifests import read_documents
-from multikueue.model.objects import Object, key_of
+from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.demo.board import Board
 from multikueue.sandbox.demo.latency import latency_lines
@@ -35,9 +36,10 @@ def demo_jobs() -> list[Object]:
 async def run_demo(fleet: Fleet, jobs: Sequence[Object], console: Console) -> bool:
     """Whether every job completed and every guarantee held."""
     hub, board = fleet.hub.client, Board(console, len(jobs))
+    watches = (JOB, board.job_changed), (WORKLOAD, board.workload_changed)
     async with (
         checking(hub, fleet.worker_clients) as checker,
-        watching((hub, JOB, board.job_changed), (hub, WORKLOAD, board.workload_changed)),
+        watching(*((hub, each, _or_cancelling(handler)) for each, handler in watches)),
     ):
         with Live(board, console=console) if console.is_terminal else nullcontext():
             for job in jobs:
@@ -51,6 +53,22 @@ async def run_demo(fleet: Fleet, jobs: Sequence[Object], console: Console) -> bo
     console.out("\n".join(verdict_lines(verdict)))
     console.out("\n".join(latency_lines([await _trace(hub, job) for job in jobs])))
     return complete == len(jobs) and not verdict.violations
+
+
+def _or_cancelling(handler: Handler) -> Handler:
+    """If it cannot print, the demo ends at once, and `watching` then raises the error."""
+    demo = asyncio.current_task()
+    assert demo
+
+    def changed(key: Key, obj: Object | None) -> None:
+        try:
+            handler(key, obj)
+        except BrokenPipeError:
+            if not demo.cancelling():
+                demo.cancel()
+            raise
+
+    return changed
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
