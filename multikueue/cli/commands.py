@@ -11,6 +11,7 @@ from typer.core import TyperGroup, TyperOption
 from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
 from multikueue.cli.bench.command import bench
 from multikueue.cli.cluster_commands import cluster
+from multikueue.cli.completion import mend_zsh_script
 from multikueue.cli.dashboard import dashboard
 from multikueue.cli.migrate.commands import migrate
 from multikueue.cli.options import with_command_first
@@ -29,6 +30,8 @@ class _Root(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if set(_HELP) & set(args):
             _show_flags_bare(self, ctx)
+        if {"--install-completion", "--show-completion"} & set(args):
+            mend_zsh_script()
         groups = [name for name, each in self.commands.items() if isinstance(each, TyperGroup)]
         return super().parse_args(ctx, with_command_first(args, groups))
 

@@ -36,6 +36,14 @@ def tokens(context: typer.Context, begun: str) -> list[str]:
     return _names_of(TOKEN)(context, begun)
 
 
+def mend_zsh_script() -> None:
+    """zsh loads an installed script at the first Tab, and Typer's then only registers itself."""
+    from typer._completion_shared import COMPLETION_SCRIPT_ZSH, _completion_scripts
+
+    call = '[[ $funcstack[1] != _%(prog_name)s ]] || %(complete_func)s "$@"\n'
+    _completion_scripts["zsh"] = COMPLETION_SCRIPT_ZSH + call
+
+
 def drills() -> list[str]:
     from multikueue.sandbox.drills.run import DRILLS
 

@@ -34,6 +34,12 @@ Context = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Default: the current context.", rich_help_panel=_PANEL),
 ]
+Cluster = Annotated[
+    str,
+    typer.Argument(
+        metavar="CLUSTER", help="As `multikueue top` names it.", autocompletion=completion.clusters
+    ),
+]
 Namespace = Annotated[
     str | None,
     typer.Option(
