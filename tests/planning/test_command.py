@@ -96,7 +96,7 @@ async def test_a_managers_manifests_steer_it_as_they_would_the_hub(cli):
         ("jobs.csv", "1h", "3600000000", "jobs.csv:2: it ends over ten years into the trace"),
         ("mine/hub.yaml", "nominalQuota", "nominal", "mine/hub.yaml:9: spec.resourceGroups[0]"),
         ("mine/hub.yaml", "kind: ClusterQueue", "kind: ClusterQeue", "the nearest is ClusterQueue"),
-        ("mine/settings.yaml", "reserveAfter", "reserveAftr", "nearest setting is reserveAfter"),
+        ("mine/settings.yaml", "makeWayAfter", "makeWayAftr", "nearest setting is makeWayAfter"),
         (
             "mine/settings.yaml",
             "west:",
