@@ -11,7 +11,7 @@ from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.credentials import Credentials
 from multikueue.hub.dashboard.files import HOME
 from multikueue.hub.leader import KEPT, Leader
-from multikueue.hub.restoring import pause_if_gone_back
+from multikueue.hub.restoring import notice_being_left_behind, pause_if_gone_back
 from multikueue.hub.settings import HubSettings
 from multikueue.model.errors import Problem
 from multikueue.model.kinds_table import kinds_with
@@ -93,8 +93,10 @@ class Replica:
                 following = tasks.create_task(follower.follow(leader.warmup.committed))
                 keeping_up = tasks.create_task(leader.warmup.keep_up())
                 tasks.create_task(self.credentials.follow(self._etcd))
+                doubting = tasks.create_task(notice_being_left_behind(follower))
                 self._is_warm = True
                 claim = await self.election.campaign(peer_url)
+                doubting.cancel()
                 tasks.create_task(self.election.keep_leading(claim))
                 await pause_if_gone_back(self._etcd, claim, follower.head)
                 await follower.catch_up(claim)

@@ -4,6 +4,7 @@ It cannot know which jobs ran since, nor which tokens were revoked. So the hub i
 every token ends.
 """
 
+import asyncio
 import logging
 from pathlib import Path
 
@@ -19,12 +20,14 @@ from multikueue.store import format as stored
 from multikueue.store.backup import Header, restart_versions, restore_backup
 from multikueue.store.election import Deposed
 from multikueue.store.etcd import Claim, Etcd
-from multikueue.store.follower import Outdated, read_head
+from multikueue.store.follower import Follower, Outdated, read_head
 from multikueue.store.lineage import fresh_mark, is_from_snapshot
+from multikueue.store.members import EtcdError
 
 log = logging.getLogger(__name__)
 
 _TOKENS = stored.prefix_of(TOKEN)
+_LOOK_SECONDS = 2.0
 
 
 async def restore_file(
@@ -68,6 +71,22 @@ async def pause_if_gone_back(etcd: Etcd, claim: Claim, known: stored.Head) -> No
     if await etcd.swap(stored.HEAD_KEY, old, new, changes, holding=claim, clearing=_TOKENS) is None:
         raise Deposed
     raise Outdated
+
+
+async def notice_being_left_behind(follower: Follower) -> None:
+    """Raises `Outdated` once another replica has gone on from an etcd that went back.
+
+    No watch would tell, since each waits for a revision that etcd has yet to reach again.
+    """
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        known, reached = follower.head, follower.revision
+        try:
+            head, revision = await read_head(follower.etcd)
+        except EtcdError:  # the election reports that
+            continue
+        if revision < reached and head and head.sequence > known.sequence:
+            raise Outdated
 
 
 def _paused_fleet() -> Object:

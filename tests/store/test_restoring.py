@@ -12,10 +12,12 @@ from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.host.binaries import binary
 from multikueue.hub.credentials import Credentials
 from multikueue.hub.restoring import restore_file
+from multikueue.kube.client import KubeClient
+from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import CONFIG_MAP
 from multikueue.model.tokens import TOKEN
 from multikueue.sandbox import launchers
-from multikueue.sandbox.replicas import etcd_cluster, etcd_flags
+from multikueue.sandbox.replicas import etcd_cluster, etcd_flags, hub_replicas
 from multikueue.store.backup import check_backup, write_backup
 from multikueue.store.catalog import Catalog
 from multikueue.store.follower import Follower
@@ -135,8 +137,46 @@ async def test_a_snapshot_pauses_the_hub_once_and_ends_its_tokens(tmp_path, of_d
         assert hub.process.log.read_text().count("back at an earlier state") == 1
 
 
+@pytest.mark.long
+async def test_a_standby_that_was_away_during_a_rollback_takes_the_new_token(tmp_path):
+    async with (
+        etcd_cluster(tmp_path / "etcd", "--election-timeout=500", size=1) as cluster,
+        hub_replicas(tmp_path, cluster.endpoint, count=2) as replicas,
+        connected(cluster.endpoint) as store,
+    ):
+        [member], snapshot, data = cluster.members, tmp_path / "db", tmp_path / "etcd/etcd-0/data"
+
+        def tokens():
+            return {(hub.data_dir / "admin.token").read_text() for hub in replicas.hubs}
+
+        leader, former = await replicas.leader(), tokens()
+        member.freeze()
+        shutil.copytree(data, snapshot)
+        member.thaw()
+        for _ in range(100):  # so that the standby's watches wait for a revision that is far ahead
+            await put(store, FOREIGN)
+        await leader.client.request("DELETE", TOKEN.path(name="admin"))
+        await until(lambda: len(tokens()) == 1 and tokens() != former)
+        former |= tokens()
+        async with KubeClient(from_file(leader.kubeconfig)) as admin:
+            await admin.create(CONFIG_MAP.path("default"), {"metadata": {"name": "lost"}})
+        [standby] = await replicas.standbys()
+        standby.process.freeze()
+        await member.kill()
+        shutil.rmtree(data)
+        snapshot.rename(data)
+        await member.start()
+        await store.revoke((await store.standing(LEADER_KEY))[0].lease)
+        await until(lambda: tokens() - former)
+        await replicas.leader()
+        standby.process.thaw()
+        await until(lambda: len(tokens()) == 1)
+
+
 async def etcdctl(*words):
     program = (await binary("etcd")).resolve().with_name("etcdctl")
+    if "restore" in words and program.with_name("etcdutl").exists():  # 3.6 has only this
+        program = program.with_name("etcdutl")
     quiet = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
     process = await asyncio.create_subprocess_exec(program, *words, **quiet)
     output, _ = await process.communicate()
