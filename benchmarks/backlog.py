@@ -22,11 +22,11 @@ import psutil
 import uvloop
 
 from benchmarks.stores import fill
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.dispatch.reports import JOB_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.host.etcd import embedded_etcd
-from multikueue.hub.job_selector import generate_selector
-from multikueue.hub.new_objects import as_created
+from multikueue.hub.objects.creation import as_created
+from multikueue.hub.objects.job_selector import generate_selector
 from multikueue.kube.informer import Informer
 from multikueue.model import labels, resources
 from multikueue.model.conditions import condition
@@ -104,7 +104,7 @@ class Run:
     async def chores(self, etcd):
         client, jobs, last = self._hub.client, JOB.path(), numbered_job(self._size - 1, False)
         name = last["metadata"]["namespace"], last["metadata"]["name"]
-        report = FLEET_REPORTS.path("", FLEET_NAME, "jobs")
+        report = FLEET.path("", FLEET_NAME, "jobs")
 
         def edit(resource, name, patch):
             return client.patch(resource.path("", name), patch)

@@ -16,8 +16,8 @@ import psutil
 import uvloop
 
 from benchmarks.stores import fill
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.kube.manifests import read_documents
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.kube.files.manifests import read_documents
 from multikueue.model.resources import JOB
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import sandbox_spec
@@ -62,7 +62,7 @@ async def submitting(client):
 
 async def measure(hub):
     def read(report="jobs", **query):
-        return hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, report), query)
+        return hub.client.get(FLEET.path("", FLEET_NAME, report), query)
 
     async def row(name, calls):
         async with submitting(hub.client) as submissions:

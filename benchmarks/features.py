@@ -6,8 +6,8 @@ from itertools import count
 
 from kubernetes import client
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.dispatch.reports import JOB_REPORTS, JOB_SUMMARY
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS, JOB_SUMMARY
 from multikueue.model import labels
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER, POD
 from tests.dispatch import instant_fleet
@@ -27,9 +27,9 @@ class Feature:
     """The requests of a view, which the page sends together."""
 
 
-def gpu_job(name, **wishes):
+def gpu_job(name, **constraints):
     """The Python client takes a quantity only as text, which is how the API would store it."""
-    return instant_fleet.gpu_job(name, "1", **wishes)
+    return instant_fleet.gpu_job(name, "1", **constraints)
 
 
 def single_job():
@@ -156,7 +156,7 @@ def sweep(size):
 
 
 def _fleet(report):
-    return f"{FLEET_REPORTS.path(name=FLEET_NAME)}/{report}"
+    return f"{FLEET.path(name=FLEET_NAME)}/{report}"
 
 
 def _custom(api, resource, name=None, namespace=None):

@@ -7,8 +7,8 @@ import msgspec
 
 from benchmarks.backlog import TABLE, completed
 from multikueue.model import labels, resources
-from multikueue.model.frameworks.gates import is_gated
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
+from multikueue.model.kinds.gates import is_gated
 from multikueue.model.objects import dig, key_of, merge_patch
 from multikueue.model.resources import BY_KIND, JOB, POD, WORKLOAD
 from multikueue.sandbox.manifests import create_missing

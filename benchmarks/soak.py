@@ -27,9 +27,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.levels import level_of
 from benchmarks.soak_faults import FAULTS
 from multikueue.host.ports import LOOPBACK, reserve_port
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.resources import JOB
-from multikueue.sandbox.drills.ground import BYSTANDER, VICTIM, WORKERS, running_ground
+from multikueue.sandbox.drills.fleet import BYSTANDER, VICTIM, WORKERS, running_drill_fleet
 from multikueue.sandbox.drills.load import Load
 from multikueue.sandbox.drills.stage import Stage
 from multikueue.sandbox.guarantees.checker import checking
@@ -42,11 +42,11 @@ ALLOWED_GROWTH = {"memory, MiB": 1.5, "tasks": 3, "sockets": 3, "size, MiB": 0.5
 
 
 class Meter:
-    def __init__(self, ground, metrics_at):
+    def __init__(self, fleet, metrics_at):
         self.samples = defaultdict(list)
         """By process and figure."""
-        self._ground, self._metrics_at = ground, metrics_at
-        [self._hub] = ground.replicas.hubs
+        self._ground, self._metrics_at = fleet, metrics_at
+        [self._hub] = fleet.replicas.hubs
 
     async def run(self):
         at = self._ground.etcd.endpoint
@@ -74,20 +74,20 @@ class Meter:
         self.samples[name, "sockets"].append(process.num_fds())
 
 
-async def soak(ground, meter, seconds):
+async def soak(fleet, meter, seconds):
     """Returns what went wrong with the jobs."""
-    hub = ground.replicas.hubs[0].client
+    hub = fleet.replicas.hubs[0].client
 
     def may_expire(_, job):
         if job and BATCH_JOB.result(job):  # one that goes before it has a result is lost
             checker.deleted(job)
 
     async with (
-        checking(hub, ground.worker_clients) as checker,
+        checking(hub, fleet.worker_clients) as checker,
         watching((hub, JOB, may_expire)),
     ):
-        load = Load(hub, ground.worker_clients, checker, "soak")
-        stage, faults = Stage(ground, hub, load, lambda _: None), cycle(FAULTS)
+        load = Load(hub, fleet.worker_clients, checker, "soak")
+        stage, faults = Stage(fleet, hub, load, lambda _: None), cycle(FAULTS)
         for cluster in (BYSTANDER, VICTIM):
             await load.start_endless(cluster)
         began, struck = time.monotonic(), 0
@@ -124,15 +124,15 @@ def judge(samples):
 async def main(minutes, folder):
     (folder / "hub.yaml").write_text(RETENTION)
     metrics_at = {name: f"{LOOPBACK}:{reserve_port()}" for name in WORKERS}
-    async with running_ground(
+    async with running_drill_fleet(
         folder,
         size=1,
         hub_flags=[f"--config={folder / 'hub.yaml'}"],
         agent_flags={name: [f"--metrics-listen={at}"] for name, at in metrics_at.items()},
-    ) as ground:
-        meter = Meter(ground, metrics_at)
-        failures = await soak(ground, meter, minutes * 60)
-        failures += [str(await each.ended()) for each in ground.processes if not each.running]
+    ) as fleet:
+        meter = Meter(fleet, metrics_at)
+        failures = await soak(fleet, meter, minutes * 60)
+        failures += [str(await each.ended()) for each in fleet.processes if not each.running]
     return failures + judge(meter.samples)
 
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from multikueue.model.resources import JOB, POD
 from multikueue.sandbox.drills import worker_faults
-from multikueue.sandbox.drills.ground import BYSTANDER, VICTIM
+from multikueue.sandbox.drills.fleet import BYSTANDER, VICTIM
 
 CLIENTS_OF_EACH_KIND = 5
 LONG_JOB = "soak-1"
@@ -13,7 +13,7 @@ LONG_JOB = "soak-1"
 
 
 async def etcd_restart(stage):
-    [member] = stage.ground.etcd.members
+    [member] = stage.fleet.etcd.members
     await stage.strike("SIGKILL to the hub's etcd")
     await member.kill()
     await asyncio.gather(member.start(), stage.recover(VICTIM))

@@ -5,10 +5,10 @@ import time
 
 import msgspec
 
-from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.jobs.records import JobRecord
 from multikueue.host.etcd import embedded_etcd
-from multikueue.hub.leader import KEPT
-from multikueue.hub.new_objects import as_created
+from multikueue.hub.leadership.leader import KEPT
+from multikueue.hub.objects.creation import as_created
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import BY_KIND, JOB
 from multikueue.store.catalog import Catalog

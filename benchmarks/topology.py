@@ -11,8 +11,8 @@ import time
 
 from msgspec.structs import replace
 
-from multikueue.admission.holders import Holder
-from multikueue.admission.nomination import nominate
+from multikueue.admission.fitting.nomination import nominate
+from multikueue.admission.quota.holders import Holder
 from multikueue.admission.topology.nodes import read_node
 from multikueue.admission.topology.terrain import Terrain
 from multikueue.admission.workloads import shape_of

@@ -2,11 +2,11 @@
 
 import math
 
-from multikueue.admission.backlog import Backlog
-from multikueue.admission.holders import Tally
-from multikueue.admission.queues import Queue
+from multikueue.admission.queueing.backlog import Backlog
+from multikueue.admission.quota.holders import Tally
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Node, Usage
 from multikueue.admission.reasons import Barred
-from multikueue.admission.tree import Node, Usage
 from multikueue.model.conditions import condition, conditions_of, with_condition
 from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.quantity import format_amount

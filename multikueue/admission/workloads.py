@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from multikueue.admission.assignment import AssignedPodSet, Assignment, Shape
-from multikueue.admission.holders import Holder, WorkloadId
+from multikueue.admission.fitting.assignment import AssignedPodSet, Assignment, Shape
+from multikueue.admission.quota.holders import Holder, WorkloadId
+from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.terrain import footprint_of
-from multikueue.admission.tree import Pair
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.kueue.topology_assignments import encode_site, sites_of
 from multikueue.model.labels import JOB_UID
 from multikueue.model.objects import Key, Object, dig, labels_of, parse_time
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.quantity import format_amount, to_amount
+from multikueue.model.workload_states import is_active
 
 
 def shape_of(
@@ -58,7 +59,7 @@ def holder_of(key: WorkloadId, workload: Object) -> Holder | None:
     )
     if not admission or reserved is None or reserved["status"] != "True":
         return None
-    is_inactive = workload["spec"].get("active") is False
+    is_inactive = not is_active(workload)
     # Only a job can say when its pods have stopped, so without one the quota is free at once.
     if is_true(workload, "Finished") or (is_inactive and JOB_UID not in labels_of(workload)):
         return None

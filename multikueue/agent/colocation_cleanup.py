@@ -12,8 +12,8 @@ from multikueue.agent.core.generated.objects import QUEUE_NAME, is_generated
 from multikueue.agent.settings import NAME
 from multikueue.agent.webhook.borrowers import HOOK
 from multikueue.kube.client import KubeClient
-from multikueue.model.colocation import COHORT_NAME, LENT_FLAVORS
 from multikueue.model.errors import ApiError
+from multikueue.model.hardware.colocation import COHORT_NAME, LENT_FLAVORS
 from multikueue.model.objects import Object, dig, key_of
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, MUTATING_WEBHOOKS, NODE, Resource
 

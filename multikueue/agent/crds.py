@@ -97,8 +97,7 @@ def definition(resource: Resource) -> Object:
     }
     digest = hashlib.sha256(msgspec.json.encode(spec, order="sorted")).hexdigest()[:16]
     return {
-        "apiVersion": resources.CRD.api_version,
-        "kind": resources.CRD.kind,
+        **resources.CRD.type_meta,
         "metadata": {"name": resource.name, "annotations": {labels.CRD_DIGEST: digest}},
         "spec": spec,
     }

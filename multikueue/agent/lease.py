@@ -6,12 +6,11 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from multikueue.agent.core.cache import version_of
 from multikueue.agent.settings import NAME
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Key, Object, dig
+from multikueue.model.objects import Key, Object, dig, version_of
 from multikueue.model.resources import LEASE
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from prometheus_client import Metric
 
-from multikueue.admission.backlog import Backlog
+from multikueue.admission.queueing.backlog import Backlog
 from multikueue.model import labels
 from multikueue.model.conditions import conditions_of, find_condition
 from multikueue.model.objects import Key, Object, annotations_of, dig, parse_time

@@ -9,9 +9,9 @@ from functools import partial
 
 from prometheus_client import Metric
 
-from multikueue.agent.core import pod_groups
 from multikueue.agent.core.controller import WATCHED, Controller
 from multikueue.agent.core.interests import Interest
+from multikueue.agent.core.jobs import pod_groups
 from multikueue.agent.core.provisioning.provisioner import MADE
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.census import LIVE_PODS
@@ -74,9 +74,9 @@ class Runner:
             await follow(WATCHED)
             await follow_when_served(self._client, tasks, optional, follow, _report_refusals)
             log.info("admitting workloads on %s", self._client.server)
-            if (steward := self._controller.steward) and (colocation := self._colocation):
+            if (node_keeper := self._controller.node_keeper) and (colocation := self._colocation):
                 sampling = sample_forever(
-                    self._client, steward, colocation.interval, self._news.set
+                    self._client, node_keeper, colocation.interval, self._news.set
                 )
                 tasks.create_task(sampling)
             while not self._stopping:

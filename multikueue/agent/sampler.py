@@ -5,22 +5,22 @@ import logging
 import time
 from collections.abc import Callable
 
-from multikueue.agent.core.steward import Steward
+from multikueue.agent.core.node_keeper import NodeKeeper
 from multikueue.kube.client import KubeClient
-from multikueue.model.colocation import NODE_METRICS, POD_METRICS
 from multikueue.model.errors import Problem
+from multikueue.model.hardware.colocation import NODE_METRICS, POD_METRICS
 from multikueue.model.text import printable
 
 log = logging.getLogger(__name__)
 
 
 async def sample_forever(
-    client: KubeClient, steward: Steward, interval: float, wake: Callable[[], None]
+    client: KubeClient, node_keeper: NodeKeeper, interval: float, wake: Callable[[], None]
 ) -> None:
     reported = ""
     while True:
         started = time.monotonic()
-        if steward.needs_metrics:
+        if node_keeper.needs_metrics:
             try:
                 nodes = await client.items(NODE_METRICS.path())
                 pods = await client.items(POD_METRICS.path())
@@ -30,6 +30,6 @@ async def sample_forever(
                     log.warning("colocation cannot read metrics.k8s.io: %s", printable(reported))
             else:
                 reported = ""
-                steward.sampled(nodes, pods, time.time())
+                node_keeper.sampled(nodes, pods, time.time())
                 wake()
         await asyncio.sleep(interval - (time.monotonic() - started))

@@ -20,9 +20,9 @@ from multikueue.agent.webhook.address import choose_address
 from multikueue.agent.webhook.server import Webhook, unregister
 from multikueue.host.heap import thaw
 from multikueue.host.serving import serving
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.kubeconfig import from_file
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import ApiError, Problem, first_error
 from multikueue.model.resources import WORKLOAD
 from multikueue.telemetry.metrics import answer_scrape, process_metrics
 from multikueue.telemetry.spans import Spans, open_spans
@@ -47,7 +47,7 @@ async def run_agent(settings: Settings) -> None:
                 await agent.drain()
                 running.cancel()
     except* Problem as problems:
-        raise _first(problems) from None
+        raise first_error(problems) from None
 
 
 class _Agent:
@@ -110,7 +110,7 @@ class _Agent:
                 reported = ""
                 await self._lead(lease, webhook)
             except* (Deposed, Unreachable, ApiError) as problems:
-                problem = _first(problems)
+                problem = first_error(problems)
                 # An API server that is starting also refuses, until it has loaded its roles.
                 if isinstance(problem, ApiError) and problem.code < 500 and not self._has_led:
                     raise
@@ -134,7 +134,3 @@ class _Agent:
             self._has_led = True
             self._runner = Runner(client, self._settings, self._spans, lease.check)
             await self._runner.run()
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from multikueue.agent.core.policy import Policy
-from multikueue.kube.setting_values import Address, Host
+from multikueue.kube.files.setting_values import Address, Host
 from multikueue.model.decoding import Section
 from multikueue.model.kueue.common import ShortName
 from multikueue.telemetry.logs import LogFormat

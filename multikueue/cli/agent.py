@@ -43,7 +43,7 @@ def agent(
     from multikueue.agent.service import run_agent
     from multikueue.agent.settings import Settings
     from multikueue.host.heap import keep_pauses_short
-    from multikueue.kube.settings_file import Override, read_settings
+    from multikueue.kube.files.settings_file import Override, read_settings
     from multikueue.telemetry.logs import start_logging
 
     flags = (

@@ -70,7 +70,7 @@ def restore(
     """Fill an empty etcd from a backup. A hub then starts on it paused, and every token ends."""
     import asyncio
 
-    from multikueue.hub.restoring import restore_file
+    from multikueue.hub.leadership.restoring import restore_file
     from multikueue.store.backup import check_backup
 
     where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))

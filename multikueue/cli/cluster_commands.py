@@ -61,7 +61,7 @@ def add(
     hub_context: Context = None,
 ) -> None:
     """Give the hub an account on a worker, with the least that it needs, and register it."""
-    from multikueue.cli.client import joining
+    from multikueue.cli.client.clusters import joining
     from multikueue.cli.client.connection import check_name, of_user, run
 
     if not (context or kubeconfig):
@@ -98,9 +98,9 @@ def role(
     output: ManifestOutput = ManifestFormat.YAML,
 ) -> None:
     """Print the account and the roles that `add` would make on a worker."""
-    from multikueue.cli.client.checking import show_manifests
+    from multikueue.cli.client.clusters.checking import show_manifests
     from multikueue.cli.client.connection import check_name
-    from multikueue.model.worker_role import ACCOUNT, declared_kind, grants, own_account
+    from multikueue.model.access.worker_role import ACCOUNT, declared_kind, grants, own_account
 
     account = check_name(account or ACCOUNT, "service account")
     kinds = [declared_kind(name) for name in kind or ()]
@@ -128,7 +128,7 @@ def check(
     context: Context = None,
 ) -> None:
     """Name each permission, CRD and queue that the hub misses on its workers, with the fix."""
-    from multikueue.cli.client import checking
+    from multikueue.cli.client.clusters import checking
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: checking.check(hub, names or (), output))
@@ -142,7 +142,7 @@ def bootstrap(
     context: Context = None,
 ) -> None:
     """Print the namespaces and queues that a worker needs, to match the hub."""
-    from multikueue.cli.client import checking
+    from multikueue.cli.client.clusters import checking
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: checking.bootstrap(hub, name, output))
@@ -158,7 +158,7 @@ def import_queues(
     context: Context = None,
 ) -> None:
     """Print the queues that the hub needs, to match its workers, with the sum of their quota."""
-    from multikueue.cli.client import checking
+    from multikueue.cli.client.clusters import checking
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: checking.import_queues(hub, everything, output))

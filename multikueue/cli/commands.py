@@ -18,7 +18,7 @@ from multikueue.cli.options import with_command_first
 from multikueue.cli.pod_commands import execute, port_forward
 from multikueue.cli.simulate import simulate
 from multikueue.cli.token_commands import token
-from multikueue.model.errors import Problem
+from multikueue.model.errors import Problem, first_error
 from multikueue.model.text import printable
 
 _USAGE_ERROR = 2
@@ -107,13 +107,13 @@ def _outcome(arguments: list[str]) -> int:
         return _fail(f"{error.format_message()} See `{command} --help`.", _USAGE_ERROR)
 
 
-def _first_problem(error: Exception) -> Exception:
+def _first_problem(error: Exception) -> BaseException:
     """Anything else in a group is a fault, and keeps its traceback."""
     if not isinstance(error, ExceptionGroup):
         return error
     if faults := error.split(Problem)[1]:
         raise faults
-    return _first_problem(error.exceptions[0])
+    return first_error(error)
 
 
 def _fail(message: str, code: int) -> int:

@@ -25,13 +25,13 @@ priority_classes = _names_of(resources.WORKLOAD_PRIORITY_CLASS)
 
 
 def jobs(context: typer.Context, begun: str) -> list[str]:
-    from multikueue.dispatch.reports import JOB_SUMMARY
+    from multikueue.dispatch.reports.job_reports import JOB_SUMMARY
 
     return _names_of(JOB_SUMMARY)(context, begun)
 
 
 def tokens(context: typer.Context, begun: str) -> list[str]:
-    from multikueue.model.tokens import TOKEN
+    from multikueue.model.access.tokens import TOKEN
 
     return _names_of(TOKEN)(context, begun)
 

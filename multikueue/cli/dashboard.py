@@ -16,7 +16,7 @@ def dashboard(
     context: Context = None,
 ) -> None:
     """Open the dashboard, signed in as your kubeconfig is, until Ctrl-C."""
-    from multikueue.cli.client import dashboard_relay
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.fleet import dashboard_relay
 
     run(kubeconfig, context, None, lambda hub: dashboard_relay.serve(hub, port, browser))

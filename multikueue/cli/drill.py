@@ -40,7 +40,7 @@ def drill(
     if evacuate is not None:
         if names or listing or rounds != 1 or report != _REPORT:
             raise Problem("--evacuate goes with no drill, --rounds, --report or --list")
-        from multikueue.cli.client import evacuation
+        from multikueue.cli.client.clusters import evacuation
         from multikueue.cli.client.connection import run
 
         run(kubeconfig, context, None, lambda hub: evacuation.rehearse(hub, evacuate, output))

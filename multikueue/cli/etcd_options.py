@@ -7,7 +7,7 @@ import typer
 
 if TYPE_CHECKING:
     from multikueue.host.etcd import EtcdEndpoint
-    from multikueue.kube.settings_file import Override
+    from multikueue.kube.files.settings_file import Override
 
 Urls = Annotated[
     str | None,
@@ -25,7 +25,7 @@ Key = Annotated[
 
 
 def overrides(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "list[Override]":
-    from multikueue.kube.settings_file import Override
+    from multikueue.kube.files.settings_file import Override
 
     return [
         Override("--etcd", "etcd.urls", urls),
@@ -38,6 +38,6 @@ def overrides(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "list[Override]":
 def endpoint(urls: Urls, ca: Ca, cert: Cert, key: Key) -> "EtcdEndpoint | None":
     """By the flags alone."""
     from multikueue.hub.settings import StoreSettings
-    from multikueue.kube.settings_file import read_settings
+    from multikueue.kube.files.settings_file import read_settings
 
     return read_settings(StoreSettings, None, overrides(urls, ca, cert, key), {}).etcd.endpoint

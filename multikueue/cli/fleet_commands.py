@@ -30,10 +30,10 @@ def tree(
     context: Context = None,
 ) -> None:
     """Show the cohort graph, with quota, usage, borrowing, share and waiting jobs."""
-    from multikueue.cli.client import tenants
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.fleet import quota_tree
 
-    run(kubeconfig, context, namespace, lambda hub: tenants.show(hub, everything, output))
+    run(kubeconfig, context, namespace, lambda hub: quota_tree.show(hub, everything, output))
 
 
 def top(
@@ -44,8 +44,8 @@ def top(
     context: Context = None,
 ) -> None:
     """Show each cluster's health, and its capacity and use by flavor."""
-    from multikueue.cli.client import capacity
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.fleet import capacity
 
     run(kubeconfig, context, namespace, lambda hub: capacity.show(hub, everything, output))
 

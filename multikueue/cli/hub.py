@@ -61,7 +61,7 @@ def hub(
     from multikueue.cli.running import run_service
     from multikueue.hub.service import run_hub
     from multikueue.hub.settings import HubSettings
-    from multikueue.kube.settings_file import Override, read_settings
+    from multikueue.kube.files.settings_file import Override, read_settings
 
     flags = (
         Override("--data-dir", "dataDir", data_dir),

@@ -9,7 +9,7 @@ from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Outpu
 from multikueue.model.errors import Problem
 
 if TYPE_CHECKING:
-    from multikueue.cli.client.jobs import Choice
+    from multikueue.cli.client.jobs.lookup import Choice
 
 JobName = Annotated[
     str,
@@ -45,8 +45,8 @@ def submit(
     context: Context = None,
 ) -> None:
     """Queue jobs, and create the other objects in their files."""
-    from multikueue.cli.client import submitting
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import submitting
 
     manifests = submitting.read(files)
     run(kubeconfig, context, namespace, lambda hub: submitting.submit(hub, manifests, wait, output))
@@ -68,9 +68,9 @@ def get(
     context: Context = None,
 ) -> None:
     """List jobs: where each runs, or why it waits."""
-    from multikueue.cli.client import listing
     from multikueue.cli.client.connection import run
-    from multikueue.cli.client.jobs import Choice
+    from multikueue.cli.client.jobs import listing
+    from multikueue.cli.client.jobs.lookup import Choice
 
     choice = Choice.of(names, selector, everywhere)
     if watch and summary:
@@ -96,8 +96,8 @@ def logs(
     context: Context = None,
 ) -> None:
     """Print the logs of all of a job's pods, from whichever cluster has them."""
-    from multikueue.cli.client import kept_logs, pod_logs
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import kept_logs, pod_logs
 
     if attempt and follow:
         raise Problem("--attempt does not go with --follow")
@@ -121,8 +121,8 @@ def cancel(
     context: Context = None,
 ) -> None:
     """Stop jobs and delete them. Finished jobs are left as they are."""
-    from multikueue.cli.client import cancelling
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import cancelling
 
     choice = _some_jobs(names, selector, "cancel")
     run(kubeconfig, context, namespace, lambda hub: cancelling.cancel(hub, choice, output))
@@ -137,8 +137,8 @@ def retry(
     context: Context = None,
 ) -> None:
     """Submit failed jobs again, once each, as NAME-r2 and so on. The failed ones stay."""
-    from multikueue.cli.client import retrying
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import retrying
 
     choice = _some_jobs(names, selector, "retry")
     run(kubeconfig, context, namespace, lambda hub: retrying.retry(hub, choice, output))
@@ -162,7 +162,7 @@ def reprioritize(
 ) -> None:
     """Change the priority of jobs that wait."""
     from multikueue.cli.client.connection import run
-    from multikueue.cli.client.prioritizing import reprioritize
+    from multikueue.cli.client.jobs.prioritizing import reprioritize
 
     choice = _some_jobs(names, selector, "change")
     run(kubeconfig, context, namespace, lambda hub: reprioritize(hub, choice, to, output))
@@ -176,8 +176,8 @@ def explain(
     context: Context = None,
 ) -> None:
     """Say why a job is where it is: its place in line, the limit, and each cluster's verdict."""
-    from multikueue.cli.client import explanation
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import explanation
 
     run(kubeconfig, context, namespace, lambda hub: explanation.show(hub, name, output))
 
@@ -198,15 +198,15 @@ def trace(
     context: Context = None,
 ) -> None:
     """Draw where a job's time went. With no job named, give percentiles by stage and cluster."""
-    from multikueue.cli.client import percentiles, waterfall
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.jobs import percentiles, waterfall
 
     show, subject = (percentiles.show, since) if name is None else (waterfall.show, name)
     run(kubeconfig, context, namespace, lambda hub: show(hub, subject, output))
 
 
 def _some_jobs(names: list[str] | None, selector: str | None, verb: str) -> "Choice":
-    from multikueue.cli.client.jobs import Choice
+    from multikueue.cli.client.jobs.lookup import Choice
 
     choice = Choice.of(names, selector)
     if not (choice.names or choice.selector):

@@ -11,7 +11,7 @@ _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 def cordon(name: Cluster, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
     """Send a worker no new jobs. Those that it has go on."""
-    from multikueue.cli.client import modes
+    from multikueue.cli.client.clusters import modes
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: modes.cordon(hub, name))
@@ -19,7 +19,7 @@ def cordon(name: Cluster, kubeconfig: Kubeconfig = None, context: Context = None
 
 def uncordon(name: Cluster, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
     """Send it jobs again, also after a drain or declare-dead."""
-    from multikueue.cli.client import modes
+    from multikueue.cli.client.clusters import modes
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: modes.uncordon(hub, name))
@@ -29,7 +29,7 @@ def drain(
     name: Cluster, yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None
 ) -> None:
     """Stop a worker's jobs and queue them again, and wait until it has none."""
-    from multikueue.cli.client import modes
+    from multikueue.cli.client.clusters import modes
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: modes.drain(hub, name, yes))
@@ -39,7 +39,7 @@ def declare_dead(
     name: Cluster, yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None
 ) -> None:
     """Vouch that nothing runs on a lost worker, so that all its jobs queue again."""
-    from multikueue.cli.client import modes
+    from multikueue.cli.client.clusters import modes
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: modes.declare_dead(hub, name, yes))
@@ -49,7 +49,7 @@ def remove(
     name: Cluster, yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None
 ) -> None:
     """Drain a worker, delete the hub's objects on it, and forget it."""
-    from multikueue.cli.client import modes
+    from multikueue.cli.client.clusters import modes
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: modes.remove(hub, name, yes))
@@ -57,7 +57,7 @@ def remove(
 
 def pause(kubeconfig: Kubeconfig = None, context: Context = None) -> None:
     """Place and move no job on any worker. Running jobs go on, and new ones wait."""
-    from multikueue.cli.client import pausing
+    from multikueue.cli.client.clusters import pausing
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, pausing.pause)
@@ -65,7 +65,7 @@ def pause(kubeconfig: Kubeconfig = None, context: Context = None) -> None:
 
 def resume(yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
     """End a pause. On a restored hub it first shows the differences, and asks."""
-    from multikueue.cli.client import pausing
+    from multikueue.cli.client.clusters import pausing
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: pausing.resume(hub, yes))
@@ -75,7 +75,7 @@ def differences(
     output: Output = Format.TEXT, kubeconfig: Kubeconfig = None, context: Context = None
 ) -> None:
     """Show how the workers differ from the backup that this hub was restored from."""
-    from multikueue.cli.client import pausing
+    from multikueue.cli.client.clusters import pausing
     from multikueue.cli.client.connection import run
 
     run(kubeconfig, context, None, lambda hub: pausing.show_differences(hub, output))

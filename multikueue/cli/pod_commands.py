@@ -43,7 +43,7 @@ def execute(
 ) -> None:
     """Run a command in a job's pod, by kubectl with your own context for its cluster."""
     from multikueue.cli.client.connection import run
-    from multikueue.cli.client.reaching import Route, run_kubectl
+    from multikueue.cli.client.jobs.pod_access import Route, run_kubectl
 
     route = Route(name, pod, cluster_kubeconfig, cluster_context)
     flags = {"--stdin": stdin, "--tty": tty, f"--container={container}": container}
@@ -65,7 +65,7 @@ def port_forward(
 ) -> None:
     """Forward local ports to a job's pod, by kubectl with your own context for its cluster."""
     from multikueue.cli.client.connection import run
-    from multikueue.cli.client.reaching import Route, run_kubectl
+    from multikueue.cli.client.jobs.pod_access import Route, run_kubectl
 
     for each in ports:
         if not _PORTS.fullmatch(each):

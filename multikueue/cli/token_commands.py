@@ -7,8 +7,8 @@ import typer
 
 from multikueue.cli import completion
 from multikueue.cli.options import Context, Format, Kubeconfig, ManifestFormat, Output
+from multikueue.model.access.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 from multikueue.model.errors import Problem
-from multikueue.model.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 
 token = typer.Typer(name="token", help="Let teams and programs sign in to the hub.")
 
@@ -47,8 +47,8 @@ def create(
     context: Context = None,
 ) -> None:
     """Make a token, and print a kubeconfig with it. The hub cannot show it again."""
-    from multikueue.cli.client import tokens
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.fleet import tokens
 
     if str(output) in set(ManifestFormat):
         raise Problem(f"here --output names a file; for the format, write -o {output}")
@@ -62,8 +62,8 @@ def list_tokens(
     output: Output = Format.TEXT, kubeconfig: Kubeconfig = None, context: Context = None
 ) -> None:
     """Show each token's role and expiry."""
-    from multikueue.cli.client import tokens
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.fleet import tokens
 
     run(kubeconfig, context, None, lambda hub: tokens.show(hub, output))
 
@@ -83,7 +83,7 @@ def revoke(
     context: Context = None,
 ) -> None:
     """End a token at once, with its open watches and logs. Its jobs go on."""
-    from multikueue.cli.client import tokens
     from multikueue.cli.client.connection import run
+    from multikueue.cli.client.fleet import tokens
 
     run(kubeconfig, context, None, lambda hub: tokens.revoke(hub, name, yes))

@@ -7,12 +7,12 @@ committed and leadership is confirmed. `Prepare` alone need not wait, since its 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from multikueue.dispatch.copies import CopyPlan
-from multikueue.dispatch.pods import Holdup
-from multikueue.dispatch.records import JobRecord, Remains
-from multikueue.dispatch.tickets import TicketPlan
+from multikueue.dispatch.attempts.pods import Holdup
+from multikueue.dispatch.jobs.records import JobRecord, Remains
+from multikueue.dispatch.launch.copies import CopyPlan
+from multikueue.dispatch.launch.tickets import TicketPlan
 from multikueue.model.errors import Problem
-from multikueue.model.kinds import JobKind
+from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object
 
 

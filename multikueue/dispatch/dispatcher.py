@@ -2,43 +2,43 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from multikueue.admission.graph import CONFIGURATION, QuotaGraph
-from multikueue.admission.queues import Queue
-from multikueue.admission.scheduler import Scheduler
+from multikueue.admission.queueing.scheduler import Scheduler
+from multikueue.admission.quota.graph import CONFIGURATION, QuotaGraph
+from multikueue.admission.quota.queues import Queue
 from multikueue.dispatch.actions import Action, Reply, Request
-from multikueue.dispatch.attempts import Attempts
-from multikueue.dispatch.books import Books
-from multikueue.dispatch.collector import Collector
-from multikueue.dispatch.deliveries import Deliveries
-from multikueue.dispatch.departures import Departures
-from multikueue.dispatch.endings import Endings
-from multikueue.dispatch.evacuation import rehearse
-from multikueue.dispatch.explain import Explainer
-from multikueue.dispatch.families import JobFamilies
-from multikueue.dispatch.federation import Federation
-from multikueue.dispatch.fleet_reports import FLEET_REPORTS, Evacuation
-from multikueue.dispatch.inventory import LISTED
-from multikueue.dispatch.jobs import Job, read_ask
-from multikueue.dispatch.launcher import Launcher
-from multikueue.dispatch.mirror import Mirror
-from multikueue.dispatch.moves import Moves
-from multikueue.dispatch.placement import Placer
+from multikueue.dispatch.attempts.collector import Collector
+from multikueue.dispatch.attempts.endings import Endings
+from multikueue.dispatch.attempts.lifecycle import Attempts
+from multikueue.dispatch.jobs.books import Books
+from multikueue.dispatch.jobs.job import Job, read_ask
+from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord
+from multikueue.dispatch.launch.deliveries import Deliveries
+from multikueue.dispatch.launch.launcher import Launcher
+from multikueue.dispatch.placement.candidates import CandidateCache
+from multikueue.dispatch.placement.placer import Placer
+from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.policy import Mode, Policy
-from multikueue.dispatch.records import Attempt, Cause, JobRecord
-from multikueue.dispatch.recycling import Recycling
-from multikueue.dispatch.reservations import Reservations
-from multikueue.dispatch.restoration import Restoration
-from multikueue.dispatch.rounds import Rounds
+from multikueue.dispatch.queueing.families import JobFamilies
+from multikueue.dispatch.queueing.rechecks import Rechecks
+from multikueue.dispatch.queueing.turns import Turns
+from multikueue.dispatch.queueing.waiting import WaitingRoom, has_home
+from multikueue.dispatch.relocation.departures import Departures
+from multikueue.dispatch.relocation.evacuation import rehearse
+from multikueue.dispatch.relocation.moves import Moves
+from multikueue.dispatch.relocation.recycling import Recycling
+from multikueue.dispatch.relocation.restoration import Restoration
+from multikueue.dispatch.reports.explain import Explainer
+from multikueue.dispatch.reports.fleet_reports import FLEET, Evacuation
 from multikueue.dispatch.setup import Setup
-from multikueue.dispatch.survey import Surveys
-from multikueue.dispatch.turns import Turns
-from multikueue.dispatch.waiting import WaitingRoom, has_home
+from multikueue.dispatch.workers.federation import Federation
+from multikueue.dispatch.workers.inventory import LISTED
+from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model import resources
 from multikueue.model.errors import Problem
-from multikueue.model.kinds import JobKind
+from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object, dig, key_of
-from multikueue.model.references import digest_of
+from multikueue.model.pods.references import digest_of
 from multikueue.model.resources import Resource
 
 _TRIES_AT_A_TIME = 16
@@ -59,7 +59,7 @@ class Dispatcher:
     ) -> None:
         graph = QuotaGraph(fair_sharing=policy.fair_sharing)
         self.world = world = World(hub_id, policy, now, emit, graph, Federation(preferred))
-        books, surveys, self._collector = Books(world), Surveys(world), Collector(world)
+        books, candidates, self._collector = Books(world), CandidateCache(world), Collector(world)
         scheduler = Scheduler(
             graph,
             nominator=lambda waiting: self._turns.nominate(waiting),
@@ -67,10 +67,10 @@ class Dispatcher:
             families=JobFamilies(policy),
         )
         self.backlog = backlog = scheduler.backlog
-        self.reservations = reservations = Reservations(world, backlog, surveys)
-        self.setup = Setup(world, backlog, surveys, reservations)
-        self._placer = placer = Placer(world, surveys, books, reservations)
-        self._waiting = waiting = WaitingRoom(world, backlog, surveys, reservations)
+        self.reservations = reservations = Reservations(world, backlog, candidates)
+        self.setup = Setup(world, backlog, candidates, reservations)
+        self._placer = placer = Placer(world, candidates, books, reservations)
+        self._waiting = waiting = WaitingRoom(world, backlog, candidates, reservations)
         self._endings = endings = Endings(world, waiting, self.job_deleted)
         self._deliveries = deliveries = Deliveries(world, outdated=self.setup.worker_changed)
         self._attempts = attempts = Attempts(
@@ -84,8 +84,8 @@ class Dispatcher:
         self._departures = Departures(world, attempts, launcher, moves, endings)
         self._turns: Turns = Turns(world, scheduler, placer, books, launcher, reservations)
         self.restoration = Restoration(world, attempts, waiting, self.job_changed)
-        self.explainer = Explainer(world, backlog, surveys, launcher.races)
-        self._rounds = Rounds(world, self._reconsider)
+        self.explainer = Explainer(world, backlog, candidates, launcher.races)
+        self._rechecks = Rechecks(world, self._reconsider)
         waiting.follow_workers()
 
     # From the hub's own API.
@@ -108,7 +108,7 @@ class Dispatcher:
         moving_queues = set(self.world.moving_queues)
         if not self.setup.apply(resource, key, obj, cluster_id):
             return
-        if is_cluster or resource is FLEET_REPORTS:
+        if is_cluster or resource is FLEET:
             self._close_doors()
         if was_restored and not self.world.restored:
             self.restoration.close()
@@ -120,7 +120,7 @@ class Dispatcher:
         if was_restored != self.world.restored:
             tests += _is_finished, _is_placed
         if tests:
-            self._rounds.begin(*tests)
+            self._rechecks.begin(*tests)
         if dig(obj, "spec", "stopPolicy") == "HoldAndDrain":
             for job in list(self.world.graph.holders):
                 self._reconsider(job)
@@ -157,7 +157,7 @@ class Dispatcher:
         self._waiting.leave(job)
         self._endings.cancel(job)
         if isinstance(queue := self.world.graph.route(job.ask.local_queue), Queue):
-            self.world.graph.feuds[queue.root].forget(job)
+            self.world.graph.loops[queue.root].forget(job)
         last = job.record.last
         if last and (mirror := self.world.federation.mirror_of(last.cluster_id)):
             self._collector.review(mirror, job.kind, job.key)
@@ -261,7 +261,7 @@ class Dispatcher:
         """Does a bounded amount of work. Returns when to call again, even if nothing happens."""
         world, now = self.world, self.world.now()
         self.keep_up()
-        if self._rounds.is_under_way:
+        if self._rechecks.is_under_way:
             return now  # no job may have a turn that the change gives to another
         self._turns.notice_room()
         if world.has_news:
@@ -273,9 +273,9 @@ class Dispatcher:
 
     def keep_up(self) -> bool:
         """The part of `settle` that places no job. Returns whether there is more of it to do."""
-        self._rounds.go_on()
+        self._rechecks.go_on()
         is_behind = self.world.timers.fire(self.world.now(), most=_TIMERS_AT_A_TIME)
-        return is_behind or self._rounds.is_under_way
+        return is_behind or self._rechecks.is_under_way
 
     def _config_map_changed(self, key: Key, obj: Object | None) -> None:
         self.world.config_maps.pop(key, None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs.job import Job
 
 
 class TicketOutcome(StrEnum):

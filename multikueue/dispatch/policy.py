@@ -7,16 +7,16 @@ import msgspec
 from msgspec import Meta
 
 from multikueue.model import labels
-from multikueue.model.capacity import Capacity
-from multikueue.model.colocation import Profile
 from multikueue.model.decoding import Section, decode
 from multikueue.model.durations import Duration
 from multikueue.model.errors import FieldError, Problem
-from multikueue.model.frameworks.description import Description
-from multikueue.model.kinds_table import kinds_with
+from multikueue.model.hardware.capacity import Capacity
+from multikueue.model.hardware.colocation import Profile
+from multikueue.model.kinds.description import Description
+from multikueue.model.kinds.table import kinds_with
 from multikueue.model.kueue.common import ShortName
 from multikueue.model.objects import Object, annotations_of
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.strategic_patch import patch_pod_template
 from multikueue.model.yaml_documents import Unreadable, read_yaml
 

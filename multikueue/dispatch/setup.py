@@ -1,16 +1,16 @@
 """The hub's configuration objects: taking them in, and the status that each should show."""
 
 from multikueue.admission import status as queue_status
-from multikueue.admission.backlog import Backlog
-from multikueue.admission.graph import CONFIGURATION
-from multikueue.admission.queues import Queue
+from multikueue.admission.queueing.backlog import Backlog
+from multikueue.admission.quota.graph import CONFIGURATION
+from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.dispatch.actions import Identified
-from multikueue.dispatch.automation import is_automated, with_quotas, workers_sum
-from multikueue.dispatch.fleet_reports import FLEET_REPORTS
+from multikueue.dispatch.automated_quota import is_automated, with_quotas, workers_sum
+from multikueue.dispatch.placement.candidates import CandidateCache
+from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.policy import ClusterSettings, Mode, mode_of, settings_of
-from multikueue.dispatch.reservations import Reservations
-from multikueue.dispatch.survey import Surveys
+from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, find_condition, with_condition
@@ -29,12 +29,12 @@ _AUTOMATION = "MultiKueueManagerQuotaAutomation"
 
 class Setup:
     def __init__(
-        self, world: World, backlog: Backlog, surveys: Surveys, reservations: Reservations
+        self, world: World, backlog: Backlog, candidates: CandidateCache, reservations: Reservations
     ) -> None:
         self._world = world
         self._federation = world.federation
         self._backlog = backlog
-        self._surveys = surveys
+        self._candidates = candidates
         self._reservations = reservations
         self._stale = world.graph.stale_statuses
         self._summed: set[str] = set()
@@ -51,7 +51,7 @@ class Setup:
             else:
                 self._federation.remove(name)
             self.worker_changed(name)
-        elif resource is FLEET_REPORTS:
+        elif resource is FLEET:
             world.restored = bool(dig(obj, "spec", "restored"))
             world.paused = world.restored or bool(dig(obj, "spec", "paused"))
         elif resource in (ADMISSION_CHECK, MULTIKUEUE_CONFIG):
@@ -121,7 +121,7 @@ class Setup:
         self._federation.add(name, cluster_id, mode, settings)
 
     def _look_afresh(self, worker: str | None = None) -> None:
-        self._surveys.forget(worker)
+        self._candidates.forget(worker)
         self._reservations.reconsider()
         self._backlog.wake_all()
         self._world.stir()

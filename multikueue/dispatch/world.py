@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.dispatch.actions import Action, Reply, Request, Save
-from multikueue.dispatch.federation import Federation
-from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Cause, JobRecord
 from multikueue.dispatch.observations import Observation, PredictionTested
 from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.records import Cause, JobRecord
-from multikueue.dispatch.timers import Timers
-from multikueue.model.kinds_table import Kinds, kinds_with
+from multikueue.dispatch.workers.federation import Federation
+from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.model.kinds.table import Kinds, kinds_with
 from multikueue.model.objects import Key, Object, dig
+from multikueue.model.timers import Timers
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""A certificate authority kept in a folder, and the kubeconfigs that trust it."""
+"""A certificate authority kept in a folder, and the certificates that it issues."""
 
 import ipaddress
 import ssl
@@ -14,7 +14,6 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from filelock import FileLock
 
 from multikueue.host.files import private_folder, write_private
-from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.model.errors import Problem
 
 _AUTHORITY_LIFE = timedelta(days=3650)
@@ -90,10 +89,6 @@ def server_context(pair: KeyPair, *, client_ca: Path | None = None) -> ssl.SSLCo
         context.load_verify_locations(client_ca)
         context.verify_mode = ssl.CERT_REQUIRED
     return context
-
-
-def write_kubeconfig(path: Path, *, name: str, server: str, ca: bytes, token: str) -> None:
-    write_private(path, kubeconfig_text(name, cluster_at(server, ca), token))
 
 
 def _create_authority(files: KeyPair) -> None:

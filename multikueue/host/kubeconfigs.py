@@ -1,9 +1,11 @@
 """Kubeconfigs that hold one token, and all else that it needs inline."""
 
 import base64
+from pathlib import Path
 
 import yaml
 
+from multikueue.host.files import write_private
 from multikueue.model.objects import Object
 
 
@@ -25,3 +27,7 @@ def kubeconfig_text(name: str, cluster: Object, token: str, namespace: str | Non
         "contexts": [{"name": name, "context": context}],
     }
     return yaml.safe_dump(document, sort_keys=False, encoding="utf-8")
+
+
+def write_kubeconfig(path: Path, *, name: str, server: str, ca: bytes, token: str) -> None:
+    write_private(path, kubeconfig_text(name, cluster_at(server, ca), token))

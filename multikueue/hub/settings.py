@@ -8,7 +8,7 @@ import msgspec
 from multikueue.dispatch.policy import Count, Policy
 from multikueue.host.etcd import DEFAULT_QUOTA, EtcdEndpoint
 from multikueue.hub.auth.settings import OidcSettings
-from multikueue.kube.setting_values import Address, Host, Size
+from multikueue.kube.files.setting_values import Address, Host, Size
 from multikueue.model.decoding import Section
 from multikueue.model.errors import FieldError
 from multikueue.model.names import is_dns_subdomain

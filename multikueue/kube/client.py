@@ -11,8 +11,8 @@ import aiohttp
 import msgspec
 
 from multikueue.kube import failures
-from multikueue.kube.kubeconfig import Kubeconfig
-from multikueue.kube.proxies import proxy_for
+from multikueue.kube.access.kubeconfig import Kubeconfig
+from multikueue.kube.access.proxies import proxy_for
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object, dig
 

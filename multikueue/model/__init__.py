@@ -1,1 +1,5 @@
-"""The vocabulary: Kubernetes and Kueue objects, quantities, pods and job kinds. Pure."""
+"""The vocabulary. Pure.
+
+The modules here are about any Kubernetes object, or are small tools that every layer uses. Each
+subpackage has one topic.
+"""

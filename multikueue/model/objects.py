@@ -25,6 +25,10 @@ def annotations_of(obj: Object) -> dict[str, str]:
     return dig(obj, "metadata", "annotations") or {}
 
 
+def is_terminating(obj: Object) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
 def controller_of(obj: Object) -> Object | None:
     """The reference to the owner that controls it."""
     owners = obj["metadata"].get("ownerReferences") or ()
@@ -95,3 +99,13 @@ def format_time(seconds: float) -> str:
 
 def parse_time(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
+
+
+def uid_of(obj: Object) -> str:
+    uid: str = obj["metadata"]["uid"]
+    return uid
+
+
+def version_of(obj: Object) -> str:
+    version: str = obj["metadata"]["resourceVersion"]
+    return version

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Literal
 
 from multikueue.host.binaries import binary
-from multikueue.host.certificates import Authority, write_kubeconfig
+from multikueue.host.certificates import Authority
 from multikueue.host.etcd import EtcdEndpoint, etcd_process
 from multikueue.host.files import private_folder, write_private
+from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import NAMESPACE
 
 # Node lifecycle is left out, so a simulated node stays Ready without writing heartbeats.

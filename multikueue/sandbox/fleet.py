@@ -12,7 +12,7 @@ from multikueue.host.binaries import binary
 from multikueue.host.files import private_folder, sole_use_of
 from multikueue.host.processes import Child
 from multikueue.kube.client import KubeClient
-from multikueue.kube.manifests import read_documents
+from multikueue.kube.files.manifests import read_documents
 from multikueue.model.errors import first_error
 from multikueue.model.objects import Object
 from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER

@@ -10,9 +10,9 @@ from pathlib import Path
 from multikueue.host.files import private_folder
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
-from multikueue.kube.settings_file import VARIABLE_PREFIX
+from multikueue.kube.files.settings_file import VARIABLE_PREFIX
 from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.control_plane import ControlPlane, answers_ready

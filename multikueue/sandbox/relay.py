@@ -11,7 +11,7 @@ import yaml
 
 from multikueue.host.files import write_private
 from multikueue.host.ports import LOOPBACK, reserve_port
-from multikueue.kube.manifests import read_documents
+from multikueue.kube.files.manifests import read_documents
 
 
 class Relay:

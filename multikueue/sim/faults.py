@@ -5,7 +5,7 @@ from functools import partial
 
 from multikueue.dispatch.policy import Mode
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, WORKLOAD, Resource
 from multikueue.sim import operators

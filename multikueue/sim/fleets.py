@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.dispatch.policy import Policy, RaceLimits
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model import resources
-from multikueue.model.accelerators import PORTABLE_LABEL
 from multikueue.model.conditions import condition
 from multikueue.model.durations import Duration
+from multikueue.model.hardware.accelerators import PORTABLE_LABEL
 from multikueue.model.labels import CLUSTER_SETTINGS
 from multikueue.model.objects import Object
 from multikueue.model.resources import Resource
@@ -61,7 +61,7 @@ def random_fleet(dice: Dice) -> Fleet:
     workers = [_worker(dice, name, queues, models) for name in "ABC"[: dice.choice((1, 2, 2, 3))]]
     setup = _hub(dice, queues, models)
     setup += (_cluster(dice, worker.name) for worker in workers)
-    setup.append(_object(FLEET_REPORTS, FLEET_NAME, {}))
+    setup.append(_object(FLEET, FLEET_NAME, {}))
     policy = Policy(
         fair_sharing=dice.chance(0.3),
         keep_remote=Duration(dice.choice((0, 20, 10**6))),

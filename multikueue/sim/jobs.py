@@ -23,8 +23,7 @@ def random_job(dice: Dice, name: str, queue: str) -> Object:
         "spec": {"containers": [{"name": "main", "resources": {"limits": limits}}]},
     }
     return {
-        "apiVersion": JOB.api_version,
-        "kind": JOB.kind,
+        **JOB.type_meta,
         "metadata": {"namespace": NAMESPACE, "name": name, "labels": marks, "annotations": {}},
         "spec": {
             "parallelism": pods,

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.rules import check_write
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.dispatch.write_checks import check_write
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object, merge_patch
@@ -26,7 +26,7 @@ def mark(mode: Mode, universe: Universe, worker: str, seconds: float) -> None:
 
 
 def pause(universe: Universe, _: str, seconds: float) -> None:
-    address = FLEET_REPORTS, ("", FLEET_NAME)
+    address = FLEET, ("", FLEET_NAME)
     _for_a_while(universe, address, {"spec": {"paused": True}}, {"spec": {"paused": None}}, seconds)
 
 

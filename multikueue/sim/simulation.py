@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs.job import Job
 from multikueue.model import labels
 from multikueue.model.objects import key_of, labels_of
 from multikueue.model.resources import JOB

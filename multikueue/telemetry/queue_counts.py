@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from prometheus_client import Counter, Histogram, Metric
 
-from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.model.objects import Key
 
 # Kueue's own bounds, so that both can be summed, and below them those that a quick start needs.

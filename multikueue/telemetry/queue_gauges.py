@@ -3,11 +3,11 @@
 import math
 from functools import partial
 
-from multikueue.admission.backlog import Backlog
-from multikueue.admission.holders import Tally
-from multikueue.admission.queues import Queue
+from multikueue.admission.queueing.backlog import Backlog
+from multikueue.admission.quota.holders import Tally
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Node
 from multikueue.admission.reasons import Barred
-from multikueue.admission.tree import Node
 from multikueue.model.objects import Key
 from multikueue.model.quantity import in_base_units
 from multikueue.telemetry.metrics import Gauges

@@ -1,11 +1,11 @@
 """Small builders for Kueue's objects, and a world in which to schedule them."""
 
-from multikueue.admission.assignment import Shape
-from multikueue.admission.decisions import Preempting, Reserved
-from multikueue.admission.graph import CONFIGURATION, QuotaGraph
-from multikueue.admission.scheduler import Scheduler
+from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.queueing.decisions import Preempting, Reserved
+from multikueue.admission.queueing.scheduler import Scheduler
+from multikueue.admission.quota.graph import CONFIGURATION, QuotaGraph
 from multikueue.model.objects import key_of
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 
 RESOURCES = {resource.kind: resource for resource in CONFIGURATION}
 NAMESPACE = "ml"

@@ -5,9 +5,9 @@ A workload is `[queue, priority, cpus, gpus]`, and one that already runs also ha
 Workloads are named by their position, as `r0` if running and `w0` if waiting, and are oldest first.
 """
 
-from multikueue.admission.decisions import Preempting, Reserved
-from multikueue.admission.holders import Holder
-from multikueue.model.pods import PodSet
+from multikueue.admission.queueing.decisions import Preempting, Reserved
+from multikueue.admission.quota.holders import Holder
+from multikueue.model.pods.pod_sets import PodSet
 from tests.admission.builders import NAMESPACE, World, cohort, group, queue, shape
 
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from multikueue.admission.nomination import nominate
+from multikueue.admission.fitting.nomination import nominate
 from tests.admission.contests import shape_of, world_of
 
 

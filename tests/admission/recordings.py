@@ -8,7 +8,7 @@ deleted together, and so is a Workload that was not admitted.
 import gzip
 import json
 
-from multikueue.admission.decisions import Preempting, Reserved
+from multikueue.admission.queueing.decisions import Preempting, Reserved
 from multikueue.admission.workloads import shape_of
 from tests.admission.builders import World
 

@@ -1,6 +1,6 @@
 import pytest
 
-from multikueue.admission.consumption import UsagePolicy
+from multikueue.admission.quota.consumption import UsagePolicy
 from multikueue.admission.status import status_of
 from multikueue.model.resources import LOCAL_QUEUE
 from tests.admission.builders import NAMESPACE, World, local_queue, queue

@@ -2,11 +2,11 @@
 
 from random import Random
 
-from multikueue.admission.catalog import Catalog
-from multikueue.admission.holders import Holder
+from multikueue.admission.quota.catalog import Catalog
+from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.tree import Account
 from multikueue.admission.status import status_of, take_changed
 from multikueue.admission.topology.terrain import Terrain
-from multikueue.admission.tree import Account
 from multikueue.model.objects import key_of
 from tests.admission.builders import (
     NAMESPACE,

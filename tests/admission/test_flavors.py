@@ -1,11 +1,11 @@
 import pytest
 
-from multikueue.admission.assignment import Fit
-from multikueue.admission.feasibility import why_never
-from multikueue.admission.flavors import assign_flavors
-from multikueue.admission.nomination import nominate
+from multikueue.admission.fitting.assignment import Fit
+from multikueue.admission.fitting.feasibility import why_never
+from multikueue.admission.fitting.flavors import assign_flavors
+from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.reasons import describe
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 from multikueue.model.selectors import Toleration, parse_selector
 from tests.admission.builders import World, cohort, flavor, group, pods, queue, shape
 

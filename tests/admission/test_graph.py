@@ -1,9 +1,9 @@
 import pytest
 
-from multikueue.admission.holders import Holder
+from multikueue.admission.quota.holders import Holder
 from multikueue.admission.reasons import Barred
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import FieldError
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.labels import PRIORITY_CLASS
 from multikueue.model.objects import merge_patch
 from multikueue.model.resources import CLUSTER_QUEUE

@@ -1,8 +1,8 @@
 import pytest
 
-from multikueue.admission.flavors import assign_flavors
-from multikueue.admission.preemption import find_victims
-from multikueue.model.pods import PodSet
+from multikueue.admission.fitting.flavors import assign_flavors
+from multikueue.admission.preemption.victims import find_victims
+from multikueue.model.pods.pod_sets import PodSet
 from tests.admission.builders import World, group, pods, queue, shape
 
 

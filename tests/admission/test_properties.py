@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from multikueue.admission.decisions import Preempting, Reserved
-from multikueue.admission.nomination import nominate
+from multikueue.admission.fitting.nomination import nominate
+from multikueue.admission.queueing.decisions import Preempting, Reserved
 from multikueue.admission.reasons import Yielded
 from tests.admission.contests import objects_of, shape_of, world_of
 from tests.admission.random_trees import random_contest, random_workload

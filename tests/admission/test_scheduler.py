@@ -1,7 +1,7 @@
 import pytest
 
-from multikueue.admission.decisions import Failed, Preempting, Reserved
-from multikueue.admission.nomination import Nomination, nominate, refused
+from multikueue.admission.fitting.nomination import Nomination, nominate, refused
+from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
 from multikueue.admission.reasons import Remark, Truce
 from tests.admission.builders import World, group, local_queue, manifest, queue, shape
 

@@ -1,6 +1,6 @@
 import pytest
 
-from multikueue.admission.flavors import assign_flavors
+from multikueue.admission.fitting.flavors import assign_flavors
 from multikueue.admission.workloads import admission_of, holder_of, queue_time, shape_of
 from multikueue.model.conditions import condition
 from multikueue.model.objects import format_time

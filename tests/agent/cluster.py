@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from contextlib import asynccontextmanager
 
-from multikueue.host.certificates import write_kubeconfig
+from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.host.processes import Child
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.control_plane import control_plane

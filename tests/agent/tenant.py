@@ -3,9 +3,9 @@
 import time
 
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import dig, format_time
 from multikueue.model.resources import (
     CLUSTER_QUEUE,

@@ -5,7 +5,7 @@ from asyncio.subprocess import PIPE
 
 from multikueue.agent import install
 from multikueue.agent.crds import definition
-from multikueue.host.certificates import write_kubeconfig
+from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.kube.discovery import unserved
 from multikueue.model import labels

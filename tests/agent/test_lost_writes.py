@@ -9,9 +9,9 @@ import pytest
 from multikueue.agent.runner import Runner
 from multikueue.agent.settings import Settings
 from multikueue.agent.webhook.server import unregister
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import dig
 from multikueue.model.resources import JOB

@@ -10,8 +10,8 @@ from multikueue.agent.core.provisioning.provisioner import PROVISIONING
 from multikueue.agent.install import install_crds
 from multikueue.agent.runner import Runner
 from multikueue.agent.settings import Settings
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model import labels
 from multikueue.model.conditions import condition, find_condition
 from multikueue.model.kueue.provisioning import CLASS_NAME, CONSUMES, CONTROLLER

@@ -10,7 +10,7 @@ from collections import defaultdict
 
 import pytest
 
-from multikueue.admission.graph import CONFIGURATION
+from multikueue.admission.quota.graph import CONFIGURATION
 from multikueue.kube.informer import Informer
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.objects import key_of

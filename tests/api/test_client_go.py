@@ -2,7 +2,7 @@
 
 import pytest
 
-from multikueue.hub.api.protobuf import MEDIA_TYPE
+from multikueue.hub.api.serving.protobuf import MEDIA_TYPE
 from multikueue.model.resources import CONFIG_MAP, JOB, NAMESPACE
 from tests.api.builders import config_map, job
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from multikueue.agent.core.job_control import with_admission
+from multikueue.agent.core.jobs.job_control import with_admission
 from multikueue.agent.webhook.pod_rules import CHANGES
-from multikueue.dispatch.copies import CopyPlan, held_copy, start_patch
+from multikueue.dispatch.launch.copies import CopyPlan, held_copy, start_patch
 from multikueue.hub.api.rules import exports
 from multikueue.model import labels
-from multikueue.model.frameworks.trainer_runtimes import Runtimes
+from multikueue.model.kinds.builtin.trainer_runtimes import Runtimes
 from multikueue.model.objects import controller_of, labels_of, merge_patch
 from multikueue.model.paths import put
 from multikueue.model.resources import (

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from multikueue.hub.api import protobuf
+from multikueue.hub.api.serving import protobuf
 from multikueue.model import labels
 from multikueue.model.errors import Problem
 from multikueue.model.objects import merge_patch

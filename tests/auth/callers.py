@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import aiohttp
 import yaml
 
-from multikueue.host.certificates import write_kubeconfig
-from multikueue.hub.api.reviews import WHO_AM_I
-from multikueue.model.tokens import TOKEN
+from multikueue.host.kubeconfigs import write_kubeconfig
+from multikueue.hub.api.identity.reviews import WHO_AM_I
+from multikueue.model.access.tokens import TOKEN
 from tests.api.http import Http
 from tests.support.kubectl import Kubectl
 from tests.support.names import unique

@@ -25,8 +25,8 @@ async def two_teams(hub, worker):
     async with calling(hub) as callers:
         teams = {name: await callers.new("submitter", name, name=name) for name in (OURS, THEIRS)}
 
-        async def submit(team, name, *args, **wishes):
-            made = await teams[team]("POST", JOB.path(team), job(name, *args, **wishes))
+        async def submit(team, name, *args, **constraints):
+            made = await teams[team]("POST", JOB.path(team), job(name, *args, **constraints))
             assert made.code == 201, made.body
             return Submitted(rig, made.body)
 

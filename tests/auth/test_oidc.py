@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 import jwt
 import pytest
 
-from multikueue.hub.api.reviews import WHO_AM_I
+from multikueue.hub.api.identity.reviews import WHO_AM_I
 from multikueue.hub.auth import issuer_keys
 from multikueue.hub.auth.oidc import Oidc
 from multikueue.hub.auth.settings import OidcSettings
 from multikueue.hub.settings import HubSettings
-from multikueue.kube.settings_file import read_settings
+from multikueue.kube.files.settings_file import read_settings
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.resources import JOB
 from tests.auth.issuer import AUDIENCE, new_key, running_issuer

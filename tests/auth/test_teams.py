@@ -6,8 +6,8 @@ import aiohttp
 import pytest
 import yaml
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.dispatch.reports import JOB_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.model.labels import SUBMITTED_BY
 from multikueue.model.resources import MULTIKUEUE_CLUSTER, POD, WORKLOAD
 from tests.auth.scene import OURS, THEIRS, WORKER
@@ -44,7 +44,7 @@ async def test_a_workers_own_words_about_a_preemptor_are_not_passed_on(scene, ou
 
 
 async def test_a_teams_tree_is_its_queue_and_the_cohorts_above_it(ours):
-    tree = (await ours("GET", FLEET_REPORTS.path("", FLEET_NAME, "tree"))).body
+    tree = (await ours("GET", FLEET.path("", FLEET_NAME, "tree"))).body
     cohort, own = tree["tenants"]
     assert (cohort["name"], own["name"]) == ("all", OURS)
     assert (cohort["running"], cohort["waiting"]) == (own["running"], own["waiting"]) == (2, 1)
@@ -54,7 +54,7 @@ async def test_why_a_worker_cannot_be_used_is_for_admins(scene, ours, hub):
     source = {"kubeConfig": {"locationType": "Secret", "location": THEIRS}}
     broken = manifest(MULTIKUEUE_CLUSTER, "broken", {"clusterSource": source})
     await hub.client.create(MULTIKUEUE_CLUSTER.path(), broken)
-    top = FLEET_REPORTS.path("", FLEET_NAME, "top")
+    top = FLEET.path("", FLEET_NAME, "top")
 
     async def admin_is_told():
         return THEIRS in str(await hub.client.get(top))

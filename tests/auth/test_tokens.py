@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from multikueue.model.access.tokens import TOKEN
 from multikueue.model.resources import CONFIG_MAP, JOB
-from multikueue.model.tokens import TOKEN
 from multikueue.store.backup import write_backup
 from tests.api.builders import config_map
 from tests.auth.callers import token_in

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pytest
 
+from multikueue.hub.api.identity.reviews import CAN_I
 from multikueue.hub.api.paths import PATHS
-from multikueue.hub.api.reviews import CAN_I
 from multikueue.hub.api.routes import routes_for
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of
 from tests.api.http import MERGE
 from tests.auth.scene import OURS, SECRET_VALUE, THEIRS, WORKER

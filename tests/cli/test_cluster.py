@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from multikueue.hub.fleet import cluster_for_flag
+from multikueue.hub.workers.pool import cluster_for_flag
 from multikueue.model import labels
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
 from multikueue.sandbox.manifests import create_missing
@@ -59,10 +59,10 @@ def typed(monkeypatch):
     os.close(keyboard)
 
 
-async def on_gke(cli, team, *wishes):
+async def on_gke(cli, team, *constraints):
     """Running jobs that could run on aks too."""
     await cli("cluster", "cordon", "aks")
-    jobs = [await team.submit(**each) for each in wishes]
+    jobs = [await team.submit(**each) for each in constraints]
     for job in jobs:
         await job.running_pods()
         await job.until("Running", on="gke")

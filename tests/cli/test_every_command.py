@@ -14,9 +14,9 @@ import pytest
 from typer.main import get_command
 
 from multikueue.cli.commands import app
-from multikueue.host.certificates import write_kubeconfig
+from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.host.ports import LOOPBACK
-from multikueue.model.worker_role import ACCOUNT
+from multikueue.model.access.worker_role import ACCOUNT
 from tests.cli.command import interrupt, line_with, saved
 from tests.hub.builders import job
 

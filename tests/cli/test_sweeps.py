@@ -1,6 +1,6 @@
 import re
 
-from multikueue.cli.client.retrying import successor_of
+from multikueue.cli.client.jobs.retrying import successor_of
 from multikueue.model.labels import RETRIED_AS
 from multikueue.model.resources import JOB
 from tests.cli.command import saved, table

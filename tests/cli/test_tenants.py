@@ -24,9 +24,9 @@ async def applied(hub):
 async def submit(rig):
     jobs = []
 
-    async def submit(team, gpus=0, accelerator=None, queue="default", **wishes):
-        wishes |= {"gpus": gpus, "accelerators": accelerator, "marks": {QUEUE_NAME: queue}}
-        jobs.append(await Team(rig, team, {}).submit(**wishes))
+    async def submit(team, gpus=0, accelerator=None, queue="default", **constraints):
+        constraints |= {"gpus": gpus, "accelerators": accelerator, "marks": {QUEUE_NAME: queue}}
+        jobs.append(await Team(rig, team, {}).submit(**constraints))
         return jobs[-1]
 
     async def gone():

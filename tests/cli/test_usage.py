@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 import pytest
 
-from multikueue.cli.client.container_log import for_terminal
-from multikueue.cli.client.waterfall import lines_of
+from multikueue.cli.client.jobs.container_log import for_terminal
+from multikueue.cli.client.jobs.waterfall import lines_of
 from multikueue.cli.text import amount, duration
-from multikueue.dispatch.reports import Stage, Trace
+from multikueue.dispatch.reports.job_reports import Stage, Trace
 from multikueue.model.text import printable
 
 
@@ -19,7 +19,7 @@ async def test_version_and_help(offline):
 
 
 @pytest.mark.parametrize(
-    ("module", "needed"), [("commands", set()), ("client.listing", {"aiohttp", "rich"})]
+    ("module", "needed"), [("commands", set()), ("client.jobs.listing", {"aiohttp", "rich"})]
 )
 def test_a_heavy_library_is_imported_only_by_a_command_that_needs_it(module, needed):
     code = f"import sys, multikueue.cli.{module}; print(*sys.modules)"

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from playwright.async_api import expect
 from yarl import URL
 
-from multikueue.model.tokens import TOKEN
+from multikueue.model.access.tokens import TOKEN
 from tests.support.names import unique
 
 TABS = ("Overview", "Jobs", "Capacity", "Cohorts", "Latency")

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from multikueue.dispatch.listings import Filter
-from multikueue.dispatch.records import JobRecord
-from multikueue.dispatch.standing import STATES
-from multikueue.hub.api import job_index
-from multikueue.hub.api.job_index import JobIndex
-from multikueue.model.batch_job import BATCH_JOB
-from multikueue.model.kinds_table import Kinds
+from multikueue.dispatch.jobs.records import JobRecord
+from multikueue.dispatch.reports.listings import Filter
+from multikueue.dispatch.reports.states import STATES
+from multikueue.hub.api.fleet import job_index
+from multikueue.hub.api.fleet.job_index import JobIndex
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
+from multikueue.model.kinds.table import Kinds
 from multikueue.model.resources import JOB
 from multikueue.store import collection
 from multikueue.store.collection import Change, Collection, Entry

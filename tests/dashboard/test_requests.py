@@ -3,14 +3,14 @@
 import pytest
 from yarl import URL
 
-from multikueue.dispatch.fleet_reports import FLEET_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.model.errors import ApiError
 from tests.api.http import Http
 from tests.dashboard.browsing import (
     viewer_token,
 )
 
-SEARCH = FLEET_REPORTS.path("", "default", "jobs")
+SEARCH = FLEET.path("", "default", "jobs")
 
 
 async def test_the_files_need_no_token_and_the_log_says_where_they_are(hub):

@@ -12,9 +12,9 @@ import pytest
 from playwright.async_api import expect
 from yarl import URL
 
-from multikueue.dispatch.reports import JOB_SUMMARY
+from multikueue.dispatch.reports.job_reports import JOB_SUMMARY
+from multikueue.model.access.tokens import TOKEN, name_in_token
 from multikueue.model.resources import CONFIG_MAP
-from multikueue.model.tokens import TOKEN, name_in_token
 from tests.dashboard.browsing import (
     TABS,
     admin_token,

@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import Error, expect
 from yarl import URL
 
-from multikueue.dispatch.fleet_reports import FLEET_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
 from multikueue.sandbox.nodes.script import RUN_SECONDS
 from tests.dashboard.browsing import (
@@ -76,7 +76,7 @@ async def test_every_view_shows_the_fleet_and_follows_it(rig, visit):
 
     await go_to(page, "Latency")
     await expect(page.get_by_role("img", name="Dispatch latency over time")).to_be_visible()
-    stages = (await rig.hub.client.get(FLEET_REPORTS.path("", "default", "latency")))["stages"]
+    stages = (await rig.hub.client.get(FLEET.path("", "default", "latency")))["stages"]
     [jobs] = (s["count"] for s in stages if (s["stage"], s["cluster"]) == ("dispatch", "gke"))
     await expect(row(panel(page, "Dispatch by cluster"), "gke").first).to_have_text(str(jobs))
     await page.go_back()

@@ -43,8 +43,10 @@ async def new_team(*clients):
     return name
 
 
-async def runs_a_job(hub, namespace, **wishes):
-    return (await result_of(hub, await submit(hub, simulated_job(namespace, **wishes)))).succeeded
+async def runs_a_job(hub, namespace, **constraints):
+    return (
+        await result_of(hub, await submit(hub, simulated_job(namespace, **constraints)))
+    ).succeeded
 
 
 async def until_link_says(hub, cluster, words):

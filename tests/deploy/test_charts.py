@@ -15,9 +15,9 @@ from multikueue.agent.settings import Settings
 from multikueue.agent.webhook.address import choose_address
 from multikueue.host.etcd import embedded_etcd
 from multikueue.host.ports import LOOPBACK
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
-from multikueue.kube.settings_file import read_settings
+from multikueue.kube.files.settings_file import read_settings
 from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.resources import CONFIG_MAP, JOB, MUTATING_WEBHOOKS, SECRET
 from tests.deploy.pods import DEPLOYMENT, SERVICE, STATEFUL_SET, pods_of

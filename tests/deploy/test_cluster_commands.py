@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from multikueue.host.certificates import write_kubeconfig
+from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.model import labels
+from multikueue.model.access.worker_role import ACCOUNT_NAMESPACE
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import (
     CLUSTER_ROLE,
@@ -19,7 +20,6 @@ from multikueue.model.resources import (
     SERVICE_ACCOUNT,
     WORKLOAD_PRIORITY_CLASS,
 )
-from multikueue.model.worker_role import ACCOUNT_NAMESPACE
 from multikueue.sandbox import launchers
 from multikueue.sandbox.control_plane import control_plane
 from multikueue.sandbox.manifests import CONFIGS

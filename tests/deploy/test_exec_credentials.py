@@ -5,11 +5,11 @@ import base64
 import psutil
 import pytest
 
-from multikueue.cli.client.worker_account import apply, revoke_others
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.hub.fleet import cluster_for_flag
+from multikueue.cli.client.clusters.worker_account import apply, revoke_others
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.hub.workers.pool import cluster_for_flag
+from multikueue.model.access.worker_role import ACCOUNT_NAMESPACE, grants, own_account
 from multikueue.model.resources import KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER, SECRET, SERVICE_ACCOUNT
-from multikueue.model.worker_role import ACCOUNT_NAMESPACE, grants, own_account
 from multikueue.sandbox import launchers
 from tests.deploy.setups import new_team, runs_a_job, until_link_says
 from tests.support.exec_plugin import Plugin
@@ -72,6 +72,6 @@ async def test_a_kubeconfig_that_comes_through_the_api_runs_nothing(hub, worker,
         cluster = MULTIKUEUE_CLUSTER.manifest(name, spec={"clusterSource": source})
         await hub.client.create(MULTIKUEUE_CLUSTER.path(), cluster)
         await until_link_says(hub.client, name, refusal)
-        check = await hub.client.get(FLEET_REPORTS.path("", FLEET_NAME, "check"), {"cluster": name})
+        check = await hub.client.get(FLEET.path("", FLEET_NAME, "check"), {"cluster": name})
         assert refusal in check["findings"][0]["fault"]
     assert plugin.runs == []

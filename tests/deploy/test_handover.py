@@ -5,13 +5,13 @@ import random
 from copy import deepcopy
 from itertools import count
 
+from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.queues import _close_if_idle
-from multikueue.cli.migrate.rounds import Mover
 from multikueue.cli.migrate.sides import Side
 from multikueue.kube.client import Unreachable
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import ApiError
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.objects import labels_of, merge_patch
 from multikueue.model.resources import JOB, WORKLOAD

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from multikueue.cli.client.watching import running
+from multikueue.cli.client.jobs.watching import running
 from multikueue.cli.migrate import gates
 from multikueue.cli.migrate.sides import Side
 from multikueue.kube.client import KubeClient, Unreachable

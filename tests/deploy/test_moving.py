@@ -4,10 +4,10 @@ import pytest
 
 from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.dispatch.onboarding.from_manager import SETUP, lacking
-from multikueue.hub.job_selector import generate_selector
+from multikueue.hub.objects.job_selector import generate_selector
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of, labels_of, merge_patch
 from multikueue.model.paths import find
 from multikueue.model.resources import (

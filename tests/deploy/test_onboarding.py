@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from multikueue.admission.graph import CONFIGURATION
+from multikueue.admission.quota.graph import CONFIGURATION
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.onboarding.from_workers import imported
 from multikueue.dispatch.onboarding.gaps import gaps
 from multikueue.dispatch.onboarding.to_worker import bootstrap
-from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.dispatch.policy import Policy
-from multikueue.hub.fleet import cluster_for_flag
+from multikueue.dispatch.reports.overview import top_of, tree_of
+from multikueue.hub.workers.pool import cluster_for_flag
 from multikueue.model import labels
 from multikueue.model.errors import Problem
 from multikueue.model.kueue.schema import TYPES

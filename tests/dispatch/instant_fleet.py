@@ -8,14 +8,15 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import count
 
-from multikueue.dispatch import actions, copies
+from multikueue.dispatch import actions
 from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.jobs.records import JobRecord
+from multikueue.dispatch.launch import copies
 from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.records import JobRecord
 from multikueue.model import labels, resources
 from multikueue.model.conditions import condition
 from multikueue.model.decoding import decode
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of, merge_patch
 from multikueue.model.resources import BY_KIND, JOB, WORKLOAD
 from tests.hub.builders import GPU, job, manifest

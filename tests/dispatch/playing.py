@@ -2,11 +2,12 @@
 
 from itertools import count
 
-from multikueue.dispatch import actions, copies
+from multikueue.dispatch import actions
 from multikueue.dispatch.actions import Reply
-from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.jobs.records import JobRecord
+from multikueue.dispatch.launch import copies
 from multikueue.model.conditions import condition
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of, merge_patch
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, WORKLOAD
 from tests.dispatch.tabletop import Tabletop
@@ -25,8 +26,8 @@ class Play(Tabletop):
         ours = manifest(CLUSTER_QUEUE, "team", queue(gpus={"any": gpus}, **spec or {}))
         self.dispatcher.configure(CLUSTER_QUEUE, key_of(ours), ours)
 
-    def queue(self, name, gpus, record=None, **wishes):
-        obj = self._manifests[name] = job(name, gpus=gpus, **wishes)
+    def queue(self, name, gpus, record=None, **constraints):
+        obj = self._manifests[name] = job(name, gpus=gpus, **constraints)
         obj["metadata"] |= {"namespace": "team", "uid": name}
         self.wait(1)
         record = JobRecord(received_at=self._now, **record or {})

@@ -4,12 +4,12 @@ import json
 
 from multikueue.dispatch.actions import Creation, Reply
 from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.jobs.records import JobRecord
 from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.records import JobRecord
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import ApiError
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of
 from multikueue.model.resources import (
     BY_KIND,
@@ -56,9 +56,9 @@ class Tabletop:
         else:
             self._dispatcher.configure(BY_KIND[obj["kind"]], key_of(obj), obj)
 
-    def submit(self, gpus=1, **wishes):
+    def submit(self, gpus=1, **constraints):
         """Returns the request that the job leads to, if there is one."""
-        obj = job(name := unique("job"), gpus=gpus, **wishes)
+        obj = job(name := unique("job"), gpus=gpus, **constraints)
         obj["metadata"] |= {"namespace": "team", "uid": name}
         self._dispatcher.job_changed(KINDS[JOB], obj, JobRecord(received_at=self._now))
         return self.wait(0)

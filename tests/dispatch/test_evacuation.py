@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from tests.dispatch.playing import Play
 from tests.hub.builders import job
 

@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from multikueue.dispatch.jobs import read_ask
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.dispatch.jobs.job import read_ask
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from tests.dispatch.instant_fleet import gpu_job
 
 
@@ -18,7 +18,7 @@ def test_jobs_that_differ_in_one_amount_share_all_else():
     asks = [ask_for(memory=memory, pod=pod) for memory in (2, 3, 4)]
     # What is remembered is now and then forgotten, which may part one pair of neighbours.
     assert any(
-        one.wishes is other.wishes
+        one.constraints is other.constraints
         and one.local_queue is other.local_queue
         and one.pod_sets[0].tolerations is other.pod_sets[0].tolerations
         and one.pod_sets[0].requests[1] is other.pod_sets[0].requests[1]

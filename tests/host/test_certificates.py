@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import pytest
 
-from multikueue.host.certificates import Authority, server_context, write_kubeconfig
-from multikueue.kube.kubeconfig import from_file
+from multikueue.host.certificates import Authority, server_context
+from multikueue.host.kubeconfigs import write_kubeconfig
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.model.errors import Problem
 
 

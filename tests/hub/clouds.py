@@ -1,6 +1,6 @@
 """Workers that must ask their simulated cloud for H100s."""
 
-from multikueue.model.accelerators import PORTABLE_LABEL
+from multikueue.model.hardware.accelerators import PORTABLE_LABEL
 from multikueue.model.resources import RESOURCE_FLAVOR
 from multikueue.sandbox.manifests import create_missing
 from tests.hub.builders import manifest, queue

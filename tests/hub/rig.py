@@ -6,7 +6,7 @@ import re
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from multikueue.dispatch.reports import JOB_REPORTS
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.model import labels, resources
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import ApiError
@@ -158,9 +158,9 @@ class Team:
     """Of its namespace, and of its ClusterQueue on the hub."""
     queues: dict[str, str]
 
-    async def submit(self, name=None, *args, **wishes):
+    async def submit(self, name=None, *args, **constraints):
         """Takes what `builders.job` takes."""
-        return await self.create(job(name or unique("job"), *args, **wishes))
+        return await self.create(job(name or unique("job"), *args, **constraints))
 
     async def create(self, obj):
         made = await self.rig.hub.client.create(JOB.path(self.name), obj)
@@ -169,9 +169,9 @@ class Team:
             self.rig.checker.deleted(made)
         return Submitted(self.rig, made)
 
-    async def submit_locally(self, cluster, name, *args, **wishes):
+    async def submit_locally(self, cluster, name, *args, **constraints):
         """Straight to a worker, as one of its own tenants would."""
-        obj = job(name, *args, **{"suspend": True} | wishes)
+        obj = job(name, *args, **{"suspend": True} | constraints)
         return await self.rig.clients[cluster].create(JOB.path(self.name), obj)
 
     async def add_worker(self, cluster, cpu):

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from multikueue.kube.client import Unreachable
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.resources import JOB
 from tests.hub.rig import states
 from tests.support.waiting import until

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from multikueue.hub import rush
-from multikueue.hub.rush import SUBMISSIONS, Rush
+from multikueue.hub.leadership import rush
+from multikueue.hub.leadership.rush import SUBMISSIONS, Rush
 
 
 def rush_of(submissions):

@@ -3,9 +3,9 @@ from functools import partial
 from unittest.mock import Mock
 
 from multikueue.dispatch.actions import DeleteTicket
-from multikueue.hub.worker_link import WorkerLink
-from multikueue.kube.kubeconfig import from_file
-from multikueue.model.kinds_table import KINDS
+from multikueue.hub.workers.link import WorkerLink
+from multikueue.kube.access.kubeconfig import from_file
+from multikueue.model.kinds.table import KINDS
 from multikueue.sandbox.relay import Relay
 from tests.support.waiting import until
 

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from multikueue.cli.client.worker_account import apply
-from multikueue.host.certificates import Authority, write_kubeconfig
+from multikueue.cli.client.clusters.worker_account import apply
+from multikueue.host.certificates import Authority
+from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.kube.client import KubeClient
-from multikueue.model.worker_role import ACCOUNT, ACCOUNT_NAMESPACE, grants, own_account
+from multikueue.model.access.worker_role import ACCOUNT, ACCOUNT_NAMESPACE, grants, own_account
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import SANDBOX_CLUSTERS, running_worker, sandbox_spec
 from tests.hub.stock_kueue import stock_kueue

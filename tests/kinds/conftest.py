@@ -12,9 +12,9 @@ import pytest
 
 pytest.register_assert_rewrite("tests.hub.rig", "tests.kinds.jobs")
 
-from multikueue.kube.manifests import read_documents  # noqa: E402
-from multikueue.model.frameworks.trainer_runtimes import CLUSTER_RUNTIME  # noqa: E402
-from multikueue.model.kinds_table import KINDS as BUILT_IN  # noqa: E402
+from multikueue.kube.files.manifests import read_documents  # noqa: E402
+from multikueue.model.kinds.builtin.trainer_runtimes import CLUSTER_RUNTIME  # noqa: E402
+from multikueue.model.kinds.table import KINDS as BUILT_IN  # noqa: E402
 from multikueue.sandbox import launchers  # noqa: E402
 from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
 from tests.cli.command import Command  # noqa: E402

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from multikueue.agent.core.policy import Policy
-from multikueue.kube.manifests import read_documents
-from multikueue.kube.settings_file import read_settings
-from multikueue.model.kinds_table import kinds_with
+from multikueue.kube.files.manifests import read_documents
+from multikueue.kube.files.settings_file import read_settings
+from multikueue.model.kinds.table import kinds_with
 from multikueue.model.resources import Resource
 from multikueue.sandbox.manifests import CONFIGS
 

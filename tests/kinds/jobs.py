@@ -1,9 +1,9 @@
 """Jobs of any kind on the hub, driven as their users would."""
 
-from multikueue.dispatch.reports import JOB_REPORTS
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.model import labels
-from multikueue.model.frameworks.pod_group import POD_GROUP
-from multikueue.model.kinds_table import KINDS as BUILT_IN
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
+from multikueue.model.kinds.table import KINDS as BUILT_IN
 from multikueue.model.objects import controller_of, dig, key_of, merge_patch
 from multikueue.model.resources import LOCAL_QUEUE, POD, WORKLOAD
 from tests.hub.rig import Submitted

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from multikueue.model.errors import ApiError
-from multikueue.model.frameworks.trainer_runtimes import CLUSTER_RUNTIME
+from multikueue.model.kinds.builtin.trainer_runtimes import CLUSTER_RUNTIME
 from multikueue.model.objects import controller_of, dig, key_of, merge_patch
 from multikueue.model.resources import CRD, JOB, POD
 from multikueue.sandbox.manifests import create_missing

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from tests.kinds.examples import EXAMPLES
 from tests.kinds.stand_ins import STAND_INS
 

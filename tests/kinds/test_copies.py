@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from multikueue.admission.priorities import Priority
+from multikueue.admission.quota.priorities import Priority
 from multikueue.dispatch import actions
-from multikueue.dispatch.copies import CopyPlan
-from multikueue.dispatch.tickets import TicketPlan
-from multikueue.hub.worker_calls import call
+from multikueue.dispatch.launch.copies import CopyPlan
+from multikueue.dispatch.launch.tickets import TicketPlan
+from multikueue.hub.workers.calls import call
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import Problem
 from multikueue.model.objects import dig, key_of

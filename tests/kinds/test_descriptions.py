@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from multikueue.agent.core.policy import Policy
-from multikueue.dispatch.copies import CopyPlan, Pin, held_copy, is_held, original_of
-from multikueue.dispatch.jobs import read_ask
-from multikueue.kube.manifests import read_documents
-from multikueue.kube.settings_file import read_settings
+from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.launch.copies import CopyPlan, Pin, held_copy, is_held, original_of
+from multikueue.kube.files.manifests import read_documents
+from multikueue.kube.files.settings_file import read_settings
 from multikueue.model import labels
 from multikueue.model.errors import FieldError, Problem
-from multikueue.model.frameworks.trainer_runtimes import Runtimes
+from multikueue.model.kinds.builtin.trainer_runtimes import Runtimes
 from multikueue.model.objects import labels_of, merge_patch
 from multikueue.model.paths import patch_between, put
 from tests.kinds.examples import DECLARATION, EXAMPLES, KINDS, RUNTIME, example

@@ -2,7 +2,7 @@
 
 import pytest
 
-from multikueue.model.frameworks.pod_group import KEPT, POD_GROUP, group_of, is_kept
+from multikueue.model.kinds.builtin.pod_group import KEPT, POD_GROUP, group_of, is_kept
 from multikueue.model.objects import key_of, merge_patch
 from multikueue.model.resources import POD
 from tests.hub.rig import running_hub

@@ -3,12 +3,12 @@
 import pytest
 
 from multikueue.dispatch.actions import Delete
-from multikueue.dispatch.copies import original_of
-from multikueue.dispatch.jobs import read_ask
-from multikueue.hub.pod_group_copies import Gatherer
+from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.launch.copies import original_of
+from multikueue.hub.workers.pod_group_copies import Gatherer
 from multikueue.model import labels
-from multikueue.model.frameworks.gates import gated
-from multikueue.model.frameworks.pod_group import POD_GROUP, role_of
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP, role_of
+from multikueue.model.kinds.gates import gated
 from tests.dispatch.playing import Play
 
 JOB = "team", "group"
@@ -99,7 +99,7 @@ def test_what_any_pod_of_a_role_names_is_needed():
 
     ask = read_ask(POD_GROUP, shown(mounting("a"), mounting("b"))[-1])
     assert [each.count for each in ask.pod_sets] == [2]
-    assert [each.name for each in ask.wishes.references] == ["a", "b", "a", "b"]
+    assert [each.name for each in ask.constraints.references] == ["a", "b", "a", "b"]
 
 
 def test_a_restored_hub_gets_back_a_groups_failed_pods_too():

@@ -4,7 +4,7 @@ import pytest
 
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.frameworks.trainer_runtimes import RUNTIME as NAMESPACED_RUNTIME
+from multikueue.model.kinds.builtin.trainer_runtimes import RUNTIME as NAMESPACED_RUNTIME
 from multikueue.model.objects import key_of
 from multikueue.model.paths import put
 from multikueue.model.resources import EVENT, JOB, WORKLOAD

@@ -3,7 +3,7 @@
 import pytest
 
 from multikueue.model import labels
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.objects import dig, key_of, labels_of
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import POD, WORKLOAD

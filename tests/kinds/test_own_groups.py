@@ -1,9 +1,9 @@
 """A cluster's own pod groups, under the agent's real controller. No server is needed."""
 
-from multikueue.agent.core.pod_groups import PodGroups
+from multikueue.agent.core.jobs.pod_groups import PodGroups
 from multikueue.model import labels
-from multikueue.model.frameworks.gates import gated, is_gated
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
+from multikueue.model.kinds.gates import gated, is_gated
 from multikueue.model.resources import POD
 from tests.topology import builders
 from tests.topology.tabletop import Tabletop

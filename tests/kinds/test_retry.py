@@ -1,7 +1,7 @@
 """`multikueue retry` on pod groups, which the hub makes from their pods."""
 
 from multikueue.model import labels
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.objects import key_of
 from multikueue.model.resources import POD
 from tests.kinds.jobs import WORKER, Queued, end, manifests, new_team, running_pods, submit

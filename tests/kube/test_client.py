@@ -7,8 +7,8 @@ from aiohttp.test_utils import RawTestServer
 
 from multikueue.host.certificates import server_context
 from multikueue.host.ports import LOOPBACK
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import MUTATING_WEBHOOKS
 from multikueue.sandbox.relay import Relay

@@ -8,8 +8,8 @@ import psutil
 import pytest
 import yaml
 
+from multikueue.kube.access.kubeconfig import from_file, from_untrusted
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file, from_untrusted
 from multikueue.model.errors import Problem
 from tests.support.exec_plugin import V1, V1BETA1, Plugin
 from tests.support.waiting import until
@@ -26,7 +26,7 @@ def plugin(bare_plane, tmp_path):
 def clock(monkeypatch):
     """Set `ahead` to move the renewal's time on."""
     clock = SimpleNamespace(ahead=0, time=lambda: time.time() + clock.ahead)
-    monkeypatch.setattr("multikueue.kube.renewal.time", clock)
+    monkeypatch.setattr("multikueue.kube.access.renewal.time", clock)
     return clock
 
 
@@ -111,7 +111,7 @@ async def test_connecting_again_keeps_a_good_token(plugin):
 
 
 async def test_one_that_hangs_is_ended(plugin, monkeypatch):
-    monkeypatch.setattr("multikueue.kube.exec_plugin._RUN_SECONDS", 0.2)
+    monkeypatch.setattr("multikueue.kube.access.exec_plugin._RUN_SECONDS", 0.2)
     plugin.write("hold")
     with pytest.raises(Problem, match=r"gave no answer in 0\.2 s"):
         await from_file(plugin.kubeconfig).load()

@@ -4,9 +4,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.kube.informer import Informer
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model.resources import CONFIG_MAP
 from multikueue.sandbox.relay import Relay
 from tests.support.waiting import until

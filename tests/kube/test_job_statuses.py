@@ -2,8 +2,8 @@
 
 import pytest
 
-from multikueue.model import batch_job_status as statuses
 from multikueue.model.conditions import condition
+from multikueue.model.kinds.builtin import batch_job_status as statuses
 from multikueue.model.objects import format_time
 from multikueue.model.resources import JOB
 from tests.api.builders import job

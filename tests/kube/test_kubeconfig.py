@@ -1,8 +1,8 @@
 import pytest
 import yaml
 
+from multikueue.kube.access.kubeconfig import from_file, from_untrusted
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file, from_untrusted
 from multikueue.model.errors import Problem
 
 SAVED_AS = {

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from multikueue.kube.kubeconfig import from_file, from_untrusted
+from multikueue.kube.access.kubeconfig import from_file, from_untrusted
 from multikueue.model.errors import Problem
 
 SERVER = "https://hub.invalid:6443"

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from multikueue.kube.documents import parse
-from multikueue.kube.manifests import read_manifests
+from multikueue.kube.files.documents import parse
+from multikueue.kube.files.manifests import read_manifests
 from multikueue.model.errors import Problem
 from tests.support.kubectl import Kubectl
 

@@ -3,12 +3,12 @@
 import pytest
 
 from multikueue.dispatch.actions import Inspect
-from multikueue.dispatch.jobs import Run
-from multikueue.hub.pod_group_calls import find
-from multikueue.hub.pod_group_copies import Gatherer
+from multikueue.dispatch.jobs.job import Run
+from multikueue.hub.workers.pod_group_calls import find
+from multikueue.hub.workers.pod_group_copies import Gatherer
 from multikueue.kube.informer import Informer
 from multikueue.model import labels
-from multikueue.model.frameworks.pod_group import POD_GROUP
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.resources import POD
 from tests.support.names import new_namespace
 

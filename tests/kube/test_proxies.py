@@ -6,9 +6,9 @@ import pytest
 
 from multikueue.host.kubeconfigs import kubeconfig_text
 from multikueue.host.ports import LOOPBACK
+from multikueue.kube.access.kubeconfig import from_untrusted
+from multikueue.kube.access.proxies import proxy_for
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_untrusted
-from multikueue.kube.proxies import proxy_for
 from multikueue.model.errors import Problem
 
 REFUSAL = b"HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 0\r\n\r\n"

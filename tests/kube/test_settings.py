@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from multikueue.agent.settings import Settings as AgentSettings
 from multikueue.hub.settings import HubSettings
-from multikueue.kube.settings_file import Override, read_settings
+from multikueue.kube.files.settings_file import Override, read_settings
 from multikueue.model.errors import Problem
 
 HUB = """\

@@ -18,9 +18,9 @@ from aiohttp.test_utils import RawTestServer
 from multikueue.host.binaries import binary
 from multikueue.host.certificates import Authority, server_context
 from multikueue.host.ports import LOOPBACK
+from multikueue.kube.access.credentials import basic
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.credentials import basic
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import ApiError, Problem
 from tests.support.exec_plugin import V1BETA1
 
@@ -222,7 +222,7 @@ async def test_it_may_come_through_a_pipe_or_have_a_colon_in_its_name(site, tmp_
 
 
 async def test_a_pod_signs_in_as_its_account_and_follows_its_token(site, tmp_path, monkeypatch):
-    monkeypatch.setattr("multikueue.kube.kubeconfig.POD_ACCOUNT", tmp_path)
+    monkeypatch.setattr("multikueue.kube.access.kubeconfig.POD_ACCOUNT", tmp_path)
     monkeypatch.setenv("KUBECONFIG", "absent")
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", LOOPBACK)
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", site.url.rpartition(":")[2])
@@ -232,7 +232,7 @@ async def test_a_pod_signs_in_as_its_account_and_follows_its_token(site, tmp_pat
         await client.get("/who")
         (tmp_path / "token").write_text("next")
         later = SimpleNamespace(time=lambda: time.time() + 61)
-        monkeypatch.setattr("multikueue.kube.renewal.time", later)
+        monkeypatch.setattr("multikueue.kube.access.renewal.time", later)
         await client.get("/who")
     assert [who[0][1] for who, _ in site.seen] == ["Bearer filed", "Bearer next"]
     assert client.kubeconfig.namespace == "vision"

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from multikueue.host import serving
-from multikueue.hub.api import bodies, streams
+from multikueue.hub.api.serving import bodies, streams
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import CONFIG_MAP
 from tests.api.builders import config_map

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from multikueue.hub.api import fair_time, rate_limits, token_bucket
+from multikueue.hub.api.serving import fair_time, rate_limits, token_bucket
 from multikueue.hub.auth.users import ANONYMOUS, User
 from multikueue.hub.settings import Limits
 from multikueue.model.errors import ApiError

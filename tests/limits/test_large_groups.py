@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from multikueue.hub import pod_group_copies
-from multikueue.hub.api.members import GROUPS
+from multikueue.hub.api.pods.members import GROUPS
+from multikueue.hub.workers import pod_group_copies
 from multikueue.model import labels
-from multikueue.model.frameworks.pod_gathering import Gathering
+from multikueue.model.kinds.builtin.pod_gathering import Gathering
 from multikueue.model.objects import key_of
 from multikueue.model.resources import NAMESPACE, POD, WORKLOAD
 from multikueue.sandbox import launchers

@@ -3,12 +3,12 @@ import asyncio
 import msgspec
 import pytest
 
-from multikueue.dispatch.records import JobRecord
+from multikueue.dispatch.jobs.records import JobRecord
 from multikueue.host.etcd import embedded_etcd
-from multikueue.hub.namespace_usage import NamespaceUsage
+from multikueue.hub.leadership.namespace_usage import NamespaceUsage
 from multikueue.hub.settings import Limits
 from multikueue.model.errors import ApiError
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.resources import CONFIG_MAP, JOB
 from multikueue.sandbox.replicas import hub_replicas
 from multikueue.store.collection import Change, Entry

@@ -1,7 +1,7 @@
 import pytest
 
 from multikueue.model.errors import FieldError
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from tests.model.junk import JUNK, spoiled
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

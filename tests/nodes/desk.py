@@ -109,9 +109,9 @@ class Desk:
             if each["name"] == resource
         }
 
-    def submit(self, name, *args, on=None, **wishes):
+    def submit(self, name, *args, on=None, **constraints):
         """With `on`, its pod is made, and bound to that node unless that is empty."""
-        self.put(merge_patch(job(name, *args, **wishes), {"metadata": {"namespace": TEAM}}))
+        self.put(merge_patch(job(name, *args, **constraints), {"metadata": {"namespace": TEAM}}))
         if on is not None:
             template = self.api.get(JOB, (TEAM, name))["spec"]["template"]
             own = POD.manifest(name, TEAM, spec={"nodeName": on})
@@ -140,7 +140,7 @@ class Desk:
                 {"metadata": {"name": name}, "timestamp": stamp, "usage": {"cpu": x, "memory": 0}}
                 for name, x in used.items()
             ]
-            self.controller.steward.sampled(nodes, [], self._clock.now)
+            self.controller.node_keeper.sampled(nodes, [], self._clock.now)
             self.wait(0)
 
     def offer(self, name, resource="batch-cpu"):

@@ -6,7 +6,7 @@ from functools import partial
 
 from multikueue.agent.core.generated.objects import QUEUE_NAME
 from multikueue.model import labels
-from multikueue.model.colocation import NODE_METRICS, POD_METRICS
+from multikueue.model.hardware.colocation import NODE_METRICS, POD_METRICS
 from multikueue.model.objects import key_of, labels_of, merge_patch
 from multikueue.model.quantity import to_amount
 from multikueue.model.resources import (
@@ -38,8 +38,8 @@ class Scene:
     def __init__(self, hub, worker, nodes):
         self.hub, self.worker, self.nodes = hub, worker, nodes
 
-    async def submit(self, name, cpu, **wishes):
-        await self.hub.client.create(JOB.path("default"), job(name, cpu, **wishes))
+    async def submit(self, name, cpu, **constraints):
+        await self.hub.client.create(JOB.path("default"), job(name, cpu, **constraints))
 
     async def load(self, percent):
         """Of the services on every node."""

@@ -11,11 +11,11 @@ from multikueue.agent.core.topology.census import requests_of
 from multikueue.agent.webhook import rules
 from multikueue.agent.webhook.borrowers import as_borrower
 from multikueue.model import labels
-from multikueue.model.colocation import COHORT_NAME
-from multikueue.model.frameworks.gates import is_gated
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.hardware.colocation import COHORT_NAME
+from multikueue.model.kinds.gates import is_gated
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import merge_patch
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.resources import CLUSTER_QUEUE, LIMIT_RANGE
 from tests.hub.builders import group
 from tests.nodes.desk import BATCH, BATCH_CPU, TEAM, Desk, lending, node

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from multikueue.admission.holders import Holder
+from multikueue.admission.quota.holders import Holder
 from multikueue.agent.core.colocation.lender import Peak
 from multikueue.agent.core.colocation.offers import KOORDINATORS_NOTE
 from multikueue.agent.core.colocation.usage import readings
@@ -13,7 +13,7 @@ from multikueue.agent.core.colocation.victims import on_nodes
 from multikueue.agent.core.residents import Resident
 from multikueue.agent.webhook.borrowers import as_borrower
 from multikueue.model import labels
-from multikueue.model.colocation import COHORT_NAME
+from multikueue.model.hardware.colocation import COHORT_NAME
 from multikueue.model.resources import COHORT, JOB, NODE, POD
 from tests.hub.builders import GPU
 from tests.nodes.desk import BATCH, BATCH_CPU, MID, TEAM, Desk, lending, node, readiness
@@ -131,7 +131,7 @@ def test_what_koordinator_publishes_is_read_and_never_written():
     desk = lending(node("a", **{BATCH_CPU: 30000}), node("b"))
     desk.submit("job", 20, marks=BATCH, on="a")
     desk.wait(3600)
-    assert not desk.controller.steward.needs_metrics and "only reads" in desk.events[0]
+    assert not desk.controller.node_keeper.needs_metrics and "only reads" in desk.events[0]
     assert desk.flavor_of("job") == "batch" and desk.quota("cpu")["batch"] == "30"
     desk.edit(NODE, "a", {"status": {"allocatable": {BATCH_CPU: 5000}}})
     desk.wait(60)

@@ -5,8 +5,8 @@ import pytest
 from multikueue.agent.core.generated import objects
 from multikueue.dispatch import actions
 from multikueue.model import labels
-from multikueue.model.colocation import STRANDED
 from multikueue.model.conditions import condition
+from multikueue.model.hardware.colocation import STRANDED
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, WORKLOAD
 from tests.dispatch.playing import Play
@@ -21,11 +21,11 @@ NO_NODE = condition("Preempted", True, STRANDED, "No node can lend what a pod ne
 class Lender(Play):
     """One worker, to which the job `etl` has been sent for lent capacity."""
 
-    def __init__(self, plain, **wishes):
+    def __init__(self, plain, **constraints):
         super().__init__(colocationProfiles=[{"labels": BATCH}])
         self.set_quotas(None, {"any": 1000})
         self.add_lender("w", 4, plain)
-        self.queue("etl", 0, cpu=3, marks=BATCH, **wishes)
+        self.queue("etl", 0, cpu=3, marks=BATCH, **constraints)
         assert self.is_sent_to_borrow()
         self.send("etl")
 

@@ -57,7 +57,7 @@ def test_it_asks_for_nothing_when_it_is_off():
 
 def test_flavors_alone_need_no_pods_and_make_no_queue():
     desk = Desk(h100("a"), generate={})
-    assert desk.controller.steward.interest.resources == (NODE,)
+    assert desk.controller.node_keeper.interest.resources == (NODE,)
     assert list(desk.flavors) == ["multikueue-h100"] and not desk.api.objects[CLUSTER_QUEUE]
 
 

@@ -3,13 +3,13 @@
 import pytest
 
 from multikueue.agent.core.generated import objects
+from multikueue.dispatch.attempts.setbacks import setback_of
+from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.onboarding.to_worker import bootstrap
-from multikueue.dispatch.overview import top_of
-from multikueue.dispatch.records import Cause
-from multikueue.dispatch.setbacks import setback_of
+from multikueue.dispatch.reports.overview import top_of
 from multikueue.model import labels
-from multikueue.model.colocation import RECLAIMED, STRANDED
 from multikueue.model.conditions import condition
+from multikueue.model.hardware.colocation import RECLAIMED, STRANDED
 from multikueue.model.objects import key_of
 from multikueue.model.resources import BY_KIND, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR
 from tests.deploy.test_onboarding import SANDBOX, Fleet

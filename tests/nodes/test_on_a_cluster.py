@@ -8,7 +8,7 @@ import pytest
 from multikueue.agent.core.generated.objects import QUEUE_NAME
 from multikueue.agent.core.topology.census import requests_of
 from multikueue.model import labels
-from multikueue.model.frameworks.apps import DEPLOYMENT, STATEFUL_SET
+from multikueue.model.kinds.builtin.apps import DEPLOYMENT, STATEFUL_SET
 from multikueue.model.objects import dig, key_of, merge_patch
 from multikueue.model.resources import (
     CLUSTER_QUEUE,

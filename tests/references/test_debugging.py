@@ -13,10 +13,10 @@ import yaml
 
 from multikueue.dispatch.actions import DeleteTicket, Examine
 from multikueue.host.binaries import binary
-from multikueue.hub.worker_link import WorkerLink
+from multikueue.hub.workers.link import WorkerLink
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.resources import JOB, POD
 from tests.hub.builders import HIGH, LOW, queue
 from tests.support.waiting import until

@@ -7,9 +7,9 @@ import pytest
 
 from multikueue.dispatch import actions
 from multikueue.dispatch.actions import DeleteConfigMap, Examine, Prepare, ReadConfigMap, Reply
-from multikueue.dispatch.inventory import LISTED
-from multikueue.dispatch.records import Remains
-from multikueue.dispatch.remains import LOG_BYTES
+from multikueue.dispatch.attempts.remains import LOG_BYTES
+from multikueue.dispatch.jobs.records import Remains
+from multikueue.dispatch.workers.inventory import LISTED
 from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import key_of, labels_of

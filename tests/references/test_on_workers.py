@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from multikueue.kube.outlines import NameInformer
+from multikueue.kube.metadata_informers import NameInformer
 from multikueue.model import labels
 from multikueue.model.resources import CLAIM, CONFIG_MAP, POD, SECRET, SERVICE_ACCOUNT
 from tests.hub.builders import job as job_manifest

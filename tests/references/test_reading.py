@@ -6,11 +6,11 @@ from copy import deepcopy
 import msgspec
 import pytest
 
-from multikueue.dispatch.jobs import read_ask
-from multikueue.dispatch.remains import LOG_BYTES, LOG_LINES, kept_log, remains_of
+from multikueue.dispatch.attempts.remains import LOG_BYTES, LOG_LINES, kept_log, remains_of
+from multikueue.dispatch.jobs.job import read_ask
 from multikueue.model import labels
 from multikueue.model.paths import find, put
-from multikueue.model.references import Reference, digest_of, references_in
+from multikueue.model.pods.references import Reference, digest_of, references_in
 from multikueue.model.resources import CONFIG_MAP
 from tests.kinds.examples import EXAMPLES, KINDS, RUNTIME, example
 
@@ -88,7 +88,7 @@ def test_each_kind_asks_for_what_its_last_pod_set_names(name):
     else:
         path = next(t.path for t in reversed(kind.pod_templates(job)) if find(job, t.path))
         job = put(job, (*path, "spec", "volumes"), volume(configMap=X)["volumes"])
-    assert Reference(CONFIG_MAP, "x") in read_ask(kind, job).wishes.references
+    assert Reference(CONFIG_MAP, "x") in read_ask(kind, job).constraints.references
 
 
 def test_a_claim_that_a_stateful_set_makes_itself_is_not_looked_for():

@@ -1,8 +1,8 @@
 import pytest
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.model.access.tokens import TOKEN
 from multikueue.model.resources import CONFIG_MAP
-from multikueue.model.tokens import TOKEN
 from multikueue.sandbox import launchers
 from multikueue.sandbox.replicas import etcd_flags
 from tests.api.http import Http
@@ -31,7 +31,7 @@ async def test_a_backup_of_replicas_comes_up_as_a_restored_hub(cluster, replicas
         assert "logged in" in await former.fails("--server", new.client.server, "get", "fleets")
         assert await new.client.items(TOKEN.path()) == []
         fleet = await Kubectl(new.kubeconfig).json("get", "fleets")
-        assert fleet["items"] == [await new.client.get(FLEET_REPORTS.path(name=FLEET_NAME))]
+        assert fleet["items"] == [await new.client.get(FLEET.path(name=FLEET_NAME))]
         assert fleet["items"][0]["spec"] == {"restored": True}
         assert await new.client.items(path) == [kept]
         for held in (kept, lost):

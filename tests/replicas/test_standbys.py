@@ -4,7 +4,7 @@ import json
 import pytest
 import yaml
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.api.http import MERGE, Http
 from tests.hub.builders import manifest
@@ -12,7 +12,7 @@ from tests.replicas.load import WORKER
 from tests.support.kubectl import Kubectl
 from tests.support.names import new_namespace
 
-FLEET = FLEET_REPORTS.path(name=FLEET_NAME)
+FLEET_PATH = FLEET.path(name=FLEET_NAME)
 
 
 @pytest.fixture
@@ -67,13 +67,11 @@ async def test_a_standby_answers_as_the_leader_does(replicas, http):
 
 
 async def test_the_fleet_has_two_switches_and_cannot_be_made_or_deleted(http):
-    assert [fleet["spec"] for fleet in (await http("GET", FLEET_REPORTS.path())).body["items"]] == [
-        {}
-    ]
-    async with http.watch(FLEET_REPORTS.path()) as following:
+    assert [fleet["spec"] for fleet in (await http("GET", FLEET.path())).body["items"]] == [{}]
+    async with http.watch(FLEET.path()) as following:
         await following()
         for spec, stored in (({"paused": True}, {"paused": True}), (None, {})):
-            assert (await http("PATCH", FLEET, {"spec": spec}, MERGE)).code == 200
+            assert (await http("PATCH", FLEET_PATH, {"spec": spec}, MERGE)).code == 200
             assert (await following())[1]["spec"] == stored
     for field, patch in {
         "spec.paused": {"spec": {"paused": "true"}},
@@ -82,6 +80,6 @@ async def test_the_fleet_has_two_switches_and_cannot_be_made_or_deleted(http):
         "spec": {"spec": []},
         "paused": {"paused": True},
     }.items():
-        assert (await http("PATCH", FLEET, patch, MERGE)).field == field
-    assert (await http("DELETE", FLEET)).code == 405
-    assert (await http("POST", FLEET_REPORTS.path(), manifest(FLEET_REPORTS, "b"))).code == 405
+        assert (await http("PATCH", FLEET_PATH, patch, MERGE)).field == field
+    assert (await http("DELETE", FLEET_PATH)).code == 405
+    assert (await http("POST", FLEET.path(), manifest(FLEET, "b"))).code == 405

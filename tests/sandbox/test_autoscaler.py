@@ -29,8 +29,8 @@ class Flex:
         self.name = name
         self.cloud = Cloud(client, name)
 
-    async def submit(self, name="train", **wishes):
-        return await self.client.create(JOB.path(self.name), job(name, gpus=8, **wishes))
+    async def submit(self, name="train", **constraints):
+        return await self.client.create(JOB.path(self.name), job(name, gpus=8, **constraints))
 
     async def ticket(self):
         """For the Job `train`."""

@@ -1,4 +1,4 @@
-from multikueue.dispatch.reports import Stage, Trace
+from multikueue.dispatch.reports.job_reports import Stage, Trace
 from multikueue.sandbox.demo.latency import latency_lines
 
 

@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 from aetcd import rpc
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.host.binaries import binary
-from multikueue.hub.credentials import Credentials
-from multikueue.hub.restoring import restore_file
+from multikueue.hub.leadership.credentials import Credentials
+from multikueue.hub.leadership.restoring import restore_file
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
+from multikueue.model.access.tokens import TOKEN
 from multikueue.model.resources import CONFIG_MAP
-from multikueue.model.tokens import TOKEN
 from multikueue.sandbox import launchers
 from multikueue.sandbox.replicas import etcd_cluster, etcd_flags, hub_replicas
 from multikueue.store.backup import check_backup, write_backup
@@ -28,7 +28,7 @@ from tests.store.terms import config, running
 from tests.support.stores import FOREIGN, compact, connected, delete_from, put
 from tests.support.waiting import until
 
-FLEET = FLEET_REPORTS.path(name=FLEET_NAME)
+FLEET = FLEET.path(name=FLEET_NAME)
 LEAKED = {"metadata": {"name": "leaked"}, "spec": {"role": "admin"}}
 
 

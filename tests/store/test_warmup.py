@@ -1,21 +1,21 @@
 import msgspec
 
-from multikueue.dispatch.records import JobRecord
-from multikueue.hub.credentials import Credentials
-from multikueue.hub.leader import KEPT, Leader
-from multikueue.hub.new_objects import as_created
-from multikueue.hub.replica import Replica
+from multikueue.dispatch.jobs.records import JobRecord
+from multikueue.hub.leadership.credentials import Credentials
+from multikueue.hub.leadership.leader import KEPT, Leader
+from multikueue.hub.leadership.replica import Replica
+from multikueue.hub.leadership.warmup import Warmup
+from multikueue.hub.objects.creation import as_created
 from multikueue.hub.settings import HubSettings
-from multikueue.hub.warmup import Warmup
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import JOB
-from multikueue.store.care import Care
 from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
 from multikueue.store.election import Election
 from multikueue.store.follower import Follower
 from multikueue.store.format import LEADER_KEY
 from multikueue.store.members import EtcdError
+from multikueue.store.upkeep import Upkeep
 from tests.hub.builders import job
 from tests.store.terms import running, term
 from tests.support.counting import calls_of
@@ -34,7 +34,7 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
     await Follower.prepare(store)
     first, second = await Follower.load(store, KEPT), await Follower.load(store, KEPT)
     settings = HubSettings(data_dir=tmp_path)
-    standby = Leader(Catalog(second), settings, None, Care(store))
+    standby = Leader(Catalog(second), settings, None, Upkeep(store))
     await standby.warmup.begin()
     async with running(second.follow(standby.warmup.committed)), term(store, first) as (old, _):
         for name in ("waiting", "deleted"):
@@ -63,7 +63,7 @@ async def test_what_falls_due_on_a_standby_does_not_wait_for_the_takeover(store,
         for number in range(40):
             catalog.put(JOB, stored_job(f"job-{number}")[0], expired)
         await catalog.commits.barrier()
-    standby = Leader(Catalog(leading), HubSettings(data_dir=tmp_path), None, Care(store))
+    standby = Leader(Catalog(leading), HubSettings(data_dir=tmp_path), None, Upkeep(store))
     await standby.warmup.begin()
     assert len(standby.dispatcher.world.jobs) == 40
     async with running(standby.warmup.keep_up()):

@@ -54,9 +54,9 @@ class Cloud:
         self._client = client
         self._namespace = namespace
 
-    async def steer(self, request=None, **wishes):
+    async def steer(self, request=None, **constraints):
         """All its requests, present and to come, or only this one."""
-        notes = {_ANNOTATIONS[name]: str(value) for name, value in wishes.items()}
+        notes = {_ANNOTATIONS[name]: str(value) for name, value in constraints.items()}
         path = NAMESPACE.path(name=self._namespace)
         if request:
             path = PROVISIONING_REQUEST.path(*key_of(request))

@@ -1,7 +1,7 @@
 """Jobs for simulated nodes."""
 
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import key_of
 from multikueue.model.resources import JOB
 from multikueue.sandbox.nodes.script import EXIT_CODE, RUN_SECONDS

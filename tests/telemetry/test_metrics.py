@@ -6,7 +6,7 @@ import pytest
 
 from multikueue.model.resources import CLUSTER_QUEUE, LOCAL_QUEUE
 from tests.hub.builders import HIGH, LOW, queue
-from tests.hub.test_races import busy_team
+from tests.hub.launch.test_races import busy_team
 from tests.support.waiting import until
 from tests.telemetry.prometheus import ALERTS, running_prometheus
 

@@ -5,13 +5,13 @@ import random
 
 import pytest
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.dispatch.latency import DISPATCH, Sample, latency_of
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.dispatch.reports.latency import DISPATCH, Sample, latency_of
 from multikueue.model.errors import ApiError
 from tests.support.commands import multikueue
 from tests.support.waiting import until
 
-LATENCY = FLEET_REPORTS.path("", FLEET_NAME, "latency")
+LATENCY = FLEET.path("", FLEET_NAME, "latency")
 
 
 @pytest.mark.long

@@ -109,18 +109,18 @@ class Scenario:
                     {"topology": levels[at], "size": n} for at, n in zip(chosen, sizes, strict=True)
                 ]
         gpus, cpu = dice.choice([1, 1, 2, 2, 4]), dice.choice([0, 0, 1, 3])
-        return builders.pod_set(count, gpus, name, cpu=cpu, pod=self._wishes(), **request)
+        return builders.pod_set(count, gpus, name, cpu=cpu, pod=self._constraints(), **request)
 
-    def _wishes(self):
+    def _constraints(self):
         avoided = {"key": RACK, "operator": "NotIn", "values": ["r1"]}
         terms = {"nodeSelectorTerms": [{"matchExpressions": [avoided]}]}
         affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
-        wishes = {
+        constraints = {
             "nodeSelector": {_TIER: "a"},
             "tolerations": [_TAINT | {"operator": "Exists"}],
             "affinity": affinity,
         }
-        return {field: wish for field, wish in wishes.items() if self.dice.random() < 0.12}
+        return {field: wish for field, wish in constraints.items() if self.dice.random() < 0.12}
 
 
 def outcome(workload):

@@ -3,11 +3,11 @@
 import pytest
 
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB, INDEX_LABEL
 from multikueue.model.errors import FieldError
-from multikueue.model.frameworks.jobset import JOB_SET
-from multikueue.model.frameworks.kubeflow import KUBEFLOW_KINDS
-from multikueue.model.job_workloads import workload_shape
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB, INDEX_LABEL
+from multikueue.model.kinds.builtin.jobset import JOB_SET
+from multikueue.model.kinds.builtin.kubeflow import KUBEFLOW_KINDS
+from multikueue.model.kinds.workloads import workload_shape
 from multikueue.model.objects import dig, key_of
 from multikueue.model.resources import JOB, NODE, POD, WORKLOAD
 from tests.agent import builders

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from multikueue.admission.queues import Flavor
+from multikueue.admission.quota.queues import Flavor
 from multikueue.admission.topology.layout import spot_of
 from multikueue.admission.topology.nodes import read_node
 from multikueue.admission.topology.terrain import Terrain

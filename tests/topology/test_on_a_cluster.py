@@ -3,7 +3,7 @@
 import pytest
 
 from multikueue.model import labels
-from multikueue.model.batch_job import INDEX_LABEL
+from multikueue.model.kinds.builtin.batch_job import INDEX_LABEL
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import JOB, NODE, POD
 from multikueue.sandbox.manifests import create_missing

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from multikueue.admission.queues import Queue
+from multikueue.admission.quota.queues import Queue
 from multikueue.model.kueue.topology_requests import Locality, Mode
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 
 
 class Demand(NamedTuple):

@@ -6,7 +6,7 @@ from multikueue.model.conditions import is_true
 from multikueue.model.decoding import decode
 from multikueue.model.labels import HOSTNAME
 from multikueue.model.objects import Object, dig, labels_of
-from multikueue.model.pods import NODE_NAME_FIELD, PodSet
+from multikueue.model.pods.pod_sets import NODE_NAME_FIELD, PodSet
 from multikueue.model.quantity import to_amount
 from multikueue.model.selectors import Taint, Toleration, matches, untolerated
 

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from multikueue.admission.assignment import AssignedPodSet, Assignment, Fit, impossible
-from multikueue.admission.graph import QuotaGraph
-from multikueue.admission.holders import Holder
-from multikueue.admission.preemption import search_victims
-from multikueue.admission.queues import Queue
+from multikueue.admission.fitting.assignment import AssignedPodSet, Assignment, Fit, impossible
+from multikueue.admission.preemption.search import Contender, Victim
+from multikueue.admission.preemption.victims import search_victims
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Pair, Trial
 from multikueue.admission.reasons import Reason, Remark
-from multikueue.admission.search import Contender, Victim
 from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
 from multikueue.admission.topology.terrain import Terrain, footprint_of
-from multikueue.admission.tree import Pair, Trial
-from multikueue.model.colocation import LENT_FLAVORS
+from multikueue.model.hardware.colocation import LENT_FLAVORS
 from multikueue.model.kueue.topology_assignments import Site
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 
 
 def with_sites(

@@ -11,7 +11,7 @@ from multikueue.admission.topology.siting import Party, Shortfall, Siting, pack
 from multikueue.admission.topology.terrain import Terrain, footprint_of
 from multikueue.model.kueue.topology_assignments import Domain, Site
 from multikueue.model.kueue.topology_requests import Locality
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 
 
 def replace_host(

@@ -3,7 +3,7 @@
 from multikueue.admission.reasons import Reason, name_flavor
 from multikueue.admission.topology.vacancy import Vacancy
 from multikueue.model.kueue.topology_requests import Locality
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 
 HAS_THE_QUOTA = "has the quota, but"
 _NODES_NAMED = 3

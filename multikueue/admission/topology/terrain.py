@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from operator import sub
 
-from multikueue.admission.queues import Flavor
+from multikueue.admission.quota.queues import Flavor
+from multikueue.admission.quota.tree import Pair, Usage
 from multikueue.admission.topology.layout import Layout, spot_of
+from multikueue.admission.topology.leaf_usage import LeafUsage
 from multikueue.admission.topology.nodes import Node
-from multikueue.admission.topology.tab import Tab
-from multikueue.admission.tree import Pair, Usage
 from multikueue.model.kueue.topology_assignments import Site
 
 Footprint = Usage
@@ -27,9 +27,9 @@ def footprint_of(site: Site, flavors: Iterable[str], per_pod: Mapping[str, int])
 
 class Terrain:
     def __init__(self) -> None:
-        self.booked = Tab(lambda layout: layout.path_by_spot)
+        self.booked = LeafUsage(lambda layout: layout.path_by_spot)
         """By spot: the footprints of the workloads that hold quota, whether or not pods run."""
-        self.occupied = Tab(lambda layout: layout.path_by_node)
+        self.occupied = LeafUsage(lambda layout: layout.path_by_node)
         """By node: the pods that were bound with no topology assignment."""
         self.obstacle: str | None = None
         """Why the nodes are not known, if they are not."""

@@ -6,7 +6,7 @@ from itertools import compress
 from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.nodes import why_closed
 from multikueue.admission.topology.terrain import Footprint, Terrain
-from multikueue.model.pods import PodSet
+from multikueue.model.pods.pod_sets import PodSet
 
 Needs = tuple[tuple[str, int], ...]
 

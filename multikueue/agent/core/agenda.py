@@ -4,9 +4,9 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 
-from multikueue.dispatch.timers import Timers, backoff
 from multikueue.model.objects import Key
 from multikueue.model.resources import Resource
+from multikueue.model.timers import Timers, backoff
 
 Subject = tuple[Resource, Key]
 """A queue or cohort, or a Workload together with its job."""

@@ -2,20 +2,10 @@
 
 from collections import OrderedDict
 
-from multikueue.model.objects import Key, Object
+from multikueue.model.objects import Key, Object, uid_of, version_of
 
 # Far more than can be deleted between a request and its answer, or while a watch lags.
 _REMEMBERED_DELETIONS = 20_000
-
-
-def uid_of(obj: Object) -> str:
-    uid: str = obj["metadata"]["uid"]
-    return uid
-
-
-def version_of(obj: Object) -> str:
-    version: str = obj["metadata"]["resourceVersion"]
-    return version
 
 
 class Cache:

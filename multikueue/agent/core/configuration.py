@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from multikueue.admission.assignment import Shape
-from multikueue.admission.consumption import UsagePolicy
-from multikueue.admission.graph import BOTH_STRATEGIES, CONFIGURATION, QuotaGraph
+from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.quota.consumption import UsagePolicy
+from multikueue.admission.quota.graph import BOTH_STRATEGIES, CONFIGURATION, QuotaGraph
 from multikueue.admission.topology.terrain import Terrain
 from multikueue.admission.workloads import shape_of
-from multikueue.agent.core.lifecycle import Queues
 from multikueue.agent.core.policy import AdmissionFairSharing, Policy
+from multikueue.agent.core.workloads.lifecycle import Queues
 from multikueue.model import resources
-from multikueue.model.colocation import why_no_borrowers
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
+from multikueue.model.hardware.colocation import why_no_borrowers
 from multikueue.model.kueue import quota_rules
 from multikueue.model.kueue.schema import TYPES
 from multikueue.model.objects import Key, Object, dig

@@ -5,26 +5,26 @@ from functools import partial
 
 from multikueue.admission.status import take_changed
 from multikueue.agent.core.agenda import Agenda, Subject
-from multikueue.agent.core.cache import Cache, uid_of
-from multikueue.agent.core.cases import Cases
+from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.configuration import FOLLOWED, Configuration
 from multikueue.agent.core.in_flight import InFlight
 from multikueue.agent.core.interests import Interest, Interests
-from multikueue.agent.core.outlines import Outlines
-from multikueue.agent.core.pod_groups import QUEUED_POD, PodGroups
+from multikueue.agent.core.jobs.outlines import Outlines
+from multikueue.agent.core.jobs.pod_groups import QUEUED_POD, PodGroups
+from multikueue.agent.core.node_keeper import NodeKeeper
 from multikueue.agent.core.policy import Policy, kinds_of
 from multikueue.agent.core.provisioning.provisioner import MADE, PROVISIONING, Provisioner
 from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.steward import Steward
 from multikueue.agent.core.topology.keeper import TERRAIN, TopologyKeeper
-from multikueue.dispatch.timers import Timers
+from multikueue.agent.core.workloads.cases import Cases
 from multikueue.model import resources
 from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.frameworks.pod_group import POD_GROUP
-from multikueue.model.objects import Key, Object, dig
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
+from multikueue.model.objects import Key, Object, dig, uid_of
 from multikueue.model.resources import ADMISSION_CHECK, EVENT, JOB, WORKLOAD, Resource
+from multikueue.model.timers import Timers
 
 WATCHED = (*FOLLOWED, WORKLOAD, JOB)
 
@@ -69,16 +69,16 @@ class Controller:
             self._agenda,
             self.timers,
         )
-        self.steward: Steward | None = None
+        self.node_keeper: NodeKeeper | None = None
         if policy.generate or policy.colocation:
             graph = self._configuration.graph
-            self.steward = Steward(
+            self.node_keeper = NodeKeeper(
                 policy, graph, self._caches, self._cases, self._agenda, self.timers
             )
         self.interests = Interests(
             Interest(PROVISIONING, self._needs_provisioning, self._provisioning_found),
             Interest(TERRAIN, self._topology.is_needed, self._topology.found, holds_up=True),
-            *([self.steward.interest] if self.steward else ()),
+            *([self.node_keeper.interest] if self.node_keeper else ()),
         )
         self._scheduler = self._cases.ledger.scheduler
         self.backlog = self._scheduler.backlog
@@ -126,8 +126,8 @@ class Controller:
         if self._cases.unbooked or self.interests.awaited:
             return []  # nothing is decided on half of the news
         self._topology.catch_up(now)
-        if self.steward:
-            self.steward.catch_up(now)
+        if self.node_keeper:
+            self.node_keeper.catch_up(now)
         self._schedule(now)
         for subject in take_changed(self.backlog):
             self._agenda.mark_by(subject, now + _COALESCING_SECONDS)
@@ -200,8 +200,8 @@ class Controller:
 
     def _changed(self, resource: Resource, key: Key, old: Object | None) -> None:
         new = self._caches[resource].objects.get(key)
-        if self.steward:
-            self.steward.changed(resource, key, old, new)
+        if self.node_keeper:
+            self.node_keeper.changed(resource, key, old, new)
         self._hand_on(resource, key, old, new)
         if resource in KEPT and _is_edit(old, new):
             self._agenda.mark((resource, key))
@@ -297,7 +297,7 @@ class Controller:
             return self._topology.next_request(key, now)
         if resource is ADMISSION_CHECK:
             return self._provisioner.keeper.next_request(key, now)
-        if self.steward and (request := self.steward.next_request(subject, now)):
+        if self.node_keeper and (request := self.node_keeper.next_request(subject, now)):
             return request
         if resource not in KEPT:
             return None

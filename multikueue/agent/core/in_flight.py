@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.agenda import Agenda, Subject
-from multikueue.agent.core.cache import Cache, version_of
+from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.requests import Request
+from multikueue.model.objects import version_of
 from multikueue.model.resources import Resource
 
 

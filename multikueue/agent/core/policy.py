@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from multikueue.admission.graph import BOTH_STRATEGIES, Strategy
+from multikueue.admission.quota.graph import BOTH_STRATEGIES, Strategy
 from multikueue.agent.core.colocation.settings import Colocation
 from multikueue.agent.core.generated.settings import Generate
 from multikueue.model.decoding import Section
-from multikueue.model.frameworks.description import Description
-from multikueue.model.frameworks.pod_group import POD_GROUP
-from multikueue.model.kinds_table import Kinds, kinds_with
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
+from multikueue.model.kinds.description import Description
+from multikueue.model.kinds.table import Kinds, kinds_with
 
 _YEAR = 365 * 24 * 3600
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]

@@ -1,14 +1,13 @@
 """The writes that a ClusterQueue, LocalQueue or Cohort needs."""
 
-from multikueue.admission.backlog import Backlog
+from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.status import status_of
 from multikueue.agent.core import requests
-from multikueue.agent.core.cache import uid_of
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.requests import Request
 from multikueue.model.conditions import condition, with_condition
 from multikueue.model.labels import IN_USE_FINALIZER
-from multikueue.model.objects import Key, Object, key_of
+from multikueue.model.objects import Key, Object, is_terminating, key_of, uid_of
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Resource
 
 KEPT = (CLUSTER_QUEUE, LOCAL_QUEUE, COHORT)
@@ -44,7 +43,7 @@ class QueueKeeper:
         """A ClusterQueue outlasts its holders, or what they borrowed would be lent out again."""
         finalizers = queue["metadata"].get("finalizers") or []
         wanted = [each for each in finalizers if each != IN_USE_FINALIZER]
-        if "deletionTimestamp" not in queue["metadata"]:
+        if not is_terminating(queue):
             wanted.append(IN_USE_FINALIZER)
         elif (node := self._backlog.graph.queues.get(key_of(queue)[1])) and node.holders:
             return None

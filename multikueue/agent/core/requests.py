@@ -8,9 +8,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
-from multikueue.agent.core.cache import uid_of, version_of
 from multikueue.model import labels
-from multikueue.model.objects import Key, Object, format_time, key_of
+from multikueue.model.objects import Key, Object, format_time, key_of, uid_of, version_of
 from multikueue.model.resources import EVENT, Resource
 
 _LONGEST_NOTE = 1024
@@ -42,7 +41,7 @@ def read(resource: Resource, key: Key, known: Object | None = None) -> Request:
 
 
 def create(resource: Resource, obj: Object) -> Request:
-    return Request("POST", resource, key_of(obj), _typed(resource) | obj)
+    return Request("POST", resource, key_of(obj), resource.type_meta | obj)
 
 
 def patch(resource: Resource, obj: Object, change: Object, subresource: str = "") -> Request:
@@ -55,7 +54,7 @@ def put_status(resource: Resource, obj: Object, status: Object) -> Request:
     """Without the spec, which the server would decode only to ignore."""
     namespace, name = key_of(obj)
     metadata = {"namespace": namespace, "name": name, "resourceVersion": version_of(obj)}
-    body = _typed(resource) | {"metadata": metadata, "status": status}
+    body = resource.type_meta | {"metadata": metadata, "status": status}
     return Request("PUT", resource, (namespace, name), body, "status", obj)
 
 
@@ -82,7 +81,7 @@ def warn(
             "namespace": namespace or "default",
             "name": f"{name[:200].rstrip('.-')}.{digest}",
         },
-        "involvedObject": _typed(resource)
+        "involvedObject": resource.type_meta
         | {"namespace": namespace, "name": name, "uid": uid_of(obj)},
         "type": "Warning",
         "reason": reason,
@@ -92,7 +91,3 @@ def warn(
         "lastTimestamp": format_time(now),
     }
     return create(EVENT, event)
-
-
-def _typed(resource: Resource) -> Object:
-    return {"apiVersion": resource.api_version, "kind": resource.kind}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from multikueue.agent.core.topology.census import live, requests_of
 from multikueue.model import labels
-from multikueue.model.colocation import LENT_NAMES, Tier
-from multikueue.model.frameworks.pod_group import is_going
+from multikueue.model.hardware.colocation import LENT_NAMES, Tier
+from multikueue.model.kinds.builtin.pod_group import is_going
 from multikueue.model.objects import Key, Object, annotations_of, parse_time
 
 Loan = dict[tuple[Tier, str], int]

@@ -4,10 +4,10 @@ import json
 
 from multikueue.agent.webhook import pod_rules
 from multikueue.model import labels
-from multikueue.model.colocation import LENT_NAMES, TIERS, Tier
-from multikueue.model.kinds_table import Kinds
-from multikueue.model.lent_resources import LENT, NOTHING
+from multikueue.model.hardware.colocation import LENT_NAMES, TIERS, Tier
+from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Object, dig, labels_of, merge_patch
+from multikueue.model.pods.lent_resources import LENT, NOTHING
 from multikueue.model.quantity import to_amount
 from multikueue.model.resources import POD
 

@@ -8,12 +8,11 @@ from tempfile import TemporaryDirectory
 
 from cryptography import x509
 
-from multikueue.agent.core.cache import version_of
 from multikueue.agent.settings import NAME
 from multikueue.host.certificates import Authority
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object
+from multikueue.model.objects import Object, version_of
 from multikueue.model.resources import SECRET
 
 _FILES = ("ca.crt", "ca.key")

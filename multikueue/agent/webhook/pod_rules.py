@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from multikueue.model import labels
-from multikueue.model.frameworks.apps import DEPLOYMENT, STATEFUL_SET, as_one_group, replicas_of
-from multikueue.model.frameworks.gates import gated, queue_labels
+from multikueue.model.kinds.builtin.apps import DEPLOYMENT, STATEFUL_SET, as_one_group, replicas_of
+from multikueue.model.kinds.gates import gated, queue_labels
 from multikueue.model.objects import Object, merge_patch
 from multikueue.model.resources import POD, Resource
 

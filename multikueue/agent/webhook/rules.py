@@ -13,8 +13,8 @@ import jsonpatch
 from multikueue.agent.settings import NAME
 from multikueue.agent.webhook import borrowers, guard, pod_rules
 from multikueue.model import labels
-from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import Kinds
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Object, labels_of, merge_patch, nest
 from multikueue.model.resources import KUEUE_GROUP, POD, Resource
 

@@ -16,7 +16,7 @@ from multikueue.agent.webhook.address import Address
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds_table import Kinds, kinds_with
+from multikueue.model.kinds.table import Kinds, kinds_with
 from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import LOCAL_QUEUE, MUTATING_WEBHOOKS, SECRET
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from multikueue.cli.client.watching import running
+from multikueue.cli.client.jobs.watching import running
 from multikueue.kube.client import KubeClient
+from multikueue.kube.files.manifests import read_manifests
 from multikueue.kube.informer import Informer
-from multikueue.kube.manifests import read_manifests
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import Problem
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.labels import BENCH_RUN, QUEUE_NAME
 from multikueue.model.objects import Key, Object, annotations_of, dig, labels_of
 from multikueue.model.resources import JOB
@@ -59,7 +59,7 @@ def template_from(file: Path | None, queue: str | None) -> Object:
         [job] = found
     marks = labels_of(job) | {QUEUE_NAME: queue or labels_of(job).get(QUEUE_NAME, "default")}
     metadata = {"labels": marks, "annotations": annotations_of(job)}
-    return job | {"apiVersion": JOB.api_version, "kind": JOB.kind, "metadata": metadata}
+    return job | {**JOB.type_meta, "metadata": metadata}
 
 
 class Driver:

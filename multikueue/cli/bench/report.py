@@ -8,9 +8,9 @@ from rich.text import Text
 
 from multikueue.cli.bench.load import Timing
 from multikueue.cli.client import terminal
-from multikueue.cli.client.percentiles import stage_lines
+from multikueue.cli.client.jobs.percentiles import stage_lines
 from multikueue.cli.text import counted, figure
-from multikueue.dispatch.latency import StageLatency, percentiles_of
+from multikueue.dispatch.reports.latency import StageLatency, percentiles_of
 
 _MEANINGS = {
     "accepted": "the create is answered",

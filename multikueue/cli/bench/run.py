@@ -16,8 +16,8 @@ from multikueue.cli.client.progress import progress_bar
 from multikueue.cli.options import Format
 from multikueue.cli.running import run_to_exit
 from multikueue.cli.text import counted
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
-from multikueue.dispatch.latency import Latency, StageLatency
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.dispatch.reports.latency import Latency, StageLatency
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError, Problem
 
@@ -70,7 +70,7 @@ async def _measure(client: KubeClient, namespace: str, load: Load, output: Forma
 async def _stages(client: KubeClient, driver: Driver) -> tuple[StageLatency, ...]:
     seconds = math.ceil(time.monotonic() - min(t.sent for t in driver.timings.values()))
     query = {"since": f"{seconds}s", "namespace": driver.namespace, "prefix": driver.prefix}
-    found = await client.get(FLEET_REPORTS.path("", FLEET_NAME, "latency"), query)
+    found = await client.get(FLEET.path("", FLEET_NAME, "latency"), query)
     return msgspec.convert(found, Latency).stages
 
 

@@ -11,9 +11,9 @@ import typer
 
 from multikueue.cli.client import terminal
 from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
-from multikueue.dispatch.reports import JOB_REPORTS
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS
+from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.kubeconfig import Kubeconfig, from_file
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.names import is_dns_subdomain
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from multikueue.cli.client.connection import check_name
 from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
+from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
-from multikueue.kube.kubeconfig import from_file
 from multikueue.model.errors import Problem
 from multikueue.model.names import is_dns_subdomain
 from multikueue.model.resources import Resource

@@ -20,9 +20,10 @@ from multikueue.cli.migrate.sides import Side
 from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.dispatch.onboarding.moving_jobs import BOUND_FOR, CLAIMED, COMMITTED, MOVED_FROM
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.kinds import JobKind
+from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object, annotations_of
 from multikueue.model.resources import WORKLOAD
+from multikueue.model.workload_states import is_active
 
 _LOOKS = 200
 _LOOK_SECONDS = 0.1
@@ -98,7 +99,7 @@ class Handover:
             await self._waiting_workload(original)
             original = await self._claim()
         ours = await self._waiting_workload(original)
-        if ours["spec"].get("active") is not False:
+        if is_active(ours):
             await self._set_active(ours, False)
             latest: Object | None = await self._claim()  # anew, in case another run gave it up
         else:
@@ -131,7 +132,7 @@ class Handover:
 
     async def _give_up(self, claim: str) -> None:
         workload = await self.old.client.find(WORKLOAD.path(self.key[0], self.workload))
-        if workload and workload["spec"].get("active") is False:
+        if workload and not is_active(workload):
             await self._set_active(workload, True)
         original = await self._original()
         if original and annotations_of(original).get(CLAIMED) == claim:  # or it is another run's

@@ -4,18 +4,18 @@ import asyncio
 from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.sweeps import REFUSED, tallies_of, tally_lines
+from multikueue.cli.client.jobs.sweeps import REFUSED, tallies_of, tally_lines
 from multikueue.cli.migrate import gates
-from multikueue.cli.migrate.rounds import Mover
+from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.sides import Side
 from multikueue.cli.options import Format
 from multikueue.cli.text import counted
-from multikueue.dispatch.mirror import in_play
 from multikueue.dispatch.onboarding.from_manager import checks_of, is_multikueue
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig, key_of
 from multikueue.model.resources import ADMISSION_CHECK, CLUSTER_QUEUE
+from multikueue.model.workload_states import in_play
 
 _PAUSE_SECONDS = 2
 

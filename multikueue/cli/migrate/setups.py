@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.checking import show_manifests
+from multikueue.cli.client.clusters.checking import show_manifests
 from multikueue.cli.migrate.sides import Side
 from multikueue.cli.options import ManifestFormat
 from multikueue.dispatch.onboarding.from_manager import SETUP, Setup, lacking

@@ -10,8 +10,8 @@ import typer
 
 from multikueue.cli.client import connection, terminal
 from multikueue.cli.client.progress import progress
-from multikueue.kube.manifests import SUFFIXES
-from multikueue.kube.settings_file import read_settings
+from multikueue.kube.files.manifests import SUFFIXES
+from multikueue.kube.files.settings_file import read_settings
 from multikueue.model.durations import parse_duration
 from multikueue.model.errors import Problem
 from multikueue.sandbox.manifests import CONFIGS

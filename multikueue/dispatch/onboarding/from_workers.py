@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from multikueue.admission.graph import QuotaGraph
-from multikueue.admission.tree import Node, Pair
-from multikueue.dispatch.flavors import hardware_of, is_filler
-from multikueue.dispatch.mirror import Mirror
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.tree import Node, Pair
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name, resource_groups
 from multikueue.dispatch.onboarding.reports import Proposal
+from multikueue.dispatch.placement.flavors import hardware_of, is_filler
+from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model import resources
-from multikueue.model.accelerators import PORTABLE_LABEL
-from multikueue.model.hardware import TPU_TOPOLOGY
+from multikueue.model.hardware.accelerators import PORTABLE_LABEL
+from multikueue.model.hardware.node_labels import TPU_TOPOLOGY
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, Resource
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from multikueue.admission.queues import Queue
+from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.automation import shares
-from multikueue.dispatch.mirror import Mirror
+from multikueue.dispatch.automated_quota import shares
 from multikueue.dispatch.onboarding.reports import Finding
+from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.objects import Key
 from multikueue.model.resources import NAMESPACE, Resource

@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from multikueue.dispatch.jobs import read_ask
+from multikueue.dispatch.jobs.job import read_ask
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
-from multikueue.model.kinds import JobKind
+from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Object, annotations_of, key_of, labels_of, merge_patch, nest
 from multikueue.model.paths import Fields, find, put
 from multikueue.model.resources import CONFIG_MAP
+from multikueue.model.workload_states import is_active
 
 # Annotations on the new job. Only the first outlasts the move.
 MOVED_FROM = "multikueue.dev/moved-from"
@@ -49,7 +50,7 @@ def why_placed(workload: Object) -> str | None:
 
 
 def why_parked(job: Object, workload: Object) -> str | None:
-    is_parked = workload["spec"].get("active") is False and not is_claimed(job)
+    is_parked = not is_active(workload) and not is_claimed(job)
     return "it is deactivated" if is_parked else None
 
 
@@ -81,7 +82,7 @@ def why_not_to_hub(job: Object) -> str | None:
 
 
 def config_maps(kind: JobKind, job: Object) -> list[str]:
-    references = read_ask(kind, job).wishes.references
+    references = read_ask(kind, job).constraints.references
     return [each.name for each in references if each.resource is CONFIG_MAP]
 
 

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from multikueue.admission.queues import Flavor
+from multikueue.admission.quota.queues import Flavor
+from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.nodes import Node, read_node
-from multikueue.admission.tree import Pair
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name
-from multikueue.model.accelerators import accelerator_of, wants_accelerator
-from multikueue.model.hardware import Custom, lasting_taints, model_selector
+from multikueue.model.hardware.accelerators import accelerator_of, wants_accelerator
+from multikueue.model.hardware.node_labels import Custom, lasting_taints, model_selector
 from multikueue.model.labels import GENERATED_PREFIX
 from multikueue.model.objects import Object
 

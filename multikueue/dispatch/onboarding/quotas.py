@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from multikueue.admission.tree import Pair
-from multikueue.model.accelerators import wants_accelerator
-from multikueue.model.hardware import TPU_TOPOLOGY
+from multikueue.admission.quota.tree import Pair
+from multikueue.model.hardware.accelerators import is_accelerator
+from multikueue.model.hardware.node_labels import TPU_TOPOLOGY
 from multikueue.model.objects import Object
 from multikueue.model.quantity import format_amount
 
@@ -18,7 +18,7 @@ _WHOLE_DEVICES = ("nvidia.com/gpu", "google.com/tpu")
 
 def flavor_name(resource: str, model: str | None, labels: Mapping[str, str]) -> str:
     """No two kinds of device share one, since a flavor can be in only one resource group."""
-    if not wants_accelerator({resource: 1}):
+    if not is_accelerator(resource):
         return GENERAL
     if model is None:
         words = [_UNKNOWN, resource]

@@ -7,17 +7,17 @@ from a cohort that holds the worker's capacity. No capacity is then counted twic
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from multikueue.admission.graph import QuotaGraph
-from multikueue.admission.queues import Cohort, Queue
-from multikueue.admission.tree import Node, Pair
-from multikueue.dispatch.mirror import Mirror
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.queues import Cohort, Queue
+from multikueue.admission.quota.tree import Node, Pair
 from multikueue.dispatch.onboarding.gaps import missing_classes, missing_namespaces, routes_to
 from multikueue.dispatch.onboarding.nodes import inventory
 from multikueue.dispatch.onboarding.quotas import resource_groups
 from multikueue.dispatch.onboarding.reports import Proposal
+from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
-from multikueue.model.colocation import COHORT_NAME
 from multikueue.model.errors import Problem
+from multikueue.model.hardware.colocation import COHORT_NAME
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import (
     CLUSTER_QUEUE,

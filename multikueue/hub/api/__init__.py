@@ -1,6 +1,6 @@
 """The hub's Kubernetes API. `docs/api.md` describes it for users.
 
-`app` takes each request, and `routing` turns it into a `Call`. `routes` and `paths` are the tables
-of what is served, and to whom. `views` shows stored entries as objects, and `rules` decides what
-may be stored.
+`app` takes each request, and `serving` turns it into a `Call`. `routes` and `paths` are the tables
+of what is served, and to whom. The handlers are in `verbs`, `pods`, `fleet` and `identity`. `views`
+shows stored entries as objects, and `rules` decides what may be stored.
 """

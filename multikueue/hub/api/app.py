@@ -10,27 +10,19 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from multikueue.hub.api import (
-    audit,
-    bodies,
-    discovery,
-    fair_time,
-    health,
-    members,
-    rate_limits,
-    routing,
-    statuses,
-)
-from multikueue.hub.api.calls import Visit
+from multikueue.hub.api import discovery, health
 from multikueue.hub.api.paths import Page, page_at
-from multikueue.hub.api.proxy import FORWARDED, NotServed, Proxy
+from multikueue.hub.api.pods import members
 from multikueue.hub.api.routes import routes_for
-from multikueue.hub.api.streams import finish_or_drop
+from multikueue.hub.api.serving import audit, bodies, fair_time, rate_limits, routing, statuses
+from multikueue.hub.api.serving.calls import Visit
+from multikueue.hub.api.serving.proxy import FORWARDED, NotServed, Proxy
+from multikueue.hub.api.serving.streams import finish_or_drop
 from multikueue.hub.auth.access import Access
 from multikueue.hub.auth.refusals import Forbidden, Unauthorized, UnknownToken
 from multikueue.hub.auth.users import ANONYMOUS, User
-from multikueue.hub.leader import Leader
-from multikueue.hub.replica import Replica
+from multikueue.hub.leadership.leader import Leader
+from multikueue.hub.leadership.replica import Replica
 from multikueue.hub.settings import Limits
 from multikueue.model.errors import ApiError
 from multikueue.store.election import LEASE_SECONDS

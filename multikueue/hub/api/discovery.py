@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 import msgspec
 
-from multikueue.dispatch.reports import JOB_CATEGORY
-from multikueue.hub.api.routing import Route, Routes
-from multikueue.model.kinds_table import Kinds
+from multikueue.dispatch.reports.job_reports import JOB_CATEGORY
+from multikueue.hub.api.serving.routing import Route, Routes
+from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Object
 from multikueue.model.resources import POD
 

@@ -2,10 +2,10 @@
 
 from aiohttp import web
 
-from multikueue.hub.api import statuses
-from multikueue.hub.api.calls import Visit
-from multikueue.hub.api.proxy import NotServed
-from multikueue.hub.leader import Leader
+from multikueue.hub.api.serving import statuses
+from multikueue.hub.api.serving.calls import Visit
+from multikueue.hub.api.serving.proxy import NotServed
+from multikueue.hub.leadership.leader import Leader
 from multikueue.store.members import EtcdError
 
 _NOT_READY = "this replica is not ready, or does not lead; its log says why"

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from multikueue.hub.api import health, metrics
-from multikueue.hub.api.calls import Visit
+from multikueue.hub.api import health
+from multikueue.hub.api.fleet import metrics
+from multikueue.hub.api.serving.calls import Visit
 from multikueue.hub.auth.access import Access
 from multikueue.hub.dashboard import files
 

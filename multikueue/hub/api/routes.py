@@ -3,31 +3,23 @@
 from dataclasses import replace
 from functools import partial
 
-from multikueue.dispatch.fleet_reports import FLEET_REPORTS
-from multikueue.dispatch.reports import JOB_REPORTS
-from multikueue.hub.api import (
-    deletes,
-    member_writes,
-    members,
-    overview,
-    pods,
-    reads,
-    reviews,
-    tokens,
-    watches,
-    writes,
-)
-from multikueue.hub.api.calls import Endpoint, Handler
-from multikueue.hub.api.routing import Route, Routes
+from multikueue.dispatch.reports.fleet_reports import FLEET
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS
+from multikueue.hub.api.fleet import subresources
+from multikueue.hub.api.identity import reviews, tokens
+from multikueue.hub.api.pods import member_writes, members, read_through
+from multikueue.hub.api.serving.calls import Endpoint, Handler
+from multikueue.hub.api.serving.routing import Route, Routes
 from multikueue.hub.api.unserved import UNSERVED
-from multikueue.hub.api.v1beta1 import V1beta1
-from multikueue.hub.api.views import Events, Summaries, View, Workloads
+from multikueue.hub.api.verbs import deletes, reads, watches, writes
+from multikueue.hub.api.views.objects import Events, Summaries, View, Workloads
+from multikueue.hub.api.views.v1beta1 import V1beta1
 from multikueue.hub.auth.access import Access
-from multikueue.hub.leader import KEPT
+from multikueue.hub.leadership.leader import KEPT
 from multikueue.model import resources
-from multikueue.model.kinds_table import Kinds
+from multikueue.model.access.tokens import TOKEN
+from multikueue.model.kinds.table import Kinds
 from multikueue.model.resources import Resource
-from multikueue.model.tokens import TOKEN
 
 _READ: dict[str, Handler] = {"get": reads.get, "list": reads.list_objects, "watch": watches.watch}
 _EDIT: dict[str, Handler] = _READ | {"update": writes.update, "patch": writes.patch}
@@ -94,13 +86,13 @@ _TABLE = [
     _teams_route(Events(), _READ, way_round="events are the hub's own record of each job"),
     _teams_route(
         View(resources.POD, fields=members.POD_FIELDS),
-        {"get": pods.get, "list": pods.list_pods, "watch": pods.watch}
+        {"get": read_through.get, "list": read_through.list_pods, "watch": read_through.watch}
         | {
             "create": member_writes.create,
             "patch": member_writes.patch,
             "delete": member_writes.delete,
         },
-        {"log": Endpoint(pods.log, Access.VIEWER)},
+        {"log": Endpoint(read_through.log, Access.VIEWER)},
         "to reach or change a pod, use your own context for its CLUSTER",
     ),
     Route(View(resources.PRIORITY_CLASS), _ALL, readers=Access.MEMBER),
@@ -121,9 +113,9 @@ _TABLE = [
     ),
     _teams_route(Summaries(), _READ, way_round="it is a view of a job, so act on the job"),
     Route(
-        View(FLEET_REPORTS),
+        View(FLEET),
         _READ | {"patch": writes.patch},
-        overview.REPORTS,
+        subresources.REPORTS,
         "there is always one, named default; patch its spec, or read its tree or top",
         readers=Access.MEMBER,
     ),

@@ -6,7 +6,7 @@ They are in discovery with no verbs, or kubectl would blame a missing CRD and ne
 from dataclasses import replace
 
 from multikueue.model import resources
-from multikueue.model.frameworks.trainer_runtimes import CLUSTER_RUNTIME, RUNTIME
+from multikueue.model.kinds.builtin.trainer_runtimes import CLUSTER_RUNTIME, RUNTIME
 from multikueue.model.resources import Resource
 
 _POLICIES = "admissionregistration.k8s.io"

@@ -10,9 +10,9 @@ from multikueue.hub.auth.oidc import Oidc
 from multikueue.hub.auth.refusals import Unauthorized, UnknownToken
 from multikueue.hub.auth.settings import OidcSettings
 from multikueue.hub.auth.users import User
-from multikueue.hub.credentials import Credentials
+from multikueue.hub.leadership.credentials import Credentials
+from multikueue.model.access.tokens import name_in_token
 from multikueue.model.objects import format_time
-from multikueue.model.tokens import name_in_token
 from multikueue.store.collection import Collection
 
 _CLOCK_LOOK_SECONDS = 30  # a timer does not notice that the clock was set

@@ -1,6 +1,6 @@
 """Which of the fleet's ClusterQueues a team may hear of."""
 
-from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.hub.auth.users import User
 
 

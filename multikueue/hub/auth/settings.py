@@ -5,9 +5,9 @@ from typing import Annotated
 
 import msgspec
 
+from multikueue.model.access.tokens import Grant
 from multikueue.model.decoding import Section
 from multikueue.model.errors import FieldError
-from multikueue.model.tokens import Grant
 
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 

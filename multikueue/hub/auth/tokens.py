@@ -9,9 +9,9 @@ import secrets
 import msgspec
 
 from multikueue.hub.auth.users import User
+from multikueue.model.access.roles import EVERY_NAMESPACE, Role
+from multikueue.model.access.tokens import Grant, spell_token
 from multikueue.model.objects import parse_time
-from multikueue.model.roles import EVERY_NAMESPACE, Role
-from multikueue.model.tokens import Grant, spell_token
 from multikueue.store.collection import Entry
 
 ADMIN_NAME = "admin"

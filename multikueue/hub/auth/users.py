@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from multikueue.model.roles import EVERY_NAMESPACE, Role
-from multikueue.model.tokens import Grant
+from multikueue.model.access.roles import EVERY_NAMESPACE, Role
+from multikueue.model.access.tokens import Grant
 
 
 @dataclass(frozen=True, slots=True)

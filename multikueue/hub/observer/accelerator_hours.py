@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from prometheus_client import Counter, Metric
 
-from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.records import Attempt, JobRecord, State, usage_of
-from multikueue.model.accelerators import wants_accelerator
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Attempt, JobRecord, State, usage_of
+from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.quantity import in_base_units
 
 _LABELS = ("namespace", "cluster_queue", "cluster", "flavor", "resource")

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.records import Attempt, JobRecord, Milestone
-from multikueue.dispatch.reports import Stage
-from multikueue.dispatch.stages import stages_of
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Attempt, JobRecord, Milestone
+from multikueue.dispatch.reports.job_reports import Stage
+from multikueue.dispatch.reports.stages import stages_of
 
 
 @dataclass(frozen=True, slots=True)

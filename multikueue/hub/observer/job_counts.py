@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 
-from multikueue.admission.graph import QuotaGraph
-from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.latency import DISPATCH, WAIT, Sample
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Cause, Milestone, State
 from multikueue.dispatch.observations import (
     Observation,
     PredictionTested,
     TicketEnded,
     TicketOutcome,
 )
-from multikueue.dispatch.records import Cause, Milestone, State
+from multikueue.dispatch.reports.latency import DISPATCH, WAIT, Sample
 from multikueue.hub.observer.change import AttemptChange, JobChange
 from multikueue.telemetry.queue_counts import QueueCounts, Route
 
@@ -92,6 +92,6 @@ class JobCounts:
 
 
 def _route(job: Job, cluster_queue: str) -> Route:
-    wishes = job.ask.wishes
-    priority_class = wishes.workload_class or next(iter(wishes.pod_classes), "")
+    constraints = job.ask.constraints
+    priority_class = constraints.workload_class or next(iter(constraints.pod_classes), "")
     return Route(cluster_queue, job.ask.local_queue, priority_class)

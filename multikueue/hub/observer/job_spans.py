@@ -6,11 +6,11 @@ No span repeats a worker's own words, since they can quote a job's environment.
 from opentelemetry.trace import SpanContext
 
 from multikueue.dispatch.actions import Creation, Enter, Prepare
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Cause, JobRecord, Milestone
 from multikueue.dispatch.observations import CopyRefused, TicketEnded
-from multikueue.dispatch.records import Cause, JobRecord, Milestone
-from multikueue.dispatch.reports import Stage
-from multikueue.dispatch.stages import trace_id_of, trace_of
+from multikueue.dispatch.reports.job_reports import Stage
+from multikueue.dispatch.reports.stages import trace_id_of, trace_of
 from multikueue.hub.observer.change import JobChange
 from multikueue.telemetry.spans import Span, Spans, child_of, from_traceparent, to_traceparent
 

@@ -11,11 +11,11 @@ from prometheus_client import Metric
 
 from multikueue.dispatch.actions import Creation
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.latency import Sample, samples_of
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord, Milestone
 from multikueue.dispatch.observations import CopyRefused, Observation, TicketEnded
-from multikueue.dispatch.records import Attempt, Cause, JobRecord, Milestone
-from multikueue.dispatch.stages import stages_of, trace_id_of
+from multikueue.dispatch.reports.latency import Sample, samples_of
+from multikueue.dispatch.reports.stages import stages_of, trace_id_of
 from multikueue.hub.observer.accelerator_hours import AcceleratorHours
 from multikueue.hub.observer.change import change_of
 from multikueue.hub.observer.fleet_gauges import fleet_gauges

@@ -16,7 +16,7 @@ from multikueue.model.kueue.setup import (
 )
 from multikueue.model.kueue.workload import Workload, WorkloadSpec
 from multikueue.model.objects import Object, dig
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.resources import Resource
 from multikueue.model.selectors import Toleration, check_label
 

@@ -5,7 +5,7 @@ import re
 
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.quantity import format_amount
 from multikueue.sandbox.nodes.pools import NodePool
 

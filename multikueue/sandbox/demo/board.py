@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import find_condition
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Key, Object, annotations_of, dig, key_of
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 
 _STYLES = {
     "Waiting": "yellow",

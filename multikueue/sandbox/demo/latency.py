@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from multikueue.dispatch.reports import Trace
+from multikueue.dispatch.reports.job_reports import Trace
 
 
 def latency_lines(traces: Sequence[Trace]) -> Iterator[str]:

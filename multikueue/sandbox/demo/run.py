@@ -9,10 +9,10 @@ import msgspec
 from rich.console import Console
 from rich.live import Live
 
-from multikueue.dispatch.reports import JOB_REPORTS, Trace
+from multikueue.dispatch.reports.job_reports import JOB_REPORTS, Trace
 from multikueue.kube.client import KubeClient
+from multikueue.kube.files.manifests import read_documents
 from multikueue.kube.informer import Handler
-from multikueue.kube.manifests import read_documents
 from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox.demo.board import Board

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from multikueue.sandbox.drills.ground import VICTIM
+from multikueue.sandbox.drills.fleet import VICTIM
 from multikueue.sandbox.drills.stage import Stage
 from multikueue.sandbox.drills.waiting import Failure
 from multikueue.store.election import LEASE_SECONDS
@@ -10,7 +10,7 @@ from multikueue.store.election import LEASE_SECONDS
 
 async def leader_kill(stage: Stage) -> None:
     """The leading hub is killed."""
-    leader = await stage.ground.replicas.leader()
+    leader = await stage.fleet.replicas.leader()
     await stage.strike(f"SIGKILL to the leader, {leader.data_dir.name}")
     await leader.process.kill()
     await stage.recover(VICTIM)
@@ -20,7 +20,7 @@ async def leader_kill(stage: Stage) -> None:
 
 async def leader_freeze(stage: Stage) -> None:
     """The leading hub is frozen past its lease, and then thawed."""
-    replicas = stage.ground.replicas
+    replicas = stage.fleet.replicas
     leader = await replicas.leader()
     await stage.strike(f"SIGSTOP to the leader, {leader.data_dir.name}")
     leader.process.freeze()
@@ -38,7 +38,7 @@ async def leader_freeze(stage: Stage) -> None:
 
 async def etcd_member_loss(stage: Stage) -> None:
     """The etcd member that leads the other two is killed."""
-    member = await stage.ground.etcd.leader()
+    member = await stage.fleet.etcd.leader()
     await stage.strike(f"SIGKILL to etcd's leader, {member.name}")
     await member.kill()
     await stage.recover(VICTIM)
@@ -48,7 +48,7 @@ async def etcd_member_loss(stage: Stage) -> None:
 
 async def quorum_loss(stage: Stage) -> None:
     """Two etcd members of three are killed, for longer than the hub's lease."""
-    etcd = stage.ground.etcd
+    etcd = stage.fleet.etcd
     lost = etcd.members[:2]
     await stage.strike(f"SIGKILL to {lost[0].name} and {lost[1].name}")
     await asyncio.gather(*(member.kill() for member in lost))

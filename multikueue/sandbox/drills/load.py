@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, suppress
 
 from multikueue.kube.client import KubeClient
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Object, key_of
 from multikueue.model.resources import JOB, POD
 from multikueue.sandbox.drills.waiting import expecting, until
@@ -145,4 +145,4 @@ def _job(name: str, seconds: str, requests: dict[str, str], cluster: str | None)
         "annotations": {labels.CLUSTERS: cluster} if cluster else {},
     }
     spec = {"backoffLimit": 0, "template": template}
-    return {"apiVersion": JOB.api_version, "kind": JOB.kind, "metadata": metadata, "spec": spec}
+    return {**JOB.type_meta, "metadata": metadata, "spec": spec}

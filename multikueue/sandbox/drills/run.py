@@ -12,7 +12,7 @@ import msgspec
 
 from multikueue.model.errors import Problem
 from multikueue.sandbox.drills import hub_faults, worker_faults
-from multikueue.sandbox.drills.ground import running_ground
+from multikueue.sandbox.drills.fleet import running_drill_fleet
 from multikueue.sandbox.drills.results import Report, Result
 from multikueue.sandbox.drills.stage import Drill
 from multikueue.sandbox.drills.trial import run_trial
@@ -45,12 +45,12 @@ async def run_drills(
     os.environ["TMPDIR"] = str(folder)  # a killed process leaves its temporary files behind
     say("Starting 3 hubs, 3 etcd members, and 2 real control planes with simulated nodes...")
     try:
-        async with running_ground(folder) as ground:
+        async with running_drill_fleet(folder) as fleet:
             for number, name in product(range(1, rounds + 1), names):
                 drill = DRILLS[name]
                 say("")
                 say(f"{name}, round {number} of {rounds}. {drill.__doc__}")
-                results.append(await run_trial(ground, name, drill, number, lambda e: say(str(e))))
+                results.append(await run_trial(fleet, name, drill, number, lambda e: say(str(e))))
                 _write(report, Report(passed=False, results=results))
                 for line in results[-1].lines():
                     say(line)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from multikueue.kube.client import KubeClient
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
-from multikueue.sandbox.drills.ground import Ground
+from multikueue.sandbox.drills.fleet import DrillFleet
 from multikueue.sandbox.drills.load import Load
 from multikueue.sandbox.drills.results import Event
 from multikueue.sandbox.drills.waiting import expecting, until
@@ -20,7 +20,7 @@ _DISPATCH_SECONDS = 0.1
 
 @dataclass
 class Stage:
-    ground: Ground
+    fleet: DrillFleet
     hub: KubeClient
     """A standby's, which no drill harms."""
     load: Load

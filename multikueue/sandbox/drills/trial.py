@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS, Top, Tree
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Top, Tree
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import Problem
-from multikueue.sandbox.drills.ground import WORKERS, Ground
+from multikueue.sandbox.drills.fleet import WORKERS, DrillFleet
 from multikueue.sandbox.drills.load import Load
 from multikueue.sandbox.drills.results import Event, Result
 from multikueue.sandbox.drills.stage import Drill, Stage
@@ -21,19 +21,19 @@ _WARM_UP_SECONDS = 0.5
 
 
 async def run_trial(
-    ground: Ground, name: str, drill: Drill, number: int, show: Callable[[Event], None]
+    fleet: DrillFleet, name: str, drill: Drill, number: int, show: Callable[[Event], None]
 ) -> Result:
     """`number` is the round. It leaves the fleet mended, and with no job."""
-    hub = (await ground.replicas.standbys())[0].client
+    hub = (await fleet.replicas.standbys())[0].client
     failures: list[str] = []
-    async with checking(hub, ground.worker_clients) as checker:
-        load = Load(hub, ground.worker_clients, checker, f"{name}-{number}")
-        stage = Stage(ground, hub, load, show)
+    async with checking(hub, fleet.worker_clients) as checker:
+        load = Load(hub, fleet.worker_clients, checker, f"{name}-{number}")
+        stage = Stage(fleet, hub, load, show)
         async with _noting(failures), load.steady():
             await _warm_up(stage)
             await drill(stage)
-        failures += [str(await each.ended()) for each in ground.processes if not each.running]
-        await ground.mend()
+        failures += [str(await each.ended()) for each in fleet.processes if not each.running]
+        await fleet.mend()
         async with _noting(failures):
             await load.finish()
             stage.note("the load has stopped, and every job has finished")
@@ -80,8 +80,8 @@ async def _noting(failures: list[str]) -> AsyncIterator[None]:
 
 
 async def _is_idle(hub: KubeClient) -> bool:
-    tree = msgspec.convert(await hub.get(FLEET_REPORTS.path("", FLEET_NAME, "tree")), Tree)
-    top = msgspec.convert(await hub.get(FLEET_REPORTS.path("", FLEET_NAME, "top")), Top)
+    tree = msgspec.convert(await hub.get(FLEET.path("", FLEET_NAME, "tree")), Tree)
+    top = msgspec.convert(await hub.get(FLEET.path("", FLEET_NAME, "top")), Top)
     used = [quota.used for tenant in tree.tenants for quota in tenant.quotas]
     used += [each.used for cluster in top.clusters for each in cluster.resources]
     return not any(used) and not any(cluster.trouble for cluster in top.clusters)

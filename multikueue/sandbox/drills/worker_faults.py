@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from multikueue.sandbox.drills.ground import BYSTANDER, VICTIM, WORKER_LOST_SECONDS, WORKERS
+from multikueue.sandbox.drills.fleet import BYSTANDER, VICTIM, WORKER_LOST_SECONDS, WORKERS
 from multikueue.sandbox.drills.stage import Stage
 from multikueue.sandbox.drills.waiting import expecting
 
@@ -12,7 +12,7 @@ _DELAY_SECONDS = 0.3
 
 async def worker_partition(stage: Stage) -> None:
     """A worker is cut off for longer than --worker-lost-timeout. Its jobs are marked Wait."""
-    relay = stage.ground.relays[VICTIM]
+    relay = stage.fleet.relays[VICTIM]
     await stage.strike(f"connections to {VICTIM} are dropped, and new ones refused")
     await relay.cut()
     await stage.see_unhealthy(VICTIM)
@@ -27,7 +27,7 @@ async def worker_loss(stage: Stage) -> None:
         job, lost = await load.start_endless(None, policy="Move")
     [other] = set(WORKERS) - {lost}
     await stage.strike(f"connections to {lost}, where {job} is marked Move, are dropped")
-    await stage.ground.relays[lost].cut()
+    await stage.fleet.relays[lost].cut()
     stage.moves += 1
     await stage.see(f"{job} runs on {other} too", partial(load.running_pods, other, job))
     await _mend_network(stage, lost)
@@ -41,7 +41,7 @@ async def worker_loss(stage: Stage) -> None:
 async def worker_hang(stage: Stage) -> None:
     """A worker accepts connections and says nothing. What was sent to it arrives late."""
     await stage.strike(f"connections to {VICTIM} stay open, and nothing passes")
-    stage.ground.relays[VICTIM].hang()
+    stage.fleet.relays[VICTIM].hang()
     await stage.probe(BYSTANDER)
     await stage.see_unhealthy(VICTIM)
     await _mend_network(stage, VICTIM)
@@ -49,7 +49,7 @@ async def worker_hang(stage: Stage) -> None:
 
 async def worker_delay(stage: Stage) -> None:
     """The network to a worker is slow, and then drops what was on its way."""
-    relay = stage.ground.relays[VICTIM]
+    relay = stage.fleet.relays[VICTIM]
     await stage.strike(f"all traffic with {VICTIM} takes {_DELAY_SECONDS} s longer each way")
     relay.delay(_DELAY_SECONDS)
     await asyncio.gather(stage.probe(BYSTANDER), stage.probe(VICTIM))
@@ -60,7 +60,7 @@ async def worker_delay(stage: Stage) -> None:
 
 async def apiserver_restart(stage: Stage) -> None:
     """A worker's kube-apiserver is killed and started again."""
-    apiserver = stage.ground.workers[VICTIM].plane.apiserver
+    apiserver = stage.fleet.workers[VICTIM].plane.apiserver
     await stage.strike(f"SIGKILL to {apiserver.name}")
     await apiserver.kill()
     await stage.see_unhealthy(VICTIM)
@@ -71,7 +71,7 @@ async def apiserver_restart(stage: Stage) -> None:
 
 async def agent_kill(stage: Stage) -> None:
     """A worker's only agent is killed and started again."""
-    agent = stage.ground.workers[VICTIM].agent
+    agent = stage.fleet.workers[VICTIM].agent
     await stage.strike(f"SIGKILL to {agent.name}")
     await agent.kill()
     await stage.probe(BYSTANDER)
@@ -80,6 +80,6 @@ async def agent_kill(stage: Stage) -> None:
 
 
 async def _mend_network(stage: Stage, cluster: str) -> None:
-    await stage.ground.relays[cluster].mend()
+    await stage.fleet.relays[cluster].mend()
     stage.note(f"the network to {cluster} is mended")
     await stage.recover(cluster)

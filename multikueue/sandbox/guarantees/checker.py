@@ -10,7 +10,7 @@ from itertools import product
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Handler
 from multikueue.model.errors import Problem
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import JOB, POD, WORKLOAD, Resource
 from multikueue.sandbox.guarantees import judge

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
-from multikueue.dispatch.copies import run_label
+from multikueue.dispatch.launch.copies import run_label
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB, POD_OWNER_LABEL
-from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB, POD_OWNER_LABEL
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import Key, Object, dig, key_of, labels_of, parse_time
 from multikueue.sandbox.guarantees.quotas import Quotas
 

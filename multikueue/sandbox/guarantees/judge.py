@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, permutations, product
 
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Object, annotations_of, dig, key_of, labels_of
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.sandbox.guarantees.evidence import (
     Copy,
     History,

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from multikueue.model.accelerators import accelerator_of, satisfies
+from multikueue.model.hardware.accelerators import accelerator_of, satisfies
 from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.quantity import format_amount, to_amount
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR

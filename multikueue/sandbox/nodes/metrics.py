@@ -13,8 +13,8 @@ from multikueue.host.certificates import server_context
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.serving import serving
 from multikueue.kube.client import KubeClient
-from multikueue.model.colocation import NODE_METRICS, POD_METRICS
 from multikueue.model.errors import FieldError
+from multikueue.model.hardware.colocation import NODE_METRICS, POD_METRICS
 from multikueue.model.objects import Object, annotations_of, format_time, key_of, labels_of
 from multikueue.model.resources import NODE, POD, Resource
 from multikueue.sandbox.control_plane import ControlPlane

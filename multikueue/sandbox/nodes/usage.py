@@ -4,8 +4,8 @@ import math
 
 from multikueue.agent.core.residents import loan_in
 from multikueue.agent.core.topology.census import requests_of
-from multikueue.model.lent_resources import LENT
 from multikueue.model.objects import Object, annotations_of
+from multikueue.model.pods.lent_resources import LENT
 from multikueue.sandbox.nodes.script import annotated, seconds_in
 
 PERCENT = {resource: f"multikueue.dev/simulated-{resource}-percent" for resource in LENT}

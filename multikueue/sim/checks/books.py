@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from multikueue.admission.workloads import holder_of
-from multikueue.dispatch.jobs import Job
-from multikueue.dispatch.records import State, usage_of
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import State, usage_of
 from multikueue.model import labels
 from multikueue.model.objects import key_of, labels_of
 from multikueue.model.resources import JOB, WORKLOAD

@@ -4,7 +4,7 @@ import gc
 import types
 from collections.abc import Iterator
 
-from multikueue.dispatch.jobs import Job
+from multikueue.dispatch.jobs.job import Job
 from multikueue.model.objects import key_of
 from multikueue.model.resources import JOB, POD, WORKLOAD
 from multikueue.sim.checks.findings import Defect, Finding

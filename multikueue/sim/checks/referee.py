@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
+from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.records import Cause
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import find_condition
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, POD
 from multikueue.sandbox.guarantees import judge

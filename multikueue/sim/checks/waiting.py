@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from multikueue.admission.workloads import holder_of
-from multikueue.dispatch.jobs import Job, wishes_of
+from multikueue.dispatch.jobs.job import Job, constraints_of
 from multikueue.model import labels
-from multikueue.model.accelerators import accelerator_of
+from multikueue.model.hardware.accelerators import accelerator_of
 from multikueue.model.objects import Object, dig, key_of, labels_of
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
@@ -77,12 +77,12 @@ def _places_for(universe: Universe, job: Job, jobs: list[Job]) -> Iterator[str]:
         return
     hub = _quotas((resource, entry.obj) for (resource, _), entry in universe.etcd.entries.items())
     charged = [use for other in jobs if other is not job for use in _charged(universe, other)]
-    [pods], wishes, attempt = job.ask.pod_sets, job.ask.wishes, job.record.open
+    [pods], constraints, attempt = job.ask.pod_sets, job.ask.constraints, job.record.open
     amounts = {GPU: dict(pods.requests)[GPU] * (pods.min_count or pods.count)}
     known = universe.hubs.newest.dispatcher.world.jobs[job.uid]
-    doubted = dict(wishes_of(known.shape).doubted) if known.shape and known.is_placed else {}
+    doubted = dict(constraints_of(known.shape).doubted) if known.shape and known.is_placed else {}
     home = None if job.ask.on_cluster_lost == "Move" else job.record.home
-    for name in wishes.clusters or ([home] if home else universe.clusters):
+    for name in constraints.clusters or ([home] if home else universe.clusters):
         cluster = universe.clusters[name]
         api = cluster.api
         if cluster.flaw or name in doubted or job.ask.local_queue not in api.objects[LOCAL_QUEUE]:
@@ -95,7 +95,7 @@ def _places_for(universe: Universe, job: Job, jobs: list[Job]) -> Iterator[str]:
             use = Use(job.ask.local_queue, flavor["spec"]["nodeLabels"], amounts)
             model = accelerator_of(use.node_selector)
             excesses = (*hub.excesses([*charged, use]), *worker.excesses([*_held(cluster), use]))
-            if not excesses and model in (wishes.accelerators or (model,)):
+            if not excesses and model in (constraints.accelerators or (model,)):
                 yield f"{model} on {name}"
 
 

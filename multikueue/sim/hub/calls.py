@@ -1,4 +1,4 @@
-"""Turns the dispatcher's requests into API calls, by the hub's own `worker_calls.call`.
+"""Turns the dispatcher's requests into API calls, by the hub's own `workers.calls`.
 
 That coroutine is stepped by hand: its client yields each call, and is resumed with the answer.
 So a new request needs nothing here, as long as it awaits nothing but its client.
@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 from multikueue.dispatch.actions import Reply, Request
-from multikueue.hub import worker_calls
+from multikueue.hub.workers import calls
 from multikueue.kube.client import KubeClient, Query
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
@@ -24,7 +24,7 @@ def perform(
     carry: Callable[[Call, Answered], None],
     replied: Callable[[Reply], None],
 ) -> None:
-    steps = worker_calls.call(_YieldingClient(), request, job)
+    steps = calls.call(_YieldingClient(), request, job)
 
     def resume(answer: Object | Problem | None) -> None:
         try:

@@ -1,4 +1,4 @@
-"""One hub's connection to one worker, with the order of events that `hub.worker_link` gives."""
+"""One hub's connection to one worker, with the order of events that `hub.workers.link` gives."""
 
 from collections import deque
 from collections.abc import Callable
@@ -7,11 +7,11 @@ from functools import partial
 
 from multikueue.dispatch.actions import Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.mirror import MIRRORED
-from multikueue.dispatch.timers import backoff
+from multikueue.dispatch.workers.mirror import MIRRORED
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import JOB, Resource
+from multikueue.model.timers import backoff
 from multikueue.sim.hub.calls import perform
 from multikueue.sim.hub.wire import Wire
 from multikueue.sim.timeline import Process, Step

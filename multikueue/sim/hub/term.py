@@ -1,4 +1,4 @@
-"""One term of leadership: the real dispatcher, run as `hub.runtime` and `hub.leader` run it."""
+"""One term of leadership: the real dispatcher, run as `hub.leadership` runs it."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,10 @@ import msgspec
 
 from multikueue.dispatch.actions import Action, Creation, Expire, Identified, Prepare, Request, Save
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.jobs import Job, read_ask
+from multikueue.dispatch.jobs.job import Job, read_ask
+from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
 from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.records import ClusterRecord, JobRecord
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of
 from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER
 from multikueue.sim.hub.link import Link

@@ -6,9 +6,9 @@ from functools import partial
 from multikueue.admission.reasons import Barred
 from multikueue.admission.workloads import admission_of, shape_of
 from multikueue.model import labels
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import condition
-from multikueue.model.job_workloads import workload_shape
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
+from multikueue.model.kinds.workloads import workload_shape
 from multikueue.model.objects import Key, Object, key_of, labels_of
 from multikueue.model.resources import JOB, WORKLOAD, Resource
 from multikueue.sim.planner.ledger import Task

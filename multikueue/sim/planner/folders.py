@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
-from multikueue.admission.graph import CONFIGURATION
+from multikueue.admission.quota.graph import CONFIGURATION
 from multikueue.agent.settings import Settings as AgentSettings
 from multikueue.dispatch.policy import Mode, Policy, mode_of, settings_of
-from multikueue.hub.api.v1beta1 import V1beta1
-from multikueue.hub.api.views import View
+from multikueue.hub.api.views.objects import View
+from multikueue.hub.api.views.v1beta1 import V1beta1
 from multikueue.hub.settings import HubSettings
-from multikueue.kube.manifests import SUFFIXES, read_manifests
-from multikueue.kube.settings_file import read_settings
+from multikueue.kube.files.manifests import SUFFIXES, read_manifests
+from multikueue.kube.files.settings_file import read_settings
 from multikueue.model import labels, resources
 from multikueue.model.conditions import condition
 from multikueue.model.decoding import decode, decode_strings

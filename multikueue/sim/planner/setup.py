@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from multikueue.admission.graph import CONFIGURATION, QuotaGraph
-from multikueue.admission.tree import Pair
+from multikueue.admission.quota.graph import CONFIGURATION, QuotaGraph
+from multikueue.admission.quota.tree import Pair
 from multikueue.dispatch.policy import ClusterSettings, Policy, settings_of
 from multikueue.model import resources
-from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.objects import Key, Object
 from multikueue.model.quantity import format_amount, to_amount
 from multikueue.model.resources import Resource

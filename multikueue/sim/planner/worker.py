@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from multikueue.admission.assignment import Assignment, Shape
-from multikueue.admission.decisions import Preempting, Reserved
-from multikueue.admission.lines import Waiting
-from multikueue.admission.needs import Veto
-from multikueue.admission.nomination import Nomination, nominate
-from multikueue.admission.queues import Flavor
-from multikueue.admission.scheduler import Scheduler
-from multikueue.dispatch.flavors import hardware_of, why_unwanted
-from multikueue.dispatch.jobs import Wishes
-from multikueue.model.accelerators import wants_accelerator
-from multikueue.model.pods import PodSet
+from multikueue.admission.fitting.assignment import Assignment, Shape
+from multikueue.admission.fitting.needs import Veto
+from multikueue.admission.fitting.nomination import Nomination, nominate
+from multikueue.admission.queueing.decisions import Preempting, Reserved
+from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.scheduler import Scheduler
+from multikueue.admission.quota.queues import Flavor
+from multikueue.dispatch.jobs.job import Constraints
+from multikueue.dispatch.placement.flavors import hardware_of, why_unwanted
+from multikueue.model.hardware.accelerators import wants_accelerator
+from multikueue.model.pods.pod_sets import PodSet
 from multikueue.sim.planner.ledger import Ledger, Site, Stint, Task
 from multikueue.sim.planner.setup import Setup, WorkerSetup, graph_of
 from multikueue.sim.timeline import Alarm, Process, Timeline
@@ -105,13 +105,13 @@ class Worker:
                     entry.listener.declined(entry)
 
     def veto_for(self, shape: Shape) -> Veto | None:
-        """A baseline's job keeps its wishes in its shape, as a node selector would keep them."""
-        return partial(self._veto, shape.extra) if isinstance(shape.extra, Wishes) else None
+        """A baseline's job keeps its constraints in its shape, as a node selector would."""
+        return partial(self._veto, shape.extra) if isinstance(shape.extra, Constraints) else None
 
     def _veto(
-        self, wishes: Wishes, pod_set: PodSet, amounts: Mapping[str, int], flavor: Flavor
+        self, constraints: Constraints, pod_set: PodSet, amounts: Mapping[str, int], flavor: Flavor
     ) -> str | None:
-        return why_unwanted(wishes, pod_set, amounts, self._hardware[flavor.name])
+        return why_unwanted(constraints, pod_set, amounts, self._hardware[flavor.name])
 
     def _nominate(self, waiting: Waiting) -> Nomination:
         veto = self.veto_for(waiting.shape)

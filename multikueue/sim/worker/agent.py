@@ -7,7 +7,7 @@ from multikueue.agent.core.policy import Policy
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
 from multikueue.model.errors import Problem
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import Resource
 from multikueue.sim.timeline import Alarm, Process

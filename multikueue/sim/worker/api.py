@@ -6,8 +6,8 @@ A stored object is never changed in place, so watchers share it.
 from collections import defaultdict
 from collections.abc import Callable
 
-from multikueue.model.batch_job import POD_OWNER_LABEL
 from multikueue.model.errors import ApiError
+from multikueue.model.kinds.builtin.batch_job import POD_OWNER_LABEL
 from multikueue.model.objects import Key, Object, format_time, key_of, labels_of, merge_patch, nest
 from multikueue.model.resources import JOB, WORKLOAD, Resource
 from multikueue.sim.timeline import Timeline

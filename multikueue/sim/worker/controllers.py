@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from multikueue.model.batch_job import BATCH_JOB
 from multikueue.model.conditions import condition, find_condition, is_true, with_condition
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Key, Object, dig, format_time, key_of
 from multikueue.model.resources import JOB, POD, WORKLOAD
 from multikueue.sim.timeline import Process

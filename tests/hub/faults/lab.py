@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from multikueue.host.certificates import write_kubeconfig
-from multikueue.kube.manifests import read_documents
+from multikueue.host.kubeconfigs import write_kubeconfig
+from multikueue.kube.files.manifests import read_documents
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import (
@@ -94,10 +94,10 @@ class Lab(Rig):
         await self.relay.mend()
         await self.until_health("gke", True)
 
-    async def running_on_gke(self, count=1, **wishes):
+    async def running_on_gke(self, count=1, **constraints):
         """A team and that many of its jobs, all on gke, while onprem has a queue with no room."""
         team = await self.team(onprem=0, gke=count)
-        jobs = [await team.submit(**wishes) for _ in range(count)]
+        jobs = [await team.submit(**constraints) for _ in range(count)]
         for job in jobs:
             await job.until("Running", on="gke")
             await job.running_pods()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from multikueue.dispatch.starts import PODS_STARTED
+from multikueue.dispatch.attempts.pod_starts import PODS_STARTED
 from multikueue.model.conditions import find_condition
 from multikueue.model.resources import JOB, NAMESPACE, NODE
 from multikueue.sandbox.nodes.script import IMAGE

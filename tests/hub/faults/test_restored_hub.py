@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from multikueue.dispatch.fleet_reports import FLEET_NAME, FLEET_REPORTS
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, NAMESPACE, POD, WORKLOAD
@@ -17,7 +17,7 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.long
 
 CONFIG = {"keepRemote": "1h"}
-FLEET = FLEET_REPORTS.path(name=FLEET_NAME)
+FLEET = FLEET.path(name=FLEET_NAME)
 RESUMED = {"spec": {"restored": False}}
 
 

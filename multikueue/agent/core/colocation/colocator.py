@@ -4,18 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.nodes import Node
-from multikueue.admission.tree import Pair
 from multikueue.agent.core.colocation import offers, victims
 from multikueue.agent.core.colocation.lender import Lender
 from multikueue.agent.core.colocation.settings import Colocation
 from multikueue.agent.core.colocation.usage import readings
-from multikueue.agent.core.lifecycle import Cause
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.residents import Loan, Resident, Residents
-from multikueue.model.colocation import LENT_FLAVORS, LENT_NAMES, RECLAIMED, STRANDED, Tier
-from multikueue.model.hardware import devices_in
+from multikueue.agent.core.workloads.lifecycle import Cause
+from multikueue.model.hardware.colocation import LENT_FLAVORS, LENT_NAMES, RECLAIMED, STRANDED, Tier
+from multikueue.model.hardware.node_labels import devices_in
 from multikueue.model.objects import Key, Object
 from multikueue.model.selectors import untolerated
 

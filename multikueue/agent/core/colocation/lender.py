@@ -5,7 +5,7 @@ from collections import deque
 from multikueue.agent.core.colocation.settings import Colocation
 from multikueue.agent.core.colocation.usage import Reading
 from multikueue.agent.core.residents import Loan
-from multikueue.model.colocation import LENT_NAMES, Tier
+from multikueue.model.hardware.colocation import LENT_NAMES, Tier
 
 _NOISE = 0.02  # of a node. A smaller change is not worth a write, and the margin covers it
 

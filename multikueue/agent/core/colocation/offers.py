@@ -4,7 +4,7 @@ from multikueue.agent.core import requests
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.residents import Loan, loan_in
 from multikueue.model import labels
-from multikueue.model.colocation import LENT_NAMES
+from multikueue.model.hardware.colocation import LENT_NAMES
 from multikueue.model.objects import Object, annotations_of, dig
 from multikueue.model.quantity import to_amount
 from multikueue.model.resources import NODE

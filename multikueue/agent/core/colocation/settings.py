@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from multikueue.model.colocation import Profile
 from multikueue.model.decoding import Section
 from multikueue.model.durations import Duration
+from multikueue.model.hardware.colocation import Profile
 
 Percent = Annotated[float, Meta(ge=0, le=100)]
 

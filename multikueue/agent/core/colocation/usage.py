@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from multikueue.agent.core.residents import Resident
 from multikueue.model.errors import FieldError
-from multikueue.model.lent_resources import LENT
 from multikueue.model.objects import Key, Object, key_of, parse_time
+from multikueue.model.pods.lent_resources import LENT
 from multikueue.model.quantity import round_up, to_non_negative_nanos
 
 _UNREADABLE = (FieldError, LookupError, TypeError, ValueError, AttributeError)

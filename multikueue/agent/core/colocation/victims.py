@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from multikueue.admission.holders import Holder
-from multikueue.admission.tree import Pair
+from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.tree import Pair
 from multikueue.agent.core.residents import Loan, Resident
 from multikueue.model.objects import Key
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.nodes import Node
-from multikueue.admission.tree import Pair
 from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.generated import fitting, objects
 from multikueue.agent.core.generated.levels import gaps, usual_levels
@@ -16,9 +16,9 @@ from multikueue.agent.core.generated.ratchet import Ratchet
 from multikueue.agent.core.generated.settings import Generate
 from multikueue.agent.core.generated.sorting import CPU, Kind, Notice, Sorter
 from multikueue.agent.core.residents import Reserved
-from multikueue.model.capacity import capacity_of
-from multikueue.model.colocation import LENT_FLAVORS, LENT_NAMES
-from multikueue.model.hardware import lasting_taints
+from multikueue.model.hardware.capacity import capacity_of
+from multikueue.model.hardware.colocation import LENT_FLAVORS, LENT_NAMES
+from multikueue.model.hardware.node_labels import lasting_taints
 from multikueue.model.kueue.setup import MOST_TOLERATIONS
 from multikueue.model.labels import GENERATED_PREFIX
 from multikueue.model.objects import Object, dig, key_of

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 
+from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.nodes import Node
-from multikueue.admission.tree import Pair
 from multikueue.agent.core.generated.objects import QUEUE_NAME
 from multikueue.agent.core.generated.sorting import Notice, listed, notice
-from multikueue.model.accelerators import is_accelerator
-from multikueue.model.hardware import lasting_taints
+from multikueue.model.hardware.accelerators import is_accelerator
+from multikueue.model.hardware.node_labels import lasting_taints
 from multikueue.model.kueue.queues import MOST_IN_A_GROUP
 from multikueue.model.kueue.quota_rules import MOST_PAIRS_IN_A_GROUP
 from multikueue.model.kueue.setup import MOST_TOLERATIONS

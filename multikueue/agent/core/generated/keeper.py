@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from multikueue.admission.graph import QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.agent.core import requests
 from multikueue.agent.core.agenda import Subject
 from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.generated.designer import is_held
 from multikueue.agent.core.generated.objects import OWNED, is_generated, owned_part
 from multikueue.agent.core.requests import Request
-from multikueue.model.objects import Object, dig, key_of, nest
+from multikueue.model.objects import Object, dig, is_terminating, key_of, nest
 from multikueue.model.paths import patch_between
 from multikueue.model.resources import BY_KIND, RESOURCE_FLAVOR, TOPOLOGY, Resource
 
@@ -51,7 +51,7 @@ class GeneratedKeeper:
         resource, obj, wanted = subject[0], self._existing(subject), self._wanted.get(subject)
         if obj is None:
             return requests.create(resource, wanted) if wanted else None
-        if not is_generated(obj) or "deletionTimestamp" in obj["metadata"]:
+        if not is_generated(obj) or is_terminating(obj):
             return None
         if wanted is None:
             is_spare = subject in self._retired and not self._is_used(subject)

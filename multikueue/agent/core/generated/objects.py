@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 
-from multikueue.admission.tree import Pair
+from multikueue.admission.quota.tree import Pair
 from multikueue.dispatch.onboarding.quotas import resource_groups
-from multikueue.model import colocation, labels
+from multikueue.model import labels
+from multikueue.model.hardware import colocation
 from multikueue.model.labels import GENERATED_PREFIX
-from multikueue.model.lent_resources import LENT
 from multikueue.model.objects import Object, dig, labels_of
+from multikueue.model.pods.lent_resources import LENT
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
     COHORT,

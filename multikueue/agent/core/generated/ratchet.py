@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from multikueue.admission.tree import Pair
+from multikueue.admission.quota.tree import Pair
 
 
 class Ratchet:

@@ -7,9 +7,14 @@ from typing import NamedTuple
 from multikueue.admission.topology.nodes import Node
 from multikueue.agent.core.generated.settings import Generate
 from multikueue.dispatch.onboarding.quotas import flavor_name
-from multikueue.model.accelerators import PORTABLE_LABEL, accelerator_of
-from multikueue.model.capacity import CAPACITY_LABELS, capacity_of
-from multikueue.model.hardware import capacity_selector, devices_in, lasting_taints, model_selector
+from multikueue.model.hardware.accelerators import PORTABLE_LABEL, accelerator_of
+from multikueue.model.hardware.capacity import CAPACITY_LABELS, capacity_of
+from multikueue.model.hardware.node_labels import (
+    capacity_selector,
+    devices_in,
+    lasting_taints,
+    model_selector,
+)
 
 CPU = "cpu"
 _HARDWARE_TAINTS = ("sku", *CAPACITY_LABELS)  # besides those named for the node's own devices

@@ -7,9 +7,8 @@ from functools import cached_property
 
 import msgspec
 
-from multikueue.agent.core import job_control
-from multikueue.agent.core.cache import uid_of
-from multikueue.agent.core.job_workload import admitted_counts, are_alike
+from multikueue.agent.core.jobs import job_control
+from multikueue.agent.core.jobs.job_workload import admitted_counts, are_alike
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.kueue import provisioning
@@ -23,8 +22,9 @@ from multikueue.model.objects import (
     dig,
     key_of,
     merge_patch,
+    uid_of,
 )
-from multikueue.model.pod_requests import PodResources
+from multikueue.model.pods.requests import PodResources
 from multikueue.model.resources import WORKLOAD
 
 _LONGEST_PLAIN_NAME = 247  # which leaves room for a hash, as in Kueue
@@ -101,8 +101,7 @@ class Order:
 
     def _metadata(self, key: Key) -> Object:
         owner = {
-            "apiVersion": WORKLOAD.api_version,
-            "kind": WORKLOAD.kind,
+            **WORKLOAD.type_meta,
             "name": key_of(self.workload)[1],
             "uid": uid_of(self.workload),
             "controller": True,

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-from multikueue.agent.core import checks, requests
+from multikueue.agent.core import requests
 from multikueue.agent.core.cache import Cache
-from multikueue.agent.core.draft import Draft
 from multikueue.agent.core.provisioning import verdicts
 from multikueue.agent.core.provisioning.check_keeper import CheckKeeper
 from multikueue.agent.core.provisioning.order import Order, request_key, was_made_for
 from multikueue.agent.core.requests import Request
+from multikueue.agent.core.workloads import checks
+from multikueue.agent.core.workloads.draft import Draft
 from multikueue.model.conditions import is_true
-from multikueue.model.objects import Key, Object, controller_of, dig, key_of
+from multikueue.model.objects import Key, Object, controller_of, dig, is_terminating, key_of
 from multikueue.model.resources import (
     POD_TEMPLATE,
     PROVISIONING_CONFIG,
@@ -74,7 +75,7 @@ class Provisioner:
         kept = set(self._in_use(workload)) if workload else set()
         # A request goes before its templates, so the autoscaler never misses one of those.
         for ref in sorted(made.keys() - kept, key=lambda ref: (MADE.index(ref[0]), ref[1])):
-            if "deletionTimestamp" not in made[ref]["metadata"]:
+            if not is_terminating(made[ref]):
                 return requests.delete(ref[0], made[ref])
         for resource, obj in self._wanted(workload) if workload else ():
             if (resource, key_of(obj)) not in made:
@@ -129,7 +130,7 @@ class Provisioner:
 
 
 def _is_current(obj: Object | None, workload: Object) -> bool:
-    return bool(obj and "deletionTimestamp" not in obj["metadata"] and was_made_for(obj, workload))
+    return bool(obj and not is_terminating(obj) and was_made_for(obj, workload))
 
 
 def _workload_of(obj: Object | None) -> Key | None:

@@ -1,10 +1,10 @@
 """What the conditions of a ProvisioningRequest mean for the admission check that made it."""
 
 from multikueue.agent.core.provisioning.order import Order
-from multikueue.dispatch.timers import backoff
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.kueue import provisioning
 from multikueue.model.objects import Object, dig
+from multikueue.model.timers import backoff
 
 
 def verdict(order: Order, request: Object) -> Object:

@@ -1,15 +1,15 @@
 """The cluster's live pods: those of each placed Workload, and the room that all others take."""
 
-from multikueue.admission.topology.tab import Tab
-from multikueue.admission.tree import Usage
+from multikueue.admission.quota.tree import Usage
+from multikueue.admission.topology.leaf_usage import LeafUsage
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
-from multikueue.model.frameworks import gates
-from multikueue.model.frameworks.pod_group import has_ended
+from multikueue.model.kinds import gates
+from multikueue.model.kinds.topology_annotations import MODES
 from multikueue.model.objects import Key, Object, annotations_of, dig
-from multikueue.model.pod_requests import PodResources, pod_requests
-from multikueue.model.topology_annotations import MODES
+from multikueue.model.pods.phases import has_ended
+from multikueue.model.pods.requests import PodResources, pod_requests
 
 LIVE_PODS = "status.phase!=Succeeded,status.phase!=Failed"
 """A field selector."""
@@ -34,7 +34,7 @@ def workload_of(pod: Object | None) -> Key | None:
 
 
 class Census:
-    def __init__(self, occupied: Tab) -> None:
+    def __init__(self, occupied: LeafUsage) -> None:
         self._occupied = occupied
         self.members: dict[Key, dict[Key, Object]] = {}
         """By Workload, and then by their own keys."""

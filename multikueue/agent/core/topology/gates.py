@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterable, Mapping
 
 from multikueue.agent.core import requests
-from multikueue.agent.core.cache import uid_of
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.census import is_gated
 from multikueue.agent.core.topology.seating import numbering_of, seat
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, is_true
-from multikueue.model.frameworks import gates
-from multikueue.model.frameworks.pod_group import is_going
+from multikueue.model.kinds import gates
+from multikueue.model.kinds.builtin.pod_group import is_going
+from multikueue.model.kinds.topology_annotations import MODES
 from multikueue.model.kueue.topology_assignments import Domain, Site, sites_of
 from multikueue.model.objects import (
     Key,
@@ -20,10 +20,10 @@ from multikueue.model.objects import (
     key_of,
     labels_of,
     merge_patch,
+    uid_of,
 )
 from multikueue.model.paths import patch_between, put, read
 from multikueue.model.resources import POD
-from multikueue.model.topology_annotations import MODES
 
 _Selector = dict[str, str]
 

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from multikueue.admission.topology.nodes import read_node
 from multikueue.admission.workloads import reclaimable_counts
 from multikueue.agent.core.agenda import Agenda
-from multikueue.agent.core.cache import Cache, uid_of
+from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.census import Census, is_gated, live, workload_of
 from multikueue.agent.core.topology.gates import Gates
 from multikueue.agent.core.topology.revisions import Revisions
-from multikueue.dispatch.timers import Timers
-from multikueue.model.frameworks.pod_group import is_going
-from multikueue.model.objects import Key, Object
+from multikueue.model.kinds.builtin.pod_group import is_going
+from multikueue.model.objects import Key, Object, uid_of
 from multikueue.model.resources import NODE, POD, RESOURCE_FLAVOR, WORKLOAD, Resource
+from multikueue.model.timers import Timers
 
 TERRAIN = (NODE, POD)
 """Watched only once a flavor has a topology."""

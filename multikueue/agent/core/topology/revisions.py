@@ -12,16 +12,16 @@ from multikueue.admission.topology.repair import replace_host
 from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
 from multikueue.admission.topology.terrain import Footprint
 from multikueue.admission.workloads import footprint_in
-from multikueue.agent.core import checks, job_control, transitions
-from multikueue.agent.core.cache import version_of
 from multikueue.agent.core.configuration import Configuration
-from multikueue.agent.core.draft import Draft
+from multikueue.agent.core.jobs import job_control
 from multikueue.agent.core.topology.census import Census
 from multikueue.agent.core.topology.health import failed_hosts
 from multikueue.agent.core.topology.shrinking import Needs
+from multikueue.agent.core.workloads import checks, transitions
+from multikueue.agent.core.workloads.draft import Draft
 from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced
-from multikueue.model.objects import Key, Object, key_of, parse_time
-from multikueue.model.pods import PodSet
+from multikueue.model.objects import Key, Object, key_of, parse_time, version_of
+from multikueue.model.pods.pod_sets import PodSet
 
 _LONGEST_PAUSE_SECONDS = 30
 

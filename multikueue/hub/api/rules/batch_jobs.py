@@ -1,8 +1,8 @@
 """A batch/v1 Job: its defaults, its generated selector, and what Kubernetes would refuse in it."""
 
-from multikueue.hub.api.rules import shapes
+from multikueue.hub.api.rules import field_types
 from multikueue.hub.api.rules.templates import check_template
-from multikueue.hub.job_selector import NAME_LABELS, UID_LABELS, generate_selector
+from multikueue.hub.objects.job_selector import NAME_LABELS, UID_LABELS, generate_selector
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
@@ -15,8 +15,8 @@ _MANAGERS = (labels.MULTIKUEUE_CONTROLLER, "kubernetes.io/job-controller")
 _MOST_INDEXED_PODS = 10**5
 
 
-def settle_batch_job(job: Object, unknown: shapes.Unknown) -> None:
-    shapes.check(job, "Job", unknown)
+def settle_batch_job(job: Object, unknown: field_types.Unknown) -> None:
+    field_types.check(job, "Job", unknown)
     if "spec" not in job:
         raise FieldError("spec", "is required")
     spec = job["spec"]

@@ -5,14 +5,14 @@ So it has one size for as long as it lives, and goes only where the runtime agre
 
 from collections import Counter
 
-from multikueue.admission.queues import Queue
-from multikueue.dispatch.jobs import names_in, queue_of
+from multikueue.admission.quota.queues import Queue
+from multikueue.dispatch.jobs.job import names_in, queue_of
 from multikueue.dispatch.world import World
-from multikueue.hub.api import statuses
-from multikueue.hub.api.calls import Call
+from multikueue.hub.api.serving import statuses
+from multikueue.hub.api.serving.calls import Call
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
-from multikueue.model.kinds import Blueprints, JobKind
+from multikueue.model.kinds.kind import Blueprints, JobKind
 from multikueue.model.objects import Object, annotations_of
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from multikueue.model import labels
-from multikueue.model.frameworks.apps import as_one_group
-from multikueue.model.job_workloads import ADMISSION_LABELS
-from multikueue.model.kinds import JobKind, PodTemplate
+from multikueue.model.kinds.builtin.apps import as_one_group
+from multikueue.model.kinds.kind import JobKind, PodTemplate
+from multikueue.model.kinds.workloads import ADMISSION_LABELS
 from multikueue.model.kueue import provisioning
 from multikueue.model.objects import Object
 from multikueue.model.paths import Path, find, spell

@@ -4,18 +4,18 @@ from contextlib import suppress
 
 import msgspec
 
-from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules import exports, shapes, unused
+from multikueue.hub.api.rules import exports, field_types, unused
 from multikueue.hub.api.rules.batch_jobs import settle_batch_job
 from multikueue.hub.api.rules.blueprints import settle_blueprint
 from multikueue.hub.api.rules.differences import first_difference
 from multikueue.hub.api.rules.metadata import check_name, is_applied
 from multikueue.hub.api.rules.templates import check_claims, check_template
+from multikueue.hub.api.serving.calls import Call
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
-from multikueue.model.frameworks.pod_group import POD_GROUP
-from multikueue.model.job_workloads import time_limit
-from multikueue.model.kinds import JobKind, PodTemplate
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
+from multikueue.model.kinds.kind import JobKind, PodTemplate
+from multikueue.model.kinds.workloads import time_limit
 from multikueue.model.objects import Object, annotations_of, labels_of, merge_patch, nest
 from multikueue.model.paths import find, put, read, spell
 from multikueue.model.resources import JOB
@@ -27,7 +27,7 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     # Whatever a stored job has, it can still be held or labelled. And a newer Kubernetes may have
     # a field that looks like a slip, for which there is `kubectl --validate=false`.
     is_lenient = old or call.request.query.get("fieldValidation") == "Ignore"
-    unknown = shapes.Unknown.PASSED if is_lenient else shapes.Unknown.REFUSED_IF_MISSPELT
+    unknown = field_types.Unknown.PASSED if is_lenient else field_types.Unknown.REFUSED_IF_MISSPELT
     if kind.resource is JOB:
         from_manifest |= find(job, ("spec", "selector")) is None
         settle_batch_job(job, unknown)
@@ -37,7 +37,7 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
         if kind is POD_GROUP and old:
             _keep_immutable(kind, job, old)  # first, since each pod was checked as it came
         elif kind.resource.group == "apps":
-            shapes.check(job, kind.resource.kind, unknown)
+            field_types.check(job, kind.resource.kind, unknown)
             job.setdefault("spec", {}).setdefault("replicas", 1)
     templates = kind.pod_templates(job)
     doubts = exports.undo_admission(kind, job, templates)
@@ -65,12 +65,12 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
 
 
 def _check_templates(
-    kind: JobKind, job: Object, templates: list[PodTemplate], unknown: shapes.Unknown
+    kind: JobKind, job: Object, templates: list[PodTemplate], unknown: field_types.Unknown
 ) -> None:
     """The rest of the spec is for the worker's CRD to judge."""
     for each in templates:
         if find(job, each.path) is each.template:  # and not a default, or a runtime's
-            shapes.check_part(each.template, "PodTemplateSpec", spell(each.path), unknown)
+            field_types.check_part(each.template, "PodTemplateSpec", spell(each.path), unknown)
             check_template(each.template, spell(each.path), ("Always",) if kind.gating else ())
 
 

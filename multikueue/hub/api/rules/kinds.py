@@ -1,15 +1,15 @@
 """From the object that a user sent to the one that is stored, by its kind's rules."""
 
-from multikueue.dispatch.fleet_reports import FLEET_REPORTS
-from multikueue.hub.api.calls import Call
-from multikueue.hub.api.rules import core, jobs, shapes, submitters, unused
+from multikueue.dispatch.reports.fleet_reports import FLEET
+from multikueue.hub.api.rules import core, field_types, jobs, submitters, unused
 from multikueue.hub.api.rules.tokens import settle_token
-from multikueue.hub.fleet_object import settle_fleet
+from multikueue.hub.api.serving.calls import Call
+from multikueue.hub.objects.fleet import settle_fleet
 from multikueue.model import resources
+from multikueue.model.access.tokens import TOKEN
 from multikueue.model.kueue.schema import with_defaults
 from multikueue.model.kueue.validation import validate, validate_update
 from multikueue.model.objects import Object
-from multikueue.model.tokens import TOKEN
 
 _CORE = {
     resources.NAMESPACE: core.settle_namespace,
@@ -22,7 +22,7 @@ _CORE = {
 def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> Object:
     """Raises FieldError. `metadata` has been checked, and the status stays the hub's."""
     resource = call.view.source
-    obj = {"apiVersion": resource.api_version, "kind": resource.kind} | call.view.to_stored(sent)
+    obj = resource.type_meta | call.view.to_stored(sent)
     obj["metadata"] = metadata
     obj.pop("status", None)
     if kind := call.leader.kinds.get(resource):
@@ -31,10 +31,10 @@ def to_store(call: Call, sent: Object, metadata: Object, old: Object | None) -> 
         submitters.check_classes(call, obj, old)
     elif resource is TOKEN:
         settle_token(obj)
-    elif resource is FLEET_REPORTS:
+    elif resource is FLEET:
         settle_fleet(obj)
     elif resource in _CORE:
-        shapes.check(obj, resource.kind, shapes.Unknown.REFUSED)
+        field_types.check(obj, resource.kind, field_types.Unknown.REFUSED)
         _CORE[resource](obj, old)
     else:
         validate(resource, obj)

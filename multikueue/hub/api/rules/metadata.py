@@ -4,9 +4,9 @@ import reprlib
 
 import msgspec
 
-from multikueue.hub.api import statuses
-from multikueue.hub.api.calls import Call
 from multikueue.hub.api.rules import exports
+from multikueue.hub.api.serving import statuses
+from multikueue.hub.api.serving.calls import Call
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError

@@ -2,9 +2,9 @@
 
 import re
 
-from multikueue.admission.priorities import Priority
-from multikueue.dispatch.jobs import Wishes, read_ask
-from multikueue.hub.api.calls import Call
+from multikueue.admission.quota.priorities import Priority
+from multikueue.dispatch.jobs.job import Constraints, read_ask
+from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.auth.refusals import Forbidden
 from multikueue.model.errors import FieldError
 from multikueue.model.labels import MAX_PRIORITY, SUBMITTED_BY
@@ -37,7 +37,9 @@ def check_classes(call: Call, job: Object, old: Object | None) -> None:
     """A worker's own class, such as `system-node-critical`, could evict anyone there."""
     if call.user.is_admin:
         return
-    added = _classes(_wishes(call, job)) - (_classes(_wishes(call, old)) if old else set())
+    added = _classes(_constraints(call, job)) - (
+        _classes(_constraints(call, old)) if old else set()
+    )
     for workload_class, pod_classes in added:
         name = workload_class or next(iter(pod_classes), None)
         what = f"use priority class {name}" if name else "leave out the priority class"
@@ -57,20 +59,20 @@ def check_priority(call: Call, job: Object, was: int, wanted: int) -> None:
     """For a number that is set on the job's Workload."""
     if call.user.is_admin or wanted <= was:
         return
-    wishes, priorities = _wishes(call, job), call.leader.dispatcher.world.graph.priorities
-    found = priorities.resolve(wishes.workload_class, wishes.pod_classes)
+    constraints, priorities = _constraints(call, job), call.leader.dispatcher.world.graph.priorities
+    found = priorities.resolve(constraints.workload_class, constraints.pod_classes)
     if wanted > (most := found.value if isinstance(found, Priority) else 0):
         why = f"the job's class gives {most}; change its class, or ask an admin"
         raise Forbidden(call.user, f"raise a priority to {wanted}", why)
 
 
-def _wishes(call: Call, job: Object) -> Wishes:
-    return read_ask(call.leader.kind_of(job), job).wishes
+def _constraints(call: Call, job: Object) -> Constraints:
+    return read_ask(call.leader.kind_of(job), job).constraints
 
 
-def _classes(wishes: Wishes) -> set[tuple[str | None, tuple[str, ...]]]:
+def _classes(constraints: Constraints) -> set[tuple[str | None, tuple[str, ...]]]:
     """Each by itself, as the arguments of `resolve`. To name none is to choose the default."""
-    of_pods = {(None, (name,)) for name in wishes.pod_classes}
-    if of_pods and not wishes.workload_class:
+    of_pods = {(None, (name,)) for name in constraints.pod_classes}
+    if of_pods and not constraints.workload_class:
         return {*of_pods}
-    return {(wishes.workload_class, ()), *of_pods}
+    return {(constraints.workload_class, ()), *of_pods}

@@ -1,11 +1,11 @@
 """What is refused outright in a job's pod template, once its fields' types hold."""
 
-from multikueue.hub.api.calls import Call
 from multikueue.hub.api.rules.metadata import check_marks, check_name
-from multikueue.model.device_claims import check_no_claims
+from multikueue.hub.api.serving.calls import Call
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
-from multikueue.model.pods import read_pod_set
+from multikueue.model.pods.device_claims import check_no_claims
+from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.quantity import NANOS_PER_UNIT, to_nanos
 
 

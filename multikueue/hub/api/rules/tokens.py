@@ -3,11 +3,11 @@
 import math
 import time
 
+from multikueue.model.access.tokens import ADMIN_TOKEN, TokenSpec
 from multikueue.model.decoding import decode
 from multikueue.model.durations import format_duration
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object, format_time
-from multikueue.model.tokens import ADMIN_TOKEN, TokenSpec
 
 _FIELDS = ("apiVersion", "kind", "metadata", "spec")
 

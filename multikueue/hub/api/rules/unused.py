@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from multikueue.dispatch.policy import Policy
 from multikueue.model import labels, resources
-from multikueue.model.kinds import JobKind
+from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Object, annotations_of, dig, key_of
 from multikueue.model.paths import find, spell
 from multikueue.model.quantity import NANOS_PER_UNIT, to_nanos

@@ -1,4 +1,4 @@
-// The calls that the page makes. `cli/client/dashboard_relay.py` must let each of them through.
+// The calls that the page makes. `cli/client/fleet/dashboard_relay.py` must let each of them through.
 
 import { withQuery } from "./route.js";
 import { token } from "./session.js";

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from multikueue.admission.assignment import Shape
-from multikueue.admission.feasibility import why_never
+from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.flavors import why_no_node
-from multikueue.dispatch.jobs import Ask, read_ask
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.dispatch.jobs.job import Ask, read_ask
+from multikueue.dispatch.placement.flavors import why_no_node
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.sim.planner.ledger import Ledger, Task
 from multikueue.sim.planner.setup import Setup
 from multikueue.sim.planner.traces.trace import manifest_of
@@ -59,7 +59,7 @@ class Baseline(Front, Listener):
 
     def choices_for(self, ask: Ask) -> Choices:
         if ask not in self._choices:
-            names, workers = ask.wishes.clusters, self.stage.workers.values()
+            names, workers = ask.constraints.clusters, self.stage.workers.values()
             shapes = ((w, _shape_on(w, ask)) for w in workers if not names or w.name in names)
             self._choices[ask] = {worker: shape for worker, shape in shapes if shape}
         return self._choices[ask]
@@ -71,10 +71,10 @@ def ask_of(task: Task) -> Ask:
 
 def _shape_on(worker: Worker, ask: Ask) -> Shape | None:
     graph, settings, (team, queue) = worker.graph, worker.settings, ask.local_queue
-    named = ask.wishes.workload_class
+    named = ask.constraints.workload_class
     priority = graph.priorities.resolve(named and settings.priority_class_names.get(named, named))
     if isinstance(priority, Barred) or any(why_no_node(each, graph) for each in ask.pod_sets):
         return None
     local_queue = team, settings.queue_names.get(queue, queue)
-    shape = Shape(local_queue, priority.value, ask.pod_sets, ask.wishes)
+    shape = Shape(local_queue, priority.value, ask.pod_sets, ask.constraints)
     return None if why_never(graph, shape, veto=worker.veto_for(shape)) else shape

@@ -5,12 +5,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from multikueue.admission.graph import CONFIGURATION
+from multikueue.admission.quota.graph import CONFIGURATION
 from multikueue.dispatch.actions import Action, Creation, Request
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.records import JobRecord
-from multikueue.model.batch_job import BATCH_JOB
+from multikueue.dispatch.jobs.records import JobRecord
 from multikueue.model.durations import Duration
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import MULTIKUEUE_CLUSTER, Resource
 from multikueue.sim.hub.calls import perform

@@ -9,16 +9,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from multikueue.admission.assignment import Shape
-from multikueue.admission.decisions import Preempting, Reserved
-from multikueue.admission.lines import Waiting
-from multikueue.admission.nomination import Nomination, nominate
-from multikueue.admission.queues import Flavor, Queue
+from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.fitting.nomination import Nomination, nominate
+from multikueue.admission.queueing.decisions import Preempting, Reserved
+from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.scheduler import Scheduler
+from multikueue.admission.quota.queues import Flavor, Queue
 from multikueue.admission.reasons import Barred
-from multikueue.admission.scheduler import Scheduler
-from multikueue.dispatch.jobs import Ask, Wishes, wishes_of
-from multikueue.model.accelerators import accelerator_of, satisfies, wants_accelerator
-from multikueue.model.pods import PodSet
+from multikueue.dispatch.jobs.job import Ask, Constraints, constraints_of
+from multikueue.model.hardware.accelerators import accelerator_of, satisfies, wants_accelerator
+from multikueue.model.pods.pod_sets import PodSet
 from multikueue.sim.planner.dispatchers.base import Baseline, Choices, Stage
 from multikueue.sim.planner.dispatchers.hub import connected_dispatcher
 from multikueue.sim.planner.ledger import Task
@@ -57,13 +57,13 @@ class Manager(Baseline):
 
     def accept(self, task: Task, ask: Ask, choices: Choices) -> None:
         queue = self._graph.route(ask.local_queue)
-        priority = self._graph.priorities.resolve(ask.wishes.workload_class)
+        priority = self._graph.priorities.resolve(ask.constraints.workload_class)
         if not isinstance(queue, Queue) or isinstance(priority, Barred):
             return
         places = self._federation.clusters_of(queue)
         clusters = sorted(places, key=places.__getitem__)
         if any(worker.name in places for worker in choices):
-            shape = Shape(ask.local_queue, priority.value, ask.pod_sets, ask.wishes)
+            shape = Shape(ask.local_queue, priority.value, ask.pod_sets, ask.constraints)
             self._workloads[task] = _Workload(task, shape, choices, clusters, task.submitted)
             self._enqueue(self._workloads[task])
 
@@ -95,15 +95,15 @@ class Manager(Baseline):
         self._alarm.set(self.stage.timeline.now)
 
     def _nominate(self, waiting: Waiting) -> Nomination:
-        wishes = wishes_of(waiting.shape)
-        veto = partial(self._veto, wishes) if wishes.accelerators else None
+        constraints = constraints_of(waiting.shape)
+        veto = partial(self._veto, constraints) if constraints.accelerators else None
         return nominate(self._graph, waiting.shape, queued_at=waiting.queued_at, veto=veto)
 
     def _veto(
-        self, wishes: Wishes, _: PodSet, amounts: Mapping[str, int], flavor: Flavor
+        self, constraints: Constraints, _: PodSet, amounts: Mapping[str, int], flavor: Flavor
     ) -> str | None:
         model = accelerator_of(flavor.labels, self.stage.setup.policy.accelerators)
-        suits = any(satisfies(model, wanted) for wanted in wishes.accelerators)
+        suits = any(satisfies(model, wanted) for wanted in constraints.accelerators)
         return f"it is {model}" if model and wants_accelerator(amounts) and not suits else None
 
     def _settle(self) -> None:

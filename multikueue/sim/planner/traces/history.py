@@ -6,13 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from multikueue.dispatch import reports
-from multikueue.dispatch.jobs import read_ask
-from multikueue.dispatch.records import Milestone
+from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.jobs.records import Milestone
+from multikueue.dispatch.reports import job_reports
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError
-from multikueue.model.kinds import JobKind
-from multikueue.model.kinds_table import KINDS
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import Object, key_of, parse_time
 from multikueue.sim.planner.traces.trace import Submission, Trace
 
@@ -26,7 +26,7 @@ async def read_history(
     now = time.time()
     listed = [
         summary
-        for summary in await client.items(reports.JOB_SUMMARY.path(namespace))
+        for summary in await client.items(job_reports.JOB_SUMMARY.path(namespace))
         if parse_time(summary["metadata"]["creationTimestamp"]) >= now - since
     ]
     jobs: list[Submission] = []
@@ -55,8 +55,8 @@ async def _read_job(client: KubeClient, summary: Object, now: float) -> Submissi
     if (kind := KINDS.of(summary["job"])) is None:
         return "are of a kind that only the hub's settings describe"
     try:
-        path, query = reports.JOB_REPORTS.path(*key, "trace"), {"kind": kind.resource.kind}
-        stages = client.read(await client.get(path, query), reports.Trace).stages
+        path, query = job_reports.JOB_REPORTS.path(*key, "trace"), {"kind": kind.resource.kind}
+        stages = client.read(await client.get(path, query), job_reports.Trace).stages
         if not (runs := [stage for stage in stages if stage.name == Milestone.ENDED]):
             return "have never run, so have no length"
         job = await client.get(kind.resource.path(*key))
@@ -71,7 +71,7 @@ async def _read_job(client: KubeClient, summary: Object, now: float) -> Submissi
 def _submission(kind: JobKind, job: Object, at: float, duration: float) -> Submission:
     """Pods that differ become one, which asks for all that they do."""
     ask, requests = read_ask(kind, job), Counter[str]()
-    wishes, (team, queue) = ask.wishes, ask.local_queue
+    constraints, (team, queue) = ask.constraints, ask.local_queue
     pods = max(1, ask.pod_sets[0].count) if len(ask.pod_sets) == 1 else 1
     for pod_set in ask.pod_sets:
         requests.update({name: x * pod_set.count // pods for name, x in pod_set.requests})
@@ -83,9 +83,9 @@ def _submission(kind: JobKind, job: Object, at: float, duration: float) -> Submi
         queue=queue,
         requests=dict(+requests),
         pods=pods,
-        priority_class=wishes.workload_class or next(iter(wishes.pod_classes), ""),
-        accelerators=wishes.accelerators,
-        clusters=wishes.clusters,
+        priority_class=constraints.workload_class or next(iter(constraints.pod_classes), ""),
+        accelerators=constraints.accelerators,
+        clusters=constraints.clusters,
         node_selector={r.key: r.values[0] for each in ask.pod_sets for r in each.node_selector},
-        limit=math.ceil(wishes.run_limit) if wishes.run_limit else None,
+        limit=math.ceil(constraints.run_limit) if constraints.run_limit else None,
     )

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from multikueue.kube.documents import text_of
+from multikueue.kube.files.documents import text_of
 from multikueue.model.errors import FieldError, Problem
 
 T = TypeVar("T")

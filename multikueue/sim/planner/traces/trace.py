@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from multikueue.dispatch.jobs import DEFAULT_QUEUE
+from multikueue.dispatch.jobs.job import DEFAULT_QUEUE
 from multikueue.model import labels
-from multikueue.model.accelerators import wants_accelerator
+from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.objects import Object
 from multikueue.model.quantity import format_amount
 from multikueue.model.resources import JOB
@@ -66,8 +66,7 @@ def manifest_of(job: Submission, name: str) -> Object:
         "tolerations": [{"operator": "Exists"}],
     }
     return {
-        "apiVersion": JOB.api_version,
-        "kind": JOB.kind,
+        **JOB.type_meta,
         "metadata": {
             "namespace": job.team,
             "name": name,

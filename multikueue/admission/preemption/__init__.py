@@ -1,0 +1,1 @@
+"""Chooses whom to preempt, and evicts no one. Start at `victims.find_victims`."""

@@ -1,0 +1,112 @@
+"""The order in which the heads of different queues get their turn."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.queueing.lines import Group, Waiting
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Node, Trial, Usage
+
+Prospect = Callable[[QuotaGraph, Queue, Waiting, Usage], tuple[object, ...]]
+
+
+class Head(NamedTuple):
+    group: Group
+    waiting: Waiting
+    queue: Queue
+    nomination: Nomination
+    may_rest: bool
+    """It holds up a StrictFIFO line, and needs no turn until it has what it lacks."""
+
+
+def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
+    """The caller charges each head before it asks for the next."""
+    owed = [head for head in heads if _has_made_room(graph, head)]
+    others = [head for head in heads if not _has_made_room(graph, head)]
+    # These go first, or a victim could take back the room that it left, and be evicted anew.
+    yield from _by_borrowing(owed)
+    yield from _by_tournament(others) if graph.fair_sharing else _by_borrowing(others)
+
+
+def _has_made_room(graph: QuotaGraph, head: Head) -> bool:
+    preemption = head.group.preemption
+    if preemption is None or preemption.preemptor is not head.waiting:
+        return False
+    return any(key not in graph.holders for key in preemption.victims)
+
+
+def _by_borrowing(heads: list[Head]) -> list[Head]:
+    return sorted(heads, key=lambda head: (head.nomination.assignment.height, head.waiting))
+
+
+def _by_tournament(heads: list[Head]) -> Iterator[Head]:
+    """In each cohort, the child that would end with the lowest share goes first."""
+    entrants: dict[Node | None, dict[Node, None]] = {}
+    for head in heads:
+        for node in head.queue.path():
+            entrants.setdefault(node.parent, {})[node] = None
+    by_queue: dict[Node, Head] = {head.queue: head for head in heads}
+
+    def winners(node: Node | None) -> Iterator[Head]:
+        if node in by_queue:
+            yield by_queue[node]
+            return
+        # A win changes usage only on the winner's path, so the other children keep their ranks.
+        heap: list[tuple[tuple[object, ...], Head, Node, Iterator[Head]]] = []
+
+        def enter(child: Node, nominees: Iterator[Head]) -> None:
+            if (nominee := next(nominees, None)) is not None:
+                usage = nominee.nomination.assignment.usage
+                standing = _standing(child, nominee.queue, nominee.waiting, usage)
+                heapq.heappush(heap, (standing, nominee, child, nominees))
+
+        for child in entrants.get(node, ()):
+            enter(child, winners(child))
+        while heap:
+            _, nominee, child, nominees = heapq.heappop(heap)
+            yield nominee
+            enter(child, nominees)
+
+    return winners(None)
+
+
+def rivalry(graph: QuotaGraph, queue: Queue) -> Node | None:
+    """The same for queues whose order among themselves follows from each one's own usage."""
+    return None if queue.parent is queue.root and not graph.fair_sharing else queue.parent
+
+
+def prospect(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
+    """Orders the queues of one rivalry as `in_turn` would, if these were heads that fit."""
+    if graph.fair_sharing:
+        return _standing(queue, queue, waiting, usage)
+    if rivalry(graph, queue) is None:
+        return prospect_overall(graph, queue, waiting, usage)
+    accounts = ((queue.account(pair), amount) for pair, amount in usage.items())
+    return any(each.used + x > each.subtree for each, x in accounts), waiting.seniority
+
+
+def is_ordered_overall(graph: QuotaGraph, rivalry: Node | None) -> bool:
+    """False where it takes a tournament to tell how its first stands against other rivalries'."""
+    return not (graph.fair_sharing and rivalry and rivalry.parent)
+
+
+def prospect_overall(
+    graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage
+) -> tuple[object, ...]:
+    """Orders the firsts of such rivalries. It may change with any admission."""
+    if graph.fair_sharing:
+        return waiting.seniority
+    heights = (queue.account(pair).borrowing_height(amount) for pair, amount in usage.items())
+    return max(heights, default=0), waiting.seniority
+
+
+def _standing(child: Node, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
+    if child.parent is None:  # separate trees share no quota
+        return waiting.seniority
+    with Trial() as trial:
+        trial.charge(queue, usage)
+        borrows = any(amount and child.is_over_quota(pair) for pair, amount in usage.items())
+        return borrows, child.share(), waiting.seniority

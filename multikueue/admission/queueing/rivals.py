@@ -1,0 +1,86 @@
+"""One list of the waitlist: parked shelves in turn, indexed by the room that each could use."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sortedcontainers import SortedKeyList, SortedList
+
+from multikueue.admission.fitting.supplies import Lack, Precedence, Room
+from multikueue.admission.queueing.lines import Shelf
+from multikueue.admission.quota.tree import Node
+
+
+class Entry(NamedTuple):
+    standing: tuple[object, ...]
+    serial: int
+    shelf: Shelf
+    lack: Lack
+    rivalry: Node | None
+
+
+class _Due:
+    """Entries that need about the same amount, and have not failed since the last news."""
+
+    def __init__(self) -> None:
+        self._in_turn: SortedList[Entry] = SortedList()
+        self._by_precedence: SortedKeyList[Entry, tuple[Precedence, float]] = SortedKeyList(
+            key=lambda entry: (entry.lack.precedence, entry.serial)
+        )
+
+    def add(self, entry: Entry) -> None:
+        self._in_turn.add(entry)
+        if entry.lack.precedence:
+            self._by_precedence.add(entry)
+
+    def remove(self, entry: Entry) -> None:
+        self._in_turn.remove(entry)
+        if entry.lack.precedence:
+            self._by_precedence.remove(entry)
+
+    def first(self, rooms: Sequence[Room], least: int) -> Entry | None:
+        """The first in turn that has enough. None of them needs less than `least`."""
+
+        def helped(entries: Iterable[Entry]) -> Iterator[Entry]:
+            return (entry for entry in entries if entry.lack.is_met_by(rooms))
+
+        short = next((room for room in rooms if room.largest < least), None)
+        if short is rooms[0]:
+            return None
+        if short is None:
+            return next(helped(self._in_turn), None)
+        ahead = self._by_precedence.irange_key(max_key=(short.after, math.inf))
+        return next(helped(self._in_turn[:1]), None) or min(helped(ahead), default=None)
+
+
+class Rivals:
+    """The queues of one rivalry that lack one supply.
+
+    Their order follows from each one's own usage, so another's admission does not change it.
+    """
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.tried: dict[int, Entry] = {}
+        """By serial: those that have failed since the last news."""
+        self._due: defaultdict[int, _Due] = defaultdict(_Due)  # by magnitude
+
+    def add(self, entry: Entry, *, is_due: bool) -> None:
+        self.size += 1
+        if is_due:
+            self._due[entry.lack.least.bit_length()].add(entry)
+        else:
+            self.tried[entry.serial] = entry
+
+    def remove(self, entry: Entry) -> bool:
+        """Returns whether it was due."""
+        self.size -= 1
+        if is_due := self.tried.pop(entry.serial, None) is None:
+            self._due[entry.lack.least.bit_length()].remove(entry)
+        return is_due
+
+    def first(self, rooms: Sequence[Room]) -> Entry | None:
+        """Of those that are due and that these rooms may help."""
+        firsts = (due.first(rooms, 2**magnitude // 2) for magnitude, due in self._due.items())
+        return min(filter(None, firsts), default=None)

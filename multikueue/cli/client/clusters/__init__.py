@@ -1,0 +1,1 @@
+"""`multikueue cluster ...`: adding workers, checking them, and taking them out of use."""

@@ -1,0 +1,90 @@
+"""`multikueue cluster check`, `bootstrap`, `import` and `role`"""
+
+import asyncio
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import msgspec
+import yaml
+
+from multikueue.cli.client import terminal
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.fleet.capacity import cluster_in, read_top
+from multikueue.cli.client.progress import progress
+from multikueue.cli.options import Format, ManifestFormat
+from multikueue.cli.text import counted
+from multikueue.dispatch.onboarding.reports import Check, Proposal
+from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
+from multikueue.model.errors import Problem
+from multikueue.model.objects import Object
+
+
+async def read_check(hub: Hub, name: str) -> Check:
+    return msgspec.convert(await _report(hub, "check", cluster=name), Check)
+
+
+async def read_bootstrap(hub: Hub, name: str) -> Proposal:
+    return msgspec.convert(await _report(hub, "bootstrap", cluster=name), Proposal)
+
+
+async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:
+    top = await read_top(hub)
+    clusters = [cluster_in(top, name) for name in names] or top.clusters
+    if not clusters:
+        raise Problem("the hub has no workers; add one with `multikueue cluster add`")
+    with progress("Checking"):
+        reports = await asyncio.gather(*(read_check(hub, cluster.name) for cluster in clusters))
+    if output is Format.JSON:
+        terminal.show_json(reports)
+    else:
+        for report in reports:
+            show_findings(report)
+    return not any(report.findings for report in reports)
+
+
+def reach_of(report: Check) -> str:
+    return f"namespaces {', '.join(report.namespaces)}" if report.namespaces else "all namespaces"
+
+
+def show_findings(report: Check) -> None:
+    faults = counted(len(report.findings), "problem"), "red"
+    about = f" (as {report.user}, in {reach_of(report)})" if report.user else ""
+    verdict = faults if report.findings else terminal.state("Ready")
+    lines = [terminal.line(f"{report.cluster}: ", verdict, about)]
+    for fix, findings in groupby(report.findings, lambda finding: finding.fix):
+        lines += [terminal.line(f"  {each.about}: {each.fault}") for each in findings]
+        lines.append(terminal.line(("    Fix: ", "bold"), fix))
+    terminal.show(lines)
+
+
+async def bootstrap(hub: Hub, name: str, output: ManifestFormat) -> bool:
+    cluster_in(await read_top(hub), name)
+    _propose(await read_bootstrap(hub, name), f"{name} has all that the hub names.", output)
+    return True
+
+
+async def import_queues(hub: Hub, everything: bool, output: ManifestFormat) -> bool:
+    report = await _report(hub, "import", all=str(everything))
+    _propose(
+        msgspec.convert(report, Proposal), "The hub lacks none of its workers' queues.", output
+    )
+    return True
+
+
+def show_manifests(objects: Iterable[Object], output: ManifestFormat = ManifestFormat.YAML) -> None:
+    if output is ManifestFormat.JSON:
+        terminal.show_json({"apiVersion": "v1", "kind": "List", "items": list(objects)})
+    else:
+        yaml.safe_dump_all(objects, sys.stdout, sort_keys=False, default_flow_style=None, width=100)
+        sys.stdout.flush()
+
+
+def _propose(proposal: Proposal, if_empty: str, output: ManifestFormat) -> None:
+    for note in proposal.notes if proposal.objects else [if_empty]:
+        terminal.note(note)
+    show_manifests(proposal.objects, output)
+
+
+async def _report(hub: Hub, report: str, **query: str) -> Object:
+    return await hub.client.get(FLEET.path("", FLEET_NAME, report), query)

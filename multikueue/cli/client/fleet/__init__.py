@@ -1,0 +1,1 @@
+"""The commands on the whole fleet: `top`, `tree`, `token` and `dashboard`."""

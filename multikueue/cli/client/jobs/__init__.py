@@ -1,0 +1,1 @@
+"""The commands on jobs. `lookup` finds the jobs that a user names."""

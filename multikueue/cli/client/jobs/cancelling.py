@@ -1,0 +1,21 @@
+"""`multikueue cancel`"""
+
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.jobs.lookup import Choice, JobRow
+from multikueue.cli.client.jobs.sweeps import SKIPPED, Outcome, sweep
+from multikueue.cli.options import Format
+from multikueue.model.errors import ApiError
+
+
+async def cancel(hub: Hub, choice: Choice, output: Format) -> bool:
+    async def delete(row: JobRow) -> Outcome:
+        if row.is_finished:
+            return Outcome.of(row, SKIPPED, f"it is {row.state}; `kubectl delete` removes it")
+        try:
+            await hub.client.delete(row.path, uid=row.uid)
+        except ApiError as error:
+            if error.code not in (404, 409):  # it is gone, and another job may have its name
+                raise
+        return Outcome.of(row, "Cancelled", f"it was {row.state}")
+
+    return await sweep(hub, choice, output, "Cancelling", delete)

@@ -1,0 +1,165 @@
+"""`multikueue submit`"""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextlib import aclosing, nullcontext
+
+from multikueue.cli.client import terminal
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.jobs.submissions import Submission, address
+from multikueue.cli.client.jobs.waiting import Receipt, Waiter
+from multikueue.cli.client.jobs.watching import informers_for, running, will_pass
+from multikueue.cli.client.progress import MANY, progress, progress_bar
+from multikueue.cli.options import Format
+from multikueue.kube.client import KubeClient
+from multikueue.kube.files.manifests import STDIN, Manifest, read_manifests
+from multikueue.model.errors import ApiError, Problem
+from multikueue.model.objects import Object, controller_of, key_of
+from multikueue.model.text import printable
+
+# The hub lines jobs up as they arrive. Those at the front go singly, which keeps their order.
+_SENT_SINGLY = 32
+_SENT_AT_ONCE = 16
+_STRICT = {"fieldValidation": "Strict"}
+_MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
+
+
+def read(files: list[str]) -> list[Manifest]:
+    terminal.show_warnings()
+    with nullcontext() if STDIN in files else progress("Reading"):  # someone may be typing
+        manifests = read_manifests(files)
+    if not manifests:
+        raise Problem(f"there is nothing to submit in {', '.join(files)}")
+    return manifests
+
+
+async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format) -> bool:
+    submissions = await address(hub, manifests)
+    jobs = [submission for submission in submissions if submission.is_job]
+    sender, waiter = _Sender(hub, output), Waiter(hub, output)
+    try:
+        for submission in submissions[: len(submissions) - len(jobs)]:
+            await sender.send_setting(submission)
+        # The watch comes first, or a job could end and be removed by its TTL unseen.
+        keys = [job.job_key for job in jobs] if wait else []
+        async with running(informers_for(hub.client, keys, waiter.hear)):
+            queued = await sender.send_jobs(jobs)
+            completed = not wait or await waiter.wait_for(list({r.uid: r for r in queued}.values()))
+    finally:
+        if output is Format.JSON:
+            terminal.show_json({"items": sender.receipts})
+    return completed and len(queued) == len(jobs)
+
+
+class _Sender:
+    def __init__(self, hub: Hub, output: Format) -> None:
+        self.receipts: list[Receipt] = []
+        self._hub, self._output = hub, output
+        self._warned: set[str] = set()
+
+    async def send_setting(self, submission: Submission) -> None:
+        """Anything but a job. The jobs may depend on it, so a refusal stops them all."""
+        client = self._hub.client
+        try:
+            if isinstance(answer := await self._create(submission), dict):
+                self._acknowledge(answer, "Created")
+            elif isinstance(answer, ApiError) and answer.reason == "AlreadyExists":
+                self._acknowledge(await _existing_twin(client, submission), "Unchanged")
+            else:
+                raise answer
+        except Problem as problem:
+            raise Problem(f"{submission.place}: {problem}; no job was sent") from None
+
+    async def send_jobs(self, jobs: list[Submission]) -> list[Receipt]:
+        """Those that the hub took. It complains of the others."""
+        queued, answered, is_sweep = [], 0, len(jobs) > MANY
+        with progress_bar("Submitting", len(jobs)) as advance:
+            async with aclosing(_answers(self._create, jobs)) as answers:
+                async for job, answer in answers:
+                    advance()
+                    answered += 1
+                    if isinstance(answer, dict):
+                        queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
+                    else:
+                        terminal.complain(f"{job.place}: {_why_refused(answer)}")
+        if is_sweep and self._output is Format.TEXT:
+            terminal.say(f"{len(queued)} of {len(jobs)} jobs submitted")
+        if unsent := len(jobs) - answered:
+            raise Problem(f"the last {unsent} of {len(jobs)} jobs were not sent; submit them again")
+        return queued
+
+    async def _create(self, submission: Submission) -> Object | Problem:
+        # OpenTelemetry's convention for handing a trace to a child process.
+        traceparent = os.environ.get("TRACEPARENT", "").strip()
+        headers = {"traceparent": printable(traceparent)} if traceparent else None
+        client, path = self._hub.client, submission.resource.path(submission.key[0])
+        try:
+            obj, warnings = await client.create_with_warnings(
+                path, submission.obj, _STRICT, headers
+            )
+        except Problem as problem:
+            return problem
+        for warning in warnings:
+            if warning not in self._warned:  # once for a whole sweep
+                self._warned.add(warning)
+                terminal.note(f"warning: {submission.place}: {warning}")
+        return obj
+
+    def _acknowledge(self, obj: Object, state: str, *, quietly: bool = False) -> Receipt:
+        """Returns the receipt of its job, which for a pod is its group."""
+        receipt = Receipt(obj["kind"], *key_of(obj), obj["metadata"]["uid"], state)
+        self.receipts.append(receipt)
+        if self._output is Format.TEXT and not quietly:
+            terminal.show([terminal.line(f"{receipt.title(self._hub)} {state.lower()}")])
+        if group := controller_of(obj):
+            return Receipt(group["kind"], receipt.namespace, group["name"], group["uid"], state)
+        return receipt
+
+
+async def _answers(
+    create: Callable[[Submission], Coroutine[None, None, Object | Problem]], jobs: list[Submission]
+) -> AsyncGenerator[tuple[Submission, Object | Problem], None]:
+    """In order. No job passes one that is a whole window ahead. It stops if the hub goes away."""
+    window: deque[tuple[Submission, asyncio.Task[Object | Problem]]] = deque()
+    sent, hub_is_away = 0, False
+    try:
+        while window or (sent < len(jobs) and not hub_is_away):
+            room = 1 if sent <= _SENT_SINGLY else _SENT_AT_ONCE
+            if len(window) < room and sent < len(jobs) and not hub_is_away:
+                window.append((jobs[sent], asyncio.create_task(create(jobs[sent]))))
+                sent += 1
+                continue
+            job, task = window.popleft()
+            answer = await task
+            hub_is_away |= isinstance(answer, Problem) and will_pass(answer)
+            yield job, answer
+    finally:
+        for _, task in window:
+            task.cancel()
+
+
+async def _existing_twin(client: KubeClient, submission: Submission) -> Object:
+    """The stored object, if the manifest would change nothing in it. The hub knows the defaults."""
+    path, given = submission.resource.path(*submission.key), submission.obj["metadata"]
+    marks = {name: given[name] for name in ("labels", "annotations") if given.get(name)}
+    patch, headers = submission.obj | {"metadata": marks}, _MERGE_PATCH
+    stored = await client.get(path)
+    patched = await client.request("PATCH", path, patch, {"dryRun": "All"}, headers=headers)
+    if patched["metadata"]["generation"] != stored["metadata"]["generation"] or any(
+        patched["metadata"].get(name) != stored["metadata"].get(name) for name in marks
+    ):
+        what = f"{submission.resource.kind} {submission.key[1]}"
+        raise Problem(f"{what} exists and differs, so change it with `kubectl apply`")
+    return stored
+
+
+def _why_refused(problem: Problem) -> str:
+    if will_pass(problem):
+        return f"{problem}; `multikueue get` will show whether this job was stored"
+    if isinstance(problem, ApiError) and problem.reason == "AlreadyExists":
+        return f"{problem}; rename it, use metadata.generateName, or `kubectl delete` the old one"
+    if isinstance(problem, ApiError) and problem.reason == "NotFound":
+        return f"{problem}; `kubectl get namespaces` lists those that exist"
+    return str(problem)

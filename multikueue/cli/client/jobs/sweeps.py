@@ -1,0 +1,135 @@
+"""Does one thing to many jobs, and sums up how they stand by reason."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from typing import Self
+
+import msgspec
+from rich.text import Text
+
+from multikueue.cli.client import terminal
+from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.jobs.lookup import Choice, JobRow, chosen_rows
+from multikueue.cli.client.jobs.watching import will_pass
+from multikueue.cli.client.progress import MANY, progress_bar
+from multikueue.cli.options import Format
+from multikueue.model.errors import ApiError
+
+REFUSED = "Refused"
+SKIPPED = "Skipped"
+
+_AT_ONCE = 32
+_NUMBER = re.compile(r"(?<= )([0-9]+)(?= )")
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    namespace: str
+    name: str
+    kind: str
+    state: str
+    reason: str
+    successor: str | None
+
+    @classmethod
+    def of(cls, row: JobRow, state: str, reason: str, successor: str | None = None) -> Self:
+        return cls(row.namespace, row.name, row.kind, state, reason, successor)
+
+    def __str__(self) -> str:
+        why = f": {self.reason}" if self.state in (REFUSED, SKIPPED) else ""
+        successor = f" as {self.successor}" if self.successor else ""
+        return f"{self.kind.lower()}/{self.name} {self.state.lower()}{successor}{why}"
+
+
+class Tally(msgspec.Struct, frozen=True):
+    jobs: int
+    state: str
+    reason: str
+    example: str
+
+
+async def sweep(
+    hub: Hub,
+    choice: Choice,
+    output: Format,
+    doing: str,
+    act: Callable[[JobRow], Awaitable[Outcome]],
+) -> bool:
+    """Jobs with no cluster go first, or they could start in the room that the others leave."""
+    rows, found = await chosen_rows(hub, choice, exactly=True)
+    if found and not rows:
+        terminal.note(f"No {choice.describe(hub)}.")
+    outcomes: list[Outcome] = []
+
+    async def act_on(row: JobRow) -> None:
+        try:
+            outcomes.append(await act(row))
+        except ApiError as error:
+            if will_pass(error) or error.code in (401, 403):  # the rest would fare no better
+                raise
+            outcomes.append(Outcome.of(row, REFUSED, str(error).replace(f'"{row.name}"', "it")))
+        advance()
+
+    try:
+        with progress_bar(doing, len(rows)) as advance:
+            for group in ([r for r in rows if not r.cluster], [r for r in rows if r.cluster]):
+                for start in range(0, len(group), _AT_ONCE):
+                    # Those under way are heard out, or some would change and go unreported.
+                    batch = map(act_on, group[start : start + _AT_ONCE])
+                    for error in filter(None, await asyncio.gather(*batch, return_exceptions=True)):
+                        raise error
+    finally:  # so that it also tells how far it got
+        _report(sorted(outcomes, key=lambda outcome: outcome.name), choice, output)
+    return found and all(outcome.state != REFUSED for outcome in outcomes)
+
+
+def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
+    """The largest first. Waiting jobs whose reasons differ only in a count are taken together."""
+    groups = defaultdict[tuple[str, ...], list[tuple[str, list[str]]]](list)
+    for job in jobs:
+        pieces = _NUMBER.split(job.reason) if job.state == "Waiting" else [job.reason]
+        groups[job.state, *pieces[::2]].append((job.name, pieces))
+    tallies = (
+        Tally(len(members), state, _merged([pieces for _, pieces in members]), members[0][0])
+        for (state, *_), members in groups.items()
+    )
+    return sorted(tallies, key=lambda tally: -tally.jobs)
+
+
+def tally_lines(tallies: Sequence[Tally]) -> list[Text]:
+    rows = [[str(t.jobs), terminal.state(t.state), t.example, t.reason] for t in tallies]
+    headings = terminal.headings("JOBS", "STATE", "SUCH AS", "REASON")
+    return terminal.Columns(right={0}, wrap=True).lines([headings, *rows])
+
+
+def _merged(reasons: list[list[str]]) -> str:
+    def span(values: tuple[str, ...]) -> str:
+        if len(set(values)) == 1:
+            return values[0]
+        return f"{min(values, key=int)} to {max(values, key=int)}"
+
+    return "".join(map(span, zip(*reasons, strict=True)))
+
+
+def _report(outcomes: list[Outcome], choice: Choice, output: Format) -> None:
+    if output is Format.JSON:
+        terminal.show_json({"items": outcomes, "summary": tallies_of(outcomes)})
+    elif len(outcomes) > MANY:
+        terminal.show(tally_lines(tallies_of(outcomes)))
+    else:
+        terminal.show(map(terminal.line, map(str, outcomes) if choice.names else _brief(outcomes)))
+
+
+def _brief(outcomes: list[Outcome]) -> Iterator[str]:
+    """A selector also matches jobs that were not meant, which must not bury the others."""
+    skipped = defaultdict[str, list[Outcome]](list)
+    for outcome in outcomes:
+        if outcome.state == SKIPPED:
+            skipped[outcome.reason].append(outcome)
+        else:
+            yield str(outcome)
+    for reason, (first, *more) in skipped.items():
+        yield (
+            f"{len(more) + 1} jobs skipped, such as {first.name}: {reason}" if more else str(first)
+        )

@@ -1,0 +1,192 @@
+"""One pass over the jobs of a queue, which moves each that waits."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from multikueue.cli.client.jobs.sweeps import REFUSED, Outcome
+from multikueue.cli.client.progress import progress_bar
+from multikueue.cli.migrate.handover import Handover, NotTaken, Stays
+from multikueue.cli.migrate.sides import Side
+from multikueue.dispatch.onboarding import moving_jobs
+from multikueue.dispatch.onboarding.moving_jobs import BOUND_FOR, MOVED_FROM, holding_queue
+from multikueue.model.conditions import is_true
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.kinds.table import KINDS
+from multikueue.model.labels import QUEUE_NAME
+from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of, labels_of
+from multikueue.model.resources import CONFIG_MAP, WORKLOAD
+
+_AT_ONCE = 16
+
+
+@dataclass
+class Mover:
+    old: Side
+    new: Side
+    cluster_queue: str
+    old_routes: set[Key]
+    new_routes: set[Key]
+    """The LocalQueues that lead to it on each side."""
+    dry_run: bool
+    moved: list[Outcome] = field(default_factory=list)
+    _left: dict[str, Outcome] = field(default_factory=dict)
+    """By the latest pass, under the UIDs of their Workloads."""
+
+    async def unfinished(self) -> list[Object]:
+        """The old side's Workloads, in the order of their line."""
+        found = await _workloads_in(self.old, self.old_routes)
+        return sorted(
+            found, key=lambda w: (-w["spec"].get("priority", 0), w["metadata"]["creationTimestamp"])
+        )
+
+    async def held_on(self, side: Side) -> list[Object]:
+        """The Workloads of the jobs that an interrupted move has left there."""
+        holding = holding_queue(self.cluster_queue)
+        routes = self.old_routes | self.new_routes
+        return await _workloads_in(side, {(namespace, holding) for namespace, _ in routes})
+
+    def has_left(self, workload: Object) -> bool:
+        """Whether the latest pass found that its job cannot move."""
+        return workload["metadata"]["uid"] in self._left
+
+    @property
+    def left(self) -> list[Outcome]:
+        return list(self._left.values())
+
+    async def move_waiting(self) -> None:
+        held, workloads = await self.held_on(self.new), await self.unfinished()
+        names = {_owner(each).get("uid"): key_of(each)[1] for each in workloads}
+        if held:
+            resumed = {await self._resume(each, names) for each in held}
+            latest = await self.unfinished()
+            workloads = [each for each in latest if _owner(each).get("uid", "") not in resumed]
+        self._left = {}
+        with progress_bar("Moving", len(workloads)) as advance:
+            for start in range(0, len(workloads), _AT_ONCE):
+                batch = asyncio.create_task(
+                    self._move(workloads[start : start + _AT_ONCE], advance)
+                )
+                try:
+                    await asyncio.shield(batch)
+                finally:
+                    await batch  # so that Ctrl-C leaves no job half-way
+
+    async def _resume(self, held: Object, names: dict[str | None, str]) -> str | None:
+        """Returns the original's UID, if it has now moved."""
+        if (kind := _movable_kind(held)) is None:
+            return None
+        prepared = await self.new.client.find(kind.resource.path(*_job_key(held)))
+        if prepared is None or BOUND_FOR not in annotations_of(prepared):
+            return None
+        uid = annotations_of(prepared)[MOVED_FROM]
+        workload = names.get(uid) or kind.workload_name(key_of(prepared)[1], uid)
+        handover = Handover(self.old, self.new, kind, key_of(prepared), uid, workload)
+        try:
+            if not self.dry_run:
+                await handover.finish()
+        except Stays:
+            return None
+        self._count_moved(held)
+        return uid
+
+    async def _move(self, workloads: Iterable[Object], advance: Callable[[], None]) -> None:
+        """They are created one by one, since that gives them their places in the new line."""
+        endings = []
+        try:
+            for workload in workloads:
+                try:
+                    handover = await self._prepare(workload)
+                except Stays as why:
+                    self._leave(workload, why)
+                else:
+                    if handover:
+                        endings.append(asyncio.create_task(self._end(workload, handover)))
+                advance()
+        finally:
+            errors = await asyncio.gather(*endings, return_exceptions=True)
+        for error in filter(None, errors):
+            raise error
+
+    async def _prepare(self, workload: Object) -> Handover | None:
+        """Returns the rest of the move, or None for a Workload whose job is gone. Raises Stays."""
+        if why := moving_jobs.why_placed(workload):
+            raise Stays(why)
+        if (kind := _movable_kind(workload)) is None:
+            raise Stays("jobs of its kind are not moved")
+        key, uid = _job_key(workload), _owner(workload)["uid"]
+        job = await self.old.client.find(kind.resource.path(*key))
+        if not (job and moving_jobs.is_alive(job, uid)):
+            return None
+        handover = Handover(self.old, self.new, kind, key, uid, key_of(workload)[1])
+        try:
+            await handover.prepare(await self._arriving(kind, job, workload), dry_run=self.dry_run)
+        except Stays:
+            if moving_jobs.is_claimed(job) and not self.dry_run:
+                await handover.take_back()
+            raise
+        return handover
+
+    async def _arriving(self, kind: JobKind, job: Object, workload: Object) -> Object:
+        if why := moving_jobs.why_parked(job, workload) or await self._why_not(kind, job):
+            raise Stays(why)
+        # By the job, since the Workload was read when the pass began.
+        queue = labels_of(job).get(QUEUE_NAME, workload["spec"]["queueName"])
+        if (route := (key_of(job)[0], queue)) not in self.old_routes:
+            raise Stays("it has gone to another queue")
+        if route not in self.new_routes:
+            raise NotTaken(f"{self.new} has no LocalQueue {'/'.join(route)} for this ClusterQueue")
+        holding = holding_queue(self.cluster_queue)
+        return moving_jobs.arriving(kind, job, queue, holding, on_hub=self.new.is_hub)
+
+    async def _why_not(self, kind: JobKind, job: Object) -> str | None:
+        if self.new.is_hub:
+            return moving_jobs.why_not_to_hub(job)
+        paths = {n: CONFIG_MAP.path(key_of(job)[0], n) for n in moving_jobs.config_maps(kind, job)}
+        on_hub = [name for name, path in paths.items() if await self.old.client.find(path)]
+        return moving_jobs.why_not_to_manager(kind, job, on_hub)
+
+    async def _end(self, workload: Object, handover: Handover) -> None:
+        try:
+            if not self.dry_run:
+                await handover.finish()
+            self._count_moved(workload)
+        except Stays as why:
+            self._leave(workload, why)
+
+    def _count_moved(self, workload: Object) -> None:
+        self.moved.append(_outcome(workload, "Movable" if self.dry_run else "Moved", ""))
+
+    def _leave(self, workload: Object, why: Stays) -> None:
+        reason = str(why).replace(f'"{_job_key(workload)[1]}"', "it")
+        state = REFUSED if isinstance(why, NotTaken) else "Stays"
+        self._left[workload["metadata"]["uid"]] = _outcome(workload, state, reason)
+
+
+async def _workloads_in(side: Side, local_queues: set[Key]) -> list[Object]:
+    return [
+        each
+        for namespace in sorted({namespace for namespace, _ in local_queues})
+        for each in await side.client.items(WORKLOAD.path(namespace))
+        if (namespace, each["spec"].get("queueName")) in local_queues
+        and not is_true(each, "Finished")
+    ]
+
+
+def _owner(workload: Object) -> Object:
+    """A pod group's Workload has no one owner, and a bare one has none."""
+    return controller_of(workload) or {"apiVersion": "", "kind": WORKLOAD.kind}
+
+
+def _job_key(workload: Object) -> Key:
+    namespace, name = key_of(workload)
+    return namespace, _owner(workload).get("name", name)
+
+
+def _movable_kind(workload: Object) -> JobKind | None:
+    kind = KINDS.of(_owner(workload))
+    return kind if kind and moving_jobs.managed_by_path(kind) else None
+
+
+def _outcome(workload: Object, state: str, reason: str) -> Outcome:
+    return Outcome(*_job_key(workload), _owner(workload)["kind"], state, reason, None)

@@ -1,0 +1,168 @@
+"""Chooses a job's global flavors and its cluster together.
+
+So the hub never holds global quota for a job that no cluster can take.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import partial
+
+from msgspec.structs import replace
+
+from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.fitting.feasibility import why_never
+from multikueue.admission.fitting.lacks import lacks_of, may_rest
+from multikueue.admission.fitting.nomination import Nomination, nominate, refused
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Trial, Usage
+from multikueue.admission.reasons import Remark
+from multikueue.admission.workloads import shape_of
+from multikueue.dispatch.jobs.books import Books, claim_token, discount, ticket_token
+from multikueue.dispatch.jobs.job import Job, constraints_of
+from multikueue.dispatch.placement.candidates import CandidateCache, Candidates
+from multikueue.dispatch.placement.plans import Placement
+from multikueue.dispatch.placement.prediction import Predictor
+from multikueue.dispatch.placement.reservations import Reservations
+from multikueue.dispatch.placement.search import Search
+from multikueue.dispatch.placement.shortlist import Shortlist
+from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.dispatch.world import World
+
+FEW_WORKERS = 4
+"""Up to this many are all asked about each job, and all named in its reason."""
+
+_NOWHERE = Remark("no cluster can run it")
+_PAUSED = Remark("the fleet is paused; `multikueue cluster resume` lets jobs start")
+_RESTORED = Remark("the hub was restored from a backup; see `multikueue cluster resume`")
+
+
+class Placer:
+    def __init__(
+        self, world: World, candidates: CandidateCache, books: Books, reservations: Reservations
+    ) -> None:
+        self._world = world
+        self._graph = world.graph
+        self._candidates = candidates
+        self._books = books
+        self._reservations = reservations
+        self.awaiting_news: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
+        """By cluster, or None for any: the queues of jobs that could not say what they lack."""
+        self.awaiting_tickets: dict[str, None] = {}
+        """The queues in which some job could not race, for the limits on races."""
+
+    def nominate(
+        self, job: Job, shape: Shape, *, in_turn: bool = True, patient: bool = True
+    ) -> Nomination:
+        """The payload of one that succeeds is its placements: one to send to, or some to race.
+
+        Out of turn, a job preempts no one. Nothing is charged yet.
+        """
+        queue = self._graph.route(shape.local_queue)
+        if not isinstance(queue, Queue):
+            return refused([queue], hopeless=True)
+        if self._world.paused:
+            return refused([_RESTORED if self._world.restored else _PAUSED], hopeless=True)
+        workers = self._candidates.of(queue, shape)
+        # Unused quota tells the whole story, unless some of it is the job's own or a ticket's.
+        is_plain = not (job.is_placed or self._books.has_claim(job) or self._racers_of(queue))
+        with Trial() as trial:
+            among: list[Predictor] | Shortlist
+            if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
+                among = Shortlist(workers, shape, workers.demand)
+            elif is_plain:
+                among = workers.usable
+            else:
+                self._discount_own(job, workers, trial)
+                among = self._leave_room_to_tickets(job, queue, workers, trial)
+            search = Search(self._world, job, shape, queue, workers, among)
+            kept = self._reservations.kept.keep_from(job, shape, queue, trial)
+            found = search.run(preempt=in_turn, patient=patient, remarks=kept)
+        if found.assignment.fits:
+            return found
+        if not workers.is_any_usable:
+            reasons = why_never(self._graph, shape) or (_NOWHERE, *workers.reasons)
+            return refused(reasons, hopeless=workers.is_complete)
+        if search.lacked_tickets:
+            self.awaiting_tickets[queue.name] = None
+        if is_plain and not (found.victims or search.lacked_room_for_victims):
+            narrow = self._reservations.kept.narrowing(job, shape, queue, workers.demand)
+            lacks = lacks_of(self._graph, shape, partial(workers.lacks, narrow), narrow)
+            if may_rest(self._graph, queue, lacks) if queue.is_strict else lacks:
+                return replace(found, lacks=lacks)
+        for name in workers.names if len(workers.names) <= FEW_WORKERS else [None]:
+            self.awaiting_news[name][queue.name] = None
+        return found
+
+    def out_of_turn(
+        self, job: Job, *, not_on: Collection[str] = (), patient: bool = False
+    ) -> Nomination:
+        """For a job that holds its global quota already."""
+        if (shape := job.shape) is None:
+            return refused([Remark("its priority class does not exist")])
+        constraints, why = constraints_of(shape), "it has lately refused the job"
+        if not_on or constraints.doubted:
+            avoided = {name: why for name, only in constraints.doubted if not only}
+            avoided |= dict.fromkeys(not_on, "the job is there already")
+            unprovisioned = tuple((name, why) for name, only in constraints.doubted if only)
+            constraints = replace(
+                constraints, avoided=tuple(avoided.items()), unprovisioned=unprovisioned
+            )
+            shape = replace(shape, extra=constraints)
+        return self.nominate(job, shape, in_turn=False, patient=patient)
+
+    def sooner_for(
+        self, job: Job, *, not_on: Collection[str] = (), or_provisioned: bool = False
+    ) -> tuple[Placement, ...]:
+        """Where it could start at once, or else where nodes could be provisioned for it."""
+        placements = placements_of(self.out_of_turn(job, not_on=not_on))
+        first = next(iter(placements), None)
+        is_sooner = first and (
+            first.starts_at_once or (or_provisioned and first.offer.is_provisioned)
+        )
+        return placements if is_sooner else ()
+
+    def _racers_of(self, queue: Queue) -> list[Job]:
+        return [job for job, its in self._world.among_tenants.items() if its == queue.name]
+
+    def _discount_own(self, job: Job, workers: Candidates, trial: Trial) -> None:
+        """What a job holds already must not stand in its own way."""
+        discount(trial, self._graph, [job])
+        for mirror in (predictor.mirror for predictor in workers.usable):
+            discount(trial, mirror.graph, [job, claim_token(job)])
+            if requests := mirror.requests.intersection(job.tickets):
+                discount(trial, mirror.graph, [ticket_token(job), *requests])
+
+    def _leave_room_to_tickets(
+        self, job: Job, queue: Queue, found: Candidates, trial: Trial
+    ) -> list[Predictor]:
+        """Quota that a worker has just freed is for the tickets in its line, and is not free room.
+
+        Where the job's own is due, a direct send would only cost it its place among the tenants.
+        """
+        usable = found.usable
+        for racer in self._racers_of(queue):
+            for predictor in usable:
+                mirror = predictor.mirror
+                if (due := _due_ticket(racer, mirror)) is None:
+                    continue
+                if racer is job:
+                    usable = [each for each in usable if each is not predictor]
+                elif ticket_token(racer) not in mirror.graph.holders:
+                    trial.charge(*due)
+        return usable
+
+
+def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:
+    """What its ticket there would be charged, if that is still in line and now fits."""
+    for key in racer.tickets:
+        if key in mirror.tickets and key not in mirror.graph.holders and key not in mirror.requests:
+            shape = shape_of(mirror.tickets[key])
+            queue = mirror.graph.route(shape.local_queue)
+            found = nominate(mirror.graph, shape, preempt=False).assignment
+            if found.fits and isinstance(queue, Queue):
+                return queue, found.usage
+    return None
+
+
+def placements_of(nomination: Nomination) -> tuple[Placement, ...]:
+    return nomination.payload or ()

@@ -1,0 +1,132 @@
+"""One job's reservation: the room and the global quota that it keeps, and until when."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Node, Pair, Trial, Usage
+from multikueue.dispatch.jobs.books import discount, holders_on
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Milestone, usage_of
+from multikueue.dispatch.placement.plans import Placement
+from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.dispatch.world import World
+
+
+class Reservation:
+    """Good until configuration changes, on the worker or at the hub."""
+
+    def __init__(self, world: World, waiting: Waiting, queue: Queue, placement: Placement) -> None:
+        self.holder: Job = waiting.key
+        self.shape = waiting.shape
+        self.precedence = waiting.seniority
+        self.queue = queue
+        self.placement = placement
+        self.began_at = world.now()
+        self._ready_by: float | None = None
+        self._counts_on_others = False
+        self._world = world
+        self._usage = usage = usage_of(placement.charges)
+        nominal = all(amount <= queue.account(pair).nominal for pair, amount in usage.items())
+        self.entitled = nominal or queue.has_room(usage)
+        """It needs no more than its queue's own quota, or than the cohort had free."""
+        theirs, needed = placement.offer.predictor.queue, placement.offer.assignment.usage
+        self._needs = [(pair, theirs.account(pair), amount) for pair, amount in needed.items()]
+
+    def room(self) -> Usage:
+        """What is free already on its cluster, with the sum of all flavors under ""."""
+        room: dict[Pair, int] = {}
+        for pair, account, amount in self._needs:
+            room[pair] = free = min(amount, max(0, account.available()))
+            room["", pair[1]] = room.get(("", pair[1]), 0) + free
+        return room
+
+    def quota_at(self, node: Node, pair: Pair) -> int:
+        """What it keeps of that node's global quota."""
+        reaching = self._reaching(node, pair)
+        return (
+            max(0, reaching - self._yet_to_drain(pair))
+            if reaching and not node.parent
+            else reaching
+        )
+
+    def charges_along(self, path: Collection[Node]) -> Iterator[tuple[Node, Usage]]:
+        """The same, for a job under these nodes. No other node is made to look like a borrower."""
+        root = self.queue.root
+        if root not in path:
+            return
+        meeting = next(node for node in self.queue.path() if node in path)
+        yield meeting, {pair: self.quota_at(meeting, pair) for pair in self._usage}
+        if meeting is not root:
+            yield root, {p: self.quota_at(root, p) - self._reaching(root, p) for p in self._usage}
+
+    def is_ready_after(self, time: float) -> bool:
+        """By the limits that running jobs declare. False if those never make room."""
+        if time == math.inf:
+            return False
+        if self._ready_by is None:
+            self._ready_by = self._forecast()
+        return time <= self._ready_by
+
+    def take_news(self, changed: Collection[Mirror]) -> bool:
+        """Returns whether it may now keep less, or be ready at another time."""
+        if is_concerned := self._counts_on_others or self.placement.mirror in changed:
+            self._ready_by, self._counts_on_others = None, False
+        return is_concerned
+
+    def _reaching(self, node: Node, pair: Pair) -> int:
+        amount = self._usage.get(pair, 0)
+        below: Node | None = self.queue
+        while below and below is not node:
+            amount, below = amount - below.account(pair).private_free(), below.parent
+        return max(0, amount) if below else 0
+
+    def _yet_to_drain(self, pair: Pair) -> int:
+        """The global quota of the jobs that must still leave its cluster.
+
+        It will be the holder's, so to keep as much again would leave other clusters idle.
+        """
+        short = 0
+        for (flavor, resource), account, amount in self._needs:
+            lacking = amount - max(0, account.available()) if resource == pair[1] else 0
+            for charge in self.placement.charges if lacking > 0 else ():
+                if charge.worker_flavors.get(resource) == flavor and resource in charge.flavors:
+                    part = min(lacking, charge.amounts.get(resource, 0))
+                    short += part if charge.flavors[resource] == pair[0] else 0
+                    lacking -= part
+        return short
+
+    def _forecast(self) -> float:
+        """Mostly the jobs that leave its cluster also leave it the global quota."""
+        jobs, cluster = self._world.graph.holders, self.placement.mirror.cluster_id
+        offer = self.placement.offer
+        there = [job for job in jobs if job.run and job.run.cluster_id == cluster]
+
+        def has_room() -> bool:
+            return offer.predictor.queue.has_room(offer.assignment.usage)
+
+        def has_both() -> bool:
+            return has_room() and self.queue.has_room(self._usage)
+
+        room_at, both_at = self._first_end(there, has_room), self._first_end(there, has_both)
+        self._counts_on_others = has_room() or room_at != both_at
+        return self._first_end(jobs, has_both) if self._counts_on_others else both_at
+
+    def _first_end(self, jobs: Iterable[Job], is_enough: Callable[[], bool]) -> float:
+        """Zero if the ends of all these would not do."""
+        graph, mirror = self._world.graph, self.placement.mirror
+        with Trial() as trial:
+            for job in sorted((each for each in jobs if _deadline(each) < math.inf), key=_deadline):
+                discount(trial, graph, [job])
+                theirs = holders_on(mirror, [job], leaving=False)
+                discount(trial, mirror.graph, (holder.key for holder in theirs))
+                if is_enough():
+                    return _deadline(job)
+        return 0.0
+
+
+def _deadline(job: Job) -> float:
+    attempt, limit = job.record.open, job.ask.constraints.run_limit
+    admitted = attempt.times.get(Milestone.ADMITTED) if attempt else None
+    return admitted + limit if admitted and limit else math.inf

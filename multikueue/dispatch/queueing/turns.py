@@ -1,0 +1,98 @@
+"""Runs the admission engine's scheduler over the global graph, with the placer as its judge."""
+
+from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
+from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.scheduler import Scheduler
+from multikueue.admission.quota.queues import Queue
+from multikueue.dispatch.jobs.books import Books
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.jobs.records import Cause
+from multikueue.dispatch.launch.launcher import Launcher
+from multikueue.dispatch.placement.placer import Placer, placements_of
+from multikueue.dispatch.placement.reservations import Reservations
+from multikueue.dispatch.world import World
+
+
+class Turns:
+    def __init__(
+        self,
+        world: World,
+        scheduler: Scheduler,
+        placer: Placer,
+        books: Books,
+        launcher: Launcher,
+        reservations: Reservations,
+    ) -> None:
+        self._world = world
+        self._scheduler = scheduler
+        self._placer = placer
+        self._books = books
+        self._launcher = launcher
+        self._reservations = reservations
+        self._tries = 0
+
+    def take(self, tries: int, now: float) -> bool:
+        """Cycles until about that many jobs were tried. Returns whether no more are needed."""
+        self._tries = 0
+        while self._scheduler.has_work():
+            if self._tries >= tries:
+                return False
+            before = self._tries
+            for decision in self._scheduler.cycle(now):
+                self._carry_out(decision)
+            self._tries = max(self._tries, before + 1)
+            self.notice_room()
+        return True
+
+    def notice_room(self) -> None:
+        """Wakes the jobs that what has happened on the workers may help."""
+        backlog, placer = self._scheduler.backlog, self._placer
+        for job in self._books.claimants:
+            if job.run is None and job not in backlog:
+                self._books.drop_claim(job)
+        if not (changed := [each for each in self._world.federation.mirrors if each.has_news]):
+            return
+        queues = placer.awaiting_news.pop(None, {}) | placer.awaiting_tickets
+        placer.awaiting_tickets.clear()
+        for mirror in changed:
+            mirror.has_news = False
+            queues |= placer.awaiting_news.pop(mirror.name, {})
+        for queue in queues:
+            backlog.wake_queue(queue, hopeless=False)
+        backlog.parking.waitlist.stir(None)
+        self._world.stir()
+        self._reservations.room_changed(changed)
+
+    def nominate(self, waiting: Waiting) -> Nomination:
+        self._tries += 1
+        return self._placer.nominate(waiting.key, waiting.shape)
+
+    def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
+        placements = placements_of(nomination)
+        if has_room := self._books.has_room(waiting.key, placements):
+            self._launcher.launch(waiting.key, placements)
+        return has_room
+
+    def _carry_out(self, decision: Reserved | Preempting | Failed) -> None:
+        job: Job = decision.waiting.key
+        if isinstance(decision, Reserved):
+            self._reservations.release(job)
+        elif isinstance(decision, Preempting):
+            self._books.claim(job, placements_of(decision.nomination)[0])
+            for victim in decision.evict:
+                why = f"preempted by {job.as_known_to(victim.holder.key)} ({victim.reason})"
+                self._launcher.stop(victim.holder.key, Cause.PREEMPTED, why)
+        else:
+            self._books.drop_claim(job)
+            if not decision.nomination.hopeless:
+                self._reservations.passed_over(job)
+                self._unblock(job)
+
+    def _unblock(self, head: Job) -> None:
+        """Behind the head of a StrictFIFO queue, a preemptor would keep its claim for ever."""
+        graph = self._world.graph
+        queue = graph.route(head.ask.local_queue)
+        for job in self._books.claimants if isinstance(queue, Queue) and queue.is_strict else ():
+            if not job.is_placed and graph.route(job.ask.local_queue) is queue:
+                self._books.drop_claim(job)

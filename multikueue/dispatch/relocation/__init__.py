@@ -1,0 +1,1 @@
+"""Jobs that have a place, and must leave it or be found again: moves, lost workers, restores."""

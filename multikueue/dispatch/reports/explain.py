@@ -1,0 +1,241 @@
+"""Why a job is where it is, in words. Reasons are worked out when asked for, and never stored."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+
+from multikueue.admission.fitting.nomination import nominate
+from multikueue.admission.queueing.backlog import Backlog
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.reasons import Barred, Reason, Shortage, describe
+from multikueue.dispatch.attempts.pod_starts import PODS_STARTED
+from multikueue.dispatch.attempts.stuck import why_declined
+from multikueue.dispatch.jobs.job import DEFAULT_QUEUE, Job
+from multikueue.dispatch.jobs.records import Attempt, JobRecord, State
+from multikueue.dispatch.launch.races import Races
+from multikueue.dispatch.placement.candidates import CandidateCache, OnCluster
+from multikueue.dispatch.placement.prediction import Offer, Terms
+from multikueue.dispatch.policy import Mode
+from multikueue.dispatch.reports.job_reports import (
+    AttemptReport,
+    ClusterVerdict,
+    Explanation,
+    Summary,
+)
+from multikueue.dispatch.reports.states import OF_ATTEMPTS, requests_of, state_of
+from multikueue.dispatch.workers.federation import Worker
+from multikueue.dispatch.world import World
+from multikueue.model import labels
+from multikueue.model.conditions import find_condition
+from multikueue.model.durations import format_duration
+from multikueue.model.hardware.accelerators import accelerator_of, are_akin
+from multikueue.model.objects import dig
+from multikueue.model.paths import spell
+from multikueue.model.quantity import format_amount
+
+_REASONS_IN_A_LINE = 8
+_HOLDERS_NAMED = 5
+
+
+class Explainer:
+    """Its `job` is made from the committed manifest and record, so it is not the live one."""
+
+    def __init__(
+        self, world: World, backlog: Backlog, candidates: CandidateCache, races: Races
+    ) -> None:
+        self._world = world
+        self._backlog = backlog
+        self._candidates = candidates
+        self._races = races
+
+    def summary(self, job: Job) -> Summary:
+        state, reason = self._state(job)
+        shown = job.record.shown
+        flavors = (name for c in (shown.charges if shown else ()) for name in c.flavors.values())
+        return Summary(
+            state=state,
+            queue=job.ask.local_queue[1],
+            cluster=shown.cluster if shown else "",
+            flavors=tuple(dict.fromkeys(flavors)),
+            reason=reason,
+        )
+
+    def priority(self, job: Job) -> int:
+        constraints = job.ask.constraints
+        found = self._world.graph.priorities.resolve(
+            constraints.workload_class, constraints.pod_classes
+        )
+        if job.record.priority is not None:
+            return job.record.priority
+        return 0 if isinstance(found, Barred) else found.value
+
+    def is_inadmissible(self, job: Job) -> bool:
+        return isinstance(self._world.graph.route(job.ask.local_queue), Barred)
+
+    def explain(self, job: Job, named: Container[str] | None = None) -> Explanation:
+        """With `named`, it names no ClusterQueue but those."""
+        live, graph = self._world.jobs.get(job.uid), self._world.graph
+        queue, local = graph.route(job.ask.local_queue), graph.catalog.local_queues
+        in_line = live if live and live in self._backlog else None
+        routed = in_line and isinstance(queue, Queue) and (in_line, queue)
+        return Explanation(
+            summary=self.summary(job),
+            cluster_queue=getattr(local.get(job.ask.local_queue), "cluster_queue", ""),
+            priority=self.priority(job),
+            requests=requests_of(job.ask),
+            place=self._backlog.place(in_line) if in_line else None,
+            limits=tuple(self._limits(*routed, named)) if routed else (),
+            clusters=tuple(self._verdicts(*routed)) if routed else (),
+            attempts=tuple(map(_report, job.record.attempts)),
+        )
+
+    def _state(self, job: Job) -> tuple[str, str]:
+        result = job.kind.result({"status": job.status})
+        state = state_of(result, job.record, suspended=job.ask.suspended)
+        if result:
+            return state, result.message
+        if attempt := job.record.open:
+            return state, self._about_attempt(job, attempt)
+        if job.ask.suspended:
+            field = spell(job.kind.suspend_path)
+            return state, f"{field} is true; set it to false to queue the job again"
+        if not job.record.active:
+            return state, _why_inactive(job.record)
+        return state, self._why_waiting(job)
+
+    def _about_attempt(self, job: Job, attempt: Attempt) -> str:
+        worker, live = self._world.federation.with_id(attempt.cluster_id), self._live(job)
+        if worker is None or worker.live is None:
+            trouble = worker.public_trouble if worker else "it is not one of the hub's workers"
+            return f"cluster {attempt.cluster}: {trouble}; {self._outlook_while_away(job, worker)}"
+        if live and live.run and live.run.trouble:
+            return f"cluster {attempt.cluster}: {live.run.trouble}"
+        if holdup := find_condition({"status": job.status}, PODS_STARTED):
+            said = ": ".join(filter(None, (holdup["reason"], holdup["message"])))
+            return f"cluster {attempt.cluster}: its pods have not started: {said}"
+        if attempt.state is State.STOPPING and live and live.run and live.run.copy:
+            is_told = job.kind.gating or job.kind.is_suspended(live.run.copy)
+            step = "its pods to stop" if is_told else "it to be suspended"
+            return f"{attempt.message}; waiting for {step} on {attempt.cluster}"
+        if attempt.state is not State.SENT:
+            return attempt.message
+        workload = worker.live.workload_of(attempt)
+        checks = dig(workload, "status", "admissionChecks") or ()
+        pending = [check["name"] for check in checks if check["state"] != "Ready"]
+        if workload is None:
+            why = "its queueing controller has not made a Workload for the job yet"
+        elif pending and find_condition(workload, "QuotaReserved"):
+            why = why_declined(workload) or f"waiting for admission checks {', '.join(pending)}"
+        else:
+            why = why_declined(workload) or "waiting to be admitted"
+        return f"cluster {attempt.cluster}: {why}"
+
+    def _outlook_while_away(self, job: Job, worker: Worker | None) -> str:
+        is_silent = worker and worker.silent_since and worker.mode is not Mode.CORDONED
+        if not (is_silent and job.wants_to_run and self._world.may_move(job)):
+            return "the job may be running there, so it waits for its return or `declare-dead`"
+        timeout = format_duration(self._world.policy.worker_lost_timeout)
+        return f"the job moves once that has been silent for {timeout}, and another has room"
+
+    def _why_waiting(self, job: Job) -> str:
+        live, constraints = self._live(job), job.ask.constraints
+        if job.ask.lack:
+            return job.ask.lack
+        if job.ask.gated_by:
+            return f"held by {job.ask.gated_by}, in the annotation {labels.ADMISSION_GATED_BY}"
+        if live and live.shape is None:
+            return str(
+                self._world.graph.priorities.resolve(
+                    constraints.workload_class, constraints.pod_classes
+                )
+            )
+        if live in self._races.of:
+            return f"racing for a place; {'; '.join(self._races.describe(live))}"
+        if live is None or live not in self._backlog:
+            return "being placed"
+        found = self._bearing_on(live, self._backlog.why_waiting(live))
+        reasons = list(dict.fromkeys(map(str, found)))
+        if len(reasons) > _REASONS_IN_A_LINE:
+            reasons[_REASONS_IN_A_LINE:] = [f"and {len(reasons) - _REASONS_IN_A_LINE} more"]
+        queue = job.ask.local_queue
+        if queue[1] == DEFAULT_QUEUE and queue not in self._world.graph.catalog.local_queues:
+            reasons.append(f"name a queue in the label {labels.QUEUE_NAME}")
+        return describe(reasons) or "next in line"
+
+    def _bearing_on(self, job: Job, reasons: Sequence[Reason]) -> Sequence[Reason]:
+        """Without shortages of accelerators that the job did not ask for."""
+        wanted, flavors = job.ask.constraints.accelerators, self._world.graph.catalog.flavors
+
+        def is_unasked(reason: Reason) -> bool:
+            if not (wanted and isinstance(reason, Shortage) and reason.flavor in flavors):
+                return False
+            model = accelerator_of(flavors[reason.flavor].labels, self._world.policy.accelerators)
+            return model is not None and not any(are_akin(model, name) for name in wanted)
+
+        return [reason for reason in reasons if not is_unasked(reason)] or reasons
+
+    def _limits(self, job: Job, queue: Queue, named: Container[str] | None) -> Iterator[str]:
+        assert job.shape
+        found = nominate(self._world.graph, job.shape, preempt=False)
+        for reason in self._bearing_on(job, found.assignment.reasons):
+            holders = ""
+            if isinstance(reason, Shortage) and not reason.even_if_idle:
+                holders = self._holders(queue, reason, named)
+            yield f"{reason}; held by {holders}" if holders else str(reason)
+
+    def _holders(self, queue: Queue, shortage: Shortage, named: Container[str] | None) -> str:
+        pair = shortage.flavor, shortage.resource
+        limiting = queue.account(pair).binding(idle=False).node
+        under = (q for q in self._world.graph.queues.values() if limiting in q.path())
+        held: Counter[str] = Counter()
+        for each in under:
+            name = each.name if named is None or each.name in named else "other queues"
+            held[name] += each.tally.reserved_usage.get(pair, 0)
+        most = (+held).most_common(_HOLDERS_NAMED)
+        return ", ".join(f"{name} ({format_amount(pair[1], amount)})" for name, amount in most)
+
+    def _verdicts(self, job: Job, queue: Queue) -> Iterator[ClusterVerdict]:
+        assert job.shape
+        found = self._candidates.of(queue, job.shape)
+        for predictor in found.usable:
+            mirror, answer = (
+                predictor.mirror,
+                predictor.predict(Terms(None, found.waited), preempt=True),
+            )
+            if isinstance(answer, Offer):
+                yield ClusterVerdict(cluster=mirror.name, verdict="Fits", message=_how(answer))
+            else:
+                detail = OnCluster(mirror.name, answer).detail
+                yield ClusterVerdict(cluster=mirror.name, verdict="Full", message=detail)
+        for verdict, clusters in (("Unavailable", found.unavailable), ("Never", found.never)):
+            for each in clusters:
+                yield ClusterVerdict(cluster=each.cluster, verdict=verdict, message=each.detail)
+
+    def _live(self, job: Job) -> Job | None:
+        return self._world.jobs.get(job.uid)
+
+
+def _how(offer: Offer) -> str:
+    flavors = ", ".join(dict.fromkeys(flavor for flavor, _ in offer.assignment.usage))
+    if offer.is_provisioned:
+        return f"in {flavors}, once nodes are provisioned"
+    if offer.victims:
+        return f"in {flavors}, by preempting {offer.victims}"
+    return f"in {flavors}, by borrowing" if offer.assignment.height else f"in {flavors or 'any'}"
+
+
+def _why_inactive(record: JobRecord) -> str:
+    how = "set spec.active on its Workload to queue it again"
+    return f"{record.last.message}; {how}" if record.last else f"it is deactivated; {how}"
+
+
+def _report(attempt: Attempt) -> AttemptReport:
+    ended = attempt.state is State.ENDED
+    state = str(attempt.cause) if ended else OF_ATTEMPTS[attempt.state]
+    return AttemptReport(
+        number=attempt.number,
+        cluster=attempt.cluster,
+        state=state,
+        message=attempt.message,
+        config_maps=attempt.config_maps,
+        remains=attempt.remains if attempt.remains and attempt.remains.pod else None,
+    )

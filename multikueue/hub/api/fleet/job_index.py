@@ -1,0 +1,87 @@
+"""Listings of the committed jobs. They catch up when asked, so a job's path pays nothing."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from multikueue.dispatch.reports.listings import Filter, Listed, Listing, listed
+from multikueue.hub.api.serving import fair_time
+from multikueue.hub.api.serving.streams import Pacer
+from multikueue.hub.leadership.runtime import record_of
+from multikueue.model.errors import ApiError
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.kinds.table import Kinds
+from multikueue.model.objects import Key
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Entry
+
+SHORT_TURN_SECONDS = 0.0005
+"""A dispatch takes many turns of the event loop, and each of those waits for one of ours."""
+
+_SEARCHES_KEPT = 16
+
+
+class JobIndex:
+    """A request may be cancelled at any pause. The next one goes on from there."""
+
+    def __init__(self, kinds: Kinds) -> None:
+        self._kinds = kinds
+        self.everything = Listing(Filter())
+        self._searches: OrderedDict[Filter, Listing] = OrderedDict()
+        self._jobs: dict[tuple[JobKind, Key], Listed] = {}
+        self._version = -1
+        self._stale: list[tuple[JobKind, Key]] = []
+        self._lock = asyncio.Lock()
+
+    @asynccontextmanager
+    async def listing(self, catalog: Catalog, wanted: Filter) -> AsyncIterator[Listing]:
+        """It has all that was committed before the call, and stands still until the exit."""
+        fair_time.SHARE.set(None)  # others wait for the lock, so no turn may be waited for in it
+        async with self._lock:
+            await self._catch_up(catalog)
+            yield self.everything if wanted == Filter() else await self._search(wanted)
+
+    async def _catch_up(self, catalog: Catalog) -> None:
+        for resource, kind in self._kinds.items():
+            committed = catalog.committed[resource]
+            try:
+                self._stale += ((kind, change.key) for change in committed.changes(self._version))
+            except ApiError:  # the history does not reach back that far
+                self._stale += (each for each in self._jobs if each[0] is kind)
+                self._stale += ((kind, key) for key in committed.entries)
+        self._version, pacer = catalog.version, Pacer(SHORT_TURN_SECONDS)
+        while self._stale:
+            kind, key = self._stale.pop()
+            self._update(kind, key, catalog.committed[kind.resource].entries.get(key))
+            if pacer.is_due():
+                await pacer.pause()
+
+    def _update(self, kind: JobKind, key: Key, entry: Entry | None) -> None:
+        old = self._jobs.get((kind, key))
+        if old and entry and old.version == entry.version:
+            return
+        listings = self.everything, *self._searches.values()
+        if old:
+            del self._jobs[kind, key]
+            for listing in listings:
+                listing.remove(old)
+        if entry:
+            new = self._jobs[kind, key] = listed(
+                kind, entry.key, entry.object(), record_of(entry), entry.version
+            )
+            for listing in listings:
+                listing.add(new)
+
+    async def _search(self, wanted: Filter) -> Listing:
+        if wanted not in self._searches:
+            found, pacer = Listing(wanted), Pacer(SHORT_TURN_SECONDS)
+            for job in self._jobs.values():
+                found.add(job)
+                if pacer.is_due():
+                    await pacer.pause()
+            self._searches[wanted] = found
+        self._searches.move_to_end(wanted)
+        if len(self._searches) > _SEARCHES_KEPT:
+            self._searches.popitem(last=False)
+        return self._searches[wanted]

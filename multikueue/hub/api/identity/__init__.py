@@ -1,0 +1,1 @@
+"""The endpoints about callers: tokens, `whoami` and `can-i`. `hub.auth` finds who is calling."""

@@ -1,0 +1,1 @@
+"""What every request goes through, whatever it is about: routing, bodies, refusals and audit."""

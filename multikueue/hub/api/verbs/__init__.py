@@ -1,0 +1,1 @@
+"""Kubernetes' verbs, on any resource that the hub stores or derives."""

@@ -1,0 +1,1 @@
+"""One replica's life: it stands by, is elected, and for one term runs the dispatcher on etcd."""

@@ -1,0 +1,253 @@
+"""One term of leadership: the catalog, the dispatcher over it, and the workers' connections.
+
+The API writes through it, so that the catalog and the dispatcher never disagree.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from multikueue.dispatch.attempts import pods
+from multikueue.dispatch.jobs.job import Job, read_ask
+from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
+from multikueue.dispatch.reports import views
+from multikueue.dispatch.reports.fleet_reports import FLEET
+from multikueue.dispatch.reports.job_reports import Explanation, Summary, Trace
+from multikueue.dispatch.reports.stages import trace_of
+from multikueue.dispatch.write_checks import check_write
+from multikueue.hub.auth.scope import visible_queues
+from multikueue.hub.auth.users import User
+from multikueue.hub.leadership.amendments import AMENDMENT, Amendments
+from multikueue.hub.leadership.namespace_usage import SMALL_GROWTH_BYTES, NamespaceUsage
+from multikueue.hub.leadership.pod_index import PodIndex
+from multikueue.hub.leadership.runtime import Runtime, record_of
+from multikueue.hub.leadership.warmup import Warmup
+from multikueue.hub.objects.creation import as_created
+from multikueue.hub.objects.fleet import fleet_object
+from multikueue.hub.settings import HubSettings
+from multikueue.hub.workers.pool import cluster_for_flag
+from multikueue.kube.client import KubeClient
+from multikueue.model import resources
+from multikueue.model.access.tokens import TOKEN
+from multikueue.model.errors import ApiError, FieldError, Problem
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.kinds.table import KINDS
+from multikueue.model.kueue.schema import TYPES
+from multikueue.model.labels import PRIORITY_CLASS, TRACEPARENT
+from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
+from multikueue.model.resources import MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Change, Entry
+from multikueue.store.upkeep import Upkeep
+from multikueue.telemetry.spans import Spans, from_traceparent, to_traceparent
+
+KEPT = (
+    NAMESPACE,
+    SECRET,
+    resources.CONFIG_MAP,
+    resources.PRIORITY_CLASS,
+    *(resource for resource in TYPES if resource is not resources.WORKLOAD),
+    FLEET,
+    TOKEN,
+    AMENDMENT,
+    *KINDS,  # last, so that jobs are loaded into a complete graph
+)
+
+
+@dataclass(frozen=True)
+class Remote:
+    """Where a job's pods are."""
+
+    cluster: str
+    client: KubeClient
+    pod_selector: str
+
+
+class Leader:
+    """Made while the hub stands by. Until `take_over`, only its `warmup` may be used."""
+
+    def __init__(
+        self, catalog: Catalog, settings: HubSettings, spans: Spans | None, upkeep: Upkeep
+    ) -> None:
+        self.catalog = catalog
+        self.ended = asyncio.Event()
+        self._settings = settings
+        self._runtime = Runtime(catalog, settings, spans)
+        self.dispatcher = self._runtime.dispatcher
+        self.links = self._runtime.pool.links
+        self.kinds = self.dispatcher.world.kinds
+        self.observer = self._runtime.observer
+        self._explainer = self.dispatcher.explainer
+        self._upkeep = upkeep
+        self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: upkeep.quota)
+        self.pod_index = PodIndex(catalog)
+        self.amendments = Amendments(catalog, self.put)
+        catalog.on_stage = self._follow
+        self.warmup = Warmup(catalog, self._runtime, self._tell)
+
+    async def take_over(self) -> None:
+        await self.warmup.finish()
+        self.amendments.fold_leftovers()
+        self._ensure(FLEET, fleet_object())
+        for name in ("default", resources.KUEUE_NAMESPACE):
+            self._ensure(NAMESPACE, _namespace(name))
+        for name, path in self._settings.workers.items():
+            self._ensure(MULTIKUEUE_CLUSTER, cluster_for_flag(name, path))
+        self._runtime.write_statuses()
+        await self.catalog.commits.barrier()
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self.amendments.run())
+                await self._runtime.run()
+        finally:
+            self.ended.set()
+
+    def check(self, resource: Resource, old: Object | None, new: Object | None) -> None:
+        check_write(self.dispatcher, resource, old, new)
+        if new:
+            self.usage.check(resource, self.catalog.latest(resource, key_of(new)), new, _size(new))
+        shortage = new and self._upkeep.shortage(self.catalog.commits.waiting_bytes)
+        if shortage and (old is None or _size(new) - _size(old) > SMALL_GROWTH_BYTES):
+            advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
+            raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
+
+    def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
+        record, is_submission = None, False
+        if resource in self.kinds:
+            old = self.catalog.latest(resource, key_of(obj))
+            record = _record_after_edit(old, obj) if old else _first_record(obj, traceparent)
+            is_submission = old is None
+        entry = self.catalog.put(resource, obj, record)
+        if is_submission:
+            self._runtime.rush.submitted(self.catalog.commits.barrier())
+        self._tell(resource, obj, entry)
+        return entry
+
+    def delete(self, resource: Resource, key: Key) -> None:
+        if (entry := self.catalog.latest(resource, key)) is None:
+            return
+        self.catalog.delete(resource, key)
+        if resource in self.kinds:
+            self._runtime.job_deleted(entry.object()["metadata"]["uid"])
+        else:
+            self._runtime.configure(resource, key, None)
+
+    def steer(self, entry: Entry, *, active: bool, priority: int) -> Entry:
+        """`entry` is the job's latest."""
+        job, obj = self._job(entry)
+        record = replace(job.record, active=active)
+        if priority != self._explainer.priority(job):
+            record = replace(record, priority=priority)
+        if record != job.record:
+            entry = self.catalog.put(job.kind.resource, obj, msgspec.json.encode(record))
+            self._tell(job.kind.resource, obj, entry)
+        return entry
+
+    def workload(self, entry: Entry) -> Object:
+        return views.workload_view(*self._job(entry), self._explainer)
+
+    def events(self, entry: Entry) -> list[Object]:
+        return views.event_views(*self._job(entry), self._explainer)
+
+    def summary(self, entry: Entry) -> Summary:
+        return self._explainer.summary(self._job(entry)[0])
+
+    def explain(self, entry: Entry, user: User) -> Explanation:
+        named = visible_queues(self.dispatcher.world.graph, user)
+        return self._explainer.explain(self._job(entry)[0], named)
+
+    def trace(self, entry: Entry) -> Trace:
+        return trace_of(entry.object()["metadata"]["uid"], record_of(entry))
+
+    def metrics(self) -> Iterator[Metric]:
+        yield from self.observer.metrics()
+        yield from self.usage.metrics()
+        is_short = self._upkeep.shortage(0) is not None
+        yield GaugeMetricFamily("multikueue_etcd_full", "1 while new jobs are refused.", is_short)
+
+    def remote(self, entry: Entry) -> Remote | None:
+        if (attempt := record_of(entry).shown) is None:
+            return None
+        worker = self.dispatcher.world.federation.with_id(attempt.cluster_id)
+        link = self.links.get(worker.name) if worker else None
+        if link is None or link.client is None:
+            why = worker.public_trouble if worker else "it is no longer one of the hub's workers"
+            raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")
+        job = entry.object()
+        selector = pods.pod_selector(self.kind_of(job), job["metadata"]["uid"], attempt)
+        return Remote(attempt.cluster, link.client, selector)
+
+    def kind_of(self, job: Object) -> JobKind:
+        kind = self.kinds.named(job["kind"])
+        assert kind
+        return kind
+
+    def _follow(self, resource: Resource, change: Change) -> None:
+        self.usage.changed(resource, change)
+        self.pod_index.changed(resource, change)
+
+    def _job(self, entry: Entry) -> tuple[Job, Object]:
+        kind = self.kind_of(obj := entry.object())
+        uid, status = obj["metadata"]["uid"], obj.get("status") or {}
+        return Job(kind, entry.key, uid, read_ask(kind, obj), record_of(entry), status), obj
+
+    def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
+        if kind := self.kinds.get(resource):
+            try:
+                _check_type(resource, obj)
+                self._runtime.events().job_changed(kind, obj, record_of(entry), entry.key)
+            except FieldError as error:
+                job = f"the stored {resource.name} {'/'.join(entry.key)}"
+                advice = "declare its kind as it was, and delete its jobs before you change that"
+                raise Problem(
+                    f"{job} does not fit the setting `kinds` ({error}); {advice}"
+                ) from None
+        elif resource is not TOKEN:
+            known = msgspec.json.decode(entry.record, type=ClusterRecord | None)
+            self._runtime.configure(resource, entry.key, obj, known.cluster_id if known else None)
+
+    def _ensure(self, resource: Resource, wanted: Object) -> None:
+        if (entry := self.catalog.latest(resource, key_of(wanted))) is None:
+            self.put(resource, as_created(wanted))
+        elif resource is MULTIKUEUE_CLUSTER and (obj := entry.object())["spec"] != wanted["spec"]:
+            obj["metadata"]["generation"] += 1
+            self.put(resource, obj | {"spec": wanted["spec"]})
+
+
+def _check_type(resource: Resource, obj: Object) -> None:
+    for field, wanted in (("apiVersion", resource.api_version), ("kind", resource.kind)):
+        if obj[field] != wanted:
+            raise FieldError(field, f"is {obj[field]}")
+
+
+def _first_record(job: Object, header: str | None) -> bytes:
+    parent = from_traceparent(annotations_of(job).get(TRACEPARENT)) or from_traceparent(header)
+    traceparent = to_traceparent(parent) if parent else None
+    return msgspec.json.encode(JobRecord(received_at=time.time(), traceparent=traceparent))
+
+
+def _record_after_edit(old: Entry, job: Object) -> bytes | None:
+    """A new priority class takes the place of a number that was set on the Workload."""
+    if old.labels.get(PRIORITY_CLASS) == labels_of(job).get(PRIORITY_CLASS):
+        return None
+    return msgspec.json.encode(replace(record_of(old), priority=None))
+
+
+def _size(obj: Object | None) -> int:
+    return len(msgspec.json.encode(obj))
+
+
+def _namespace(name: str) -> Object:
+    return {
+        **NAMESPACE.type_meta,
+        "metadata": {"name": name, "labels": {"kubernetes.io/metadata.name": name}},
+        "spec": {},
+        "status": {"phase": "Active"},
+    }

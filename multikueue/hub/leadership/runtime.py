@@ -1,0 +1,161 @@
+"""Runs the dispatcher: gives it the clock, and carries out what it emits."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+
+import msgspec
+
+from multikueue.dispatch.actions import (
+    Action,
+    Creation,
+    Expire,
+    Identified,
+    Import,
+    Prepare,
+    Request,
+    Save,
+    WriteConfigMap,
+)
+from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
+from multikueue.hub.leadership.rush import Rush
+from multikueue.hub.objects.job_selector import generate_selector
+from multikueue.hub.observer.observer import Observer
+from multikueue.hub.settings import HubSettings
+from multikueue.hub.workers.pool import LinkPool
+from multikueue.model import labels
+from multikueue.model.objects import Key, Object
+from multikueue.model.resources import CONFIG_MAP, JOB, MULTIKUEUE_CLUSTER, SECRET, Resource
+from multikueue.store.catalog import Catalog
+from multikueue.store.collection import Entry
+from multikueue.telemetry.spans import Spans
+
+# Every job changes its queues' counts, so those are written together, off the job's path.
+_STATUS_PAUSE_SECONDS = 0.25
+
+_record_decoder = msgspec.json.Decoder(JobRecord)
+
+
+def record_of(entry: Entry) -> JobRecord:
+    return _record_decoder.decode(entry.record)
+
+
+class Runtime:
+    def __init__(self, catalog: Catalog, settings: HubSettings, spans: Spans | None) -> None:
+        self._catalog = catalog
+        self._stirred = asyncio.Event()
+        self._statuses_stale = asyncio.Event()
+        self.rush = Rush()
+        self.dispatcher = Dispatcher(
+            catalog.hub_id,
+            settings,
+            now=time.time,
+            emit=self._carry_out,
+            preferred=list(settings.workers),
+        )
+        self.observer = Observer(self.dispatcher, spans)
+        self.dispatcher.world.observe = self.observer.observed
+        self.pool = LinkPool(catalog, settings, self.events)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.observer.catch_up())
+            tasks.create_task(self.pool.run())
+            tasks.create_task(self._settle_forever())
+            tasks.create_task(self._write_statuses_forever())
+
+    def events(self) -> Dispatcher:
+        """The dispatcher, to be told of something. It settles once this burst of events is in."""
+        self._stirred.set()
+        return self.dispatcher
+
+    def configure(
+        self, resource: Resource, key: Key, obj: Object | None, cluster_id: str | None = None
+    ) -> None:
+        self.events().configure(resource, key, obj, cluster_id)
+        if resource in (MULTIKUEUE_CLUSTER, SECRET):
+            self.pool.refresh()
+
+    def job_deleted(self, uid: str) -> None:
+        self._once_committed(partial(self.observer.deleted, self.dispatcher.world.jobs[uid]))
+        self.events().job_deleted(uid)
+
+    def write_statuses(self) -> None:
+        setup = self.dispatcher.setup
+        for resource, key in setup.take_stale_statuses():
+            if entry := self._catalog.latest(resource, key):
+                obj = entry.object()
+                if spec := setup.spec_of(resource, obj):
+                    obj["spec"] = spec
+                    obj["metadata"]["generation"] += 1
+                    self._catalog.put(resource, obj)
+                    self.configure(resource, key, obj)
+                if (status := setup.status_of(resource, obj)) != obj.get("status", {}):
+                    self._catalog.put(resource, obj | {"status": status})
+
+    async def _settle_forever(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            await self.rush.let_pass()
+            self._stirred.clear()
+            due = self.dispatcher.settle()
+            if self.dispatcher.setup.has_stale_statuses:
+                self._statuses_stale.set()
+            alarm = None if due is None else loop.call_later(due - time.time(), self._stirred.set)
+            await self._stirred.wait()
+            if alarm:
+                alarm.cancel()
+
+    async def _write_statuses_forever(self) -> None:
+        while True:
+            await self._statuses_stale.wait()
+            self._statuses_stale.clear()
+            self.write_statuses()
+            await asyncio.sleep(_STATUS_PAUSE_SECONDS)
+
+    def _carry_out(self, action: Action) -> None:
+        match action:
+            case Save():
+                self._save(action)
+            case Request():
+                self._send(action)
+            case Expire(kind, key):
+                self._catalog.delete(kind.resource, key)
+            case Import(kind, job, record):
+                if kind.resource is JOB:
+                    generate_selector(job)
+                self._catalog.put(kind.resource, job, msgspec.json.encode(record))
+            case Identified(cluster, cluster_id):
+                known = msgspec.json.encode(ClusterRecord(cluster_id=cluster_id))
+                obj = self._latest(MULTIKUEUE_CLUSTER, ("", cluster)).object()
+                self._catalog.put(MULTIKUEUE_CLUSTER, obj, known)
+
+    def _save(self, save: Save) -> None:
+        old = self._latest(save.kind.resource, save.key)
+        job = old.object() | {"status": save.status}
+        self._catalog.put(save.kind.resource, job, msgspec.json.encode(save.record))
+        known = self.dispatcher.world.jobs[job["metadata"]["uid"]]
+        self._once_committed(partial(self.observer.committed, known, record_of(old), save.record))
+
+    def _once_committed(self, tell: Callable[[], object]) -> None:
+        self._catalog.commits.barrier().add_done_callback(lambda done: done.exception() or tell())
+
+    def _send(self, request: Request) -> None:
+        job = None
+        if isinstance(request, Creation):
+            job = self._latest(request.kind.resource, request.key).object()
+            meta = job["metadata"]
+            known = self.dispatcher.world.jobs[meta["uid"]]
+            if traceparent := self.observer.traceparent_for(known, request):
+                meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
+        elif isinstance(request, WriteConfigMap):
+            job = self._latest(CONFIG_MAP, request.key).object()
+        after = None if isinstance(request, Prepare) else self._catalog.commits.barrier()
+        self.pool.links[request.cluster].send(request, job, after)
+
+    def _latest(self, resource: Resource, key: Key) -> Entry:
+        entry = self._catalog.latest(resource, key)
+        assert entry
+        return entry

@@ -1,0 +1,1 @@
+"""What the hub itself writes into objects, for the API and for the leader alike."""

@@ -1,0 +1,1 @@
+"""The kinds that need no declaration, with a module for each framework."""

@@ -1,0 +1,175 @@
+"""A worker's pods of one group, as one PodGroup. Each pod is read once, when it changes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from sortedcontainers import SortedKeyList
+
+from multikueue.model import labels
+from multikueue.model.conditions import conditions_of, is_true
+from multikueue.model.kinds.builtin.pod_group import (
+    EACH_STANDS_FOR,
+    POD_GROUP,
+    group_of,
+    is_going,
+    role_of,
+    size_of,
+)
+from multikueue.model.kinds.gates import is_gated, without_gates
+from multikueue.model.objects import Key, Object, annotations_of, dig, key_of, labels_of
+from multikueue.model.pods.phases import has_ended
+
+_SHOWN = ("phase", "reason", "message", "startTime", "podIP")
+_OF_CONTAINERS = ("initContainerStatuses", "containerStatuses")
+
+
+class _Member(NamedTuple):
+    place: Any
+    pod: Object
+    submitted: Object
+    lists: tuple[str, ...]
+    tallies: tuple[tuple[str, str], ...]
+    """Each tally in which it counts, and under what."""
+
+
+class Gathering:
+    def __init__(
+        self, order: Callable[[Object], Any], pods: Iterable[Object] = (), *, replaces_failed: bool
+    ) -> None:
+        """No two pods may be equal in `order`."""
+        self._order = order
+        self._replaces_failed = replaces_failed
+        self._members: dict[Key, _Member] = {}
+        self._lists = defaultdict[str, "SortedKeyList[_Member, Any]"](
+            lambda: SortedKeyList(key=attrgetter("place"))
+        )
+        self._tallies = defaultdict[str, Counter[str]](Counter)
+        self._shown: dict[str, Object] = {}
+        for pod in pods:
+            self.add(pod)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def add(self, pod: Object) -> None:
+        """Remove its earlier version first."""
+        member = self._members[key_of(pod)] = self._read(pod)
+        self._shown[key_of(pod)[1]] = _shown(pod)
+        for name in member.lists:
+            self._lists[name].add(member)
+        for name, value in member.tallies:
+            self._tallies[name][value] += 1
+
+    def remove(self, key: Key) -> None:
+        member = self._members.pop(key)
+        del self._shown[key[1]]
+        for name in member.lists:
+            self._lists[name].remove(member)
+        for name, value in member.tallies:
+            self._tallies[name][value] -= 1
+            if not self._tallies[name][value]:
+                del self._tallies[name][value]
+
+    @property
+    def first(self) -> Object:
+        return self._lists["all"][0].pod
+
+    @property
+    def last(self) -> Object:
+        return self._lists["all"][-1].pod
+
+    def all_are(self, trait: str) -> bool:
+        """Such as "gated" or "going"."""
+        return self._tallies["traits"][trait] == len(self)
+
+    def group(self, metadata: Object) -> Object:
+        """`members` has the pods as they are, and `census` what else would take a look at each."""
+        size, usable = size_of(self.last), self._lists["usable"]
+        spec: Object = {"size": size, "suspend": self.all_are("gated")}
+        if annotations_of(self.last).get(labels.FAST_ADMISSION) == "true":
+            chosen, spec[EACH_STANDS_FOR] = usable[-1:][:size], size
+        else:
+            chosen = usable[:size]
+        return POD_GROUP.resource.manifest("") | {
+            "metadata": metadata,
+            "spec": spec | {"pods": [each.submitted for each in chosen]},
+            "status": self._status(size),
+            "members": self._pods("all"),
+            "census": {
+                "waiting": self._pods("waiting"),
+                "running": self._pods("running"),
+                "activeByRole": dict(self._tallies["active"]),
+                "queues": len(self._tallies["queues"]),
+            },
+        }
+
+    def _pods(self, name: str) -> list[Object]:
+        return [each.pod for each in self._lists[name]]
+
+    def _status(self, size: int) -> Object:
+        """A pod that is being deleted has no result, however it has ended."""
+        traits, phases = self._tallies["traits"], self._tallies["phases"]
+        kept, succeeded, failed = len(self) - traits["going"], phases["Succeeded"], phases["Failed"]
+        is_final = not group_of(self.first) or traits["final"]
+        has_end = size > 0 and not traits["serving"]
+        status: Object = {"phase": "Pending" if self.all_are("gated") else "Running"}
+        if has_end and succeeded >= size:
+            status = {"phase": "Succeeded"}
+        elif has_end and is_final and succeeded + failed == kept >= size:
+            status = {"phase": "Failed", "message": f"{failed} of its {size} pods failed"}
+        return status | {
+            "active": self._tallies["active"].total(),
+            "ready": traits["ready"] + succeeded,
+            "missing": max(size - kept, 0),
+            "succeeded": dict(self._tallies["succeeded"]) if has_end else {},
+            "pods": dict(self._shown),
+        }
+
+    def _read(self, pod: Object) -> _Member:
+        gated, ended, going, notes = (
+            is_gated(pod),
+            has_ended(pod),
+            is_going(pod),
+            annotations_of(pod),
+        )
+        phase = "" if going else dig(pod, "status", "phase") or ""
+        lists = {
+            "all": True,
+            "usable": not (going or (self._replaces_failed and phase == "Failed")),
+            "waiting": gated and not (ended or going),
+            "running": not (gated or ended or going),
+        }
+        traits = {
+            "gated": gated,
+            "going": going,
+            "ready": not going and is_true(pod, "Ready"),
+            "final": notes.get(labels.RETRIABLE) == "false",
+            "serving": notes.get(labels.SERVING) == "true",
+        }
+        by_role = {"active": not (gated or ended), "succeeded": phase == "Succeeded"}
+        tallies = (
+            ("phases", phase),
+            ("queues", labels_of(pod).get(labels.QUEUE_NAME, "")),
+            *(("traits", name) for name in _true_in(traits)),
+            *((name, role_of(pod)) for name in _true_in(by_role)),
+        )
+        return _Member(self._order(pod), pod, _as_submitted(pod), _true_in(lists), tallies)
+
+
+def _true_in(answers: dict[str, bool]) -> tuple[str, ...]:
+    return tuple(name for name, is_so in answers.items() if is_so)
+
+
+def _as_submitted(pod: Object) -> Object:
+    metadata = {key: pod["metadata"].get(key, {}) for key in ("name", "labels", "annotations")}
+    spec = {key: value for key, value in without_gates(pod["spec"]).items() if key != "nodeName"}
+    return {"metadata": metadata, "spec": spec}
+
+
+def _shown(pod: Object) -> Object:
+    status = pod.get("status") or {}
+    shown = {name: status[name] for name in (*_SHOWN, *_OF_CONTAINERS) if name in status}
+    conditions = [{"type": each["type"], "status": each["status"]} for each in conditions_of(pod)]
+    return shown | {"conditions": conditions, "nodeName": pod["spec"].get("nodeName")}

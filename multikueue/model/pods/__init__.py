@@ -1,0 +1,1 @@
+"""What is read of a pod or its template: requests, rules for nodes, references and phase."""
