@@ -1,9 +1,9 @@
 """The hub's state machine. Tell it what happened, call `settle`, and carry out what it emits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from multikueue.admission.queueing.scheduler import Scheduler
-from multikueue.admission.quota.graph import CONFIGURATION, QuotaGraph
+from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.dispatch.actions import Action, Reply, Request
 from multikueue.dispatch.attempts.collector import Collector
@@ -30,12 +30,10 @@ from multikueue.dispatch.relocation.restoration import Restoration
 from multikueue.dispatch.reports.explain import Explainer
 from multikueue.dispatch.reports.fleet_reports import FLEET, Evacuation
 from multikueue.dispatch.setup import Setup
+from multikueue.dispatch.worker_events import WorkerEvents
 from multikueue.dispatch.workers.federation import Federation
-from multikueue.dispatch.workers.inventory import LISTED
-from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model import resources
-from multikueue.model.errors import Problem
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object, dig, key_of
 from multikueue.model.pods.references import digest_of
@@ -84,6 +82,15 @@ class Dispatcher:
         self._departures = Departures(world, attempts, launcher, moves, endings)
         self._turns: Turns = Turns(world, scheduler, placer, books, launcher, reservations)
         self.restoration = Restoration(world, attempts, waiting, self.job_changed)
+        self.workers = WorkerEvents(
+            world,
+            self.setup,
+            self._collector,
+            attempts,
+            launcher,
+            self._departures,
+            self.restoration,
+        )
         self.explainer = Explainer(world, backlog, candidates, launcher.races)
         self._rechecks = Rechecks(world, self._reconsider)
         waiting.follow_workers()
@@ -104,7 +111,7 @@ class Dispatcher:
     ) -> None:
         is_cluster, was_restored = resource is resources.MULTIKUEUE_CLUSTER, self.world.restored
         if is_cluster and obj is None:
-            self.worker_lost(key[1], "it was removed")
+            self.workers.lost(key[1], "it was removed")
         moving_queues = set(self.world.moving_queues)
         if not self.setup.apply(resource, key, obj, cluster_id):
             return
@@ -169,91 +176,10 @@ class Dispatcher:
     def rehearse_loss_of(self, cluster: str) -> Evacuation:
         return rehearse(self.world, self._placer, cluster, self.jobs_on(cluster))
 
-    # From a worker's connection, in this order.
-
-    def worker_found(self, name: str, cluster_id: str) -> None:
-        """Raises a Problem to refuse the connection."""
-        if name not in self.world.federation.workers:
-            raise Problem("it was removed")
-        self.setup.identify(name, cluster_id)
-
-    def worker_changed(self, name: str, resource: Resource, key: Key, obj: Object | None) -> None:
-        worker = self.world.federation.workers.get(name)
-        if worker is None or (mirror := worker.mirror) is None:
-            return
-        if resource in CONFIGURATION:
-            if mirror.graph.apply(resource, key, obj) and worker.live:
-                self.setup.worker_changed(name)
-        elif resource is resources.WORKLOAD:
-            self._workload_changed(mirror, key, obj)
-        elif resource in LISTED:
-            mirror.inventory.apply(resource, key, obj)
-            if resource is resources.CONFIG_MAP:
-                self._deliveries.review(mirror, key)
-            elif mirror.inventory.outdates_answers(resource, key):
-                self.setup.worker_changed(name)
-        elif (kind := self.world.kinds.get(resource)) is None:
-            blueprints = self.world.kinds.blueprints[resource]
-            if mirror.support.apply(blueprints, resource, key, obj) and worker.live:
-                self.setup.worker_changed(name)
-        elif obj and self.world.kinds.is_part_of_job(obj):
-            return  # a RayJob's RayCluster has its labels, and is no copy
-        elif (copy := mirror.apply_copy(kind, key, obj)) and worker.live:
-            self._attempts.copy_changed(copy, gone=obj is None)
-            self._take_late_result(copy)
-            self._collector.review(mirror, kind, key)
-
-    def worker_lacks(self, name: str, obstacles: Mapping[Resource, str]) -> None:
-        """Each kind or blueprint that the hub cannot watch there, with why."""
-        worker = self.world.federation.workers.get(name)
-        if worker and worker.mirror:
-            worker.mirror.support.obstacles = obstacles
-            if worker.live:
-                self.setup.worker_changed(name)
-
-    def worker_shows(self, name: str, resource: Resource, namespace: str, is_shown: bool) -> None:
-        """Whether it lets the hub list those objects in that namespace, or with "" in all."""
-        worker = self.world.federation.workers.get(name)
-        if worker and worker.mirror:
-            shown = worker.mirror.inventory.shown
-            (shown.add if is_shown else shown.discard)((resource, namespace))
-            if worker.live:
-                self.setup.worker_changed(name)
-                self._deliveries.review_all(worker.live)
-
-    def worker_synced(self, name: str, namespaces: frozenset[str] | None = None) -> None:
-        """`namespaces` are those that it lets the hub into, if not all."""
-        worker = self.world.federation.workers.get(name)
-        if worker is None or (mirror := worker.mirror) is None:
-            return
-        worker.trouble, mirror.namespaces = None, namespaces
-        self.setup.worker_changed(name)
-        if self.world.restored:
-            self.restoration.compare(mirror)
-        for copy in mirror.copies.values():
-            if job := self._collector.job_of(copy):
-                self._attempts.post_mortems.catch_up(job, copy)
-        self._attempts.worker_synced(mirror)
-        for copy in list(mirror.copies.values()):
-            self._take_late_result(copy)
-        self._collector.review_all(mirror)
-        self._deliveries.review_all(mirror)
+    # From the workers. All else that they tell goes to `workers`.
 
     def replied(self, request: Request, reply: Reply) -> None:
         self.world.deliver(request, reply)
-
-    def worker_lost(self, name: str, trouble: str, *, silent: bool = False) -> None:
-        """`silent` is for a worker that gave no answer, and not for one that refused the hub."""
-        if (worker := self.world.federation.workers.get(name)) is None:
-            return
-        self._departures.note_silence(worker, silent)
-        if worker.mirror is None and worker.trouble == trouble:
-            return
-        mirror, worker.mirror, worker.trouble = worker.mirror, None, trouble
-        self.world.forget_requests(name)
-        self.setup.worker_changed(name)
-        if worker.cluster_id:
-            self._launcher.worker_lost(worker.cluster_id, mirror)
 
     # From the clock.
 
@@ -283,21 +209,6 @@ class Dispatcher:
             self.world.config_maps[key] = digest_of(obj)
         for mirror in self.world.federation.mirrors:
             self._deliveries.review(mirror, key)
-
-    def _workload_changed(self, mirror: Mirror, key: Key, workload: Object | None) -> None:
-        ticket = mirror.tickets.get(key)
-        copy_uid = mirror.apply_workload(key, workload)
-        if ticket := mirror.tickets.get(key, ticket):
-            if job := self._collector.job_of(ticket):
-                self._launcher.races.ticket_changed(job, mirror, key)
-                self._attempts.advance(job)
-            self._collector.review_ticket(mirror, key)
-        elif copy_uid:
-            self._attempts.workload_changed(copy_uid)
-
-    def _take_late_result(self, copy: Object) -> None:
-        if job := self._collector.job_of(copy):
-            self._departures.take_late_result(job, copy)
 
     def _close_doors(self) -> None:
         """Takes back what was about to start where no new work may."""

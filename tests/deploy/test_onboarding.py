@@ -45,9 +45,9 @@ class Fleet:
         cluster = cluster_for_flag(name, name)
         cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: cluster_settings}
         self.hub.configure(MULTIKUEUE_CLUSTER, ("", name), cluster)
-        self.hub.worker_found(name, name)
+        self.hub.workers.found(name, name)
         self.apply(name, [NAMESPACE.manifest("default"), *objects])
-        self.hub.worker_synced(name)
+        self.hub.workers.synced(name)
         return self.world.federation.workers[name].live
 
     def apply(self, worker, objects):
@@ -55,7 +55,7 @@ class Fleet:
             if (resource := BY_KIND[obj["kind"]]) in TYPES:
                 validate(resource, obj)
             if worker and resource in CONFIGURATION:
-                self.hub.worker_changed(worker, resource, key_of(obj), obj)
+                self.hub.workers.changed(worker, resource, key_of(obj), obj)
             elif resource in CONFIGURATION:
                 self.hub.configure(resource, key_of(obj), obj)
 

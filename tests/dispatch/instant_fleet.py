@@ -7,6 +7,7 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import count
+from operator import attrgetter
 
 from multikueue.dispatch import actions
 from multikueue.dispatch.dispatcher import Dispatcher
@@ -100,10 +101,10 @@ class InstantFleet:
         cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: settings}
         self.configure(cluster)
         self._one_queue[name], [self._flavors[name]] = one_queue, quota.pools or ["gpus"]
-        self.dispatcher.worker_found(name, f"id-of-{name}")
+        self.dispatcher.workers.found(name, f"id-of-{name}")
         for obj in setup(self.teams, quota, one_queue=one_queue):
-            self.dispatcher.worker_changed(name, BY_KIND[obj["kind"]], key_of(obj), obj)
-        self.dispatcher.worker_synced(name)
+            self.dispatcher.workers.changed(name, BY_KIND[obj["kind"]], key_of(obj), obj)
+        self.dispatcher.workers.synced(name)
 
     def submit(self, team, gpus=1, **more):
         """Returns its name. Call `settle` next."""
@@ -118,7 +119,7 @@ class InstantFleet:
         cluster, copy = self.running.pop(name)
         done = [condition("Complete", True, "Done", "", self.now)]
         self._show(cluster, copy | {"status": {"succeeded": 1, "conditions": done}})
-        self._tell("worker_changed", cluster, WORKLOAD, key_of(copy), None)
+        self._tell("workers.changed", cluster, WORKLOAD, key_of(copy), None)
 
     def reason(self, name):
         return self.dispatcher.explainer.summary(self.dispatcher.world.jobs[name]).reason
@@ -153,12 +154,12 @@ class InstantFleet:
                 self._held[cluster, name] = self._show(
                     cluster, merge_patch(self.running.pop(name)[1], stopped)
                 )
-                self._tell("worker_changed", cluster, WORKLOAD, request.key, None)
+                self._tell("workers.changed", cluster, WORKLOAD, request.key, None)
             case actions.Inspect():
                 reply = actions.Reply(self._held.get((cluster, name)))
             case actions.Delete():
                 self._held.pop((cluster, name), None)
-                self._tell("worker_changed", cluster, JOB, request.key, None)
+                self._tell("workers.changed", cluster, JOB, request.key, None)
         self._tell("replied", request, reply)
 
     def _workload(self, cluster, copy):
@@ -183,7 +184,7 @@ class InstantFleet:
 
     def _show(self, cluster, obj):
         obj = merge_patch(obj, {"metadata": {"resourceVersion": str(next(self._serials))}})
-        self._tell("worker_changed", cluster, BY_KIND[obj["kind"]], key_of(obj), obj)
+        self._tell("workers.changed", cluster, BY_KIND[obj["kind"]], key_of(obj), obj)
         return obj
 
     def _note(self, action):
@@ -192,6 +193,6 @@ class InstantFleet:
 
     def _tell(self, method, *arguments):
         began = time.thread_time()
-        answer = getattr(self.dispatcher, method)(*arguments)
+        answer = attrgetter(method)(self.dispatcher)(*arguments)
         self.seconds[method] += time.thread_time() - began
         return answer

@@ -73,13 +73,13 @@ class Play(Tabletop):
         cluster, copy = self._copies[name]
         copy = merge_patch(copy, {"metadata": {"resourceVersion": str(next(self._versions))}})
         self._copies[name] = cluster, (copy := merge_patch(copy, patch))
-        self.dispatcher.worker_changed(cluster, JOB, key_of(copy), copy)
+        self.dispatcher.workers.changed(cluster, JOB, key_of(copy), copy)
         return copy
 
     def vanish(self, name):
         """Its copy and its pods are gone."""
         cluster, copy = self._copies.pop(name)
-        self.dispatcher.worker_changed(cluster, JOB, key_of(copy), None)
+        self.dispatcher.workers.changed(cluster, JOB, key_of(copy), None)
         self.answer(actions.Inspect, name)
 
     def tenant(self, cluster, name, gpus, *, admitted=False):
@@ -94,7 +94,7 @@ class Play(Tabletop):
                 "admission": {"clusterQueue": "team", "podSetAssignments": [given]},
                 "conditions": [condition("QuotaReserved", True, "QuotaReserved", "", 0)],
             }
-        self.dispatcher.worker_changed(cluster, WORKLOAD, key_of(workload), workload)
+        self.dispatcher.workers.changed(cluster, WORKLOAD, key_of(workload), workload)
 
     def summary(self, name):
         return self.dispatcher.explainer.summary(self.dispatcher.world.jobs[name])

@@ -44,15 +44,15 @@ class Tabletop:
         cluster = manifest(MULTIKUEUE_CLUSTER, name, {})
         cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: json.dumps(settings)}
         self._dispatcher.configure(MULTIKUEUE_CLUSTER, key_of(cluster), cluster)
-        self._dispatcher.worker_found(name, f"id-of-{name}")
+        self._dispatcher.workers.found(name, f"id-of-{name}")
         for resource, obj in _queue_objects(flavors or {"gpus": {}}, gpus, **spec or {}):
-            self._dispatcher.worker_changed(name, resource, key_of(obj), obj)
-        self._dispatcher.worker_synced(name)
+            self._dispatcher.workers.changed(name, resource, key_of(obj), obj)
+        self._dispatcher.workers.synced(name)
 
     def configure(self, worker, obj):
         """On that worker, or with None on the hub."""
         if worker:
-            self._dispatcher.worker_changed(worker, BY_KIND[obj["kind"]], key_of(obj), obj)
+            self._dispatcher.workers.changed(worker, BY_KIND[obj["kind"]], key_of(obj), obj)
         else:
             self._dispatcher.configure(BY_KIND[obj["kind"]], key_of(obj), obj)
 
@@ -66,7 +66,7 @@ class Tabletop:
     def show(self, cluster, name, workload):
         """As the worker's watch would. None is for a Workload that is gone."""
         self._actions.clear()
-        self._dispatcher.worker_changed(cluster, WORKLOAD, ("team", name), workload)
+        self._dispatcher.workers.changed(cluster, WORKLOAD, ("team", name), workload)
         return self._settle()
 
     def explain_last(self):

@@ -21,7 +21,7 @@ async def test_a_request_may_be_sent_at_any_step_of_a_connections_collapse(worke
         try:
             await until(lambda: link.client)
             await relay.cut()
-            while not dispatcher.worker_lost.called:
+            while not dispatcher.workers.lost.called:
                 link.send(request, None, None)
                 await asyncio.sleep(0)
         finally:

@@ -48,12 +48,12 @@ class Lender(Play):
             "creationTimestamp": "1970-01-01T00:00:00Z",
             "labels": {labels.JOB_UID: self._copies["etl"][1]["metadata"]["uid"]},
         }
-        self.dispatcher.worker_changed("w", WORKLOAD, key_of(workload), workload)
+        self.dispatcher.workers.changed("w", WORKLOAD, key_of(workload), workload)
         self.wait(3)
 
     def withdraw(self):
         for resource in (JOB, WORKLOAD):
-            self.dispatcher.worker_changed("w", resource, ("team", "etl"), None)
+            self.dispatcher.workers.changed("w", resource, ("team", "etl"), None)
         self.answer(actions.Delete, "etl")
 
     def is_sent_to_borrow(self):

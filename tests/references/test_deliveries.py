@@ -58,7 +58,7 @@ class Scene(Play):
         self.wait(0)
 
     def show_next(self):
-        self.dispatcher.worker_changed("a", CONFIG_MAP, KEY, self.events.pop(0))
+        self.dispatcher.workers.changed("a", CONFIG_MAP, KEY, self.events.pop(0))
         self.wait(0)
 
     def settle(self, seconds=0):
@@ -68,11 +68,11 @@ class Scene(Play):
 
     def reconnect(self):
         """Requests that are out may still arrive."""
-        self.dispatcher.worker_lost("a", "cut")
+        self.dispatcher.workers.lost("a", "cut")
         self.emitted.clear()
         self.events.clear()
         self.add_worker("a", gpus=100)
-        self.dispatcher.worker_changed("a", CONFIG_MAP, KEY, self.held)
+        self.dispatcher.workers.changed("a", CONFIG_MAP, KEY, self.held)
         self._show_all()
         self.wait(0)
 
@@ -82,7 +82,7 @@ class Scene(Play):
 
     def _show_all(self):
         for resource in LISTED:
-            self.dispatcher.worker_shows("a", resource, "", resource is not SECRET)
+            self.dispatcher.workers.shows("a", resource, "", resource is not SECRET)
 
     def _emitted(self, action):
         if isinstance(action, ABOUT_CONFIG_MAPS):
@@ -202,7 +202,7 @@ def test_a_worker_that_refuses_the_config_map_is_avoided_with_its_words(scene):
 
 
 def test_what_the_hub_may_not_list_goes_unchecked(scene):
-    scene.dispatcher.worker_shows("a", CONFIG_MAP, "", False)
+    scene.dispatcher.workers.shows("a", CONFIG_MAP, "", False)
     scene.queue("trusting", 1, pod=with_secret("token"))
     scene.queue("local", 1, pod=mounting("other"))
     scene.apply("one")
@@ -215,7 +215,7 @@ def test_only_what_a_job_lacks_wakes_it(scene):
     def appear(name, **meta):
         claim = CLAIM.manifest(name, "team")
         claim["metadata"] |= meta
-        scene.dispatcher.worker_changed("a", CLAIM, key_of(claim), claim)
+        scene.dispatcher.workers.changed("a", CLAIM, key_of(claim), claim)
         return scene.dispatcher.backlog.has_work()
 
     scene.queue("train", 1, pod=claiming("data"))

@@ -26,7 +26,7 @@ class Racked(Play):
     def tell(self, cluster, *objects):
         for obj in objects:
             obj["metadata"] |= {"uid": "any", "creationTimestamp": "1970-01-01T00:00:00Z"}
-            self.dispatcher.worker_changed(cluster, BY_KIND[obj["kind"]], key_of(obj), obj)
+            self.dispatcher.workers.changed(cluster, BY_KIND[obj["kind"]], key_of(obj), obj)
         self.wait(0)
 
     def decline(self, name, message):
@@ -41,8 +41,8 @@ class Racked(Play):
 
     def withdraw(self, name):
         cluster, copy = self._copies.pop(name)
-        self.dispatcher.worker_changed(cluster, JOB, key_of(copy), None)
-        self.dispatcher.worker_changed(cluster, WORKLOAD, key_of(copy), None)
+        self.dispatcher.workers.changed(cluster, JOB, key_of(copy), None)
+        self.dispatcher.workers.changed(cluster, WORKLOAD, key_of(copy), None)
         self.answer(actions.Delete, name)
 
     def explain(self, name):

@@ -76,7 +76,7 @@ class WorkerLink:
             await asyncio.sleep(backoff(self._failures, first=0.1, longest=2))
 
     def send(self, request: Request, job: Object | None, after: Awaitable[None] | None) -> None:
-        """While the connection is closing this does nothing, and `worker_lost` follows."""
+        """While the connection is closing this does nothing, and `workers.lost` follows."""
         if self._tasks:
             sending = self._send(request, job, after, self._last_about.get(request.key))
             if task := start_in(self._tasks, sending):
@@ -88,7 +88,7 @@ class WorkerLink:
                 cluster_id = await _identify(client)
                 tasks.create_task(_probe(client, cluster_id))
                 await check_serves_queues(client)
-                self._events().worker_found(self.name, cluster_id)
+                self._events().workers.found(self.name, cluster_id)
                 let_in = await open_namespaces(client, tasks, self.namespaces)
                 kinds = self._events().world.kinds
                 inventory = InventoryWatches(client, tasks, self._seen, self._shows)
@@ -103,14 +103,14 @@ class WorkerLink:
                 self.client, self._tasks = client, tasks
                 self._failures, self._reported = 0, ""
                 log.info("worker %s is connected", self.name)
-                self._events().worker_synced(self.name, let_in)
+                self._events().workers.synced(self.name, let_in)
                 await asyncio.Future()
             finally:
                 self.client = self._tasks = None
                 self._last_about.clear()
 
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
-        self._events().worker_changed(self.name, resource, key, obj)
+        self._events().workers.changed(self.name, resource, key, obj)
 
     def _seen_with_secrets(
         self, inventory: InventoryWatches, resource: Resource, key: Key, obj: Object | None
@@ -121,10 +121,10 @@ class WorkerLink:
         self._seen(resource, key, obj)
 
     def _shows(self, resource: Resource, namespace: str, is_shown: bool) -> None:
-        self._events().worker_shows(self.name, resource, namespace, is_shown)
+        self._events().workers.shows(self.name, resource, namespace, is_shown)
 
     def _lacks(self, obstacles: Mapping[Resource, str]) -> None:
-        self._events().worker_lacks(self.name, obstacles)
+        self._events().workers.lacks(self.name, obstacles)
 
     def _lost(self, problem: Exception) -> None:
         self._failures += 1
@@ -134,7 +134,7 @@ class WorkerLink:
         if reason != self._reported and not is_first_break:
             self._reported = reason
             log.warning("worker %s: %s", self.name, printable(reason))
-        self._events().worker_lost(self.name, reason, silent=_is_silence(problem))
+        self._events().workers.lost(self.name, reason, silent=_is_silence(problem))
 
     async def _send(
         self,

@@ -86,7 +86,7 @@ class LinkPool:
         task.cancel()
         await asyncio.wait([task])
         del self.links[name]
-        self._events().worker_lost(name, "its credentials or namespaces have changed")
+        self._events().workers.lost(name, "its credentials or namespaces have changed")
 
     def _terms(self, cluster: Object) -> _Terms:
         return _Terms(

@@ -72,7 +72,7 @@ class Link:
             self.break_off(_PROBE_SECONDS)
             return
         cluster, dice = self._wire.cluster, self._timeline.dice
-        self._events().worker_found(self._name, cluster.id)
+        self._events().workers.found(self._name, cluster.id)
         for resource in (*MIRRORED, JOB):
             selector = "" if resource in MIRRORED else self._ours
             watch = Watch(self._connection, cluster.api, resource, self._seen, selector)
@@ -81,21 +81,21 @@ class Link:
         self._unsynced = len(self.watches)
 
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
-        self._events().worker_changed(self._name, resource, key, obj)
+        self._events().workers.changed(self._name, resource, key, obj)
 
     def _synced(self) -> None:
         self._unsynced -= 1
         if not self._unsynced:
             self._failures = 0
             self._timeline.tell("hub", f"is connected to {self._name}")
-            self._events().worker_synced(self._name)
+            self._events().workers.synced(self._name)
 
     def _lost(self) -> None:
         self.close()
         if not self._failures:
             self._timeline.tell("hub", f"has lost {self._name}")
         self._failures += 1
-        self._events().worker_lost(self._name, "it cannot be reached", silent=True)
+        self._events().workers.lost(self._name, "it cannot be reached", silent=True)
         self._connection = Process(self._timeline, self._hub)
         self._connection.after(backoff(self._failures, first=0.1, longest=2), self._connect)
 

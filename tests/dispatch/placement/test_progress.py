@@ -56,7 +56,7 @@ def test_a_job_on_a_lost_worker_keeps_no_room_on_another():
     play.wait(60)
     assert play.states() == {"stuck": "Stopping"}
 
-    play.dispatcher.worker_lost("a", "cut off", silent=True)
+    play.dispatcher.workers.lost("a", "cut off", silent=True)
     play.queue("next", 8)
 
     assert play.pending(Prepare) == {"next": "b"}
@@ -108,7 +108,7 @@ def test_a_race_outlasts_a_hold_on_a_worker_that_is_in_it():
     assert play.pending(Enter) == {"train": "a"}
 
     held = manifest(CLUSTER_QUEUE, "team", queue(gpus={"gpus": 8}, stopPolicy="Hold", **PREEMPTS))
-    play.dispatcher.worker_changed("a", CLUSTER_QUEUE, key_of(held), held)
+    play.dispatcher.workers.changed("a", CLUSTER_QUEUE, key_of(held), held)
     play.wait(0)
 
     assert play.summary("train").reason.startswith("racing for a place")
@@ -140,7 +140,7 @@ def test_a_strict_head_keeps_its_place_while_its_worker_is_first_being_reached()
     play.queue("next", 1)
     assert play.pending(Prepare) == {}
 
-    play.dispatcher.worker_lost("b", "it cannot be reached", silent=True)
+    play.dispatcher.workers.lost("b", "it cannot be reached", silent=True)
     play.wait(0)
 
     assert play.pending(Prepare) == {"next": "a"}

@@ -55,7 +55,7 @@ def test_a_placement_looks_at_one_worker_of_forty(monkeypatch, free):
 
 def test_a_job_that_waits_for_a_large_fleet_says_so_and_names_the_worker_that_is_down():
     fleet = fleet_of(6, 1, Quota(1000))
-    fleet.dispatcher.worker_lost("worker-5", "it does not answer", silent=True)
+    fleet.dispatcher.workers.lost("worker-5", "it does not answer", silent=True)
     names = [fleet.submit("team-0", 2) for _ in range(6)]
     fleet.settle()
     assert fleet.reason(names[-1]) == (

@@ -34,11 +34,11 @@ def connected_dispatcher(stage: Stage, emit: Callable[[Action], None]) -> Dispat
         dispatcher.configure(resource, key, obj)
     for worker in setup.workers:
         dispatcher.configure(MULTIKUEUE_CLUSTER, ("", worker.name), setup.cluster(worker.name))
-        dispatcher.worker_found(worker.name, worker.name)
+        dispatcher.workers.found(worker.name, worker.name)
         for (resource, key), obj in worker.objects.items():
             if resource in CONFIGURATION:
-                dispatcher.worker_changed(worker.name, resource, key, obj)
-        dispatcher.worker_synced(worker.name)
+                dispatcher.workers.changed(worker.name, resource, key, obj)
+        dispatcher.workers.synced(worker.name)
     for (resource, key), obj in setup.hub.items():
         if summed := dispatcher.setup.spec_of(resource, obj):
             dispatcher.configure(resource, key, obj | {"spec": summed})
@@ -76,7 +76,7 @@ class Hub(Front):
     def _settle(self) -> None:
         changes, self._changes = self._changes, {}
         for change in changes.values():
-            self._dispatcher.worker_changed(*change)
+            self._dispatcher.workers.changed(*change)
         self._alarm.set(self._dispatcher.settle())
 
     def _carry_out(self, action: Action) -> None:
