@@ -31,6 +31,8 @@ class Backlog:
     def __init__(self, graph: QuotaGraph, nominator: Nominator, families: Families):
         self.graph = graph
         self.parking = Parking(graph)
+        self.wakes = 0
+        """It grows whenever quota has been freed."""
         self._nominate = nominator
         self._families = families
         self._waiting: dict[WorkloadId, Waiting] = {}
@@ -198,6 +200,7 @@ class Backlog:
             self.parking.wake_unlisted()
             self.parking.waitlist.stir(None)
         wakes = self.graph.take_wakes()
+        self.wakes += len(wakes)
         for root in dict.fromkeys(
             node.root for node, reconfigured in wakes.items() if reconfigured
         ):

@@ -124,10 +124,10 @@ class Parking:
             ):
                 self.wake(shelf)
 
-    def call_up(self, would_go: Callable[[Group, Waiting], bool | None]) -> None:
-        """Wakes the next in turn for the room that there is. None from `would_go` stops it."""
+    def call_up(self, would_go: Callable[[Group, Waiting], bool]) -> None:
+        """Wakes the next in turn for the room that there is."""
 
-        def call(shelf: Shelf) -> bool | None:
+        def call(shelf: Shelf) -> bool:
             line, turn = shelf.lane.line, _turn_of(shelf)
             for each in _shelves_of(line):
                 is_ahead = each.firsts and _turn_of(each) < turn

@@ -1,69 +1,17 @@
-"""The scheduling cycle: nominate the head of each queue, then let them take quota in turn."""
+"""Runs cycles over the backlog, and hands their decisions to the caller."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
-
-from msgspec.structs import replace
-
-from multikueue.admission.fitting.assignment import Fit, impossible
-from multikueue.admission.fitting.lacks import may_rest
+from multikueue.admission.fitting.assignment import impossible
 from multikueue.admission.fitting.nomination import Nomination, nominate
-from multikueue.admission.preemption.search import Victim
 from multikueue.admission.queueing.backlog import Backlog, Nominator
-from multikueue.admission.queueing.decisions import Decision, Failed, Preempting, Reserved
+from multikueue.admission.queueing.cycle import Cycle
+from multikueue.admission.queueing.decisions import Decision
 from multikueue.admission.queueing.families import Families
-from multikueue.admission.queueing.lines import Group, Preemption, Shelf, Verdict, Waiting
-from multikueue.admission.queueing.ordering import Head, in_turn
+from multikueue.admission.queueing.turns import Confirm, Umpire
 from multikueue.admission.quota.graph import QuotaGraph
-from multikueue.admission.quota.holders import Holder, WorkloadId
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Node, Pair, Trial
-from multikueue.admission.reasons import AwaitingVictims, Barred, Reason, Remark, Truce, Yielded
-from multikueue.admission.topology.nomination import has_domains
-from multikueue.model.objects import Key
-from multikueue.model.resources import LOCAL_QUEUE
+from multikueue.admission.reasons import Barred
 
-Confirm = Callable[[Waiting, Nomination], bool]
-"""Called just before quota is reserved. If it refuses, the head is nominated again."""
-
-_ROOM_TAKEN = Remark("the room that it was to have has just been taken")
-_MOST_FAILURES = 64  # in one cycle, since a failure may have had to look everywhere
-
-
-class _Tries:
-    """One cycle's nominations, each made once."""
-
-    def __init__(self, make: Callable[[Group, Waiting], Head]) -> None:
-        self.failed: list[Head] = []
-        """Those that are to be parked."""
-        self._make = make
-        self._heads: dict[Group, Head] = {}
-
-    @property
-    def are_spent(self) -> bool:
-        return len(self.failed) >= _MOST_FAILURES
-
-    def head(self, group: Group, waiting: Waiting) -> Head:
-        if (head := self._heads.get(group)) is None:
-            head = self._heads[group] = self._make(group, waiting)
-            if _is_parked(head) or head.may_rest:
-                self.failed.append(head)
-        return head
-
-    def would_go(self, group: Group, waiting: Waiting) -> bool | None:
-        return None if self.are_spent else self.head(group, waiting).nomination.assignment.fits
-
-
-@dataclass(eq=False)
-class _Round:
-    """What has happened during a cycle in one tree, or in all those that share nodes."""
-
-    moved: bool = False
-    victims: dict[WorkloadId, Victim] = field(default_factory=dict)
-    skipped: list[Head] = field(default_factory=list)
-    refused: bool = False
-    shelves: list[Shelf] = field(default_factory=list)
+_BARRED_AT_A_TIME = 64
 
 
 class Scheduler:
@@ -78,49 +26,37 @@ class Scheduler:
         families: Families | None = None,
     ):
         self.graph = graph
-        self._nominate = nominator or (lambda w: nominate(graph, w.shape, queued_at=w.queued_at))
-        self.backlog = Backlog(graph, self._nominate, families or Families())
-        self._parking = self.backlog.parking
-        self._confirm = confirm
-        self._standing_aside: dict[Node, list[Group]] = {}
-        self._decisions: list[Decision] = []
+        nominator = nominator or (lambda w: nominate(graph, w.shape, queued_at=w.queued_at))
+        self.backlog = Backlog(graph, nominator, families or Families())
+        self._umpire = Umpire(self.backlog, nominator, confirm)
+        self._cycle: Cycle | None = None
+
+    @property
+    def tries(self) -> int:
+        """The nominations so far, by which a caller can bound its work."""
+        return self._umpire.tries
 
     def has_work(self) -> bool:
-        return self.backlog.has_work()
+        return self.backlog.has_work() or self._cycle is not None
 
     def cycle(self, now: float) -> list[Decision]:
-        """Try one workload from each queue of each tree in which something has changed."""
+        """Try one workload from each queue of each tree in which something has changed.
+
+        With many such queues, that takes several calls.
+        """
         self.backlog.catch_up()
-        for group in self.backlog.take_barred(_MOST_FAILURES):
+        for group in self.backlog.take_barred(_BARRED_AT_A_TIME):
             route = group.lane.route
             assert isinstance(route, Barred)
-            self._report(group, group.first, Nomination(impossible([route], never=True)), (route,))
-        tries = _Tries(self._head)
-        self._parking.call_up(tries.would_go)
-        trees = self._take_heads()
-        firsts = (first for firsts in trees.values() for first in firsts)
-        heads = [tries.head(*first) for first in firsts if not tries.are_spent]
-        if tries.are_spent:  # nobody may go before those that are yet to be tried
-            heads = tries.failed
-        sharing, new_round = self.graph.roots_on_terrain, partial(_Round, moved=tries.are_spent)
-        shared = new_round()
-        rounds = {root: shared if root in sharing else new_round() for root in trees}
-        with Trial() as kept_back:
-            for head in in_turn(self.graph, heads):
-                self._take_turn(head, rounds[head.queue.root], kept_back, now)
-            for round_ in dict.fromkeys(rounds.values()):
-                self._settle_skipped(round_, now)
-        decisions, self._decisions = self._decisions, []
-        any_reserved = any(isinstance(decision, Reserved) for decision in decisions)
-        for root, round_ in rounds.items():
-            while round_.shelves:
-                self._look_down(round_.shelves.pop(0))
-            # A refusal is worth another try only if somebody did take room, in whichever tree.
-            if round_.moved or (round_.refused and any_reserved):
-                self._parking.stir(root)
-            else:
-                for group in self._standing_aside.pop(root, ()):
-                    self._parking.readmit(group)
+            never = Nomination(impossible([route], never=True))
+            self._umpire.report(group, group.first, never, (route,))
+        if self._cycle and self._cycle.is_outdated:
+            self._cycle = self._cycle.start_over()
+        cycle = self._cycle or Cycle(self._umpire)
+        self._cycle = cycle if cycle.go_on(now) else None
+        decisions = self._umpire.take_decisions()
+        if self._cycle is None:
+            cycle.close()
         return decisions
 
     def sample_usage(self, now: float) -> None:
@@ -128,191 +64,4 @@ class Scheduler:
         for key in self.graph.catalog.local_queues:
             queue = self.graph.follow(key)
             if isinstance(queue, Queue):
-                self._sample(key, queue, None, now)
-
-    def _take_heads(self) -> dict[Node, list[tuple[Group, Waiting]]]:
-        """Trees that share nodes are tried together, since a head may keep some from the others."""
-        trees, sharing = self._parking.take_heads(), self.graph.roots_on_terrain
-        if sharing and any(root in sharing for root in trees):
-            for root in sharing:
-                if root not in trees:
-                    self._parking.stir(root)
-            trees |= self._parking.take_heads()
-        return trees
-
-    def _head(self, group: Group, waiting: Waiting) -> Head:
-        queue = group.lane.route
-        assert isinstance(queue, Queue)
-        nomination = self._nominate(waiting)
-        loops = self.graph.loops[queue.root]
-        holders = (victim.holder for victim in nomination.victims)
-        if any(loops.forbids(waiting.key, each.key) for each in holders if not each.evicted):
-            reasons = (Truce(), *nomination.assignment.reasons)
-            blocked = replace(nomination.assignment, fit=Fit.NEEDS_PREEMPTION, reasons=reasons)
-            nomination = replace(nomination, assignment=blocked, victims=())
-        rests = queue.is_strict and may_rest(self.graph, queue, nomination.lacks)
-        return Head(group, waiting, queue, nomination, rests)
-
-    def _take_turn(self, head: Head, round_: _Round, kept_back: Trial, now: float) -> None:
-        nomination = head.nomination
-        if nomination.hopeless or not nomination.succeeds:
-            self._fail(head, round_, kept_back)
-        elif (going := self._as_things_stand(head, round_)) is None:
-            round_.skipped.append(head)
-        elif going.nomination.victims:
-            self._preempt(going, round_, kept_back)
-        else:
-            self._reserve(going, round_, now)
-
-    def _as_things_stand(self, head: Head, round_: _Round) -> Head | None:
-        """One that has lost only its domains to the heads before it looks for others at once."""
-        if not _still_fits(head, round_):
-            return None
-        if self._has_domains(head, round_):
-            return head
-        again = self._head(head.group, head.waiting)
-        goes = again.nomination.succeeds and _still_fits(again, round_)
-        return again if goes and self._has_domains(again, round_) else None
-
-    def _has_domains(self, head: Head, round_: _Round) -> bool:
-        assignment, victims = head.nomination.assignment, head.nomination.victims
-        if not assignment.footprint:
-            return True
-        # Only one that waits for victims anyway can count on the nodes of another's.
-        gone = (*round_.victims.values(), *victims) if victims else ()
-        return has_domains(self.graph, assignment, (victim.holder for victim in gone))
-
-    def _keep_domains(self, head: Head, kept_back: Trial) -> None:
-        if self.graph.terrain and (footprint := head.nomination.assignment.footprint):
-            kept_back.charge(self.graph.terrain.booked, footprint)
-
-    def _fail(self, head: Head, round_: _Round, kept_back: Trial) -> None:
-        group, waiting, queue, nomination, _ = head
-        assignment, group.preemption = nomination.assignment, None
-        self._report(group, waiting, nomination, assignment.reasons)
-        if _is_parked(head):
-            hopeless = nomination.hopeless or assignment.never
-            shelf = self._parking.park(group, hopeless=hopeless, lacks=nomination.lacks)
-            round_.shelves.append(shelf)
-            round_.moved = True
-        elif head.may_rest:
-            self._parking.hold_up(group, nomination.lacks)
-        if assignment.fit is Fit.NEEDS_PREEMPTION and not (queue.takes_back or nomination.hopeless):
-            kept_back.charge(queue, _to_keep_back(head))
-            self._keep_domains(head, kept_back)
-
-    def _look_down(self, shelf: Shelf) -> None:
-        """One of a crowded shelf has failed. The rest need no try if the least of them would."""
-        if shelf.scout and isinstance(queue := shelf.lane.route, Queue):
-            least = self._nominate(shelf.lane.least_of(shelf))
-            is_hopeless = least.hopeless or least.assignment.never
-            is_alike = is_hopeless or not shelf.hopeless  # or they may belong on another shelf
-            if not least.succeeds and is_alike and (least.hopeless or not queue.is_strict):
-                self._parking.give_up_on(shelf, least.lacks)
-
-    def _preempt(self, head: Head, round_: _Round, kept_back: Trial) -> None:
-        group, waiting, queue, nomination, _ = head
-        kept_back.charge(queue, nomination.assignment.usage)
-        self._keep_domains(head, kept_back)
-        round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
-        reasons = (AwaitingVictims(len(nomination.victims)), *nomination.assignment.reasons)
-        group.verdict = Verdict(waiting, reasons, nomination)
-        if not queue.is_strict:
-            group.lane.line.sticky = group, waiting
-        if group.preemption is None or group.preemption.preemptor is not waiting:
-            group.preemption = Preemption(waiting, set())
-        group.preemption.victims.update(victim.holder.key for victim in nomination.victims)
-        if evict := tuple(victim for victim in nomination.victims if not victim.holder.evicted):
-            for victim in evict:
-                self.graph.mark_evicted(victim.holder.key)
-                self.graph.loops[queue.root].note_eviction(waiting.key, victim.holder.key)
-            self._decisions.append(Preempting(waiting, nomination, evict))
-            round_.moved = True
-
-    def _reserve(self, head: Head, round_: _Round, now: float) -> None:
-        group, waiting, queue, nomination, _ = head
-        if self._confirm is not None and not self._confirm(waiting, nomination):
-            group.verdict = Verdict(waiting, (_ROOM_TAKEN,), nomination)
-            round_.refused = True
-            return
-        shape, usage = waiting.shape, nomination.assignment.usage
-        holder = Holder(
-            waiting.key,
-            queue.name,
-            shape.local_queue,
-            usage,
-            shape.priority,
-            waiting.queued_at,
-            now,
-            footprint=nomination.assignment.footprint,
-        )
-        group.verdict = group.preemption = None
-        self.backlog.remove(waiting.key)
-        self.graph.hold(holder)
-        self.graph.loops[queue.root].note_reservation(waiting.key)
-        self._sample(shape.local_queue, queue, holder, now)
-        self._decisions.append(Reserved(waiting, nomination, holder))
-        round_.moved = True
-
-    def _settle_skipped(self, round_: _Round, now: float) -> None:
-        """If nothing moved, the next cycle would skip the same heads, so find them another way."""
-        if round_.moved:
-            return
-        for head in round_.skipped:
-            group, waiting, queue, nomination, _ = head
-            again = self._head(group, waiting)  # it now sees what is kept back
-            if again.nomination.assignment.fits and not again.nomination.victims:
-                self._reserve(again, round_, now)
-                continue
-            self._report(group, waiting, nomination, (Yielded(),))
-            if not (queue.is_strict or round_.victims):
-                # That can last, so let those behind it try, until the tree comes to rest.
-                self._parking.park(group, hopeless=False)
-                self._standing_aside.setdefault(queue.root, []).append(group)
-                round_.moved = True
-
-    def _report(
-        self, group: Group, waiting: Waiting, nomination: Nomination, reasons: tuple[Reason, ...]
-    ) -> None:
-        last, group.verdict = group.verdict, Verdict(waiting, reasons, nomination)
-        if last is None or last.waiting is not waiting or last.reasons != reasons:
-            self._decisions.append(Failed(waiting, nomination, reasons))
-
-    def _sample(self, key: Key, queue: Queue, reserved: Holder | None, now: float) -> None:
-        consumption = self.graph.consumption
-        if consumption is None or not queue.orders_by_usage:
-            return
-        tally = self.graph.local_tallies.get(key)
-        consumption.sample(key, tally.admitted_usage if tally else {}, now)
-        if reserved is not None:
-            consumption.penalize(key, reserved.usage)
-        self.graph.stale_statuses[LOCAL_QUEUE, key] = None
-        self.backlog.rescore(key)
-
-
-def _is_parked(head: Head) -> bool:
-    """In a StrictFIFO queue, a head that has hope holds up its line instead."""
-    return head.nomination.hopeless or not (head.nomination.succeeds or head.queue.is_strict)
-
-
-def _still_fits(head: Head, round_: _Round) -> bool:
-    """After the heads before it, with its own victims and theirs counted as gone."""
-    victims = head.nomination.victims
-    if any(victim.holder.key in round_.victims for victim in victims):
-        return False
-    with Trial() as trial:
-        for victim in (*round_.victims.values(), *victims):
-            trial.charge(victim.queue, victim.holder.usage, -1)
-        return head.queue.has_room(head.nomination.assignment.usage)
-
-
-def _to_keep_back(head: Head) -> dict[Pair, int]:
-    """The quota that a blocked head waits for, which later heads must not borrow meanwhile."""
-    assignment, kept = head.nomination.assignment, {}
-    for pair, amount in assignment.usage.items():
-        account = head.queue.account(pair)
-        borrowable = account.borrowing_limit if assignment.height else 0
-        if borrowable is not None:
-            amount = max(0, min(amount, account.nominal + borrowable - account.used))
-        kept[pair] = amount
-    return kept
+                self._umpire.sample(key, queue, None, now)

@@ -21,7 +21,7 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node
 
-WouldGo = Callable[[Shelf], bool | None]
+WouldGo = Callable[[Shelf], bool]
 
 
 class Waitlist:
@@ -82,7 +82,7 @@ class Waitlist:
     def call_up(self, would_go: WouldGo) -> None:
         """Goes down each list, until those that would go are enough to fill the room.
 
-        `would_go` must drop the shelf. It answers None to leave the rest for later.
+        `would_go` must drop the shelf.
         """
         for supply in list(self.stirred):
             contests: dict[Node | None, list[Rivals]] = {}
@@ -91,13 +91,11 @@ class Waitlist:
                 contests.setdefault(among if is_apart else None, []).append(rivals)
             rooms, is_contested = supply.rooms() if contests else (), False
             for lists in contests.values():
-                if (any_goes := self._fill(rooms, lists, would_go)) is None:
-                    return
-                is_contested |= any_goes
+                is_contested |= self._fill(rooms, lists, would_go)
             if not is_contested:  # or else they may yet leave some of it
                 del self.stirred[supply]
 
-    def _fill(self, rooms: Sequence[Room], lists: list[Rivals], would_go: WouldGo) -> bool | None:
+    def _fill(self, rooms: Sequence[Room], lists: list[Rivals], would_go: WouldGo) -> bool:
         any_goes, heap = False, list[tuple[object, Entry, Rivals]]()
 
         def enter(rivals: Rivals) -> None:
@@ -112,11 +110,8 @@ class Waitlist:
             enter(rivals)
         while heap:
             _, entry, rivals = heapq.heappop(heap)
-            if entry.shelf in self and entry.lack.is_met_by(rooms):
-                if (goes := would_go(entry.shelf)) is None:
-                    return None
-                if goes:
-                    rooms, any_goes = [_less(room, entry.lack.amount) for room in rooms], True
+            if entry.shelf in self and entry.lack.is_met_by(rooms) and would_go(entry.shelf):
+                rooms, any_goes = [_less(room, entry.lack.amount) for room in rooms], True
             enter(rivals)
         return any_goes
 

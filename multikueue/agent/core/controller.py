@@ -262,8 +262,9 @@ class Controller:
             self._sampled_at = now
             self._scheduler.sample_usage(now)
             self.timers.set("sample", now + usage.usage_sampling_seconds, lambda: None)
+        most_tries = self._scheduler.tries + _STEPS_PER_POLL
         for _ in range(_STEPS_PER_POLL):
-            if not self._scheduler.has_work():
+            if self._scheduler.tries >= most_tries or not self._scheduler.has_work():
                 break
             for key, urgent in self._cases.ledger.cycle(now):
                 workload = self._caches[WORKLOAD].objects[key]

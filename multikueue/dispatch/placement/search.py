@@ -54,6 +54,8 @@ class Search:
         self._failures: list[Assignment] = []
         self._verdicts: defaultdict[Predictor, list[Reason]] = defaultdict(list)
         self._flavor_places: dict[int, int] = {}
+        self._answers: dict[object, tuple[Assignment, Offer | tuple[Reason, ...]]] = {}
+        """One more victim changes only its worker's. Each keeps the option whose id is its key."""
         self._patient = False
 
     def run(self, *, preempt: bool, patient: bool, remarks: Sequence[Reason]) -> Nomination:
@@ -114,12 +116,14 @@ class Search:
             )
 
         for predictor in self._predictors(concerned):
-            with Trial() as trial:
-                jobs = [*racers, *by_cluster.get(predictor.mirror.cluster_id, ())]
-                theirs = holders_on(predictor.mirror, jobs)
-                discount(trial, predictor.mirror.graph, (holder.key for holder in theirs))
-                if isinstance(answer := predictor.predict(self._terms(option)), Offer):
-                    offers.append(answer)
+            jobs = (*racers, *by_cluster.get(predictor.mirror.cluster_id, ()))
+            if (key := (id(option), predictor, jobs)) not in self._answers:
+                with Trial() as trial:
+                    theirs = holders_on(predictor.mirror, jobs)
+                    discount(trial, predictor.mirror.graph, (holder.key for holder in theirs))
+                    self._answers[key] = option, predictor.predict(self._terms(option))
+            if isinstance(answer := self._answers[key][1], Offer):
+                offers.append(answer)
         return offers
 
     def placement(self, offer: Offer, *, starts_at_once: bool = True) -> Placement:

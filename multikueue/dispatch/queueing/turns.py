@@ -5,6 +5,7 @@ from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
 from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.books import Books
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause
@@ -31,6 +32,7 @@ class Turns:
         self._launcher = launcher
         self._reservations = reservations
         self._tries = 0
+        self._has_launched = False  # since the nominations that are now confirmed were made
 
     def take(self, tries: int, now: float) -> bool:
         """Cycles until about that many jobs were tried. Returns whether no more are needed."""
@@ -38,7 +40,7 @@ class Turns:
         while self._scheduler.has_work():
             if self._tries >= tries:
                 return False
-            before = self._tries
+            before, self._has_launched = self._tries, False
             for decision in self._scheduler.cycle(now):
                 self._carry_out(decision)
             self._tries = max(self._tries, before + 1)
@@ -70,9 +72,24 @@ class Turns:
 
     def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
         placements = placements_of(nomination)
-        if has_room := self._books.has_room(waiting.key, placements):
-            self._launcher.launch(waiting.key, placements)
-        return has_room
+        has_room = self._books.has_room(waiting.key, placements)
+        if not has_room or (self._has_launched and self._is_kept_from(waiting, nomination)):
+            return False
+        self._launcher.launch(waiting.key, placements)
+        self._has_launched = True
+        return True
+
+    def _is_kept_from(self, waiting: Waiting, nomination: Nomination) -> bool:
+        """Heads that each leave a reservation its room may not do so together."""
+        queue = self._world.graph.route(waiting.shape.local_queue)
+        if not (self._reservations.kept.held and isinstance(queue, Queue)):
+            return False
+        with Trial() as trial:
+            self._reservations.kept.keep_from(waiting.key, waiting.shape, queue, trial)
+            return not (
+                queue.has_room(nomination.assignment.usage)
+                and self._books.has_room(waiting.key, placements_of(nomination))
+            )
 
     def _carry_out(self, decision: Reserved | Preempting | Failed) -> None:
         job: Job = decision.waiting.key
