@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import compress, islice
 
+from multikueue.admission.preemption.ranking import Ranking
 from multikueue.admission.preemption.search import Cause, Victim, VictimSearch
 from multikueue.admission.quota.graph import Strategy
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Node, Pair, Share, Trial
+from multikueue.admission.quota.tree import NO_SHARE, Node, Pair, Share, Trial
 
 _Pool = Callable[[Queue], deque[Victim]]
 """The candidates that are left in a queue, in order."""
@@ -27,16 +28,20 @@ def fair_victims(search: VictimSearch) -> tuple[Victim, ...]:
     return ()
 
 
-def highest_taker(node: Node, contested: Sequence[Pair]) -> Share:
-    """The highest share with which a sibling could take from it, by any strategy.
+def highest_taker(nodes: Collection[Node], contested: Sequence[Pair]) -> Share:
+    """The highest share with which a sibling could take from any of these, by any strategy."""
+    top = max(shares := list(map(Node.share, nodes)), default=NO_SHARE)
+    tops = compress(nodes, map(top.__eq__, shares))
+    if nodes and all(_must_fall(node, contested) for node in tops):
+        return top._replace(value=math.nextafter(top.value, -math.inf))
+    return top
 
-    An equal share will do only if a victim could leave its share as it is.
-    """
-    share = node.share()
-    must_fall = isinstance(node, Queue) and node.overdrawn == 1
-    if must_fall and all(map(node.is_over_quota, contested)):
-        return share._replace(value=math.nextafter(share.value, -math.inf))
-    return share
+
+def _must_fall(node: Node, contested: Sequence[Pair]) -> bool:
+    """Whether any victim would lower its share, so that an equal one cannot take from it."""
+    if node.overdrawn != 1 or not isinstance(node, Queue):
+        return False
+    return all(map(node.is_over_quota, contested))
 
 
 class _FairOrder:
@@ -51,26 +56,26 @@ class _FairOrder:
         """Each is chosen from the shares that are left once those before it are removed."""
         first, *further = self._search.contender.graph.strategies
         branches = _branches_to(self._queues())
-        while victim := self._next_fair(branches, self._pool, partial(self._take, first)):
-            yield victim
+        yield from self._in_fair_order(branches, self._pool, partial(self._take, first))
         branches, pool = _branches_to(self._set_aside), self._set_aside.__getitem__
         for strategy in further:
-            while victim := self._next_fair(branches, pool, partial(self._take_first, strategy)):
-                yield victim
+            yield from self._in_fair_order(branches, pool, partial(self._take_first, strategy))
 
     def _queues(self) -> list[Queue]:
         own = self._search.queue
         if own.spec.preemption.reclaim_within_cohort == "Never":
             return [own]
-        nodes = [n for above in self._own_path for n in above.borrowers if n not in self._own_path]
+        nodes = [node for node in own.parent.borrowers if node is not own] if own.parent else []
         if not self._reclaiming:
             least, contested = self._least_own_share(), self._search.contested
             nodes = [
                 node
                 for node in nodes
-                if node.parent is not own.parent
-                or (least <= node.share() and least <= highest_taker(node, contested))
+                if least < (share := node.share())
+                or (least == share and not _must_fall(node, contested))
             ]
+        further = (node for above in self._own_path[2:] for node in above.borrowers)
+        nodes += (node for node in further if node not in self._own_path)
         for node in nodes:  # which grows, to walk down the tree
             nodes += node.borrowers
         return [own, *(node for node in nodes if isinstance(node, Queue))]
@@ -95,33 +100,38 @@ class _FairOrder:
             self._pools[queue] = deque(search.in_order(victims))
         return self._pools[queue]
 
-    def _next_fair(self, branches: _Branches, pool: _Pool, take: _Take) -> Victim | None:
+    def _in_fair_order(self, branches: _Branches, pool: _Pool, take: _Take) -> Iterator[Victim]:
         """From the root down, children go by share, and those with nothing to give are dropped."""
-        with Trial() as trial:
-            trial.charge(self._search.queue, self._search.usage)
-            ours = {node: node.share() for node in self._own_path}
-
-        def share(node: Node) -> Share:
-            return ours.get(node) or node.share()
 
         def tie(node: Node) -> tuple[object, ...]:
             its = pool(node) if isinstance(node, Queue) else ()
             return self._search.rank(its[0].holder) if its else ()
 
-        def under(node: Node) -> Victim | None:
-            if not (node.overdrawn or node in ours):
+        def next_under(node: Node) -> Victim | None:
+            if not (node.overdrawn or node in self._own_path):
                 return None
             if isinstance(node, Queue):
                 return take(pool(node))
-            children = branches.get(node, {})
-            for _, equals in groupby(sorted(children, key=share, reverse=True), share):
-                for child in sorted(equals, key=tie):
-                    if victim := under(child):
-                        return victim
-                    del children[child]
+            if node not in ranked:
+                ranked[node] = Ranking(branches.get(node, ()), self._share_once_admitted, tie)
+            while child := ranked[node].first():
+                if victim := next_under(child):
+                    return victim
+                ranked[node].drop_first()
             return None
 
-        return under(self._search.queue.root)
+        ranked: dict[Node, Ranking] = {}
+        while victim := next_under(self._search.queue.root):
+            yield victim
+            for cohort in islice(victim.queue.path(), 1, None):  # no other share has changed
+                ranked[cohort].review_first()
+
+    def _share_once_admitted(self, node: Node) -> Share:
+        if node not in self._own_path:
+            return node.share()
+        with Trial() as trial:
+            trial.charge(self._search.queue, self._search.usage)
+            return node.share()
 
     def _take(self, strategy: Strategy, pool: deque[Victim]) -> Victim | None:
         while pool:

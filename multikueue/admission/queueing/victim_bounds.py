@@ -5,13 +5,12 @@ Otherwise any free room, however small, would be worth a try to every queue that
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 from multikueue.admission.fitting.supplies import CLOSED, Headroom, Lack, Room, Supply
 from multikueue.admission.preemption.fair import highest_taker
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import NO_SHARE, Node, Pair, Trial
+from multikueue.admission.quota.tree import Node, Pair, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +26,7 @@ class _FromHigherShares:
         return self.supply.quota
 
     def rooms(self) -> Sequence[Room]:
-        top = max(shares := list(map(Node.share, self.cohort.borrowers)), default=NO_SHARE)
-        tops = compress(self.cohort.borrowers, map(top.__eq__, shares))
-        highest = max((highest_taker(node, [self.pair]) for node in tops), default=NO_SHARE)
+        highest = highest_taker(self.cohort.borrowers, [self.pair])
         return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
 
 
