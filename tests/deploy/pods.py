@@ -25,7 +25,7 @@ SERVICE = Resource("", "v1", "Service", "services", True)
 
 _MULTIKUEUE = """
 from pathlib import Path
-from multikueue.kube import kubeconfig
+from multikueue.kube.access import kubeconfig
 kubeconfig.POD_ACCOUNT = Path("account")
 from multikueue.cli.main import main
 main()

@@ -8,7 +8,8 @@ from tests.hub.rig import states
 
 pytestmark = pytest.mark.long
 
-CONFIG = {"reserveAfter": "0s"}
+# With no rests, or one test's reservation would deny the next test its own.
+CONFIG = {"reserveAfter": "0s", "reserveShare": 1}
 
 
 def limited_to(minutes):
