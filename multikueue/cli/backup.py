@@ -11,7 +11,6 @@ import typer
 
 from multikueue.cli import etcd_options
 from multikueue.cli.client.progress import progress
-from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
 
@@ -35,8 +34,7 @@ def backup(
     etcd_key: etcd_options.Key = None,
 ) -> None:
     """Save all that the hub keeps, its credentials included, while it runs or not."""
-    import asyncio
-
+    from multikueue.cli.client.loop import run_until_ctrl_c
     from multikueue.host.etcd import has_embedded_etcd
     from multikueue.host.files import writing_private
     from multikueue.store.backup import write_backup
@@ -51,8 +49,8 @@ def backup(
             with writing_private(file) as output:
                 return await write_backup(store, output)
 
-    with cleaning_up_at_ctrl_c(), progress("Saving"):
-        objects = asyncio.run(save())
+    with progress("Saving"):
+        objects = run_until_ctrl_c(save())
     print(f"Saved {objects} objects to {printable(str(file))}. It holds credentials.")
 
 
@@ -68,8 +66,7 @@ def restore(
     etcd_key: etcd_options.Key = None,
 ) -> None:
     """Fill an empty etcd from a backup. A hub then starts on it paused, and every token ends."""
-    import asyncio
-
+    from multikueue.cli.client.loop import run_until_ctrl_c
     from multikueue.hub.leadership.restoring import restore_file
     from multikueue.store.backup import check_backup
 
@@ -82,8 +79,8 @@ def restore(
         async with _connected(where) as store:
             return await restore_file(store, file, header, keep_tokens=keep_tokens)
 
-    with cleaning_up_at_ctrl_c(), progress(f"Restoring {objects} objects"):
-        ended = asyncio.run(fill())
+    with progress(f"Restoring {objects} objects"):
+        ended = run_until_ctrl_c(fill())
     taken = printable(header.taken)
     print(f"Restored {objects - len(ended)} objects as of {taken}. The hub will start paused.")
     if not keep_tokens:

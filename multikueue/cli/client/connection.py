@@ -1,6 +1,5 @@
 """Runs a command against the hub, and turns the ways in which that ends into an exit status."""
 
-import asyncio
 import os
 import reprlib
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 import typer
 
 from multikueue.cli.client import terminal
-from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
+from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
 from multikueue.kube.client import KubeClient, Unreachable
@@ -43,9 +42,7 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
     if namespace:
         check_name(namespace, "namespace")
     terminal.show_warnings()
-    with cleaning_up_at_ctrl_c():
-        went_well = asyncio.run(connected())
-    raise typer.Exit(0 if went_well else 1)
+    raise typer.Exit(0 if run_until_ctrl_c(connected()) else 1)
 
 
 @asynccontextmanager

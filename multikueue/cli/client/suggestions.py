@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from multikueue.cli.client.connection import check_name
-from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
+from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
 from multikueue.model.errors import Problem
@@ -33,8 +33,8 @@ def suggest(options: Mapping[str, Any], resource: Resource, begun: str) -> list[
                     return
 
     logging.disable()
-    with suppress(Problem, TimeoutError, KeyboardInterrupt), cleaning_up_at_ctrl_c():
-        asyncio.run(search())
+    with suppress(Problem, TimeoutError, KeyboardInterrupt):
+        run_until_ctrl_c(search())
     logging.disable(logging.NOTSET)
     return list(found)
 
