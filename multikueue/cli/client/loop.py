@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import threading
 from collections.abc import Awaitable
 from types import FrameType
 from typing import TypeVar
@@ -20,7 +21,7 @@ def run_until_ctrl_c(work: Awaitable[T]) -> T:
 async def _cancelled_between_callbacks(work: Awaitable[T]) -> T:
     """asyncio's own handler cancels at any instruction, which breaks a callback that is running."""
     loop, cancel = asyncio.get_running_loop(), signal.getsignal(signal.SIGINT)
-    if not callable(cancel):
+    if not callable(cancel) or threading.current_thread() is not threading.main_thread():
         return await work
 
     def put_off(number: int, frame: FrameType | None) -> None:
