@@ -65,7 +65,7 @@ LOADS = {
     "mixed, a cohort for five queues": Load(cohorts=0.2, cohort=1.5),
 }
 SLOW = "mixed, preemption, fair sharing"
-"""It runs only when named, since a large fleet takes many minutes to fill."""
+"""It runs only when named, since a large fleet takes minutes to fill."""
 
 
 class Bench:
