@@ -32,6 +32,7 @@ def test_the_guarantees_hold_under_random_faults(first):
         pytest.param(3872, id="an evicted copy keeps no smaller job waiting"),
         pytest.param(3976, id="a deposed leader's held copy is no later attempt"),
         pytest.param(7369, id="a failed job's pods are read once the worker answers"),
+        pytest.param(8285, id="a job that loses freed room to a lesser one has it preempted"),
     ],
 )
 def test_a_rare_case_holds(seed):

@@ -79,11 +79,14 @@ class Books:
 
     def take_room(self, job: Job, placement: Placement) -> None:
         """Before anything is prepared, so that a burst does not stampede one worker."""
-        self.hold_room(job, job, placement.mirror, placement.offer.assignment.usage)
+        mirror = placement.mirror
+        self.hold_room(job, job, mirror, placement.offer.assignment.usage)
+        # It may be the victim that a job needs, which lost this room to it.
+        mirror.has_news |= any(queue.can_preempt for queue in mirror.graph.queues.values())
         if placement.starts_at_once:
-            placement.mirror.promptness.began(job, self._world.now())
+            mirror.promptness.began(job, self._world.now())
         elif placement.offer.is_provisioned:  # sent directly, it counts as its ticket would
-            placement.mirror.requests.add(job.key)
+            mirror.requests.add(job.key)
         else:
             self._world.among_tenants[job] = placement.queue
 

@@ -111,7 +111,9 @@ class Ladder:
             vacancy = Vacancy(self, resource)
             lack = Lack(vacancy, (flavor, resource), amount, usage)
             if not narrow(lack).is_met:
-                displacing = lack._replace(supply=_Displacement(vacancy), from_victims=amount)
+                # With no floor: freed room may go to a job that the worker would preempt for it.
+                supply = _Displacement(vacancy)
+                displacing = lack._replace(supply=supply, from_victims=amount, floor=0)
                 return [lack, displacing] if self._ceilings else [lack]
         return []
 

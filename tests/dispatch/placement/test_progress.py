@@ -2,9 +2,16 @@
 
 from multikueue.dispatch.actions import Diagnose, Enter, Prepare
 from multikueue.dispatch.attempts.pods import Holdup
+from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of
-from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
+from multikueue.model.resources import (
+    CLUSTER_QUEUE,
+    LOCAL_QUEUE,
+    MULTIKUEUE_CLUSTER,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+)
 from tests.dispatch.playing import DAY, PREEMPTS, Play
 from tests.hub.builders import manifest, queue
 
@@ -144,3 +151,25 @@ def test_a_strict_head_keeps_its_place_while_its_worker_is_first_being_reached()
     play.wait(0)
 
     assert play.pending(Prepare) == {"next": "a"}
+
+
+def test_a_job_that_loses_freed_room_to_a_lesser_one_has_the_worker_preempt_that():
+    play = Play(1, {"cohortName": "all"})
+    preemption = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+    play.add_worker("a", spec={"cohortName": "site", "preemption": preemption})
+    play.configure(
+        None, manifest(CLUSTER_QUEUE, "owner", queue(gpus={"any": 16}, cohortName="all"))
+    )
+    for worker, cluster_queue in ((None, "owner"), ("a", "team")):
+        local = manifest(LOCAL_QUEUE, "owner", {"clusterQueue": cluster_queue}, namespace="team")
+        play.configure(worker, local)
+        play.configure(worker, manifest(WORKLOAD_PRIORITY_CLASS, "urgent", None) | {"value": 10})
+    play.tenant("a", "first", 8, admitted=True)
+    play.queue("borrower", 8, marks={labels.PRIORITY_CLASS: "urgent"})
+    play.queue("lesser", 8, marks={labels.QUEUE_NAME: "owner"})
+    assert play.pending(Prepare) == {}
+
+    play.dispatcher.workers.changed("a", WORKLOAD, ("team", "first"), None)
+    play.wait(0)
+
+    assert list(play.pending(Prepare)) == ["lesser", "borrower"]
