@@ -33,7 +33,12 @@ async def test_a_stuck_copy_is_withdrawn_if_another_worker_can_take_it_and_else_
     ]
     for job in (first, second):
         await job.until("Starting", on="onprem", saying="admission checks")
-    copy = (await second.copies())["onprem"]
+
+    async def once_its_controller_has_written():
+        found = (await second.copies())["onprem"]
+        return found if found["status"].get("conditions") else None
+
+    copy = await until(once_its_controller_has_written)
 
     await team.edit_queue("gke", 1)
     await first.until("Running", on="gke")
