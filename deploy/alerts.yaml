@@ -1,4 +1,4 @@
-# Prometheus alert rules for one hub and its agents. docs/failures.md has the runbooks.
+# Prometheus alert rules for one hub and its agents. docs/admin/operations.md has the runbooks.
 # A hub is told from an agent by `multikueue_paused`, which only a hub's leader reports.
 groups:
   - name: multikueue

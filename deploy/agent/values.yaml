@@ -9,7 +9,7 @@ image:
 # elsewhere.
 replicas: 2
 
-# Any of the agent's settings (docs/configuration.md). The chart itself sets namespace,
+# Any of the agent's settings (docs/reference/configuration.md). The chart itself sets namespace,
 # metricsListen and the webhook's port.
 config:
   # Without it, the account may not touch CRDs.

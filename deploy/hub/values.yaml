@@ -7,7 +7,7 @@ image:
 
 replicas: 3
 
-# Any of the hub's settings (docs/configuration.md), such as oidc. The chart itself sets dataDir,
+# Any of the hub's settings (docs/reference/configuration.md), such as oidc. The chart itself sets dataDir,
 # listen, peerHost and etcd, and adds the Service's names to advertise.
 config:
   # The names by which clients outside the cluster reach it.

@@ -1,4 +1,4 @@
-"""How an agent is set up. `docs/configuration.md` describes each setting."""
+"""How an agent is set up. `docs/reference/configuration.md` describes each setting."""
 
 from pathlib import Path
 from typing import Annotated

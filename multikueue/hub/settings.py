@@ -1,4 +1,4 @@
-"""How a hub is set up. `docs/configuration.md` describes each setting."""
+"""How a hub is set up. `docs/reference/configuration.md` describes each setting."""
 
 import os
 from pathlib import Path

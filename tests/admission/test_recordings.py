@@ -2,7 +2,7 @@
 
 Set MULTIKUEUE_RECORDINGS to a folder of `*.jsonl` files to replay those in place of the ones here.
 The contests kept here are those whose outcome depends neither on chance in Kueue, nor on one of the
-differences that docs/admission.md lists.
+differences that docs/reference/kueue.md lists.
 """
 
 import os

@@ -8,7 +8,7 @@ import pytest
 from multikueue.hub.api.unserved import UNSERVED
 from multikueue.model.resources import JOB
 
-DOC = Path(__file__).parents[2] / "docs" / "api.md"
+DOC = Path(__file__).parents[2] / "docs/reference/api.md"
 SHORTHAND = {"read": ["get", "list", "watch"], "edit": ["update", "patch"]}
 
 

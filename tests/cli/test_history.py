@@ -37,7 +37,7 @@ async def test_the_hubs_history_is_replayed_on_a_smaller_fleet(cli, team):
 
 
 async def test_a_running_fleets_objects_are_a_set_up(cli, team, workers):
-    """As `docs/planning.md` exports them."""
+    """As `docs/reference/planning.md` exports them."""
 
     async def export(kubeconfig, file, more=""):
         kinds = "namespaces,priorityclasses,workloadpriorityclasses,resourceflavors"

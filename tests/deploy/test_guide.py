@@ -1,4 +1,4 @@
-"""docs/deployment.md and then a team's docs/jobs.md, word for word, on the sandbox's clusters."""
+"""docs/admin/deployment.md and then docs/jobs.md, word for word, on the sandbox's clusters."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def blocks_of(page, before):
 @pytest.mark.timeout(900)
 async def test_the_guide_ends_with_two_teams_jobs_traces_and_metrics(tmp_path):
     blocks = [
-        *blocks_of("deployment.md", before="## On Kubernetes"),
+        *blocks_of("admin/deployment.md", before="## On Kubernetes"),
         "export KUBECONFIG=robotics.kubeconfig\n",
         *blocks_of("jobs.md", before="## After a failure"),
     ]

@@ -1,4 +1,4 @@
-"""docs/migration.md, between a real MultiKueue manager and a hub that share three workers."""
+"""docs/admin/migration.md, between a real MultiKueue manager and a hub that share three workers."""
 
 import asyncio
 import json
@@ -39,7 +39,7 @@ pytestmark = [
     pytest.mark.skipif(not os.environ.get("KUEUE_BIN"), reason="needs KUEUE_BIN"),
 ]
 
-PAGE = (Path(__file__).parents[2] / "docs" / "migration.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/admin/migration.md").read_text()
 JOIN, COPY_SETUP, MOVE, MOVE_BACK = re.findall(r"^```sh\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 MANAGER = "--manager-kubeconfig", "manager.kubeconfig"
 

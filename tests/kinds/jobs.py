@@ -30,7 +30,7 @@ def quota(cpus):
 
 
 async def let_hub_use(worker, resource):
-    """As docs/kinds.md has it."""
+    """As docs/reference/kinds.md has it."""
     name, verbs = f"hub-{resource.plural}", "--verb=get,list,watch,create,patch,delete"
     await worker.kubectl("create", "clusterrole", name, f"--resource={resource.name}", verbs)
     account = "--serviceaccount=multikueue-system:multikueue-hub"

@@ -21,12 +21,12 @@ def test_a_kind_has_its_role_example_stand_in_and_docs(crd):
         "a rule in the agent's chart": re.search(rule, role),
         "an example": crd.kind in EXAMPLES,
         "a stand-in": crd.kind in STAND_INS,
-        "a row in docs/kinds.md": re.search(rf"\b{crd.kind}\b", _page("kinds")),
-        "a row in docs/api.md": f"`{crd.plural}`" in _page("api"),
+        "a row in docs/reference/kinds.md": re.search(rf"\b{crd.kind}\b", _page("kinds")),
+        "a row in docs/reference/api.md": f"`{crd.plural}`" in _page("api"),
     }
     missing = [what for what, found in has.items() if not found]
     assert not missing, f"{crd.kind} lacks {', '.join(missing)}"
 
 
 def _page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text()
+    return (ROOT / "docs/reference" / f"{name}.md").read_text()

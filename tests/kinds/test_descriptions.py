@@ -257,7 +257,7 @@ def test_a_mistake_in_a_declaration_stops_the_start(tmp_path, change, error):
 
 
 def test_the_manual_has_the_declaration_that_is_tested():
-    manual = (DECLARATION.parents[3] / "docs" / "kinds.md").read_text()
+    manual = (DECLARATION.parents[3] / "docs/reference/kinds.md").read_text()
     assert DECLARATION.read_text().partition("\n")[2] in manual
 
 

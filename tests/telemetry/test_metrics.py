@@ -10,7 +10,7 @@ from tests.hub.launch.test_races import busy_team
 from tests.support.waiting import until
 from tests.telemetry.prometheus import ALERTS, running_prometheus
 
-MANUAL = ALERTS.parents[1] / "docs" / "observability.md"
+MANUAL = ALERTS.parents[1] / "docs/reference/observability.md"
 
 
 @pytest.fixture(scope="module")

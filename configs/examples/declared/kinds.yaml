@@ -1,4 +1,4 @@
-# Settings for both the hub and the agent, which declare a made-up kind. See docs/kinds.md.
+# Settings for both the hub and the agent, which declare a made-up kind. See docs/reference/kinds.md.
 kinds:
   - apiVersion: example.com/v1
     kind: Sweep

@@ -1,4 +1,4 @@
-# 50 users, who offer 95% of what 100 GPUs can do. docs/planning.md has the other fields.
+# 50 users, who offer 95% of what 100 GPUs can do. docs/reference/planning.md has the other fields.
 gpus: 100
 load: 0.95
 span: 14d

@@ -1,4 +1,4 @@
-"""The hub's Kubernetes API. `docs/api.md` describes it for users.
+"""The hub's Kubernetes API. `docs/reference/api.md` describes it for users.
 
 `app` takes each request, and `serving` turns it into a `Call`. `routes` and `paths` are the tables
 of what is served, and to whom. The handlers are in `verbs`, `pods`, `fleet` and `identity`. `views`

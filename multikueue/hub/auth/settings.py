@@ -1,4 +1,4 @@
-"""The `oidc` section of the hub's settings. `docs/sign-in.md` describes it."""
+"""The `oidc` section of the hub's settings. `docs/admin/teams.md` describes it."""
 
 from pathlib import Path
 from typing import Annotated

@@ -80,7 +80,7 @@ def _document(file: Path, types: Mapping[str, inspect.Type]) -> Object:
         raise Problem(f"{file} must hold one map of settings")
     if isinstance(kind := document.get("kind"), str) and "apiVersion" in document:
         what = "Kueue's own" if kind == "Configuration" else "a Kubernetes"
-        advice = "a settings file has only the keys that docs/configuration.md lists"
+        advice = "a settings file has only the keys that docs/reference/configuration.md lists"
         raise Problem(f"{file} holds {what} {reprlib.repr(kind)}, and {advice}")
     # `null` turns a section off, but one whose entries are all commented out keeps its default.
     blank = {key for key in blank_keys & types.keys() if _is_optional_section(types[key])}

@@ -1,4 +1,4 @@
-"""A kind of job, as data. `docs/kinds.md` describes each field, since settings have them too."""
+"""A kind of job, as data. Settings have these fields too: see `docs/reference/kinds.md`."""
 
 import re
 from typing import Annotated

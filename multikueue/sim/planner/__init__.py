@@ -2,5 +2,5 @@
 
 A `setup` and a trace from `traces` go into `replay`. There one of the `dispatchers` sends the jobs
 to `worker`s, the `ledger` notes what ran, and `report` turns that into figures.
-`docs/planning.md` states the model's assumptions.
+`docs/reference/planning.md` states the model's assumptions.
 """

@@ -1,4 +1,4 @@
-"""The figures of one replay, from the ledger alone. `docs/planning.md` defines each."""
+"""The figures of one replay, from the ledger alone. `docs/reference/planning.md` defines each."""
 
 import math
 from collections import defaultdict

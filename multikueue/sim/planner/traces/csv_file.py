@@ -1,4 +1,4 @@
-"""The planner's own CSV, with one row for each job. `docs/planning.md` has its columns."""
+"""The planner's own CSV, with a row for each job. `docs/reference/planning.md` has its columns."""
 
 import csv
 import math

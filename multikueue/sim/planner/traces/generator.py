@@ -35,7 +35,7 @@ _SIZES = tuple(map(Size, (1, 2, 4, 8, 16, 32), (50, 20, 15, 10, 4, 1)))
 
 
 class Load(Section, frozen=True):
-    """`docs/planning.md` describes each field."""
+    """`docs/reference/planning.md` describes each field."""
 
     gpus: Count | None = None
     load: Annotated[float, Meta(gt=0, le=100)] = 0.95
