@@ -11,7 +11,7 @@ from multikueue.hub.leadership.leader import KEPT
 from multikueue.hub.objects.creation import as_created
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import BY_KIND, JOB
-from multikueue.store.catalog import Catalog
+from multikueue.store.database import Database
 from multikueue.store.etcd import connect
 from multikueue.store.follower import Follower
 from multikueue.store.format import LEADER_KEY
@@ -25,18 +25,18 @@ async def fill(data_dir, objects):
         connect(at.urls, ca=at.ca, cert=at.cert, key=at.key) as etcd,
     ):
         await Follower.prepare(etcd)
-        catalog = Catalog(await Follower.load(etcd, KEPT))
+        database = Database(await Follower.load(etcd, KEPT))
         claim = await etcd.claim(LEADER_KEY, b"benchmark", await etcd.grant(3600))
         async with asyncio.TaskGroup() as tasks:
-            committing = tasks.create_task(catalog.commits.run(claim))
+            committing = tasks.create_task(database.commits.run(claim))
             for count, obj in enumerate(objects, 1):
                 resource = BY_KIND[obj["kind"]]
                 record = _record_of(obj) if resource is JOB else None
                 stored = obj if "uid" in obj["metadata"] else as_created(obj)
-                catalog.put(resource, stored, record and msgspec.json.encode(record))
+                database.put(resource, stored, record and msgspec.json.encode(record))
                 if count % _STAGED_AT_ONCE == 0:
-                    await catalog.commits.barrier()
-            await catalog.commits.barrier()
+                    await database.commits.barrier()
+            await database.commits.barrier()
             committing.cancel()
         await etcd.revoke(claim.lease)
 

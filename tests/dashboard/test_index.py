@@ -30,14 +30,14 @@ _ALWAYS_DUE = SimpleNamespace(is_due=lambda: True, pause=lambda: asyncio.sleep(0
 
 class Jobs:
     def __init__(self):
-        self.catalog = SimpleNamespace(committed={JOB: Collection(0)}, version=0)
+        self.database = SimpleNamespace(committed={JOB: Collection(0)}, version=0)
         self.index = JobIndex(Kinds(BATCH_JOB))
         self.plain = {}
 
     def put(self, key, state="Waiting", at=0):
         """With no `state`, it is deleted."""
-        committed, new = self.catalog.committed[JOB], None
-        version = self.catalog.version = self.catalog.version + 1
+        committed, new = self.database.committed[JOB], None
+        version = self.database.version = self.database.version + 1
         self.plain.pop(key, None)
         if state:
             body = {"metadata": {"namespace": key[0], "name": key[1]}, **_FIELDS[state]}
@@ -49,7 +49,7 @@ class Jobs:
             committed.apply(Change(version, key, old, new))
 
     async def count(self, word=""):
-        async with self.index.listing(self.catalog, Filter(frozenset(word.split()))) as listing:
+        async with self.index.listing(self.database, Filter(frozenset(word.split()))) as listing:
             return sum(listing.counts(lambda _: True).values())
 
     async def check(self, word, namespaces, states, newest_first):
@@ -61,7 +61,7 @@ class Jobs:
         order = [(at, key, JOB.kind) for key, (at, state) in seen.items() if state in states]
         order.sort(reverse=newest_first)
         sees = namespaces.__contains__
-        async with self.index.listing(self.catalog, Filter(frozenset(word.split()))) as listing:
+        async with self.index.listing(self.database, Filter(frozenset(word.split()))) as listing:
             assert Counter(listing.counts(sees)) == Counter(state for _, state in seen.values())
             for start, after in enumerate([None, *order]):
                 rest = listing.jobs(sees, states, newest_first=newest_first, after=after)

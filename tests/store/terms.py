@@ -2,7 +2,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from multikueue.model.resources import CONFIG_MAP, NAMESPACE
-from multikueue.store.catalog import Catalog
+from multikueue.store.database import Database
 from multikueue.store.follower import Follower
 from multikueue.store.format import LEADER_KEY
 
@@ -35,20 +35,20 @@ async def running(coroutine):
 
 @asynccontextmanager
 async def term(store, follower):
-    """Gives its catalog and its claim."""
+    """Gives its database and its claim."""
     claim = await store.claim(LEADER_KEY, b"a test", await store.grant(300))
-    catalog = Catalog(follower)
-    async with running(catalog.commits.run(claim)):
-        yield catalog, claim
-    await catalog.commits.finish(claim)
+    database = Database(follower)
+    async with running(database.commits.run(claim)):
+        yield database, claim
+    await database.commits.finish(claim)
     await store.revoke(claim.lease)
 
 
 async def write(store, *objects):
     """Returns the follower that led."""
     follower = await load(store)
-    async with term(store, follower) as (catalog, _):
+    async with term(store, follower) as (database, _):
         for obj in objects:
-            catalog.put(CONFIG_MAP, obj)
-        await catalog.commits.barrier()
+            database.put(CONFIG_MAP, obj)
+        await database.commits.barrier()
     return follower

@@ -4,7 +4,7 @@ import pytest
 
 from multikueue.model.errors import Problem
 from multikueue.model.resources import CONFIG_MAP
-from multikueue.store.catalog import Catalog
+from multikueue.store.database import Database
 from multikueue.store.election import Deposed
 from multikueue.store.etcd import connect
 from multikueue.store.format import HEAD_KEY, LEADER_KEY
@@ -15,47 +15,47 @@ from tests.support.stores import put
 
 async def test_more_and_larger_changes_than_a_transaction_takes_are_all_stored(store):
     follower = await load(store)
-    async with term(store, follower) as (catalog, _):
+    async with term(store, follower) as (database, _):
         for number in range(300):
-            catalog.put(CONFIG_MAP, config(f"small-{number}"))
+            database.put(CONFIG_MAP, config(f"small-{number}"))
         for letter in "abc":
-            catalog.put(CONFIG_MAP, config("large", letter * 2**20))
-        assert not catalog.committed[CONFIG_MAP].entries
-        await catalog.commits.barrier()
-    assert catalog.version == 303
+            database.put(CONFIG_MAP, config("large", letter * 2**20))
+        assert not database.committed[CONFIG_MAP].entries
+        await database.commits.barrier()
+    assert database.version == 303
     assert contents(await load(store)) == contents(follower)
 
 
 @pytest.mark.parametrize("writes", [True, False])
 async def test_a_deposed_leader_passes_no_barrier_and_stores_nothing(store, writes):
-    catalog = Catalog(await load(store))
+    database = Database(await load(store))
     claim = await store.claim(LEADER_KEY, b"a test", await store.grant(300))
     await store.revoke(claim.lease)
     await store.claim(claim.key, claim.holder)  # even to a successor of the same name
     if writes:
-        catalog.put(CONFIG_MAP, config("late"))
-    waiter = catalog.commits.barrier()
+        database.put(CONFIG_MAP, config("late"))
+    waiter = database.commits.barrier()
     with pytest.raises(Deposed):
-        await catalog.commits.run(claim)
-    catalog.commits.close("it is over")
-    for barrier in (waiter, catalog.commits.barrier()):
+        await database.commits.run(claim)
+    database.commits.close("it is over")
+    for barrier in (waiter, database.commits.barrier()):
         with pytest.raises(EtcdError, match="it is over"):
             await barrier
     assert not contents(await load(store))[CONFIG_MAP]
 
 
 async def test_a_barrier_alone_writes_nothing(store):
-    async with term(store, await load(store)) as (catalog, claim):
-        await catalog.commits.barrier()
+    async with term(store, await load(store)) as (database, claim):
+        await database.commits.barrier()
         assert (await store.get(HEAD_KEY))[1] == claim.revision
 
 
 async def test_a_clean_stop_commits_what_was_staged(store, monkeypatch):
     monkeypatch.setattr("multikueue.store.commits._LAST_COMMITS_SECONDS", 60)
-    async with term(store, await load(store)) as (catalog, _):
-        await catalog.commits.barrier()
-        catalog.put(CONFIG_MAP, config("last"))
-        waiter = catalog.commits.barrier()
+    async with term(store, await load(store)) as (database, _):
+        await database.commits.barrier()
+        database.put(CONFIG_MAP, config("last"))
+        waiter = database.commits.barrier()
     assert waiter.result() is None
     assert list(contents(await load(store))[CONFIG_MAP]) == [("team", "last")]
 

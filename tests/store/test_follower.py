@@ -12,20 +12,20 @@ from tests.support.waiting import until
 async def test_a_follower_has_the_leader_s_history_however_changes_were_grouped(store):
     leader, standby, heard = await load(store), await load(store), []
     chance = random.Random(5)
-    async with running(standby.follow(heard.extend)), term(store, leader) as (catalog, claim):
-        catalog.put(NAMESPACE, {"metadata": {"name": "team"}})
+    async with running(standby.follow(heard.extend)), term(store, leader) as (database, claim):
+        database.put(NAMESPACE, {"metadata": {"name": "team"}})
         for step in range(600):
             name = chance.choice("abcde")
             if chance.random() < 0.3:
-                catalog.delete(CONFIG_MAP, ("team", name))
+                database.delete(CONFIG_MAP, ("team", name))
             else:
-                catalog.put(CONFIG_MAP, config(name, str(step)), chance.choice([None, b"[1]"]))
+                database.put(CONFIG_MAP, config(name, str(step)), chance.choice([None, b"[1]"]))
             if chance.random() < 0.03:
-                await catalog.commits.barrier()
-        await catalog.commits.barrier()
+                await database.commits.barrier()
+        await database.commits.barrier()
         await until(lambda: standby.head == leader.head)
         await standby.catch_up(claim)
-    assert [change.version for _, change in heard] == list(range(1, catalog.version + 1))
+    assert [change.version for _, change in heard] == list(range(1, database.version + 1))
     for resource, collection in leader.collections.items():
         assert standby.collections[resource].changes(0) == collection.changes(0)
     assert contents(standby) == contents(leader)

@@ -19,7 +19,7 @@ from multikueue.model.resources import CONFIG_MAP
 from multikueue.sandbox import launchers
 from multikueue.sandbox.replicas import etcd_cluster, etcd_flags, hub_replicas
 from multikueue.store.backup import check_backup, write_backup
-from multikueue.store.catalog import Catalog
+from multikueue.store.database import Database
 from multikueue.store.follower import Follower
 from multikueue.store.format import CREDENTIALS_KEY, LEADER_KEY
 from multikueue.store.lineage import is_from_snapshot
@@ -37,11 +37,11 @@ async def test_a_backup_brings_back_no_token_unless_told_to(store, tmp_path, kee
     await Follower.prepare(store)
     await Credentials(tmp_path, ()).share(store, "https://localhost")
     before = json.loads((await store.get(CREDENTIALS_KEY))[0])
-    catalog = Catalog(await Follower.load(store, (TOKEN, CONFIG_MAP)))
-    async with running(catalog.commits.run(await store.claim(LEADER_KEY, b"a test"))):
-        catalog.put(TOKEN, LEAKED, b'{"sha256":""}')
-        catalog.put(CONFIG_MAP, config("kept"))
-        await catalog.commits.barrier()
+    database = Database(await Follower.load(store, (TOKEN, CONFIG_MAP)))
+    async with running(database.commits.run(await store.claim(LEADER_KEY, b"a test"))):
+        database.put(TOKEN, LEAKED, b'{"sha256":""}')
+        database.put(CONFIG_MAP, config("kept"))
+        await database.commits.barrier()
     with (path := tmp_path / "backup").open("wb") as file:
         await write_backup(store, file)
     await delete_from(store, b"\0")

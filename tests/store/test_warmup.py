@@ -9,8 +9,8 @@ from multikueue.hub.objects.creation import as_created
 from multikueue.hub.settings import HubSettings
 from multikueue.model.conditions import is_true
 from multikueue.model.resources import JOB
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.store.database import Database
 from multikueue.store.election import Election
 from multikueue.store.follower import Follower
 from multikueue.store.format import LEADER_KEY
@@ -34,7 +34,7 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
     await Follower.prepare(store)
     first, second = await Follower.load(store, KEPT), await Follower.load(store, KEPT)
     settings = HubSettings(data_dir=tmp_path)
-    standby = Leader(Catalog(second), settings, None, Upkeep(store))
+    standby = Leader(Database(second), settings, None, Upkeep(store))
     await standby.warmup.begin()
     async with running(second.follow(standby.warmup.committed)), term(store, first) as (old, _):
         for name in ("waiting", "deleted"):
@@ -44,11 +44,11 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
         old.delete(JOB, ("default", "deleted"))
         await old.commits.barrier()
         await until(lambda: second.head == first.head)
-    assert standby.catalog.commits.sequence == first.head.sequence
+    assert standby.database.commits.sequence == first.head.sequence
 
     parsed, parse = set(), Entry.object
     monkeypatch.setattr(Entry, "object", lambda entry: parsed.add(entry.key[1]) or parse(entry))
-    async with running(standby.catalog.commits.run(await store.claim(LEADER_KEY, b"next"))):
+    async with running(standby.database.commits.run(await store.claim(LEADER_KEY, b"next"))):
         await standby.take_over()
     assert parsed & {"waiting", "deleted", "unsettled"} == {"unsettled"}
     assert {j.key[1] for j in standby.dispatcher.world.jobs.values()} == {"waiting", "unsettled"}
@@ -58,17 +58,17 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
 async def test_what_falls_due_on_a_standby_does_not_wait_for_the_takeover(store, tmp_path):
     await Follower.prepare(store)
     leading = await Follower.load(store, KEPT)
-    async with term(store, leading) as (catalog, _):
+    async with term(store, leading) as (database, _):
         expired = msgspec.json.encode(JobRecord(received_at=1, finished_at=2))
         for number in range(40):
-            catalog.put(JOB, stored_job(f"job-{number}")[0], expired)
-        await catalog.commits.barrier()
-    standby = Leader(Catalog(leading), HubSettings(data_dir=tmp_path), None, Upkeep(store))
+            database.put(JOB, stored_job(f"job-{number}")[0], expired)
+        await database.commits.barrier()
+    standby = Leader(Database(leading), HubSettings(data_dir=tmp_path), None, Upkeep(store))
     await standby.warmup.begin()
     assert len(standby.dispatcher.world.jobs) == 40
     async with running(standby.warmup.keep_up()):
         await until(lambda: not standby.dispatcher.world.jobs)
-    assert standby.catalog.commits.sequence == leading.head.sequence
+    assert standby.database.commits.sequence == leading.head.sequence
 
 
 async def test_a_standby_stays_warm_through_an_outage_of_etcd(store, tmp_path, monkeypatch):

@@ -31,6 +31,6 @@ async def leading(visit: Visit) -> web.Response:
 async def confirm(leader: Leader) -> None:
     """A leader that was frozen may have been replaced without knowing, and its memory be stale."""
     try:
-        await leader.catalog.commits.barrier()
+        await leader.database.commits.barrier()
     except EtcdError as error:
         raise NotServed(str(error)) from None

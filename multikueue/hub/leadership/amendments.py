@@ -14,8 +14,8 @@ from functools import partial
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP, members_of, role_of
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import Resource
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.store.database import Database
 
 AMENDMENT = Resource("multikueue.dev", "v1alpha1", "Amendment", "amendments", namespaced=True)
 """Named after its pod. It is stored, and never served."""
@@ -39,15 +39,15 @@ class Draft:
 
 
 class Amendments:
-    def __init__(self, catalog: Catalog, put: Callable[[Resource, Object], object]) -> None:
-        self._catalog = catalog
+    def __init__(self, database: Database, put: Callable[[Resource, Object], object]) -> None:
+        self._database = database
         self._put = put
         self._drafts: dict[Key, Draft] = {}
         self._has_drafts = asyncio.Event()
 
     def begin(self, key: Key, group: Object) -> None:
         """With a group as it was just staged. A small or a complete one gets no draft."""
-        members, entry = members_of(group), self._catalog.latest(_GROUPS, key)
+        members, entry = members_of(group), self._database.latest(_GROUPS, key)
         if entry and _FEWEST_PODS <= len(members) < group["spec"]["size"]:
             spec = {"size": group["spec"]["size"], "pods": members[:1]}
             sample, roles = {"metadata": group["metadata"], "spec": spec}, {*map(role_of, members)}
@@ -57,14 +57,14 @@ class Amendments:
     def draft_of(self, key: Key) -> Draft | None:
         """Only if the stored group has not changed since."""
         draft = self._drafts.get(key)
-        return draft if draft and draft.entry is self._catalog.latest(_GROUPS, key) else None
+        return draft if draft and draft.entry is self._database.latest(_GROUPS, key) else None
 
     def add(self, draft: Draft, name: str, pod: Object | None) -> None:
         """With no `pod`, the one of that name leaves."""
         namespace, group = draft.entry.key
         about = {"group": group, "groupUid": draft.sample["metadata"]["uid"], "pod": pod}
         metadata = {"namespace": namespace, "name": name}
-        entry = self._catalog.put(AMENDMENT, {"metadata": metadata} | about)
+        entry = self._database.put(AMENDMENT, {"metadata": metadata} | about)
         draft.amendments.append(entry)
         draft.present += 1 if pod else -1
         draft.size_in_bytes += len(entry.body)
@@ -72,11 +72,11 @@ class Amendments:
     def fold(self, key: Key) -> None:
         if draft := self._drafts.pop(key, None):
             # They may have gone with their namespace, and another group's have taken their names.
-            latest = partial(self._catalog.latest, AMENDMENT)
+            latest = partial(self._database.latest, AMENDMENT)
             self._fold(key, [each for each in draft.amendments if latest(each.key) is each])
 
     def fold_for_pod(self, pod: Key) -> None:
-        if amendment := self._catalog.latest(AMENDMENT, pod):
+        if amendment := self._database.latest(AMENDMENT, pod):
             self.fold((pod[0], amendment.object()["group"]))
 
     def fold_namespace(self, namespace: str) -> None:
@@ -87,7 +87,7 @@ class Amendments:
     def fold_leftovers(self) -> None:
         """Those of the last leader."""
         by_group = defaultdict[Key, list[Entry]](list)
-        for entry in sorted(self._catalog.all_latest(AMENDMENT), key=lambda each: each.version):
+        for entry in sorted(self._database.all_latest(AMENDMENT), key=lambda each: each.version):
             by_group[entry.key[0], entry.object()["group"]].append(entry)
         for key, entries in by_group.items():
             self._fold(key, entries)
@@ -104,14 +104,14 @@ class Amendments:
 
     def _fold(self, key: Key, entries: Sequence[Entry]) -> None:
         """The group is written first, and a second fold changes nothing, so a crash loses none."""
-        if entries and (stored := self._catalog.latest(_GROUPS, key)):
+        if entries and (stored := self._database.latest(_GROUPS, key)):
             group = stored.object()
             found = (each.object() for each in entries)
             its = [each for each in found if each["groupUid"] == group["metadata"]["uid"]]
             if (spec := _amended(group, its)) != group["spec"]:
                 self._put(_GROUPS, group | {"spec": spec})
         for entry in entries:
-            self._catalog.delete(AMENDMENT, entry.key)
+            self._database.delete(AMENDMENT, entry.key)
 
 
 def _amended(group: Object, amendments: Sequence[Object]) -> Object:

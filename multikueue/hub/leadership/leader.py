@@ -1,6 +1,6 @@
-"""One term of leadership: the catalog, the dispatcher over it, and the workers' connections.
+"""One term of leadership: the database, the dispatcher over it, and the workers' connections.
 
-The API writes through it, so that the catalog and the dispatcher never disagree.
+The API writes through it, so that the database and the dispatcher never disagree.
 """
 
 import asyncio
@@ -41,8 +41,8 @@ from multikueue.model.kueue.schema import TYPES
 from multikueue.model.labels import PRIORITY_CLASS, TRACEPARENT
 from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
 from multikueue.model.resources import MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Change, Entry
+from multikueue.store.database import Database
 from multikueue.store.upkeep import Upkeep
 from multikueue.telemetry.spans import Spans, from_traceparent, to_traceparent
 
@@ -72,12 +72,12 @@ class Leader:
     """Made while the hub stands by. Until `take_over`, only its `warmup` may be used."""
 
     def __init__(
-        self, catalog: Catalog, settings: HubSettings, spans: Spans | None, upkeep: Upkeep
+        self, database: Database, settings: HubSettings, spans: Spans | None, upkeep: Upkeep
     ) -> None:
-        self.catalog = catalog
+        self.database = database
         self.ended = asyncio.Event()
         self._settings = settings
-        self._runtime = Runtime(catalog, settings, spans)
+        self._runtime = Runtime(database, settings, spans)
         self.dispatcher = self._runtime.dispatcher
         self.links = self._runtime.pool.links
         self.kinds = self.dispatcher.world.kinds
@@ -85,10 +85,10 @@ class Leader:
         self._explainer = self.dispatcher.explainer
         self._upkeep = upkeep
         self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: upkeep.quota)
-        self.pod_index = PodIndex(catalog)
-        self.amendments = Amendments(catalog, self.put)
-        catalog.on_stage = self._follow
-        self.warmup = Warmup(catalog, self._runtime, self._tell)
+        self.pod_index = PodIndex(database)
+        self.amendments = Amendments(database, self.put)
+        database.on_stage = self._follow
+        self.warmup = Warmup(database, self._runtime, self._tell)
 
     async def take_over(self) -> None:
         await self.warmup.finish()
@@ -99,7 +99,7 @@ class Leader:
         for name, path in self._settings.workers.items():
             self._ensure(MULTIKUEUE_CLUSTER, cluster_for_flag(name, path))
         self._runtime.write_statuses()
-        await self.catalog.commits.barrier()
+        await self.database.commits.barrier()
 
     async def run(self) -> None:
         try:
@@ -112,8 +112,8 @@ class Leader:
     def check(self, resource: Resource, old: Object | None, new: Object | None) -> None:
         check_write(self.dispatcher, resource, old, new)
         if new:
-            self.usage.check(resource, self.catalog.latest(resource, key_of(new)), new, _size(new))
-        shortage = new and self._upkeep.shortage(self.catalog.commits.waiting_bytes)
+            self.usage.check(resource, self.database.latest(resource, key_of(new)), new, _size(new))
+        shortage = new and self._upkeep.shortage(self.database.commits.waiting_bytes)
         if shortage and (old is None or _size(new) - _size(old) > SMALL_GROWTH_BYTES):
             advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
@@ -121,19 +121,19 @@ class Leader:
     def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
         record, is_submission = None, False
         if resource in self.kinds:
-            old = self.catalog.latest(resource, key_of(obj))
+            old = self.database.latest(resource, key_of(obj))
             record = _record_after_edit(old, obj) if old else _first_record(obj, traceparent)
             is_submission = old is None
-        entry = self.catalog.put(resource, obj, record)
+        entry = self.database.put(resource, obj, record)
         if is_submission:
-            self._runtime.rush.submitted(self.catalog.commits.barrier())
+            self._runtime.rush.submitted(self.database.commits.barrier())
         self._tell(resource, obj, entry)
         return entry
 
     def delete(self, resource: Resource, key: Key) -> None:
-        if (entry := self.catalog.latest(resource, key)) is None:
+        if (entry := self.database.latest(resource, key)) is None:
             return
-        self.catalog.delete(resource, key)
+        self.database.delete(resource, key)
         if resource in self.kinds:
             self._runtime.job_deleted(entry.object()["metadata"]["uid"])
         else:
@@ -146,7 +146,7 @@ class Leader:
         if priority != self._explainer.priority(job):
             record = replace(record, priority=priority)
         if record != job.record:
-            entry = self.catalog.put(job.kind.resource, obj, msgspec.json.encode(record))
+            entry = self.database.put(job.kind.resource, obj, msgspec.json.encode(record))
             self._tell(job.kind.resource, obj, entry)
         return entry
 
@@ -214,7 +214,7 @@ class Leader:
             self._runtime.configure(resource, entry.key, obj, known.cluster_id if known else None)
 
     def _ensure(self, resource: Resource, wanted: Object) -> None:
-        if (entry := self.catalog.latest(resource, key_of(wanted))) is None:
+        if (entry := self.database.latest(resource, key_of(wanted))) is None:
             self.put(resource, as_created(wanted))
         elif resource is MULTIKUEUE_CLUSTER and (obj := entry.object())["spec"] != wanted["spec"]:
             obj["metadata"]["generation"] += 1

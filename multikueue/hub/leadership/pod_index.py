@@ -5,8 +5,8 @@ import msgspec
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.objects import Key
 from multikueue.model.resources import Resource
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Change, Entry
+from multikueue.store.database import Database
 
 
 class _Metadata(msgspec.Struct):
@@ -30,8 +30,8 @@ _group_decoder = msgspec.json.Decoder(_Group)
 
 
 class PodIndex:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._groups: dict[Key, Key] = {}
 
     def changed(self, resource: Resource, change: Change) -> None:
@@ -43,7 +43,7 @@ class PodIndex:
     def group_with(self, pod: Key) -> Entry | None:
         """Staged or committed."""
         group = self._groups.get(pod)
-        return group and self._catalog.latest(POD_GROUP.resource, group)
+        return group and self._database.latest(POD_GROUP.resource, group)
 
 
 def _pods_in(group: Entry | None) -> list[Key]:

@@ -16,7 +16,7 @@ from multikueue.model.access.tokens import TOKEN
 from multikueue.model.errors import Problem, first_error
 from multikueue.model.kinds.table import kinds_with
 from multikueue.model.timers import backoff
-from multikueue.store.catalog import Catalog
+from multikueue.store.database import Database
 from multikueue.store.election import Election
 from multikueue.store.etcd import Etcd
 from multikueue.store.follower import Follower, Outdated
@@ -87,7 +87,7 @@ class Replica:
             thaw()
         follower = self._follower or await self._load(public_url)
         leader = self._heir or await self._warm_up(follower)
-        commits, claim, why = leader.catalog.commits, None, "the leader has stopped"
+        commits, claim, why = leader.database.commits, None, "the leader has stopped"
         try:
             async with asyncio.TaskGroup() as tasks:
                 following = tasks.create_task(follower.follow(leader.warmup.committed))
@@ -132,7 +132,7 @@ class Replica:
         return self._follower
 
     async def _warm_up(self, follower: Follower) -> Leader:
-        self._heir = Leader(Catalog(follower), self._settings, self._spans, self._upkeep)
+        self._heir = Leader(Database(follower), self._settings, self._spans, self._upkeep)
         await self._heir.warmup.begin()
         return self._heir
 

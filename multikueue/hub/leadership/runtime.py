@@ -28,8 +28,8 @@ from multikueue.hub.workers.pool import LinkPool
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import CONFIG_MAP, JOB, MULTIKUEUE_CLUSTER, SECRET, Resource
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.store.database import Database
 from multikueue.telemetry.spans import Spans
 
 # Every job changes its queues' counts, so those are written together, off the job's path.
@@ -43,13 +43,13 @@ def record_of(entry: Entry) -> JobRecord:
 
 
 class Runtime:
-    def __init__(self, catalog: Catalog, settings: HubSettings, spans: Spans | None) -> None:
-        self._catalog = catalog
+    def __init__(self, database: Database, settings: HubSettings, spans: Spans | None) -> None:
+        self._database = database
         self._stirred = asyncio.Event()
         self._statuses_stale = asyncio.Event()
         self.rush = Rush()
         self.dispatcher = Dispatcher(
-            catalog.hub_id,
+            database.hub_id,
             settings,
             now=time.time,
             emit=self._carry_out,
@@ -57,7 +57,7 @@ class Runtime:
         )
         self.observer = Observer(self.dispatcher, spans)
         self.dispatcher.world.observe = self.observer.observed
-        self.pool = LinkPool(catalog, settings, self.events)
+        self.pool = LinkPool(database, settings, self.events)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -85,15 +85,15 @@ class Runtime:
     def write_statuses(self) -> None:
         setup = self.dispatcher.setup
         for resource, key in setup.take_stale_statuses():
-            if entry := self._catalog.latest(resource, key):
+            if entry := self._database.latest(resource, key):
                 obj = entry.object()
                 if spec := setup.spec_of(resource, obj):
                     obj["spec"] = spec
                     obj["metadata"]["generation"] += 1
-                    self._catalog.put(resource, obj)
+                    self._database.put(resource, obj)
                     self.configure(resource, key, obj)
                 if (status := setup.status_of(resource, obj)) != obj.get("status", {}):
-                    self._catalog.put(resource, obj | {"status": status})
+                    self._database.put(resource, obj | {"status": status})
 
     async def _settle_forever(self) -> None:
         loop = asyncio.get_running_loop()
@@ -122,25 +122,25 @@ class Runtime:
             case Request():
                 self._send(action)
             case Expire(kind, key):
-                self._catalog.delete(kind.resource, key)
+                self._database.delete(kind.resource, key)
             case Import(kind, job, record):
                 if kind.resource is JOB:
                     generate_selector(job)
-                self._catalog.put(kind.resource, job, msgspec.json.encode(record))
+                self._database.put(kind.resource, job, msgspec.json.encode(record))
             case Identified(cluster, cluster_id):
                 known = msgspec.json.encode(ClusterRecord(cluster_id=cluster_id))
                 obj = self._latest(MULTIKUEUE_CLUSTER, ("", cluster)).object()
-                self._catalog.put(MULTIKUEUE_CLUSTER, obj, known)
+                self._database.put(MULTIKUEUE_CLUSTER, obj, known)
 
     def _save(self, save: Save) -> None:
         old = self._latest(save.kind.resource, save.key)
         job = old.object() | {"status": save.status}
-        self._catalog.put(save.kind.resource, job, msgspec.json.encode(save.record))
+        self._database.put(save.kind.resource, job, msgspec.json.encode(save.record))
         known = self.dispatcher.world.jobs[job["metadata"]["uid"]]
         self._once_committed(partial(self.observer.committed, known, record_of(old), save.record))
 
     def _once_committed(self, tell: Callable[[], object]) -> None:
-        self._catalog.commits.barrier().add_done_callback(lambda done: done.exception() or tell())
+        self._database.commits.barrier().add_done_callback(lambda done: done.exception() or tell())
 
     def _send(self, request: Request) -> None:
         job = None
@@ -152,10 +152,10 @@ class Runtime:
                 meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
         elif isinstance(request, WriteConfigMap):
             job = self._latest(CONFIG_MAP, request.key).object()
-        after = None if isinstance(request, Prepare) else self._catalog.commits.barrier()
+        after = None if isinstance(request, Prepare) else self._database.commits.barrier()
         self.pool.links[request.cluster].send(request, job, after)
 
     def _latest(self, resource: Resource, key: Key) -> Entry:
-        entry = self._catalog.latest(resource, key)
+        entry = self._database.latest(resource, key)
         assert entry
         return entry

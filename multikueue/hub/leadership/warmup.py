@@ -12,8 +12,8 @@ from multikueue.dispatch.actions import Action, Expire, Save
 from multikueue.hub.leadership.runtime import Runtime, record_of
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import Resource
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Change, Entry
+from multikueue.store.database import Database
 
 _TOLD_BETWEEN_PAUSES = 500
 _REST_SECONDS = 1.0
@@ -21,10 +21,10 @@ _REST_SECONDS = 1.0
 
 class Warmup:
     def __init__(
-        self, catalog: Catalog, runtime: Runtime, tell: Callable[[Resource, Object, Entry], None]
+        self, database: Database, runtime: Runtime, tell: Callable[[Resource, Object, Entry], None]
     ) -> None:
-        self._committed = catalog.committed
-        self._catalog = catalog
+        self._committed = database.committed
+        self._database = database
         self._runtime = runtime
         self._tell = tell
         self._world = runtime.dispatcher.world
@@ -36,7 +36,7 @@ class Warmup:
         """Before the follower moves on."""
         for resource, collection in self._committed.items():
             for count, entry in enumerate(collection.entries.values(), 1):
-                self._catalog.on_stage(resource, Change(entry.version, entry.key, None, entry))
+                self._database.on_stage(resource, Change(entry.version, entry.key, None, entry))
                 self._offer(resource, entry)
                 if count % _TOLD_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
@@ -46,7 +46,7 @@ class Warmup:
         """A job's record is the leader's work, so the dispatcher forgets it and reads it anew."""
         jobs: dict[tuple[Resource, Key], Change] = {}
         for resource, change in changes:
-            self._catalog.on_stage(resource, change)
+            self._database.on_stage(resource, change)
             if resource in self._world.kinds:
                 if (resource, change.key) not in jobs:
                     self._forget(resource, change.old)

@@ -15,7 +15,7 @@ from multikueue.kube.access import kubeconfig
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig
 from multikueue.model.resources import KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER, SECRET
-from multikueue.store.catalog import Catalog
+from multikueue.store.database import Database
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ def cluster_for_flag(name: str, path: Path) -> Object:
 
 
 class LinkPool:
-    def __init__(self, catalog: Catalog, settings: HubSettings, events: Callable[[], Dispatcher]):
+    def __init__(self, database: Database, settings: HubSettings, events: Callable[[], Dispatcher]):
         self.links: dict[str, WorkerLink] = {}
-        self._catalog = catalog
+        self._database = database
         self._settings = settings
         self._events = events
         self._running: dict[str, tuple[_Terms, asyncio.Task[None]]] = {}
@@ -66,14 +66,14 @@ class LinkPool:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 self._outdated.clear()
-                clusters = (e.object() for e in self._catalog.all_latest(MULTIKUEUE_CLUSTER))
+                clusters = (e.object() for e in self._database.all_latest(MULTIKUEUE_CLUSTER))
                 wanted = {c["metadata"]["name"]: self._terms(c) for c in clusters}
                 for name in list(self._running):
                     if wanted.get(name) != self._running[name][0]:
                         await self._stop(name)
                 for name in wanted.keys() - self._running.keys():
                     _, credentials, namespaces, secrets = wanted[name]
-                    hub_id = self._catalog.hub_id
+                    hub_id = self._database.hub_id
                     link = WorkerLink(
                         name, credentials.open, self._events, hub_id, namespaces, secrets
                     )
@@ -105,7 +105,7 @@ class LinkPool:
             return self._from_path(name, Path(source["location"]))
         key = KUEUE_NAMESPACE, source["location"]
         origin = f"Secret {'/'.join(key)}"
-        if (secret := self._catalog.latest(SECRET, key)) is None:
+        if (secret := self._database.latest(SECRET, key)) is None:
             return _Credentials(origin, problem="does not exist")
         content = base64.b64decode(dig(secret.object(), "data", "kubeconfig") or "")
         return _Credentials(origin, content=content, problem="has no key named kubeconfig")

@@ -13,8 +13,8 @@ from multikueue.model.errors import ApiError
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Key
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.store.database import Database
 
 SHORT_TURN_SECONDS = 0.0005
 """A dispatch takes many turns of the event loop, and each of those waits for one of ours."""
@@ -35,25 +35,25 @@ class JobIndex:
         self._lock = asyncio.Lock()
 
     @asynccontextmanager
-    async def listing(self, catalog: Catalog, wanted: Filter) -> AsyncIterator[Listing]:
+    async def listing(self, database: Database, wanted: Filter) -> AsyncIterator[Listing]:
         """It has all that was committed before the call, and stands still until the exit."""
         fair_time.SHARE.set(None)  # others wait for the lock, so no turn may be waited for in it
         async with self._lock:
-            await self._catch_up(catalog)
+            await self._catch_up(database)
             yield self.everything if wanted == Filter() else await self._search(wanted)
 
-    async def _catch_up(self, catalog: Catalog) -> None:
+    async def _catch_up(self, database: Database) -> None:
         for resource, kind in self._kinds.items():
-            committed = catalog.committed[resource]
+            committed = database.committed[resource]
             try:
                 self._stale += ((kind, change.key) for change in committed.changes(self._version))
             except ApiError:  # the history does not reach back that far
                 self._stale += (each for each in self._jobs if each[0] is kind)
                 self._stale += ((kind, key) for key in committed.entries)
-        self._version, pacer = catalog.version, Pacer(SHORT_TURN_SECONDS)
+        self._version, pacer = database.version, Pacer(SHORT_TURN_SECONDS)
         while self._stale:
             kind, key = self._stale.pop()
-            self._update(kind, key, catalog.committed[kind.resource].entries.get(key))
+            self._update(kind, key, database.committed[kind.resource].entries.get(key))
             if pacer.is_due():
                 await pacer.pause()
 

@@ -17,13 +17,13 @@ from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.api.serving.streams import Pacer
 from multikueue.hub.api.verbs.continuation import place_in, token_for
 from multikueue.model.kinds.kind import JobKind
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Entry
+from multikueue.store.database import Database
 
 _USUAL_PAGE, _LARGEST_PAGE = 50, 500
 _MOST_WORDS = 16
 
-_indexes: WeakKeyDictionary[Catalog, JobIndex] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Database, JobIndex] = WeakKeyDictionary()
 
 
 class FoundJob(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -49,7 +49,7 @@ async def search(call: Call) -> web.Response:
 
 
 async def _page(call: Call) -> JobPage:
-    catalog, namespace = call.leader.catalog, call.request.query.get("namespace", "")
+    database, namespace = call.leader.database, call.request.query.get("namespace", "")
     wanted, states, after = _filter(call), _choices(call, "state", STATES), _start(call)
     newest_first = "newest" in _choices(call, "order", ("newest", "oldest"))
     limit = min(call.number("limit") or _USUAL_PAGE, _LARGEST_PAGE)
@@ -57,15 +57,15 @@ async def _page(call: Call) -> JobPage:
     def shown(name: str) -> bool:
         return namespace in ("", name) and call.user.sees(name)
 
-    index = _indexes.setdefault(catalog, JobIndex(call.leader.kinds))
-    async with index.listing(catalog, wanted) as listing:
+    index = _indexes.setdefault(database, JobIndex(call.leader.kinds))
+    async with index.listing(database, wanted) as listing:
         found = listing.jobs(shown, states, newest_first=newest_first, after=after)
         positions = [job.position for job in islice(found, limit + 1)]
         counts, namespaces = listing.counts(shown), index.everything.namespaces()
     jobs, pacer = [], Pacer(SHORT_TURN_SECONDS)
     for received_at, key, its_kind in positions[:limit]:
         kind = call.leader.kinds.named(its_kind)
-        if kind and (entry := catalog.committed[kind.resource].entries.get(key)):
+        if kind and (entry := database.committed[kind.resource].entries.get(key)):
             jobs.append(_found(call, kind, entry, received_at))
         if pacer.is_due():
             await pacer.pause()

@@ -74,5 +74,5 @@ def _mirror(worker: Worker) -> Mirror:
 
 
 async def _respond(call: Call, report: object) -> web.Response:
-    await call.leader.catalog.commits.barrier()  # the dispatcher runs ahead of the commits
+    await call.leader.database.commits.barrier()  # the dispatcher runs ahead of the commits
     return call.respond(msgspec.json.encode(report))

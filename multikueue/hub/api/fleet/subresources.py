@@ -28,7 +28,7 @@ def _subresource(answer: Handler, access: Access = Access.ADMIN) -> Endpoint:
 def _report(make: Callable[[Dispatcher, Call], object]) -> Handler:
     async def handler(call: Call) -> web.Response:
         body = msgspec.json.encode(make(call.leader.dispatcher, call))
-        await call.leader.catalog.commits.barrier()  # the dispatcher runs ahead of the commits
+        await call.leader.database.commits.barrier()  # the dispatcher runs ahead of the commits
         return call.respond(body)
 
     return handler

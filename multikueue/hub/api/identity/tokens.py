@@ -18,11 +18,11 @@ async def create(call: Call) -> web.Response:
         call.leader.check(TOKEN, None, obj)
         if not writes.is_dry_run(call):
             token, record = new_token(call.name)
-            call.leader.catalog.put(TOKEN, obj, record)
+            call.leader.database.put(TOKEN, obj, record)
             obj["status"]["token"] = token
         return call.respond(msgspec.json.encode(obj), 201)
     finally:
-        await call.leader.catalog.commits.barrier()
+        await call.leader.database.commits.barrier()
 
 
 async def revoke(call: Call) -> web.Response:

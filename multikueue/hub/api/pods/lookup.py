@@ -116,7 +116,7 @@ async def find_pod(call: Call, name: str) -> tuple[Copy, Object]:
     try:
         return await _find_among(call, name, _possible_owners(call, name) + likely)
     except ApiError as failure:
-        rest = [job async for job in scan(leader, others, leader.catalog.version, namespace)]
+        rest = [job async for job in scan(leader, others, leader.database.version, namespace)]
         if failure.code != 404 or len(rest) == len(likely):
             raise
         return await _find_among(call, name, rest)
@@ -162,7 +162,7 @@ async def _look_up(copies: list[Copy], name: str) -> tuple[Copy, Object] | ApiEr
 
 
 def _possible_owners(call: Call, pod: str) -> list[Entry]:
-    jobs, namespace, base = call.leader.catalog.committed[JOB].entries, call.namespace, pod[:-5]
+    jobs, namespace, base = call.leader.database.committed[JOB].entries, call.namespace, pod[:-5]
     stems = {base.removesuffix("-"), _INDEX.sub("", base)}
     keys = {(namespace, stem) for stem in stems}
     if len(pod) == _LONGEST_POD_NAME:

@@ -51,7 +51,7 @@ async def create(call: Call) -> web.Response:
         if (draft := amendments.draft_of(key)) and member_joins.joins_draft(call, draft, member):
             return call.respond(msgspec.json.encode(as_pod(draft.sample, member, None)), 201)
         amendments.fold(key)
-        if old := call.leader.catalog.latest(GROUPS, key):
+        if old := call.leader.database.latest(GROUPS, key):
             group = member_joins.joined(about_group, old, member)
         else:
             group = member_joins.founded(about_group, member)
@@ -63,7 +63,7 @@ async def create(call: Call) -> web.Response:
     except FieldError as error:
         raise FieldError(_IN_GROUP.sub("", error.field) or "spec", error.message) from None
     finally:
-        await call.leader.catalog.commits.barrier()
+        await call.leader.database.commits.barrier()
 
 
 async def patch(call: Call) -> web.Response:
@@ -86,7 +86,7 @@ async def patch(call: Call) -> web.Response:
             writes.store(replace(call, view=View(GROUPS)), entry.object(), group)
         return call.respond(msgspec.json.encode(_pod_in(group, call.name)))
     finally:
-        await call.leader.catalog.commits.barrier()
+        await call.leader.database.commits.barrier()
 
 
 async def delete(call: Call) -> web.Response:
@@ -110,7 +110,7 @@ async def delete(call: Call) -> web.Response:
             leader.put(GROUPS, group)
             leader.amendments.begin(key_of(group), group)
     finally:
-        await leader.catalog.commits.barrier()
+        await leader.database.commits.barrier()
     return deletes.success(call, statuses.details(POD, call.name) | {"uid": pod["metadata"]["uid"]})
 
 

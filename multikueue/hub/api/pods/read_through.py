@@ -59,7 +59,7 @@ async def list_pods(call: Call) -> web.StreamResponse:
     rows: list[Row] = []
     async for job in _jobs(call, selection):
         try:
-            if call.leader.catalog.committed[GROUPS].entries.get(job.key) is job:
+            if call.leader.database.committed[GROUPS].entries.get(job.key) is job:
                 rows += (Row(job, pod) for pod in Members().show(call.leader, job))
             elif remote := call.leader.remote(job):
                 groups[remote.cluster].append(Copy(job, remote))
@@ -122,7 +122,7 @@ async def _jobs(call: Call, selection: Selection) -> AsyncIterator[Entry]:
             for job in named(leader, kinds, namespace, name):
                 yield job
         else:
-            async for job in scan(leader, kinds, leader.catalog.version, namespace):
+            async for job in scan(leader, kinds, leader.database.version, namespace):
                 yield job
 
 

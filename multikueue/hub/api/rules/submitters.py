@@ -48,7 +48,7 @@ def check_classes(call: Call, job: Object, old: Object | None) -> None:
         found = call.leader.dispatcher.world.graph.priorities.resolve(workload_class, pod_classes)
         if not isinstance(found, Priority):
             raise Forbidden(call.user, what, f"on the hub, {found}")
-        namespace = call.leader.catalog.latest(NAMESPACE, ("", call.namespace))
+        namespace = call.leader.database.latest(NAMESPACE, ("", call.namespace))
         most = max_priority(namespace.object()) if namespace else None
         if most is not None and found.value > most:
             why = f"that gives {found.value}, and namespace {call.namespace} may have {most}"

@@ -42,7 +42,7 @@ async def delete(call: Call) -> web.Response:
                 await _empty_namespace(call, options)
             leader.delete(resource, (call.namespace, call.name))
     finally:
-        await leader.catalog.commits.barrier()
+        await leader.database.commits.barrier()
     return success(
         call, statuses.details(call.resource, call.name) | {"uid": obj["metadata"]["uid"]}
     )
@@ -50,7 +50,7 @@ async def delete(call: Call) -> web.Response:
 
 async def delete_selected(call: Call) -> web.Response:
     leader, selection, options = call.leader, Selection(call), await read_options(call)
-    dry_run, sources = is_dry_run(call, options.dry_run), selection.sources(leader.catalog.version)
+    dry_run, sources = is_dry_run(call, options.dry_run), selection.sources(leader.database.version)
     try:
         selected = (each async for each in sources if selection.rows(each))
         async for entry in _each_latest(leader, call.view.source, selected):
@@ -59,7 +59,7 @@ async def delete_selected(call: Call) -> web.Response:
                 if not dry_run:
                     leader.delete(call.view.source, entry.key)
     finally:
-        await leader.catalog.commits.barrier()
+        await leader.database.commits.barrier()
     return success(call, {})
 
 
@@ -85,21 +85,21 @@ def _deletable(call: Call, options: _Options) -> Object:
 
 
 async def _empty_namespace(call: Call, options: _Options) -> None:
-    leader, catalog = call.leader, call.leader.catalog
-    contents = [resource for resource in catalog.committed if resource.namespaced]
+    leader, database = call.leader, call.leader.database
+    contents = [resource for resource in database.committed if resource.namespaced]
     removed = math.inf
     while removed > _DELETES_AT_ONCE:  # a long pass gives many more the time to arrive
         removed = 0
         for resource in contents:
-            sources = scan(leader, [resource], catalog.version, call.name)
+            sources = scan(leader, [resource], database.version, call.name)
             async for entry in _each_latest(leader, resource, sources):
                 _remove(leader, resource, entry)
                 removed += 1
-        await catalog.commits.barrier()
+        await database.commits.barrier()
     # What arrived meanwhile goes in one step with the namespace, so that nothing is left in it.
     _deletable(call, options)
     for resource in contents:
-        for entry in catalog.all_latest(resource, call.name):
+        for entry in database.all_latest(resource, call.name):
             _remove(leader, resource, entry)
 
 
@@ -114,10 +114,10 @@ async def _each_latest(
     """Those that are still there, as they now are, at a pace that commits can keep up with."""
     keys = [source.key async for source in sources]  # first, since deleting expires the version
     for count, key in enumerate(keys, 1):
-        if entry := leader.catalog.latest(resource, key):
+        if entry := leader.database.latest(resource, key):
             yield entry
         if count % _DELETES_AT_ONCE == 0:
-            await leader.catalog.commits.barrier()
+            await leader.database.commits.barrier()
 
 
 def success(call: Call, details: Object) -> web.Response:

@@ -34,7 +34,7 @@ def report(make: Callable[[Call, Entry], object]) -> Callable[[Call], Awaitable[
 
 def _job_named(call: Call) -> Entry:
     """Of any kind, unless the parameter `kind` names one."""
-    asked, committed = call.request.query.get("kind", "").lower(), call.leader.catalog.committed
+    asked, committed = call.request.query.get("kind", "").lower(), call.leader.database.committed
     found = {
         kind: job
         for each in call.leader.kinds
@@ -83,7 +83,7 @@ async def send_list(
 
 def asked_version(call: Call) -> int:
     """The `resourceVersion` parameter, or 0 for any."""
-    asked, current = call.number("resourceVersion"), call.leader.catalog.version
+    asked, current = call.number("resourceVersion"), call.leader.database.version
     if asked > current:
         raise statuses.version_too_large(asked, current)
     return asked
@@ -106,7 +106,7 @@ async def _page(
 
 
 def _start(call: Call) -> tuple[int, Key | None]:
-    query, current = call.request.query, call.leader.catalog.version
+    query, current = call.request.query, call.leader.database.version
     if not query.get("continue"):
         asked = asked_version(call)
         return (asked if asked and query.get("resourceVersionMatch") == "Exact" else current), None

@@ -83,7 +83,7 @@ class Selection:
         """The entries that may give rows, as they stood at `version`, in key order."""
         leader, resources = self._call.leader, self._call.view.sources(self._call.leader)
         for namespace in self.namespaces:
-            if self._source_name is not None and version == leader.catalog.version and not after:
+            if self._source_name is not None and version == leader.database.version and not after:
                 for entry in named(leader, resources, namespace, self._source_name):
                     yield entry
             else:
@@ -102,7 +102,7 @@ class Selection:
 
 def named(leader: Leader, resources: Sequence[Resource], namespace: str, name: str) -> list[Entry]:
     """The entries of that name, in one namespace or in all."""
-    committed, sources = leader.catalog.committed, Sources(leader.catalog, resources)
+    committed, sources = leader.database.committed, Sources(leader.database, resources)
     everywhere = resources[0].namespaced and not namespace
     spaces = [key[1] for key in committed[NAMESPACE].entries] if everywhere else [namespace]
     return [entry for space in spaces for entry in sources.at((space, name))]
@@ -116,7 +116,7 @@ async def scan(
     after: Key | None = None,
 ) -> AsyncIterator[Entry]:
     """`Sources.scan` in slices, so that the hub carries on while the caller works."""
-    sources, size, pacer = Sources(leader.catalog, resources), _FIRST_SLICE, Pacer()
+    sources, size, pacer = Sources(leader.database, resources), _FIRST_SLICE, Pacer()
     while True:
         entries = sources.scan(version, namespace, after, size)
         for entry in entries:

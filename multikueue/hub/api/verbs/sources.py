@@ -7,15 +7,15 @@ from operator import attrgetter
 
 from multikueue.model.objects import Key
 from multikueue.model.resources import Resource
-from multikueue.store.catalog import Catalog
 from multikueue.store.collection import Change, Entry
+from multikueue.store.database import Database
 
 
 class Sources:
-    def __init__(self, catalog: Catalog, resources: Sequence[Resource]) -> None:
-        self._collections = [catalog.committed[resource] for resource in resources]
+    def __init__(self, database: Database, resources: Sequence[Resource]) -> None:
+        self._collections = [database.committed[resource] for resource in resources]
         only, *others = self._collections
-        self.next_change = catalog.next_commit if others else only.next_change
+        self.next_change = database.next_commit if others else only.next_change
 
     def at(self, key: Key) -> list[Entry]:
         return [entry for each in self._collections if (entry := each.entries.get(key))]

@@ -43,15 +43,15 @@ class _Watcher:
         request, asked = call.request, asked_version(call)
         self.stream = Stream(call)
         self._call = call
-        self._catalog = call.leader.catalog
-        self._sources = Sources(self._catalog, call.view.sources(call.leader))
+        self._database = call.leader.database
+        self._sources = Sources(self._database, call.view.sources(call.leader))
         self._selection = Selection(call)
         self._format = format_for(call)
         self._wants_bookmarks = is_set(request, "allowWatchBookmarks")
         self._marks_initial_end = is_set(request, "sendInitialEvents")
         chosen = "sendInitialEvents" in request.query
         self._owes_initial = self._marks_initial_end if chosen else not asked
-        self._position = asked if asked and not self._owes_initial else self._catalog.version
+        self._position = asked if asked and not self._owes_initial else self._database.version
         """Every change up to this version has been sent."""
 
     async def run(self) -> None:
@@ -66,7 +66,7 @@ class _Watcher:
     async def bookmark(self, **extra: object) -> None:
         if self._wants_bookmarks and not self._owes_initial:
             if not self._sources.changes(self._position, 1):
-                self._position = self._catalog.version
+                self._position = self._database.version
             metadata = {"resourceVersion": str(self._position), **extra}
             await self.stream.add(event_line("BOOKMARK", self._format.bookmark(metadata)))
 

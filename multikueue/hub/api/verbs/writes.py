@@ -32,7 +32,7 @@ async def create(call: Call) -> web.Response:
     try:
         return call.respond(store(call, None, new_object(call, obj)), 201)
     finally:
-        await call.leader.catalog.commits.barrier()
+        await call.leader.database.commits.barrier()
 
 
 async def update(call: Call) -> web.Response:
@@ -67,14 +67,14 @@ def check_preconditions(call: Call, stored: Object, uid: str | None, version: st
 
 def new_object(call: Call, obj: Object) -> Object:
     """As it is to be stored, under a name that is free."""
-    catalog, resource = call.leader.catalog, call.view.source
+    database, resource = call.leader.database, call.view.source
     given = metadata.read(call, obj)
     call.name = given.name or (given.generate_name and _free_name(call, given.generate_name))
-    if resource.namespaced and not catalog.latest(NAMESPACE, ("", call.namespace)):
+    if resource.namespaced and not database.latest(NAMESPACE, ("", call.namespace)):
         raise statuses.not_found(NAMESPACE, call.namespace)
     created = as_created({"metadata": metadata.build(call, given)})
     obj = kinds.to_store(call, obj, created["metadata"], None)
-    if catalog.latest(resource, key_of(obj)):
+    if database.latest(resource, key_of(obj)):
         raise statuses.already_exists(call.resource, call.name)
     return obj
 
@@ -86,7 +86,7 @@ def random_name(prefix: str) -> str:
 def _free_name(call: Call, prefix: str) -> str:
     while True:
         name = random_name(prefix)
-        if not call.leader.catalog.latest(call.view.source, (call.namespace, name)):
+        if not call.leader.database.latest(call.view.source, (call.namespace, name)):
             return name
 
 
@@ -96,7 +96,7 @@ async def _change(call: Call, edit: Callable[[Object], Object]) -> web.Response:
         row = call.view.find(call.leader, (call.namespace, call.name), staged=True)
         return call.respond(_update(call, row, edit(row.shown.object())))
     finally:
-        await call.leader.catalog.commits.barrier()
+        await call.leader.database.commits.barrier()
 
 
 def _update(call: Call, row: Row, obj: Object) -> bytes:

@@ -57,9 +57,9 @@ class View:
         source_key = key[0], self.source_name({"metadata.name": key[1]}) or ""
         for resource in self.sources(leader):
             if staged:
-                source = leader.catalog.latest(resource, source_key)
+                source = leader.database.latest(resource, source_key)
             else:
-                source = leader.catalog.committed[resource].entries.get(source_key)
+                source = leader.database.committed[resource].entries.get(source_key)
             if source is None:
                 continue
             for shown in self.show(leader, source):

@@ -17,7 +17,7 @@ from multikueue.store.commits import Commits
 from multikueue.store.follower import Follower
 
 
-class Catalog:
+class Database:
     """Write to it only once the follower has caught up and stopped."""
 
     def __init__(self, follower: Follower) -> None:
