@@ -34,7 +34,7 @@ class CapacityRule(Section, frozen=True):
 class RaceLimits(Section, frozen=True):
     clusters: Count = 3
     jobs_per_queue: Count = 2
-    """That hold a place among a worker's own tenants."""
+    """That hold a place among a worker's natives."""
     pending_requests: Count = 100
     """For provisioning, over all connected workers."""
     patience: Duration = Duration(10 * 60)

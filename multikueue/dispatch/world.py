@@ -44,8 +44,8 @@ class World:
     """The spill-over delays of all workers and kinds of capacity, in order."""
     moving_queues: set[str] = field(default_factory=set)
     """The ClusterQueues that are marked `Move`."""
-    among_tenants: dict[Job, str] = field(default_factory=dict)
-    """The jobs that are in line among a worker's own tenants, each with its queue."""
+    among_natives: dict[Job, str] = field(default_factory=dict)
+    """The jobs that are in line among a worker's natives, each with its queue."""
     _awaited: dict[str, dict[Request, Callable[[Reply], None]]] = field(default_factory=dict)
 
     @cached_property
@@ -65,9 +65,9 @@ class World:
         pending = sum(len(mirror.requests) for mirror in self.federation.mirrors)
         return self.policy.races.pending_requests - pending
 
-    def may_queue_among_tenants(self, job: Job, queue: str) -> bool:
+    def may_queue_among_natives(self, job: Job, queue: str) -> bool:
         others = sum(
-            each == queue for other, each in self.among_tenants.items() if other is not job
+            each == queue for other, each in self.among_natives.items() if other is not job
         )
         return others < self.policy.races.jobs_per_queue
 

@@ -16,7 +16,7 @@ from multikueue.sim.timeline import Dice
 
 GPU = "nvidia.com/gpu"
 NAMESPACE = "team"
-TENANTS = "tenants"
+NATIVES = "theirs"  # the name of their queue
 """The queue of a worker's own users."""
 PRIORITIES = {"low": 10, "high": 100, "urgent": 1000}
 MODELS = ("h100", "l4")
@@ -105,7 +105,7 @@ def _worker(dice: Dice, name: str, queues: list[str], models: tuple[str, ...]) -
     label, values = dice.choice(_NODE_LABELS)
     has = dice.sample(models, dice.randint(1, len(models)))
     flavors = {f"{model}-nodes": {label: values[model]} for model in has}
-    setup, cluster_queues = _basics(flavors), ["shared", TENANTS][: dice.randint(1, 2)]
+    setup, cluster_queues = _basics(flavors), ["shared", NATIVES][: dice.randint(1, 2)]
     provisioned = dice.sample(list(flavors), 1) if dice.chance(0.35) else []
     for queue in cluster_queues:
         spec = _quotas(dice, list(flavors), (2, 4, 4, 8), limited=False) | {"cohortName": "site"}
@@ -117,7 +117,7 @@ def _worker(dice: Dice, name: str, queues: list[str], models: tuple[str, ...]) -
         setup.append(_cluster_queue(queue, spec))
     resource, check = _object(resources.ADMISSION_CHECK, "cloud", {"controllerName": "sim/cloud"})
     setup.append((resource, check | {"status": {"conditions": [_ACTIVE]}}))
-    setup.append(_local_queue(TENANTS, cluster_queues[-1]))
+    setup.append(_local_queue(NATIVES, cluster_queues[-1]))
     setup += (_local_queue(queue, "shared") for queue in queues if dice.chance(0.95))
     return WorkerPlan(name, setup, dice.choice(list(Flaw)) if dice.chance(0.1) else None)
 

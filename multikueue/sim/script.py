@@ -8,7 +8,7 @@ from multikueue.model import labels
 from multikueue.model.objects import Object, annotations_of, dig, labels_of
 from multikueue.sim import users
 from multikueue.sim.faults import FAULTS
-from multikueue.sim.fleets import GPU, TENANTS, Fleet
+from multikueue.sim.fleets import GPU, NATIVES, Fleet
 from multikueue.sim.jobs import random_hub_job, random_job
 from multikueue.sim.timeline import Dice
 from multikueue.sim.universe import Universe
@@ -33,7 +33,7 @@ def random_script(dice: Dice, fleet: Fleet) -> list[Cue]:
         cues += _life_of_job(dice, fleet, name, dice.uniform(0, span))
     for number in range(dice.choice((0, 0, 2, 5))):
         worker = dice.choice(fleet.workers).name
-        job = random_job(dice, dice.choice(names) if dice.chance(0.2) else f"own-{number}", TENANTS)
+        job = random_job(dice, dice.choice(names) if dice.chance(0.2) else f"own-{number}", NATIVES)
         act = partial(users.submit_locally, cluster=worker, job=job)
         cues.append(Cue(dice.uniform(0, span), f"a tenant of {worker} submits {_brief(job)}", act))
     moments = [cue.at for cue in cues]

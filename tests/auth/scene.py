@@ -46,12 +46,12 @@ async def _play(submit, worker):
     await borrower.until_attempts((WORKER, "Preempted"))
     await (await submit(THEIRS, f"{THEIRS}-waits")).until("Waiting", saying="leaves 0 free")
 
-    # It asks for memory, of which the worker has little, so a tenant of that worker preempts it.
+    # It asks for memory, of which the worker has little, so a native of that worker preempts it.
     memory = {"containers": [_with_memory()]}
     evicted = await submit(OURS, f"{OURS}-is-evicted", pod=memory)
     await evicted.running_pods()
-    tenant = job(f"{THEIRS}-local", pod=memory, priority=HIGH, suspend=True)
-    await worker.client.create(JOB.path(THEIRS), tenant)
+    native = job(f"{THEIRS}-local", pod=memory, priority=HIGH, suspend=True)
+    await worker.client.create(JOB.path(THEIRS), native)
     await until(lambda: _is_evicted(evicted))
     return {"runner": runner, "borrower": borrower, "reclaimer": reclaimer, "evicted": evicted}
 

@@ -82,7 +82,7 @@ class Play(Tabletop):
         self.dispatcher.workers.changed(cluster, JOB, key_of(copy), None)
         self.answer(actions.Inspect, name)
 
-    def tenant(self, cluster, name, gpus, *, admitted=False):
+    def native(self, cluster, name, gpus, *, admitted=False):
         pods = {"name": "main", "count": 1}
         template = job(name, gpus=gpus)["spec"]["template"]
         spec = {"queueName": "main", "priority": 100, "podSets": [pods | {"template": template}]}

@@ -65,21 +65,21 @@ async def test_a_copy_adopts_its_ticket(rig, kind):
 
 
 @pytest.mark.parametrize("kind", ["JobSet", "PodGroup", "Deployment", "StatefulSet"])
-async def test_one_that_a_workers_own_tenant_preempts_runs_again_after_it(rig, kind):
+async def test_one_that_a_workers_native_preempts_runs_again_after_it(rig, kind):
     worker, example = rig.clients[WORKER], EXAMPLES[kind]
     team = await new_team(rig, worker=example.cpus)
     job = await submit(team, kind)
     first = await running_pods(worker, team.name, example.pods)
     await job.until("Running")
 
-    tenant = await team.submit_locally(WORKER, "urgent", "100m", priority=HIGH)
+    native = await team.submit_locally(WORKER, "urgent", "100m", priority=HIGH)
     await running_pods(worker, team.name, 1, but_gated=True)
 
     async def has_stopped():
         return (await job.summary())["state"] in ("Waiting", "Starting")
 
     await until(has_stopped)
-    await worker.delete(KINDS.named("Job").resource.path(*key_of(tenant)))
+    await worker.delete(KINDS.named("Job").resource.path(*key_of(native)))
     again = await running_pods(worker, team.name, example.pods)
     assert not {pod["metadata"]["uid"] for pod in first} & {pod["metadata"]["uid"] for pod in again}
     earlier = [(WORKER, "Preempted")] if kind == "PodGroup" else []

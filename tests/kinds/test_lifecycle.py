@@ -102,7 +102,7 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
 
 
 @each_kind()
-async def test_a_workers_own_tenant_is_admitted_evicted_and_admitted_again(rig, kind):
+async def test_a_workers_native_is_admitted_evicted_and_admitted_again(rig, kind):
     if ON_KUEUE and kind == "PodGroup":
         pytest.skip("Kueue holds an evicted group's pods, by a finalizer, until they are replaced")
     example, worker = EXAMPLES[kind], rig.clients[WORKER]

@@ -124,7 +124,7 @@ def test_a_deleted_job_may_leave_no_copy_ticket_workload_or_pod(world):
     marks = {
         "ticket": {labels.ORIGIN_UID: "job"},
         "workload": {labels.JOB_UID: copy["metadata"]["uid"]},
-        "foreign": {labels.ORIGIN_UID: "another hub's", labels.JOB_UID: "a tenant's"},
+        "foreign": {labels.ORIGIN_UID: "another hub's", labels.JOB_UID: "a native's"},
     }
     ticket, workload, foreign = ({"metadata": {"name": n, "labels": m}} for n, m in marks.items())
     for obj in (copy, ticket, workload, *world.scene.workers["a"].pods.values()):

@@ -71,7 +71,7 @@ def test_it_goes_back_to_a_worker_only_once_that_has_freed_some_nodes():
         "admission": {"clusterQueue": "team", "podSetAssignments": [given]},
         "conditions": [condition("QuotaReserved", True, "QuotaReserved", "", 0)],
     }
-    play.tell("a", workload("tenant", pod_set(), namespace="team") | {"status": status})
+    play.tell("a", workload("native", pod_set(), namespace="team") | {"status": status})
     play.queue("train", 8, pod_notes=IN_A_RACK)
     play.decline("train", AGENT_SAYS)
     play.withdraw("train")
@@ -79,7 +79,7 @@ def test_it_goes_back_to_a_worker_only_once_that_has_freed_some_nodes():
     play.wait(20)
     assert play.summary("train").reason.startswith("cluster b: it has the quota, but no domain")
 
-    play.show("a", "tenant", None)
+    play.show("a", "native", None)
     play.withdraw("train")
 
     assert play.pending(actions.Prepare) == {"train": "a"}

@@ -61,7 +61,7 @@ class Books:
             return offer.victims > 0 or offer.predictor.queue.has_room(offer.assignment.usage)
         requests = sum(each.offer.is_provisioned for each in placements)
         return requests <= max(0, world.tickets_left()) and (
-            requests == len(placements) or world.may_queue_among_tenants(job, first.queue)
+            requests == len(placements) or world.may_queue_among_natives(job, first.queue)
         )
 
     def take_quota(self, job: Job, placement: Placement, *others: Placement) -> None:
@@ -75,7 +75,7 @@ class Books:
     def release_quota(self, job: Job) -> None:
         if not job.is_placed:
             self._world.graph.release(job)
-            self._world.among_tenants.pop(job, None)
+            self._world.among_natives.pop(job, None)
 
     def take_room(self, job: Job, placement: Placement) -> None:
         """Before anything is prepared, so that a burst does not stampede one worker."""
@@ -88,7 +88,7 @@ class Books:
         elif placement.offer.is_provisioned:  # sent directly, it counts as its ticket would
             mirror.requests.add(job.key)
         else:
-            self._world.among_tenants[job] = placement.queue
+            self._world.among_natives[job] = placement.queue
 
     def charge(self, job: Job, attempt: Attempt) -> None:
         holder = _holder(
@@ -148,8 +148,8 @@ class Books:
 
     def _leave_line(self, job: Job, mirror: Mirror) -> None:
         mirror.end_request(job.key)
-        if not job.tickets and job in self._world.among_tenants:
-            del self._world.among_tenants[job]
+        if not job.tickets and job in self._world.among_natives:
+            del self._world.among_natives[job]
             mirror.has_news = True
 
 

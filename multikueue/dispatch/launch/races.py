@@ -158,7 +158,7 @@ class Races:
         if offer.is_provisioned:
             mirror.requests.add(ticket.key)
         else:
-            self._world.among_tenants[job] = placement.queue
+            self._world.among_natives[job] = placement.queue
         priority, queue = offer.predictor.priority, offer.predictor.shape.local_queue[1]
         is_taken = (job.kind, job.key) in mirror.copies
         plan = TicketPlan(name, placement.plan, queue, priority, offer.is_provisioned, is_taken)
@@ -193,7 +193,7 @@ class Races:
 
     def _close(self, job: Job) -> Race:
         self._world.timers.cancel((job, Race))
-        self._world.among_tenants.pop(job, None)
+        self._world.among_natives.pop(job, None)
         return self.of.pop(job)
 
     def _end(self, job: Job, ticket: Ticket, outcome: TicketOutcome) -> None:
@@ -208,7 +208,7 @@ class Races:
         job.drop_ticket(ticket.key)
         self._end(job, ticket, outcome)
         if all(other.placement.offer.is_provisioned for other in race.tickets.values()):
-            self._world.among_tenants.pop(job, None)
+            self._world.among_natives.pop(job, None)
         mirror.release(ticket_token(job))
         mirror.has_news = True
         if ticket.key not in mirror.tickets:

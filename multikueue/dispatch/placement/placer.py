@@ -122,7 +122,7 @@ class Placer:
         return placements if is_sooner else ()
 
     def _racers_of(self, queue: Queue) -> list[Job]:
-        return [job for job, its in self._world.among_tenants.items() if its == queue.name]
+        return [job for job, its in self._world.among_natives.items() if its == queue.name]
 
     def _discount_own(self, job: Job, workers: Candidates, trial: Trial) -> None:
         """What a job holds already must not stand in its own way."""
@@ -137,7 +137,7 @@ class Placer:
     ) -> list[Predictor]:
         """Quota that a worker has just freed is for the tickets in its line, and is not free room.
 
-        Where the job's own is due, a direct send would only cost it its place among the tenants.
+        Where the job's own is due, a direct send would only cost it its place among the natives.
         """
         usable = found.usable
         for racer in self._racers_of(queue):

@@ -32,7 +32,7 @@ from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.hardware.capacity import MOST_PROVISIONED_NODES
 from multikueue.model.pods.pod_sets import PodSet
 
-_BEHIND_TENANTS = Remark("its own workloads are ahead in a StrictFIFO queue")
+_BEHIND_NATIVES = Remark("its own workloads are ahead in a StrictFIFO queue")
 
 
 class Cost(NamedTuple):
@@ -116,8 +116,8 @@ class Predictor:
 
     def predict(self, terms: Terms, *, preempt: bool = False) -> Offer | tuple[Reason, ...]:
         """The cheapest way in which it would be admitted now, or why it would not."""
-        if self.queue.is_strict and self.mirror.has_tenants_ahead(self.queue, self.shape.priority):
-            return (_BEHIND_TENANTS,)
+        if self.queue.is_strict and self.mirror.has_natives_ahead(self.queue, self.shape.priority):
+            return (_BEHIND_NATIVES,)
         return self._cheapest(terms, preempt)
 
     def predict_idle(self, terms: Terms) -> Offer | tuple[Reason, ...]:

@@ -134,7 +134,7 @@ class Reservations:
             options = list(search.options(preempt=False))
         ours = list(world.graph.holders.values())
         offers = [offer for option in options for offer in search.offers_without(ours, option)]
-        if not offers:  # a worker's own tenants give no sign when they have left
+        if not offers:  # a worker's natives give no sign when they have left
             self._try_in(max(world.policy.reserve_after, _SHORTEST_RETRY_SECONDS), job)
             return False
         placement = search.placement(max(offers, key=accelerators_left))

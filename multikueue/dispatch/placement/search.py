@@ -232,9 +232,9 @@ class Search:
         return min(useful, key=self._rank, default=None)
 
     def _racing(self, options: list[Assignment], offers: list[Offer]) -> Nomination | None:
-        """Where nodes must be provisioned, or a worker's own tenants would take freed quota."""
-        behind_tenants = sorted(self._behind_tenants(options, offers), key=self._rank)
-        entrants = [*sorted(offers, key=self._rank), *behind_tenants]
+        """Where nodes must be provisioned, or a worker's natives would take freed quota."""
+        behind_natives = sorted(self._behind_natives(options, offers), key=self._rank)
+        entrants = [*sorted(offers, key=self._rank), *behind_natives]
         tickets, chosen = self._world.tickets_left() if entrants else 0, list[Offer]()
         for offer in entrants:
             if chosen and not _may_join(offer, chosen):
@@ -250,14 +250,14 @@ class Search:
         most = self._world.policy.races.clusters if placements and placements[0].by_ticket else 1
         return self._nomination(placements[:most]) if placements else None
 
-    def _behind_tenants(self, options: list[Assignment], offers: list[Offer]) -> Iterator[Offer]:
+    def _behind_natives(self, options: list[Assignment], offers: list[Offer]) -> Iterator[Offer]:
         offered = {offer.predictor for offer in offers}
         mirrors = self._world.federation.mirrors
-        shared = self._predictors(lambda _: [m for m in mirrors if m.tenants]) if options else ()
+        shared = self._predictors(lambda _: [m for m in mirrors if m.natives]) if options else ()
         for predictor in shared:
-            if predictor in offered or not predictor.mirror.has_tenants_waiting(predictor.queue):
+            if predictor in offered or not predictor.mirror.has_natives_waiting(predictor.queue):
                 continue
-            if not self._world.may_queue_among_tenants(self._job, self._queue.name):
+            if not self._world.may_queue_among_natives(self._job, self._queue.name):
                 self.lacked_tickets = True
                 return
             answers = (predictor.predict_idle(self._terms(option)) for option in options)
@@ -294,7 +294,7 @@ def _has(room: Callable[[Sequence[Holder]], Offer | None], gone: Sequence[Holder
 
 
 def _is_contested(offer: Offer) -> bool:
-    return offer.is_provisioned or offer.mirror.has_tenants_waiting(offer.predictor.queue)
+    return offer.is_provisioned or offer.mirror.has_natives_waiting(offer.predictor.queue)
 
 
 def _may_join(offer: Offer, chosen: list[Offer]) -> bool:

@@ -131,7 +131,7 @@ class Vacancy(NamedTuple):
     def rooms(self, kept: Sequence[Kept] = ()) -> Sequence[Room]:
         """`kept` is in order of precedence, and names no worker twice."""
         rungs = self.ladder.rungs
-        if [rung for rung in rungs if rung.mirror.tenants]:
+        if [rung for rung in rungs if rung.mirror.natives]:
             return [Room(_ENDLESS, _ENDLESS)]  # a job may get in line among them, with no room
         is_own, anywhere = rungs and rungs[0].pair[1] == self.resource, ("", self.resource)
         pieces = [

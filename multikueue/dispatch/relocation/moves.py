@@ -198,6 +198,6 @@ def _by_ticket(placements: Iterable[Placement]) -> list[Placement]:
 
 
 def _is_better(placement: Placement, race: Race) -> bool:
-    """Nodes that could be asked for now are worth more than any place behind a worker's tenants."""
+    """Nodes that could be asked for now are worth more than any place behind a worker's natives."""
     is_asking = any(ticket.placement.offer.is_provisioned for ticket in race.tickets.values())
     return placement.offer.is_provisioned and not is_asking

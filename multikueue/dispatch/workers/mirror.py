@@ -62,13 +62,13 @@ class Mirror:
         """Workloads that still hold quota for a copy that has ended."""
         self.has_news = False
         """Whether a job that it had no place for might now have one."""
-        self.tenants: dict[Key, Counter[int]] = {}
+        self.natives: dict[Key, Counter[int]] = {}
         """How many Workloads of others are in line, by LocalQueue and priority."""
         self._hub_id = hub_id
         self._copy_uids: set[str] = set()
         self._workloads: dict[str, Object] = {}  # by their job's UID
         self._owners: dict[Key, str] = {}
-        self._lines: dict[Key, tuple[Key, int]] = {}  # where each of the tenants is counted
+        self._lines: dict[Key, tuple[Key, int]] = {}  # where each of the natives is counted
 
     def sees(self, namespace: str) -> bool:
         return self.namespaces is None or namespace in self.namespaces
@@ -97,7 +97,7 @@ class Mirror:
             self.deleting.discard(copy["metadata"]["uid"])
             self._copy_uids.discard(copy["metadata"]["uid"])
         if copy and (workload := self._workloads.get(copy["metadata"]["uid"])):
-            self._count_if_tenant(key_of(workload), workload)
+            self._count_if_native(key_of(workload), workload)
         return copy
 
     def apply_workload(self, key: Key, workload: Object | None) -> str | None:
@@ -124,7 +124,7 @@ class Mirror:
         elif key in self._in_domains:
             self._in_domains.remove(key)
             self.domains_freed += 1
-        self._count_if_tenant(key, workload)
+        self._count_if_native(key, workload)
         return owner
 
     def workload_of(self, attempt: Attempt) -> Object | None:
@@ -150,15 +150,15 @@ class Mirror:
         self.promptness.ceased(token, now, admitted=admitted)
         self.has_news |= was_busy and not self.promptness.is_busy
 
-    def has_tenants_waiting(self, queue: Queue) -> bool:
+    def has_natives_waiting(self, queue: Queue) -> bool:
         """Whether others' Workloads would take the quota that is freed in this queue's tree."""
-        return any(theirs.root is queue.root for theirs, _ in self._tenants())
+        return any(theirs.root is queue.root for theirs, _ in self._natives())
 
-    def has_tenants_ahead(self, queue: Queue, priority: int) -> bool:
-        return any(theirs is queue and p >= priority for theirs, p in self._tenants())
+    def has_natives_ahead(self, queue: Queue, priority: int) -> bool:
+        return any(theirs is queue and p >= priority for theirs, p in self._natives())
 
-    def _tenants(self) -> Iterator[tuple[Queue, int]]:
-        for local_queue, priorities in self.tenants.items():
+    def _natives(self) -> Iterator[tuple[Queue, int]]:
+        for local_queue, priorities in self.natives.items():
             if isinstance(queue := self.graph.route(local_queue), Queue):
                 yield queue, max(priorities)
 
@@ -179,16 +179,16 @@ class Mirror:
         self.has_news |= key in self.requests
         self.requests.discard(key)
 
-    def _count_if_tenant(self, key: Key, workload: Object | None) -> None:
+    def _count_if_native(self, key: Key, workload: Object | None) -> None:
         was, now = self._lines.pop(key, None), None
         if was:
-            self.tenants[was[0]] -= Counter([was[1]])
-            if not self.tenants[was[0]]:
-                del self.tenants[was[0]]
+            self.natives[was[0]] -= Counter([was[1]])
+            if not self.natives[was[0]]:
+                del self.natives[was[0]]
         if workload and not (key in self.graph.holders or self._is_ours(key)) and in_play(workload):
             spec = workload["spec"]
             now = self._lines[key] = (key[0], spec.get("queueName", "")), spec.get("priority", 0)
-            self.tenants.setdefault(now[0], Counter())[now[1]] += 1
+            self.natives.setdefault(now[0], Counter())[now[1]] += 1
         self.has_news |= was != now
 
 

@@ -110,7 +110,7 @@ class Referee:
         if _phase(new) == (old and _phase(old)):
             return
         copy = self._history.copies.get(new["metadata"]["uid"])
-        whose = f"attempt {copy.attempt}" if copy else "a tenant's"
+        whose = f"attempt {copy.attempt}" if copy else "a native's"
         self._timeline.tell(cluster, f"{key[1]} ({whose}) is {_phase(new)}")
         if copy and is_running(new) and (copy.origin, copy.attempt, cluster) not in self._committed:
             self.note([Finding(Defect.UNCOMMITTED_RUN, f"{copy.name} ran as {copy}")])

@@ -42,11 +42,11 @@ def test_a_preemptor_behind_a_strict_head_gives_up_its_claim():
     assert play.pending(Prepare) == {"head": "a"}
 
 
-def test_no_job_is_preempted_for_room_that_tenants_would_take():
+def test_no_job_is_preempted_for_room_that_natives_would_take():
     play = Play(100, PREEMPTS)
     play.add_worker("a")
     play.run("victim", 8)
-    play.tenant("a", "waiting", 8)
+    play.native("a", "waiting", 8)
 
     play.queue("urgent", 8, {"priority": 10})
 
@@ -93,11 +93,11 @@ def test_a_job_that_names_its_clusters_still_stays_with_its_data():
     assert play.pending(Prepare) == {"train": "a"}
 
 
-def test_direct_sends_among_tenants_are_limited_as_tickets_are():
+def test_direct_sends_among_natives_are_limited_as_tickets_are():
     play = Play()
     play.add_worker("a")
-    play.tenant("a", "busy", 8, admitted=True)
-    play.tenant("a", "waiting", 8)
+    play.native("a", "busy", 8, admitted=True)
+    play.native("a", "waiting", 8)
 
     for number in range(5):
         play.queue(f"job-{number}", 8, {"direct_only": True})
@@ -109,8 +109,8 @@ def test_a_race_outlasts_a_hold_on_a_worker_that_is_in_it():
     play = Play(listed=["a", "b"])
     for cluster in "ab":
         play.add_worker(cluster, spec=PREEMPTS)
-        play.tenant(cluster, "busy", 8, admitted=True)
-        play.tenant(cluster, "waiting", 8)
+        play.native(cluster, "busy", 8, admitted=True)
+        play.native(cluster, "waiting", 8)
     play.queue("train", 8)
     assert play.pending(Enter) == {"train": "a"}
 
@@ -164,7 +164,7 @@ def test_a_job_that_loses_freed_room_to_a_lesser_one_has_the_worker_preempt_that
         local = manifest(LOCAL_QUEUE, "owner", {"clusterQueue": cluster_queue}, namespace="team")
         play.configure(worker, local)
         play.configure(worker, manifest(WORKLOAD_PRIORITY_CLASS, "urgent", None) | {"value": 10})
-    play.tenant("a", "first", 8, admitted=True)
+    play.native("a", "first", 8, admitted=True)
     play.queue("borrower", 8, marks={labels.PRIORITY_CLASS: "urgent"})
     play.queue("lesser", 8, marks={labels.QUEUE_NAME: "owner"})
     assert play.pending(Prepare) == {}

@@ -1,4 +1,4 @@
-"""Races for a place among a busy worker's own tenants."""
+"""Races for a place among a busy worker's natives."""
 
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
@@ -49,7 +49,7 @@ async def test_the_first_ticket_to_be_admitted_wins_and_the_others_are_withdrawn
     await until(lambda: has_started(team, "aks", "waiting"))
 
 
-async def test_a_ticket_waits_its_turn_behind_a_tenant_that_is_ahead(rig):
+async def test_a_ticket_waits_its_turn_behind_a_native_that_is_ahead(rig):
     team = await busy_team(rig, "gke", waiting=HIGH)
     await team.submit_locally("gke", "behind", priority=LOW)
     job = await team.submit()
