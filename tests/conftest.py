@@ -7,7 +7,7 @@ from multikueue.sandbox.fleet import running_fleet, sandbox_spec
 
 pytest.register_assert_rewrite("tests.support")
 
-ON_THE_FLEET = ("sandbox", "cli", "references", "dashboard", "replicas", "auth", "api", "hub")
+IN_THE_SANDBOX = ("sandbox", "cli", "references", "dashboard", "replicas", "auth", "api", "hub")
 
 
 @pytest.fixture(scope="session")
@@ -18,24 +18,24 @@ async def etcd(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-async def fleet(tmp_path_factory):
+async def sandbox(tmp_path_factory):
     """The sandbox's `Fleet`. A test leaves it with every process up and no job running."""
-    async with running_fleet(tmp_path_factory.mktemp("fleet"), sandbox_spec()) as fleet:
-        yield fleet
+    async with running_fleet(tmp_path_factory.mktemp("fleet"), sandbox_spec()) as sandbox:
+        yield sandbox
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Tests that share servers go to one process, and the largest groups start first.
 
-    All that need no fleet are one group, so that one process never pays for starting it.
+    All that need no sandbox are one group, so that one process never pays for starting it.
     """
 
     def place(item):
         folder = item.path.relative_to(config.rootpath / "tests").parts[0]
-        if folder not in ON_THE_FLEET:
+        if folder not in IN_THE_SANDBOX:
             return -1, "others"
-        return ON_THE_FLEET.index(folder), item.path.stem if folder == "hub" else folder
+        return IN_THE_SANDBOX.index(folder), item.path.stem if folder == "hub" else folder
 
     items.sort(key=place)
     for item in items:

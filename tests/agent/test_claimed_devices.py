@@ -1,4 +1,4 @@
-from tests.nodes.desk import Desk, node
+from tests.nodes.in_memory_agent import InMemoryAgent, node
 
 CLAIMING = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}]}
 
@@ -12,9 +12,9 @@ async def test_a_job_that_claims_devices_waits_with_the_reason_and_blocks_nobody
 
 
 def test_it_starts_once_claims_may_go_uncounted_and_is_not_evicted_when_they_may_not():
-    desk = Desk(node("a"), generate={"queue": True})
-    desk.submit("claims", pod=CLAIMING)
-    assert not desk.flavor_of("claims")
+    agent = InMemoryAgent(node("a"), generate={"queue": True})
+    agent.submit("claims", pod=CLAIMING)
+    assert not agent.flavor_of("claims")
     for allowed in (True, False):
-        desk.restart(generate={"queue": True}, uncountedResourceClaims=allowed)
-        assert desk.flavor_of("claims")
+        agent.restart(generate={"queue": True}, uncountedResourceClaims=allowed)
+        assert agent.flavor_of("claims")

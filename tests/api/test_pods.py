@@ -16,14 +16,14 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-def kubectl(fleet):
-    return Kubectl(fleet.hub.kubeconfig)
+def kubectl(sandbox):
+    return Kubectl(sandbox.hub.kubeconfig)
 
 
 @pytest.fixture
-async def run(fleet):
+async def run(sandbox):
     """Submits a job, and gives it with its pod once that has started."""
-    hub, submitted = fleet.hub.client, []
+    hub, submitted = sandbox.hub.client, []
 
     async def run(job):
         submitted.append(job := await submit(hub, job))
@@ -38,7 +38,7 @@ async def run(fleet):
         await hub.delete(JOB.path(*key_of(job)))
 
 
-async def test_a_finished_job_shows_its_cluster_its_pod_and_its_log(fleet, kubectl, run):
+async def test_a_finished_job_shows_its_cluster_its_pod_and_its_log(sandbox, kubectl, run):
     job, pod = await run(simulated_job())
     name, pod_name = job["metadata"]["name"], pod["metadata"]["name"]
     cluster = pod["metadata"]["annotations"][labels.POD_CLUSTER]
@@ -50,7 +50,7 @@ async def test_a_finished_job_shows_its_cluster_its_pod_and_its_log(fleet, kubec
     assert row[:5] == [pod_name, "0/1", "Completed", "0", cluster]
     assert pod["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"]
 
-    log = await Kubectl(fleet.workers[cluster].plane.kubeconfig)("logs", pod_name)
+    log = await Kubectl(sandbox.workers[cluster].plane.kubeconfig)("logs", pod_name)
     assert len(log.splitlines()) > 1
     assert await kubectl("logs", f"job/{name}") == log
     assert await kubectl("logs", pod_name, "-c", "main", "--tail=1") == log.splitlines(True)[-1]
@@ -74,20 +74,20 @@ async def test_a_running_jobs_log_and_pods_can_be_followed(kubectl, run):
         )
 
 
-async def test_a_pod_is_found_when_its_jobs_name_was_cut_short(fleet, run):
+async def test_a_pod_is_found_when_its_jobs_name_was_cut_short(sandbox, run):
     job = simulated_job()
     job["metadata"]["name"] = job["metadata"]["name"].ljust(60, "x")
     job["spec"] |= {"completionMode": "Indexed", "completions": 1}
     _, pod = await run(job)
     assert job["metadata"]["name"] not in pod["metadata"]["name"]
-    found = await fleet.hub.client.get(POD.path(*key_of(pod)))
+    found = await sandbox.hub.client.get(POD.path(*key_of(pod)))
     assert found["metadata"]["uid"] == pod["metadata"]["uid"]
 
 
-async def test_a_pod_that_only_looks_like_ours_is_never_served(fleet, kubectl, run):
+async def test_a_pod_that_only_looks_like_ours_is_never_served(sandbox, kubectl, run):
     (job, ours), *others = await asyncio.gather(*(run(simulated_job()) for _ in range(4)))
     name = job["metadata"]["name"]
-    worker = fleet.workers[ours["metadata"]["annotations"][labels.POD_CLUSTER]].client
+    worker = sandbox.workers[ours["metadata"]["annotations"][labels.POD_CLUSTER]].client
     marks = {"labels": {"job-name": name, "batch.kubernetes.io/job-name": name}}
     spec = job["spec"]["template"]["spec"] | {"schedulerName": "none"}
     foreign = manifest("v1", "Pod", f"{name}-aaaaa", metadata=marks, spec=spec)
@@ -103,14 +103,14 @@ async def test_a_pod_that_only_looks_like_ours_is_never_served(fleet, kubectl, r
 
 
 @pytest.mark.long
-async def test_a_silent_worker_hides_only_its_own_pods(fleet, kubectl, run):
+async def test_a_silent_worker_hides_only_its_own_pods(sandbox, kubectl, run):
     def on(cluster):
         job = simulated_job()
         job["metadata"]["annotations"] = {labels.CLUSTERS: cluster}
         return run(job)
 
     (_, hidden), (job, shown) = await asyncio.gather(on("aks"), on("gke"))
-    silent = fleet.workers["aks"].plane.apiserver
+    silent = sandbox.workers["aks"].plane.apiserver
     silent.send_signal(signal.SIGSTOP)
     try:
         (code, listed, warning), refusal, log = await asyncio.gather(
@@ -120,7 +120,7 @@ async def test_a_silent_worker_hides_only_its_own_pods(fleet, kubectl, run):
         )
     finally:
         silent.send_signal(signal.SIGCONT)
-        await until_all(fleet.hub.client, MULTIKUEUE_CLUSTER, ["aks"], "Active")
+        await until_all(sandbox.hub.client, MULTIKUEUE_CLUSTER, ["aks"], "Active")
     assert (code, bool(log)) == (0, True)
     assert shown["metadata"]["name"] in listed
     assert hidden["metadata"]["name"] not in listed

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig", "tests.cli.command", "tests.auth.callers")
+pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.cli.command", "tests.auth.callers")
 
 from multikueue.host.etcd import embedded_etcd  # noqa: E402
 from multikueue.sandbox.replicas import hub_replicas  # noqa: E402
@@ -87,6 +87,6 @@ def cli(hub, capsys, monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="package")
-async def scene(replicas, fleet):
-    async with two_teams(await replicas.leader(), fleet.workers[WORKER]) as scene:
+async def scene(replicas, sandbox):
+    async with two_teams(await replicas.leader(), sandbox.workers[WORKER]) as scene:
         yield scene

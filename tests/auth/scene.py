@@ -8,7 +8,7 @@ from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE
 from multikueue.sandbox.manifests import create_missing
 from tests.auth.callers import calling
 from tests.hub.builders import HIGH, PRIORITIES, job, manifest, queue
-from tests.hub.rig import Submitted
+from tests.hub.checked_fleet import Submitted
 from tests.support.waiting import until
 
 WORKER = "aks"
@@ -21,14 +21,14 @@ _POOL = "shared-pool"
 @asynccontextmanager
 async def two_teams(hub, worker):
     await _set_up(hub, worker)
-    rig = SimpleNamespace(hub=hub, workers={WORKER: worker}, clients={WORKER: worker.client})
+    fleet = SimpleNamespace(hub=hub, workers={WORKER: worker}, clients={WORKER: worker.client})
     async with calling(hub) as callers:
         teams = {name: await callers.new("submitter", name, name=name) for name in (OURS, THEIRS)}
 
         async def submit(team, name, *args, **constraints):
             made = await teams[team]("POST", JOB.path(team), job(name, *args, **constraints))
             assert made.code == 201, made.body
-            return Submitted(rig, made.body)
+            return Submitted(fleet, made.body)
 
         try:
             yield await _play(submit, worker) | {"teams": teams}

@@ -37,8 +37,8 @@ async def test_explain_names_the_holders_of_quota_to_those_who_see_them(scene, o
     assert limit.endswith(f"held by {OURS} (2), {THEIRS} (1)")
 
 
-async def test_a_workers_own_words_about_a_preemptor_are_not_passed_on(scene, ours, fleet):
-    assert THEIRS in str(await fleet.workers[WORKER].client.items(WORKLOAD.path(OURS)))
+async def test_a_workers_own_words_about_a_preemptor_are_not_passed_on(scene, ours, sandbox):
+    assert THEIRS in str(await sandbox.workers[WORKER].client.items(WORKLOAD.path(OURS)))
     reason = (await explained(ours, scene["evicted"]))["summary"]["reason"]
     assert reason == f"cluster {WORKER}: it was preempted there"
 
@@ -129,10 +129,10 @@ async def test_each_command_works_or_says_whom_it_is_for(scene, cli):
             assert f'user "token:a-{role}" cannot' in complaint and "that is for" in complaint
 
 
-async def test_no_credential_is_in_a_trace_or_on_a_worker(scene, collector, hub, fleet):
+async def test_no_credential_is_in_a_trace_or_on_a_worker(scene, collector, hub, sandbox):
     trace_id = (await scene["borrower"].trace())["traceId"]
     await until(lambda: collector.of(trace_id))
     seen = str(collector.spans) + str(await scene["runner"].copies()) + hub.process.log.read_text()
-    [user] = yaml.safe_load(fleet.workers[WORKER].plane.kubeconfig.read_text())["users"]
+    [user] = yaml.safe_load(sandbox.workers[WORKER].plane.kubeconfig.read_text())["users"]
     for secret in (*user["user"].values(), *(each.token for each in scene["teams"].values())):
         assert secret[-30:] not in seen

@@ -1,11 +1,11 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig", "tests.cli.command")
+pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.cli.command")
 
 from tests.cli.command import Command  # noqa: E402
 from tests.hub import fleet_fixtures  # noqa: E402
 
-workers, rig = fleet_fixtures.workers, fleet_fixtures.rig
+workers, fleet = fleet_fixtures.workers, fleet_fixtures.fleet
 hub = fleet_fixtures.hub_for_each("module")
 
 
@@ -19,14 +19,14 @@ def offline(capsys, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def cli(offline, rig, monkeypatch):
-    monkeypatch.setenv("KUBECONFIG", str(rig.hub.kubeconfig))
+def cli(offline, fleet, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(fleet.hub.kubeconfig))
     return offline
 
 
 @pytest.fixture
-async def team(rig, cli):
+async def team(fleet, cli):
     """It has 2 CPUs, all on gke, and `cli` works in its namespace."""
-    team = await rig.team(2, gke=2)
+    team = await fleet.team(2, gke=2)
     cli.flags = "-n", team.name
     return team

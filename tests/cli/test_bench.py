@@ -7,7 +7,7 @@ from tests.hub.builders import job
 
 async def test_a_load_on_a_hub_is_timed_by_stage_and_then_deleted(cli, team):
     bystander = await team.submit("bystander", cpu=0.1, seconds=0)
-    flags = "--kubeconfig", team.rig.hub.kubeconfig, "--queue", "main", "-o", "json"
+    flags = "--kubeconfig", team.fleet.hub.kubeconfig, "--queue", "main", "-o", "json"
     async with cli.running("bench", "--jobs", "3", *map(str, flags)) as process:
         report = json.loads((await process.communicate())[0])
 
@@ -17,12 +17,12 @@ async def test_a_load_on_a_hub_is_timed_by_stage_and_then_deleted(cli, team):
     assert seen["accepted"]["p99"] <= seen["finished"]["p99"] <= report["seconds"]
     counts = {(row["stage"], row["cluster"]): row["count"] for row in report["stages"]}
     assert counts["dispatch", ""] == counts["prepare", "gke"] == 3
-    left = await team.rig.hub.client.items(JOB.path(team.name))
+    left = await team.fleet.hub.client.items(JOB.path(team.name))
     assert [each["metadata"]["name"] for each in left] == [bystander.name]
 
 
 async def test_jobs_that_a_plain_cluster_never_runs_are_reported_and_deleted(cli, team):
-    worker, file = team.rig.workers["gke"], saved(job("too-large", cpu=3))
+    worker, file = team.fleet.workers["gke"], saved(job("too-large", cpu=3))
     flags = "--kubeconfig", worker.kubeconfig, "-f", file, "--timeout", "200ms"
     async with cli.running("bench", "--jobs", "2", *map(str, flags)) as process:
         out, err = await process.communicate()

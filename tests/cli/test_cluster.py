@@ -12,7 +12,7 @@ from multikueue.model.resources import MULTIKUEUE_CLUSTER
 from multikueue.sandbox.manifests import create_missing
 from multikueue.sandbox.relay import Relay
 from tests.cli.command import interrupt, line_with, table
-from tests.hub.rig import running_hub
+from tests.hub.checked_fleet import running_hub
 from tests.support.waiting import until
 
 
@@ -36,13 +36,13 @@ async def hub(workers, kubeconfigs, tmp_path_factory):
 
 
 @pytest.fixture
-async def team(rig, cli, relay, kubeconfigs):
+async def team(fleet, cli, relay, kubeconfigs):
     """It has 3 CPUs on gke and 1 on aks. Afterwards gke is back, and open."""
-    yield await rig.team(gke=3, aks=1)
+    yield await fleet.team(gke=3, aks=1)
     await relay.mend()
-    await create_missing(rig.hub.client, [cluster_for_flag("gke", kubeconfigs["gke"])])
+    await create_missing(fleet.hub.client, [cluster_for_flag("gke", kubeconfigs["gke"])])
     await cli("cluster", "uncordon", "gke")
-    await rig.until_health("gke", True)
+    await fleet.until_health("gke", True)
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ async def test_a_cordoned_worker_keeps_its_jobs_and_gets_no_more_until_uncordone
     bound = await team.submit(clusters="gke")
     await bound.until("Waiting", saying="Cordoned")
 
-    await cli("--kubeconfig", team.rig.hub.kubeconfig, "cluster", "uncordon", "gke")
+    await cli("--kubeconfig", team.fleet.hub.kubeconfig, "cluster", "uncordon", "gke")
     await bound.until("Running", on="gke")
     await running.finish()
     assert await running.attempts() == [("gke", "Succeeded")]
@@ -123,14 +123,14 @@ async def test_a_drain_asks_then_moves_jobs_and_waits_for_those_tied_there(cli, 
     assert await tied.attempts() == [("gke", "Succeeded")]
 
 
-async def test_only_a_lost_worker_can_be_declared_dead(cli, rig, team, relay, typed):
+async def test_only_a_lost_worker_can_be_declared_dead(cli, fleet, team, relay, typed):
     [job] = await on_gke(cli, team, {})
     assert "drain it instead" in await cli.fails("cluster", "declare-dead", "gke")
     await relay.cut()
-    await rig.until_health("gke", False)
+    await fleet.until_health("gke", False)
     assert "no terminal" in await cli.fails("cluster", "declare-dead", "gke")
 
-    rig.checker.may_run_twice(await job.read())
+    fleet.checker.may_run_twice(await job.read())
     typed("y")
     out = await cli("cluster", "declare-dead", "gke")
     assert "starts again on aks" in out and "will run twice" in out
@@ -154,16 +154,16 @@ async def test_a_removed_worker_keeps_nothing_of_the_hubs(cli, team):
     assert (await finished.copies(), list(await running.copies())) == ({}, ["aks"])
 
 
-async def test_a_worker_that_is_away_is_removed_only_once_declared_dead(cli, rig, team, relay):
+async def test_a_worker_that_is_away_is_removed_only_once_declared_dead(cli, fleet, team, relay):
     await relay.cut()
-    await rig.until_health("gke", False)
+    await fleet.until_health("gke", False)
     async with cli.running("cluster", "remove", "gke", "--yes") as removing:
         await line_with(removing.stderr, "waiting for gke to connect", "declare-dead")
         await interrupt(removing)
     assert (await modes(cli))["gke"] == "Removing"
     await cli("cluster", "declare-dead", "gke", "--yes")
     await cli("cluster", "remove", "gke")
-    assert await rig.hub.client.find(MULTIKUEUE_CLUSTER.path(name="gke")) is None
+    assert await fleet.hub.client.find(MULTIKUEUE_CLUSTER.path(name="gke")) is None
 
 
 async def test_a_paused_fleet_finishes_jobs_and_starts_none_until_resumed(cli, team):
@@ -180,8 +180,8 @@ async def test_a_paused_fleet_finishes_jobs_and_starts_none_until_resumed(cli, t
     assert "paused" not in await cli("top")
 
 
-async def test_a_restored_hub_shows_the_differences_and_asks_before_it_resumes(cli, rig, team):
-    hub = rig.hub
+async def test_a_restored_hub_shows_the_differences_and_asks_before_it_resumes(cli, fleet, team):
+    hub = fleet.hub
     await cli("backup", "hub.backup", "--data-dir", hub.data_dir)
     later = await team.submit("later", clusters="gke")
     await later.running_pods()

@@ -46,7 +46,9 @@ async def test_a_running_fleets_objects_are_a_set_up(cli, team, workers):
         Path(file).write_text(await Kubectl(kubeconfig)("get", kinds, "-A", "-o", "yaml"))
 
     await asyncio.gather(
-        export(team.rig.hub.kubeconfig, "today/hub.yaml", ",multikueueconfigs,multikueueclusters"),
+        export(
+            team.fleet.hub.kubeconfig, "today/hub.yaml", ",multikueueconfigs,multikueueclusters"
+        ),
         *(export(each.kubeconfig, f"today/{name}/queues.yaml") for name, each in workers.items()),
     )
     Path("jobs.csv").write_text(

@@ -4,7 +4,7 @@ import re
 from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.cli.command import interrupt, line_with, saved, table
 from tests.hub.builders import job, manifest
-from tests.hub.rig import Submitted
+from tests.hub.checked_fleet import Submitted
 
 
 async def test_a_job_is_submitted_waited_for_read_and_traced(cli, team):
@@ -19,7 +19,7 @@ async def test_a_job_is_submitted_waited_for_read_and_traced(cli, team):
         "1/1",
     ]
     logs = await cli("logs", "train")
-    assert logs == await team.rig.kubectl("logs", "-n", team.name, "job/train") != ""
+    assert logs == await team.fleet.kubectl("logs", "-n", team.name, "job/train") != ""
     assert await cli("logs", "train", "-f") == logs
     assert await cli("logs", "train", "--tail", 1) == logs.splitlines(keepends=True)[-1]
 
@@ -47,8 +47,8 @@ async def test_in_a_terminal_waiting_draws_a_board(cli, team, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     async with cli.running("submit", saved(job("shown")), "--wait") as submit:
         await line_with(submit.stdout, "shown", "Running", "gke")
-        stored = await team.rig.hub.client.get(JOB.path(team.name, "shown"))
-        await Submitted(team.rig, stored).finish()
+        stored = await team.fleet.hub.client.get(JOB.path(team.name, "shown"))
+        await Submitted(team.fleet, stored).finish()
         out, _ = await submit.communicate()
     assert submit.returncode == 0 and b"0 of 1 job finished" in out and b"Complete" in out
 
@@ -69,7 +69,7 @@ async def test_what_jobs_need_goes_first_and_is_never_changed(cli, team):
 
     complaint = await cli.fails("submit", saved(job("c"), settings | {"data": {"rate": "2"}}))
     assert complaint.endswith("change it with `kubectl apply`; no job was sent")
-    stored = await team.rig.hub.client.get(CONFIG_MAP.path(team.name, "settings"))
+    stored = await team.fleet.hub.client.get(CONFIG_MAP.path(team.name, "settings"))
     assert stored["data"] == {"rate": "1"}
 
 
@@ -97,7 +97,7 @@ async def test_a_waiting_job_says_why_and_cancelling_makes_room(cli, team):
     assert "add -f to wait" in await cli.fails("logs", "waiter")
     assert table(await cli("get", "-A", "-l", "stage=test"))[1][:2] == [team.name, "holder"]
 
-    team.rig.checker.deleted(await holder.read())
+    team.fleet.checker.deleted(await holder.read())
     assert await cli("cancel", "-l", "stage=test") == "job/holder cancelled\n"
     await waiter.finish()
     assert (await cli("cancel", "waiter")).startswith("job/waiter skipped: it is Complete")
@@ -122,9 +122,9 @@ async def test_streams_outlast_a_restart_of_the_hub_and_ctrl_c_is_clean(cli, tea
 
         async with cli.running("logs", "long", "-f") as logs:
             first = await line_with(logs.stdout)
-            await team.rig.hub.process.kill()
+            await team.fleet.hub.process.kill()
             assert (await cli.fails("get")).startswith("cannot reach https://127.0.0.1:")
-            await team.rig.hub.process.start()
+            await team.fleet.hub.process.start()
             await team.submit("later")
             await line_with(watch.stdout, "later", "Running")
 

@@ -5,7 +5,7 @@ from multikueue.model.labels import RETRIED_AS
 from multikueue.model.resources import JOB
 from tests.cli.command import saved, table
 from tests.hub.builders import HIGH, job
-from tests.hub.rig import Submitted
+from tests.hub.checked_fleet import Submitted
 
 SWEEP = "-l", "sweep=lr"
 
@@ -30,10 +30,10 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
         assert counts(await cli.json("reprioritize", *SWEEP, "--to", wanted)) == [(40, "Changed")]
         assert (await cli.json("explain", "lr-39"))["priority"] == priority
     assert "skipped: it is Running" in await cli("reprioritize", "holder", "--to", HIGH)
-    assert "the hub has rig-high" in await cli.fails("reprioritize", *SWEEP, "--to", "hihg")
+    assert "the hub has fleet-high" in await cli.fails("reprioritize", *SWEEP, "--to", "hihg")
 
     for name in ("lr-0", "lr-1"):
-        await team.rig.hub.client.patch(
+        await team.fleet.hub.client.patch(
             JOB.path(team.name, name), {"metadata": {"labels": {"a": "b"}}}
         )
     assert await cli("retry", "-l", "a=b") == "2 jobs skipped, such as lr-0: it is Waiting\n"
@@ -43,7 +43,7 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
 
 
 async def test_each_failed_job_is_retried_once(cli, team):
-    hub, marks = team.rig.hub.client, {"sweep": "lr"}
+    hub, marks = team.fleet.hub.client, {"sweep": "lr"}
     good, bad = await team.submit("good", marks=marks), await team.submit("bad", marks=marks)
     await good.finish()
     await bad.finish(succeed=False)
@@ -52,7 +52,7 @@ async def test_each_failed_job_is_retried_once(cli, team):
 
     await hub.patch(bad.path, {"metadata": {"annotations": {RETRIED_AS: None}}})  # interrupted
     assert await cli("retry", "bad") == "job/bad skipped: it has been retried\n"
-    await Submitted(team.rig, await hub.get(JOB.path(team.name, "bad-r2"))).finish(succeed=False)
+    await Submitted(team.fleet, await hub.get(JOB.path(team.name, "bad-r2"))).finish(succeed=False)
 
     await team.submit("bad-r3", cpu=64)
     code, out, _ = await cli.run("retry", *SWEEP)

@@ -8,7 +8,7 @@ from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.resources import LOCAL_QUEUE
 from multikueue.sandbox.manifests import CONFIGS
 from tests.cli.command import table
-from tests.hub.rig import HUB, Team, states
+from tests.hub.checked_fleet import HUB, Team, states
 from tests.support.kubectl import Kubectl
 from tests.support.waiting import until
 
@@ -21,12 +21,12 @@ async def applied(hub):
 
 
 @pytest.fixture
-async def submit(rig):
+async def submit(fleet):
     jobs = []
 
     async def submit(team, gpus=0, accelerator=None, queue="default", **constraints):
         constraints |= {"gpus": gpus, "accelerators": accelerator, "marks": {QUEUE_NAME: queue}}
-        jobs.append(await Team(rig, team, {}).submit(**constraints))
+        jobs.append(await Team(fleet, team, {}).submit(**constraints))
         return jobs[-1]
 
     async def gone():
@@ -43,15 +43,17 @@ async def running(*jobs):
         await job.until("Running")
 
 
-async def test_the_pool_and_the_reservations_add_up_to_the_fleet(cli, rig):
-    for cluster in rig.workers:
-        await rig.until_health(cluster, True)
-    fleet = Counter()
+async def test_the_pool_and_the_reservations_add_up_to_the_fleet(cli, fleet):
+    for cluster in fleet.workers:
+        await fleet.until_health(cluster, True)
+    capacity = Counter()
     for cluster in (await cli.json("top"))["clusters"]:
         for each in cluster["resources"]:
-            fleet[each["accelerator"] or "general", each["resource"]] += each["capacity"]
+            capacity[each["accelerator"] or "general", each["resource"]] += each["capacity"]
     tenants = {tenant["name"]: tenant for tenant in (await cli.json("tree"))["tenants"]}
-    assert {(q["flavor"], q["resource"]): q["quota"] for q in tenants["company"]["quotas"]} == fleet
+    assert {
+        (q["flavor"], q["resource"]): q["quota"] for q in tenants["company"]["quotas"]
+    } == capacity
 
 
 async def test_an_idle_reservation_is_lent_and_taken_back(cli, submit):
@@ -111,8 +113,8 @@ async def test_best_effort_is_preempted_first(submit):
     assert (await states(newer), len(await newer.attempts())) == (["Running"], 1)
 
 
-async def test_only_leaves_take_jobs_from_their_own_namespace_and_of_their_flavors(rig, submit):
+async def test_only_leaves_take_jobs_from_their_own_namespace_and_of_their_flavors(fleet, submit):
     await (await submit("speech", **SLICE)).until("Waiting", saying="google.com/tpu")
     for target, cause in {"language": "namespace", "research": "research"}.items():
-        await rig.create(HUB, LOCAL_QUEUE, target, {"clusterQueue": target}, namespace="speech")
+        await fleet.create(HUB, LOCAL_QUEUE, target, {"clusterQueue": target}, namespace="speech")
         await (await submit("speech", 1, queue=target)).until("Waiting", saying=cause)

@@ -5,12 +5,12 @@ from contextlib import AsyncExitStack
 import pytest
 from playwright.async_api import async_playwright, expect
 
-pytest.register_assert_rewrite("tests.hub.rig", "tests.dashboard.browsing")
+pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.dashboard.browsing")
 
 from tests.dashboard.browsing import admin_token, browsing, sign_in  # noqa: E402
 from tests.hub import fleet_fixtures  # noqa: E402
 
-workers, rig = fleet_fixtures.workers, fleet_fixtures.rig
+workers, fleet = fleet_fixtures.workers, fleet_fixtures.fleet
 hub = fleet_fixtures.hub_for_each("package")
 
 _NO_CALLS_HOME = (
@@ -33,7 +33,7 @@ async def browser():
 
 
 @pytest.fixture
-async def visit(browser, rig):
+async def visit(browser, fleet):
     """`await visit("#/jobs")` is a page in a browser of its own, signed in with the `token`.
 
     With a `link` that leads to another `home`, it only opens that.
@@ -41,11 +41,11 @@ async def visit(browser, rig):
     async with AsyncExitStack() as stack:
 
         async def visit(route="", token=None, *, link=None, home=None, failures=(), **options):
-            home = home or f"{rig.hub.client.server}/dashboard/"
+            home = home or f"{fleet.hub.client.server}/dashboard/"
             page = await stack.enter_async_context(browsing(browser, home, failures, **options))
             await page.goto(link or home + route)
             if not link:
-                await sign_in(page, token or admin_token(rig.hub))
+                await sign_in(page, token or admin_token(fleet.hub))
             return page
 
         yield visit

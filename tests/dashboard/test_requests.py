@@ -41,15 +41,15 @@ async def test_a_bad_search_is_refused_with_its_cause(hub, query, complaint):
     assert refusal.value.code == 400
 
 
-async def test_no_filter_lets_a_team_count_or_find_another_team_s_jobs(rig):
-    ours, theirs = [await rig.team(0, wait=False) for _ in range(2)]
+async def test_no_filter_lets_a_team_count_or_find_another_team_s_jobs(fleet):
+    ours, theirs = [await fleet.team(0, wait=False) for _ in range(2)]
     await ours.submit("ours")
     await theirs.submit("secret")
-    headers = {"Authorization": f"Bearer {await viewer_token(rig.hub, ours.name)}"}
+    headers = {"Authorization": f"Bearer {await viewer_token(fleet.hub, ours.name)}"}
     for query in {"namespace": theirs.name}, {"clusterQueue": theirs.name}, {"search": "secret"}:
-        found = await rig.hub.client.get(SEARCH, query)
+        found = await fleet.hub.client.get(SEARCH, query)
         assert [job["name"] for job in found["jobs"]] == ["secret"]
-        http = Http(rig.hub.kubeconfig)
+        http = Http(fleet.hub.kubeconfig)
         async with http.session:
             found = (await http("GET", SEARCH, headers=headers, **query)).body
         assert (found["jobs"], sum(found["counts"].values())) == ([], 0)

@@ -30,13 +30,13 @@ from tests.support.names import unique
 from tests.support.waiting import until
 
 
-async def test_a_team_sees_its_own_jobs_and_counts_alone(rig, visit):
+async def test_a_team_sees_its_own_jobs_and_counts_alone(fleet, visit):
     cohort = unique("cohort")
-    ours, theirs = [await rig.team(queue(1, cohortName=cohort), wait=False) for _ in range(2)]
+    ours, theirs = [await fleet.team(queue(1, cohortName=cohort), wait=False) for _ in range(2)]
     for team, names in ((ours, ["ours"]), (theirs, ["secret-1", "secret-2"])):
         for name in names:
             await team.submit(name)
-    tokens = [await viewer_token(rig.hub, team.name) for team in (ours, theirs)]
+    tokens = [await viewer_token(fleet.hub, team.name) for team in (ours, theirs)]
 
     page, answers = await visit("#/jobs", tokens[0], failures=["403"]), []
     page.on("requestfinished", lambda request: answers.append(request))
@@ -61,10 +61,10 @@ async def test_a_team_sees_its_own_jobs_and_counts_alone(rig, visit):
 
 
 @pytest.mark.long
-async def test_it_says_when_the_token_or_the_hub_is_gone_and_recovers(rig, visit):
-    team = await rig.team(0, wait=False)
+async def test_it_says_when_the_token_or_the_hub_is_gone_and_recovers(fleet, visit):
+    team = await fleet.team(0, wait=False)
     await team.submit("before")
-    token = await viewer_token(rig.hub, team.name)
+    token = await viewer_token(fleet.hub, team.name)
     page = await visit("#/jobs?state=Waiting", "mistyped", failures=["401", "503", "net::"])
     await expect(page.get_by_role("alert")).to_contain_text("not one of this hub's")
     await sign_in(page, f" {token} ")
@@ -76,16 +76,16 @@ async def test_it_says_when_the_token_or_the_hub_is_gone_and_recovers(rig, visit
     await expect(other.get_by_text(name_in_token(token))).to_be_visible()
     await other.close()
 
-    await rig.hub.process.stop()
+    await fleet.hub.process.stop()
     await expect(page.get_by_role("alert")).to_contain_text("The hub is unavailable")
     await expect(job_names(page)).to_have_count(1)
-    await rig.hub.process.start()
+    await fleet.hub.process.start()
     await team.submit("after")
     await expect(job_names(page)).to_have_count(2)
     await expect(page.get_by_role("alert")).to_be_empty()
 
     await page.get_by_role("button", name="Sign out").click()
-    await sign_in(page, await viewer_token(rig.hub, team.name, "1s"))
+    await sign_in(page, await viewer_token(fleet.hub, team.name, "1s"))
     await expect(page.get_by_role("alert")).to_contain_text("expired")
     await expect(job_names(page)).to_have_count(0)
     await sign_in(page, token)
@@ -94,15 +94,17 @@ async def test_it_says_when_the_token_or_the_hub_is_gone_and_recovers(rig, visit
     )
 
 
-async def test_the_command_signs_a_browser_in_and_keeps_the_token_to_itself(rig, visit, tmp_path):
-    team = await rig.team(0, wait=False)
+async def test_the_command_signs_a_browser_in_and_keeps_the_token_to_itself(fleet, visit, tmp_path):
+    team = await fleet.team(0, wait=False)
     await team.submit("mine")
     kubeconfig, opened = tmp_path / "kubeconfig", tmp_path / "opened"
 
     def hold(token):
-        kubeconfig.write_text(rig.hub.kubeconfig.read_text().replace(admin_token(rig.hub), token))
+        kubeconfig.write_text(
+            fleet.hub.kubeconfig.read_text().replace(admin_token(fleet.hub), token)
+        )
 
-    hold(token := await viewer_token(rig.hub, team.name))
+    hold(token := await viewer_token(fleet.hub, team.name))
     (opener := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$@" > {opened}\n')
     opener.chmod(0o700)
     argv = sys.executable, "-m", "multikueue", "dashboard", "--kubeconfig", kubeconfig
@@ -136,9 +138,9 @@ async def test_the_command_signs_a_browser_in_and_keeps_the_token_to_itself(rig,
             assert await status("GET", CONFIG_MAP.path(team.name), key) == 403
             assert await status("DELETE", mine, key) == 403
 
-        await rig.hub.client.delete(TOKEN.path("", name_in_token(token)))
+        await fleet.hub.client.delete(TOKEN.path("", name_in_token(token)))
         await expect(page.get_by_role("alert")).to_contain_text(f"credentials in {kubeconfig}")
-        hold(await viewer_token(rig.hub, team.name))
+        hold(await viewer_token(fleet.hub, team.name))
         await expect(page.get_by_role("alert")).to_be_empty()
     finally:
         command.terminate()

@@ -18,7 +18,7 @@ from tests.dashboard.browsing import (
     row,
 )
 from tests.hub.builders import queue
-from tests.hub.rig import HUB
+from tests.hub.checked_fleet import HUB
 from tests.support.names import unique
 
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>&amp;"
@@ -28,10 +28,10 @@ def h100s(count, **spec):
     return queue(gpus={"h100": count}, **spec)
 
 
-async def test_every_view_shows_the_fleet_and_follows_it(rig, visit):
+async def test_every_view_shows_the_fleet_and_follows_it(fleet, visit):
     cohort = unique("cohort")
-    lender = await rig.team(h100s(2, cohortName=cohort))
-    team = await rig.team(h100s(1, cohortName=cohort), gke=queue(gpus={"a3-high": 4}))
+    lender = await fleet.team(h100s(2, cohortName=cohort))
+    team = await fleet.team(h100s(1, cohortName=cohort), gke=queue(gpus={"a3-high": 4}))
     first = await team.submit("first", gpus=2)
     await first.running_pods()
     second = await team.submit("second", gpus=2)
@@ -76,18 +76,18 @@ async def test_every_view_shows_the_fleet_and_follows_it(rig, visit):
 
     await go_to(page, "Latency")
     await expect(page.get_by_role("img", name="Dispatch latency over time")).to_be_visible()
-    stages = (await rig.hub.client.get(FLEET.path("", "default", "latency")))["stages"]
+    stages = (await fleet.hub.client.get(FLEET.path("", "default", "latency")))["stages"]
     [jobs] = (s["count"] for s in stages if (s["stage"], s["cluster"]) == ("dispatch", "gke"))
     await expect(row(panel(page, "Dispatch by cluster"), "gke").first).to_have_text(str(jobs))
     await page.go_back()
     await expect(page).to_have_title("second · multikueue")
 
 
-async def test_jobs_are_searched_filtered_and_paged_by_keyboard(rig, visit):
-    team = await rig.team(0, wait=False)
+async def test_jobs_are_searched_filtered_and_paged_by_keyboard(fleet, visit):
+    team = await fleet.team(0, wait=False)
     sweep = [await team.submit(f"sweep-{n}", marks={"seed": f"s{n % 2}"}) for n in range(52)]
     held = await team.submit("held")
-    await rig.hub.client.patch(held.path, {"spec": {"suspend": True}})
+    await fleet.hub.client.patch(held.path, {"spec": {"suspend": True}})
 
     def named(*names):
         return expect(job_names(page)).to_have_text([f"{team.name}/{name}" for name in names])
@@ -119,15 +119,15 @@ async def test_jobs_are_searched_filtered_and_paged_by_keyboard(rig, visit):
     await named("held")
 
 
-async def test_hostile_text_stays_text_and_fits_a_narrow_dark_window(rig, visit):
-    team = await rig.team(1, gke=1)
+async def test_hostile_text_stays_text_and_fits_a_narrow_dark_window(fleet, visit):
+    team = await fleet.team(1, gke=1)
     notes = {"note": HOSTILE + "x" * 300}
     # Its worker refuses the unknown field, and quotes it.
     refused = await team.submit("w" * 63, notes=notes, pod={HOSTILE: 1})
     loud = await team.submit("loud", pod_notes={RUN_SECONDS: "<b>bold</b><img src=x>"})
     await loud.until("Failed")
     keyless = {"kubeConfig": {"locationType": "Path", "location": HOSTILE}}
-    await rig.create(HUB, MULTIKUEUE_CLUSTER, "odd", {"clusterSource": keyless})
+    await fleet.create(HUB, MULTIKUEUE_CLUSTER, "odd", {"clusterSource": keyless})
 
     page = await visit(
         viewport={"width": 360, "height": 700}, color_scheme="dark", failures=["404", "TrustedHTML"]
@@ -163,8 +163,8 @@ async def test_hostile_text_stays_text_and_fits_a_narrow_dark_window(rig, visit)
         await page.evaluate("document.body.innerHTML = '<b>'")
 
 
-async def test_a_failed_attempt_shows_its_node_its_exit_code_and_the_end_of_its_log(rig, visit):
-    team = await rig.team(gke=1)
+async def test_a_failed_attempt_shows_its_node_its_exit_code_and_the_end_of_its_log(fleet, visit):
+    team = await fleet.team(gke=1)
     job = await team.submit(seconds=0.1, exit_code=3)
     page = await visit(f"#/jobs/{team.name}/{job.name}")
     log = page.get_by_role("region", name="End of the log of attempt 1")

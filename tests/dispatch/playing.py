@@ -1,4 +1,4 @@
-"""A `Tabletop` on which a test plays the workers, step by step. Jobs go by their names."""
+"""A `ScriptedFleet` on which a test plays the workers, step by step. Jobs go by their names."""
 
 from itertools import count
 
@@ -10,14 +10,14 @@ from multikueue.model.conditions import condition
 from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of, merge_patch
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, WORKLOAD
-from tests.dispatch.tabletop import Tabletop
+from tests.dispatch.scripted_fleet import ScriptedFleet
 from tests.hub.builders import GPU, job, manifest, queue
 
 DAY = 24 * 3600
 PREEMPTS = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 
 
-class Play(Tabletop):
+class Play(ScriptedFleet):
     def __init__(self, gpus=1000, spec=None, **options):
         super().__init__(**options)
         self.dispatcher, self.emitted = self._dispatcher, []

@@ -5,7 +5,7 @@ from multikueue.model.resources import JOB
 from multikueue.sandbox.nodes.script import EXIT_CODE, RUN_SECONDS, STOP_SECONDS
 
 GPU, TPU = "nvidia.com/gpu", "google.com/tpu"
-PRIORITIES = {"rig-low": -10, "rig-high": 10}
+PRIORITIES = {"fleet-low": -10, "fleet-high": 10}
 LOW, HIGH = PRIORITIES
 
 

@@ -12,20 +12,22 @@ QUEUED_NODES = [{"key": "cloud.google.com/gke-queued", "operator": "Exists"}]
 _CHECK = "flex-start"
 
 
-async def provisioned_queue(rig, cluster, gpus, on_request=FLEX):
+async def provisioned_queue(fleet, cluster, gpus, on_request=FLEX):
     """A worker's ClusterQueue in which the flavor `on_request` has the provisioning check."""
     nodes = {PORTABLE_LABEL: "h100", "multikueue.dev/capacity": "flex-start"}
     flavor = manifest(RESOURCE_FLAVOR, FLEX, {"nodeLabels": nodes, "tolerations": QUEUED_NODES})
-    await create_missing(rig.clients[cluster], [flavor, *check_objects(_CHECK)])
+    await create_missing(fleet.clients[cluster], [flavor, *check_objects(_CHECK)])
     checks = [{"name": _CHECK, "onFlavors": [on_request]}]
     return queue(gpus=gpus, admissionChecksStrategy={"admissionChecks": checks})
 
 
-async def flex_team(rig, *clusters, hub=64, flex=64, **others):
+async def flex_team(fleet, *clusters, hub=64, flex=64, **others):
     """A team with flex-start on these clusters, and their clouds, which hold every request."""
-    queues = {cluster: await provisioned_queue(rig, cluster, {FLEX: flex}) for cluster in clusters}
-    team = await rig.team(queue(gpus={"h100": hub}), **queues | others)
-    clouds = {cluster: Cloud(rig.clients[cluster], team.name) for cluster in clusters}
+    queues = {
+        cluster: await provisioned_queue(fleet, cluster, {FLEX: flex}) for cluster in clusters
+    }
+    team = await fleet.team(queue(gpus={"h100": hub}), **queues | others)
+    clouds = {cluster: Cloud(fleet.clients[cluster], team.name) for cluster in clusters}
     for cloud in clouds.values():
         await cloud.steer(delay=HELD)
     return team, clouds

@@ -3,10 +3,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig")
+pytest.register_assert_rewrite("tests.hub.checked_fleet")
 
 from multikueue.sandbox.relay import Relay  # noqa: E402
-from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
 from tests.hub.workers import ON_KUEUE, running_workers, with_role  # noqa: E402
 from tests.support.names import unique  # noqa: E402
 
@@ -21,7 +21,7 @@ async def workers_with_kueue(tmp_path_factory):
 def clusters(request):
     if ON_KUEUE:
         return request.getfixturevalue("workers_with_kueue")
-    return request.getfixturevalue("fleet").workers
+    return request.getfixturevalue("sandbox").workers
 
 
 @pytest.fixture(scope="session")
@@ -37,12 +37,12 @@ async def shared_hub(workers, tmp_path_factory):
 
 
 @pytest.fixture
-async def rig(shared_hub, workers):
+async def fleet(shared_hub, workers):
     """On a hub that tests share. It remembers slow workers, so do not count on the listed order."""
     if not shared_hub.process.running:
         await shared_hub.process.start()
-    async with checked_rig(shared_hub, workers) as rig:
-        yield rig
+    async with checked_fleet(shared_hub, workers) as fleet:
+        yield fleet
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +54,10 @@ async def configured_hub(request, workers, tmp_path_factory):
 
 
 @pytest.fixture
-async def configured_rig(configured_hub, workers):
+async def configured_fleet(configured_hub, workers):
     """On a hub that one module's tests share, whose `--config` is that module's `CONFIG`."""
-    async with checked_rig(configured_hub, workers) as rig:
-        yield rig
+    async with checked_fleet(configured_hub, workers) as fleet:
+        yield fleet
 
 
 @pytest.fixture
@@ -67,26 +67,26 @@ async def stack():
 
 
 @pytest.fixture
-def own_rig(stack, workers, tmp_path):
-    """`await own_rig(*flags)` is a rig on a hub of the test's own."""
+def own_fleet(stack, workers, tmp_path):
+    """`await own_fleet(*flags)` is a fleet on a hub of the test's own."""
 
     async def start(*flags, kubeconfigs=None):
         hub = running_hub(tmp_path / unique("hub"), workers, flags, kubeconfigs)
         return await stack.enter_async_context(
-            checked_rig(await stack.enter_async_context(hub), workers)
+            checked_fleet(await stack.enter_async_context(hub), workers)
         )
 
     return start
 
 
 @pytest.fixture
-def relayed_rig(own_rig, stack, workers, tmp_path):
-    """`await relayed_rig("gke")` is an own rig, and the relay by which its hub reaches gke."""
+def relayed_fleet(own_fleet, stack, workers, tmp_path):
+    """`await relayed_fleet("gke")` is such a fleet, and the relay by which its hub reaches gke."""
 
     async def start(cluster, *flags):
         relay = await stack.enter_async_context(Relay(workers[cluster].client.server))
         kubeconfigs = {name: worker.kubeconfig for name, worker in workers.items()}
         kubeconfigs[cluster] = relay.rewrite(kubeconfigs[cluster], tmp_path / unique(cluster))
-        return await own_rig(*flags, kubeconfigs=kubeconfigs), relay
+        return await own_fleet(*flags, kubeconfigs=kubeconfigs), relay
 
     return start

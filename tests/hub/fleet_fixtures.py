@@ -1,17 +1,17 @@
-"""Fixtures for a hub of the tests' own over the shared fleet's workers. A conftest imports them."""
+"""Fixtures for a hub of the tests' own over the sandbox's workers. A conftest imports them."""
 
 from types import SimpleNamespace
 
 import pytest
 
-from tests.hub.rig import checked_rig, running_hub
+from tests.hub.checked_fleet import checked_fleet, running_hub
 
 
 @pytest.fixture(scope="session")
-def workers(fleet):
+def workers(sandbox):
     return {
         name: SimpleNamespace(kubeconfig=w.plane.kubeconfig, client=w.client)
-        for name, w in fleet.workers.items()
+        for name, w in sandbox.workers.items()
     }
 
 
@@ -26,8 +26,8 @@ def hub_for_each(scope):
 
 
 @pytest.fixture
-async def rig(hub, workers):
+async def fleet(hub, workers):
     if not hub.process.running:
         await hub.process.start()
-    async with checked_rig(hub, workers) as rig:
-        yield rig
+    async with checked_fleet(hub, workers) as fleet:
+        yield fleet

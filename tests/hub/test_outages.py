@@ -5,25 +5,27 @@ import pytest
 from multikueue.host.etcd import etcd_process
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
-from tests.hub.rig import HUB
+from tests.hub.checked_fleet import HUB
 from tests.support.waiting import until
 
 
 @pytest.mark.long
-async def test_an_unreachable_worker_is_one_line_and_gets_no_job_until_it_returns(relayed_rig):
-    rig, relay = await relayed_rig("gke")
-    team = await rig.team(onprem=1, gke=2)
+async def test_an_unreachable_worker_is_one_line_and_gets_no_job_until_it_returns(relayed_fleet):
+    fleet, relay = await relayed_fleet("gke")
+    team = await fleet.team(onprem=1, gke=2)
     running = await team.submit(clusters="gke")
     await running.until("Running")
 
     await relay.cut()
-    await rig.until_health("gke", False, saying=f"cannot reach {relay.url}")
+    await fleet.until_health("gke", False, saying=f"cannot reach {relay.url}")
     bound = await team.submit(clusters="gke")
     await bound.until("Waiting", saying="gke")
     assert (await bound.verdicts())["gke"][0] == "Unavailable"
     await (await team.submit()).finish()
-    assert "cluster gke" in await rig.kubectl.fails("logs", "-n", team.name, f"job/{running.name}")
-    assert await until(rig.warnings) == [
+    assert "cluster gke" in await fleet.kubectl.fails(
+        "logs", "-n", team.name, f"job/{running.name}"
+    )
+    assert await until(fleet.warnings) == [
         f"worker gke: cannot reach {relay.url}: Connection refused"
     ]
 
@@ -34,23 +36,23 @@ async def test_an_unreachable_worker_is_one_line_and_gets_no_job_until_it_return
 
 
 @pytest.mark.parametrize("kind", ["Secret", "Path"])
-async def test_a_kubeconfigs_location_stays_text_in_the_log(rig, kind):
+async def test_a_kubeconfigs_location_stays_text_in_the_log(fleet, kind):
     location = {"locationType": kind, "location": f"{kind}\nsecond line\x1b[2J"}
     spec = {"clusterSource": {"kubeConfig": location}}
-    await rig.create(HUB, MULTIKUEUE_CLUSTER, "misspelt", spec)
-    await until(lambda: any(rf"{kind} second line\x1b[2J" in line for line in rig.warnings()))
-    assert "\x1b" not in rig.hub.process.log.read_text()
+    await fleet.create(HUB, MULTIKUEUE_CLUSTER, "misspelt", spec)
+    await until(lambda: any(rf"{kind} second line\x1b[2J" in line for line in fleet.warnings()))
+    assert "\x1b" not in fleet.hub.process.log.read_text()
 
 
 @pytest.mark.long
 async def test_an_unreachable_etcd_is_one_line_and_nothing_is_acknowledged_without_it(
-    own_rig, stack, tmp_path
+    own_fleet, stack, tmp_path
 ):
     etcd, at = await etcd_process(tmp_path / "etcd")
     await stack.enter_async_context(etcd)
     tls = ("--etcd-ca", at.ca, "--etcd-cert", at.cert, "--etcd-key", at.key)
-    rig = await own_rig("--etcd", *at.urls, *tls)
-    team = await rig.team(gke=1)
+    fleet = await own_fleet("--etcd", *at.urls, *tls)
+    team = await fleet.team(gke=1)
     running, waiting = await team.submit(), await team.submit()
     await running.running_pods()
 
@@ -58,10 +60,10 @@ async def test_an_unreachable_etcd_is_one_line_and_nothing_is_acknowledged_witho
     with pytest.raises(ApiError) as refused:
         await team.submit()
     assert refused.value.code == 503
-    await until(rig.warnings)
+    await until(fleet.warnings)
     await running.end_pods()
-    assert "etcd" in await rig.kubectl.fails("get", "jobs")
-    [line] = rig.warnings()
+    assert "etcd" in await fleet.kubectl.fails("get", "jobs")
+    [line] = fleet.warnings()
     assert line.startswith(f"cannot use etcd at {at.urls[0]}: ")
 
     await etcd.start()

@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig", "tests.kinds.jobs")
+pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.kinds.jobs")
 
 from multikueue.kube.files.manifests import read_documents  # noqa: E402
 from multikueue.model.kinds.builtin.trainer_runtimes import CLUSTER_RUNTIME  # noqa: E402
@@ -18,7 +18,7 @@ from multikueue.model.kinds.table import KINDS as BUILT_IN  # noqa: E402
 from multikueue.sandbox import launchers  # noqa: E402
 from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
 from tests.cli.command import Command  # noqa: E402
-from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
 from tests.hub.stock_kueue import stock_kueue  # noqa: E402
 from tests.hub.workers import ON_KUEUE, with_role  # noqa: E402
 from tests.kinds.examples import DECLARATION, KINDS, LATECOMER, RUNTIME  # noqa: E402
@@ -74,11 +74,11 @@ async def hub(workers, settings, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-async def rig(hub, workers):
+async def fleet(hub, workers):
     """The guarantees are checked once its module's tests have run."""
-    async with checked_rig(hub, workers, CHECKED) as rig:
-        await rig.until_health(WORKER, True)
-        yield rig
+    async with checked_fleet(hub, workers, CHECKED) as fleet:
+        await fleet.until_health(WORKER, True)
+        yield fleet
 
 
 @pytest.fixture

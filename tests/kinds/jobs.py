@@ -6,7 +6,7 @@ from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.kinds.table import KINDS as BUILT_IN
 from multikueue.model.objects import controller_of, dig, key_of, merge_patch
 from multikueue.model.resources import LOCAL_QUEUE, POD, WORKLOAD
-from tests.hub.rig import Submitted
+from tests.hub.checked_fleet import Submitted
 from tests.hub.workers import ON_KUEUE
 from tests.kinds.examples import EXAMPLES, KINDS
 from tests.support.waiting import until
@@ -37,11 +37,11 @@ async def let_hub_use(worker, resource):
     await worker.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", account)
 
 
-async def new_team(rig, hub=100, worker=100):
+async def new_team(fleet, hub=100, worker=100):
     """Its namespace has a default queue on the worker, which must take no copy and no child."""
-    team = await rig.team(quota(hub), **{WORKER: quota(worker)})
+    team = await fleet.team(quota(hub), **{WORKER: quota(worker)})
     spec = {"clusterQueue": team.name}
-    await rig.create(WORKER, LOCAL_QUEUE, "default", spec, namespace=team.name)
+    await fleet.create(WORKER, LOCAL_QUEUE, "default", spec, namespace=team.name)
     return team
 
 
@@ -56,14 +56,14 @@ def resource_of(obj):
 
 async def submit(team, kind, change=None):
     """Its example, with this merge patch."""
-    hub = team.rig.hub.client
+    hub = team.fleet.hub.client
     for obj in manifests(kind, change):
         made = await hub.create(resource_of(obj).path(team.name), obj)
     if group := controller_of(made):
         made = await hub.get(resource_of(group).path(team.name, group["name"]))
     if resource_of(made) in CHECKED:
-        team.rig.checker.acknowledged(made)
-    return Queued(team.rig, made)
+        team.fleet.checker.acknowledged(made)
+    return Queued(team.fleet, made)
 
 
 async def running_pods(client, namespace, count, query=None, *, but_gated=False):
@@ -96,8 +96,8 @@ async def until_empty(client, namespace):
 
 
 class Queued(Submitted):
-    def __init__(self, rig, made, resource=None):
-        super().__init__(rig, made)
+    def __init__(self, fleet, made, resource=None):
+        super().__init__(fleet, made)
         self.kind = made["kind"].lower()
         self.path = (resource or resource_of(made)).path(self.namespace, self.name)
         self.selector = f"{labels.JOB_NAME}={self.name},{labels.JOB_KIND}={self.kind}"
@@ -105,8 +105,8 @@ class Queued(Submitted):
     async def pods(self, count):
         """As the hub shows them."""
         query = {"labelSelector": self.selector}
-        return await running_pods(self._rig.hub.client, self.namespace, count, query)
+        return await running_pods(self._fleet.hub.client, self.namespace, count, query)
 
     async def _report(self, name):
         path = JOB_REPORTS.path(self.namespace, self.name, name)
-        return await self._rig.hub.client.get(path, {"kind": self.kind})
+        return await self._fleet.hub.client.get(path, {"kind": self.kind})

@@ -32,8 +32,8 @@ async def stored(team, kind):
     return its, obj, CopyPlan("another-hub", WORKER, 1, {}, counts, patches, {}, "main")
 
 
-async def test_no_held_copy_runs_even_where_there_is_a_default_queue(rig):
-    worker, team = rig.clients[WORKER], await new_team(rig, hub=0)
+async def test_no_held_copy_runs_even_where_there_is_a_default_queue(fleet):
+    worker, team = fleet.clients[WORKER], await new_team(fleet, hub=0)
     for kind in ADMITTED_KINDS:
         its, job, plan = await stored(team, kind)
         await call(worker, actions.Prepare(WORKER, key_of(job), its, plan), job)
@@ -47,8 +47,8 @@ async def test_no_held_copy_runs_even_where_there_is_a_default_queue(rig):
 
 
 @pytest.mark.parametrize("kind", ["JobSet", "PyTorchJob", "MPIJob", "RayJob", "RayService"])
-async def test_a_copy_adopts_its_ticket(rig, kind):
-    worker, team = rig.clients[WORKER], await new_team(rig, hub=0)
+async def test_a_copy_adopts_its_ticket(fleet, kind):
+    worker, team = fleet.clients[WORKER], await new_team(fleet, hub=0)
     its, job, plan = await stored(team, kind)
     about = WORKER, key_of(job), its
     await call(
@@ -65,9 +65,9 @@ async def test_a_copy_adopts_its_ticket(rig, kind):
 
 
 @pytest.mark.parametrize("kind", ["JobSet", "PodGroup", "Deployment", "StatefulSet"])
-async def test_one_that_a_workers_native_preempts_runs_again_after_it(rig, kind):
-    worker, example = rig.clients[WORKER], EXAMPLES[kind]
-    team = await new_team(rig, worker=example.cpus)
+async def test_one_that_a_workers_native_preempts_runs_again_after_it(fleet, kind):
+    worker, example = fleet.clients[WORKER], EXAMPLES[kind]
+    team = await new_team(fleet, worker=example.cpus)
     job = await submit(team, kind)
     first = await running_pods(worker, team.name, example.pods)
     await job.until("Running")
@@ -88,10 +88,10 @@ async def test_one_that_a_workers_native_preempts_runs_again_after_it(rig, kind)
     await until_empty(worker, team.name)
 
 
-async def test_a_copy_is_not_taken_for_gone_when_only_its_version_is(rig):
+async def test_a_copy_is_not_taken_for_gone_when_only_its_version_is(fleet):
     served, about = KINDS.named("JobSet"), (WORKER, ("default", "absent"))
-    reply = await call(rig.clients[WORKER], actions.Inspect(*about, served, "uid", "a=b"), None)
+    reply = await call(fleet.clients[WORKER], actions.Inspect(*about, served, "uid", "a=b"), None)
     assert reply.copy is None
     retired = replace(served, resource=replace(served.resource, version="v1alpha1"))
     with pytest.raises(Problem, match=r"no longer serves jobset\.x-k8s\.io/v1alpha1"):
-        await call(rig.clients[WORKER], actions.Inspect(*about, retired, "uid", "a=b"), None)
+        await call(fleet.clients[WORKER], actions.Inspect(*about, retired, "uid", "a=b"), None)

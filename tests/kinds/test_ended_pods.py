@@ -5,7 +5,7 @@ import pytest
 from multikueue.model.kinds.builtin.pod_group import KEPT, POD_GROUP, group_of, is_kept
 from multikueue.model.objects import key_of, merge_patch
 from multikueue.model.resources import POD
-from tests.hub.rig import running_hub
+from tests.hub.checked_fleet import running_hub
 from tests.kinds.jobs import WORKER, Queued, end, manifests, new_team, running_pods, until_empty
 from tests.support.waiting import until
 
@@ -22,23 +22,23 @@ async def hub(workers, settings, tmp_path_factory):
         yield hub
 
 
-async def with_one_pod_collected(rig):
-    team, worker = await new_team(rig), rig.clients[WORKER]
+async def with_one_pod_collected(fleet):
+    team, worker = await new_team(fleet), fleet.clients[WORKER]
     first, *rest = manifests("PodGroup")
     brief = merge_patch(first, {"spec": {"containers": [_BRIEF]}})
-    early, *_ = [await rig.hub.client.create(POD.path(team.name), pod) for pod in (brief, *rest)]
-    group = await rig.hub.client.get(POD_GROUP.resource.path(team.name, group_of(early)))
+    early, *_ = [await fleet.hub.client.create(POD.path(team.name), pod) for pod in (brief, *rest)]
+    group = await fleet.hub.client.get(POD_GROUP.resource.path(team.name, group_of(early)))
 
     async def kept():
         return is_kept(await worker.get(POD.path(*key_of(early))))
 
     await until(kept)
     await worker.delete(POD.path(*key_of(early)))
-    return team, Queued(rig, group), early, await running_pods(worker, team.name, 2)
+    return team, Queued(fleet, group), early, await running_pods(worker, team.name, 2)
 
 
-async def test_the_group_completes_in_its_first_attempt_and_then_lets_the_pod_go(rig):
-    worker, (_, job, early, others) = rig.clients[WORKER], await with_one_pod_collected(rig)
+async def test_the_group_completes_in_its_first_attempt_and_then_lets_the_pod_go(fleet):
+    worker, (_, job, early, others) = fleet.clients[WORKER], await with_one_pod_collected(fleet)
     await end(worker, others)
     await job.until_attempts((WORKER, "Succeeded"))
 
@@ -48,15 +48,15 @@ async def test_the_group_completes_in_its_first_attempt_and_then_lets_the_pod_go
     await until(is_gone)
 
 
-async def test_a_group_that_is_deleted_leaves_no_kept_pod(rig):
-    team, job, *_ = await with_one_pod_collected(rig)
+async def test_a_group_that_is_deleted_leaves_no_kept_pod(fleet):
+    team, job, *_ = await with_one_pod_collected(fleet)
     await job.delete()
-    await until_empty(rig.clients[WORKER], team.name)
+    await until_empty(fleet.clients[WORKER], team.name)
 
 
-async def test_a_pod_that_is_still_kept_after_its_groups_result_is_let_go(rig):
+async def test_a_pod_that_is_still_kept_after_its_groups_result_is_let_go(fleet):
     """As when the hub dies once it has stored the result, or the patch that keeps it is late."""
-    worker, (_, job, _, others) = rig.clients[WORKER], await with_one_pod_collected(rig)
+    worker, (_, job, _, others) = fleet.clients[WORKER], await with_one_pod_collected(fleet)
     await end(worker, others)
     await job.until_attempts((WORKER, "Succeeded"))
     path = POD.path(*key_of(others[0]))

@@ -19,13 +19,13 @@ TWIN = {"metadata": {"name": "twin"}}
 
 
 @pytest.fixture(scope="module")
-async def idle_team(rig):
+async def idle_team(fleet):
     """It has no quota, so its jobs wait."""
-    return await new_team(rig, hub=0)
+    return await new_team(fleet, hub=0)
 
 
-async def test_jobs_of_several_kinds_may_share_a_name(rig, cli):
-    team, hub = await new_team(rig, hub=0), rig.hub.client
+async def test_jobs_of_several_kinds_may_share_a_name(fleet, cli):
+    team, hub = await new_team(fleet, hub=0), fleet.hub.client
     twins = [await submit(team, kind, TWIN) for kind in ("Job", "JobSet", "Sweep")]
 
     listed = (await cli("get", "twin", "-n", team.name)).splitlines()[1:]
@@ -35,7 +35,7 @@ async def test_jobs_of_several_kinds_may_share_a_name(rig, cli):
         assert await cli.fails(command, "twin", "-n", team.name) == choices
     assert "4500m cpu" in await cli("explain", "jobsets.jobset.x-k8s.io/twin", "-n", team.name)
     for view in (WORKLOAD, EVENT):  # no page may end between the twins, as it is known by name
-        pages = await rig.kubectl.json("get", view.plural, "-n", team.name, "--chunk-size=1")
+        pages = await fleet.kubectl.json("get", view.plural, "-n", team.name, "--chunk-size=1")
         names = [key_of(each) for each in pages["items"]]
         assert len(set(names)) == len(names) == len(await hub.items(view.path(team.name))) >= 3
 
@@ -67,33 +67,35 @@ _WORKER_POD = ("spec", "pytorchReplicaSpecs", "Worker", "template", "spec")
         ("Job", ("spec", "completionMode"), "NonIndexed", "PerIndex: needs completionMode"),
     ],
 )
-async def test_a_mistake_is_refused_with_its_path(rig, idle_team, kind, path, value, said):
+async def test_a_mistake_is_refused_with_its_path(fleet, idle_team, kind, path, value, said):
     [obj] = manifests(kind)
     with pytest.raises(ApiError) as refusal:
-        await rig.hub.client.create(
+        await fleet.hub.client.create(
             KINDS.of(obj).resource.path(idle_team.name), put(obj, path, value)
         )
     assert refusal.value.code == 422 and said in refusal.value.message
 
 
 async def test_a_manifest_written_for_kueue_is_applied_twice_and_only_a_patch_holds_it(
-    rig, idle_team
+    fleet, idle_team
 ):
     [obj] = manifests("MPIJob", {"spec": {"runPolicy": {"suspend": True}}})
     path = KINDS.of(obj).resource.path(idle_team.name, "allreduce")
     for _ in range(2):
-        await rig.kubectl("apply", "-n", idle_team.name, "-f", "-", stdin=obj)
-    job = Queued(rig, await rig.hub.client.get(path))
+        await fleet.kubectl("apply", "-n", idle_team.name, "-f", "-", stdin=obj)
+    job = Queued(fleet, await fleet.hub.client.get(path))
     assert (await job.summary())["state"] == "Waiting"
 
-    await rig.hub.client.patch(path, {"spec": {"runPolicy": {"suspend": True}}})
+    await fleet.hub.client.patch(path, {"spec": {"runPolicy": {"suspend": True}}})
     await job.until("Suspended", saying="spec.runPolicy.suspend is true")
     with pytest.raises(ApiError, match=r"Worker\.replicas: field is immutable"):
-        await rig.hub.client.patch(path, {"spec": {"mpiReplicaSpecs": {"Worker": {"replicas": 9}}}})
+        await fleet.hub.client.patch(
+            path, {"spec": {"mpiReplicaSpecs": {"Worker": {"replicas": 9}}}}
+        )
 
 
-async def test_a_train_job_waits_while_the_workers_runtime_gives_other_pods(rig):
-    team, worker = await new_team(rig, hub=0), rig.clients[WORKER]
+async def test_a_train_job_waits_while_the_workers_runtime_gives_other_pods(fleet):
+    team, worker = await new_team(fleet, hub=0), fleet.clients[WORKER]
     runtime = RUNTIME | NAMESPACED_RUNTIME.manifest("fetch-and-train", team.name)
     await worker.create(NAMESPACED_RUNTIME.path(team.name), runtime)
     own = {"spec": {"runtimeRef": {"kind": "TrainingRuntime"}}}
@@ -115,8 +117,8 @@ async def test_a_train_job_waits_while_the_workers_runtime_gives_other_pods(rig)
 
 
 @pytest.mark.long
-async def test_an_indexed_jobs_failure_policy_is_followed_and_shown(rig):
-    job = await submit(await new_team(rig), "Job", {"spec": {"completions": 2}})
+async def test_an_indexed_jobs_failure_policy_is_followed_and_shown(fleet):
+    job = await submit(await new_team(fleet), "Job", {"spec": {"completions": 2}})
     first, second = await job.pods(2)
     [container] = first["status"]["containerStatuses"]
     bad_input = container | {
@@ -124,8 +126,8 @@ async def test_an_indexed_jobs_failure_policy_is_followed_and_shown(rig):
         "started": False,
         "state": {"terminated": {"exitCode": 2}},
     }
-    await end(rig.clients[WORKER], [first], "Failed", containerStatuses=[bad_input])
-    await end(rig.clients[WORKER], [second])
+    await end(fleet.clients[WORKER], [first], "Failed", containerStatuses=[bad_input])
+    await end(fleet.clients[WORKER], [second])
 
     await job.until("Failed", saying="failed indexes")
     status = (await job.read())["status"]
@@ -134,13 +136,13 @@ async def test_an_indexed_jobs_failure_policy_is_followed_and_shown(rig):
 
 @pytest.mark.long
 @pytest.mark.skipif(bool(ON_KUEUE), reason="Kueue admits no declared kind")
-async def test_a_kind_goes_to_a_worker_once_that_serves_it_and_lets_the_hub_use_it(rig):
-    team, [obj] = await new_team(rig), manifests("Sweep", LATECOMER.manifest("late"))
-    job = Queued(rig, await rig.hub.client.create(LATECOMER.path(team.name), obj), LATECOMER)
+async def test_a_kind_goes_to_a_worker_once_that_serves_it_and_lets_the_hub_use_it(fleet):
+    team, [obj] = await new_team(fleet), manifests("Sweep", LATECOMER.manifest("late"))
+    job = Queued(fleet, await fleet.hub.client.create(LATECOMER.path(team.name), obj), LATECOMER)
     await job.until("Waiting", saying="it does not serve late.example.com/v1 Latecomer")
-    await install_crds(rig.clients[WORKER], [LATECOMER])
+    await install_crds(fleet.clients[WORKER], [LATECOMER])
     await job.until("Waiting", saying="it does not let the hub list latecomers.late.example.com")
-    await let_hub_use(rig.workers[WORKER], LATECOMER)
+    await let_hub_use(fleet.workers[WORKER], LATECOMER)
     await job.until("Running", on=WORKER)
 
 
@@ -165,18 +167,18 @@ async def test_a_hub_that_no_longer_declares_a_stored_kind_stops_and_loses_nothi
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", ["JobSet", "RayJob", "Pod", "Deployment"])
-async def test_kubectl_and_the_cli_list_and_follow_its_pods(rig, cli, kind):
-    team = await new_team(rig)
+async def test_kubectl_and_the_cli_list_and_follow_its_pods(fleet, cli, kind):
+    team = await new_team(fleet)
     job = await submit(team, kind)
     pods, there = await job.pods(EXAMPLES[kind].pods), ("-n", team.name)
 
-    _, row = (await rig.kubectl("get", "queued", *there)).splitlines()
+    _, row = (await fleet.kubectl("get", "queued", *there)).splitlines()
     assert row.partition("/")[2].split()[:4] == [job.name, "Running", "main", WORKER]
-    assert job.name in await rig.kubectl("describe", f"{kind}/{job.name}", *there)
-    listed = await rig.kubectl("get", "pods", "-o", "name", *there)
+    assert job.name in await fleet.kubectl("describe", f"{kind}/{job.name}", *there)
+    listed = await fleet.kubectl("get", "pods", "-o", "name", *there)
     assert listed.split() == [f"pod/{key_of(pod)[1]}" for pod in pods]
     for following in (
-        rig.kubectl.running("logs", "-f", "-l", f"{labels.JOB_NAME}={job.name}", *there),
+        fleet.kubectl.running("logs", "-f", "-l", f"{labels.JOB_NAME}={job.name}", *there),
         cli.running("logs", "-f", f"{kind}/{job.name}", *there),
     ):
         async with following as process:
@@ -185,8 +187,8 @@ async def test_kubectl_and_the_cli_list_and_follow_its_pods(rig, cli, kind):
     await job.delete()
 
 
-async def test_a_try_at_scaling_gets_the_way_round(rig, idle_team):
+async def test_a_try_at_scaling_gets_the_way_round(fleet, idle_team):
     job = await submit(idle_team, "Deployment")
     with pytest.raises(ApiError, match="to change the replicas, use kubectl replace --force"):
-        await rig.hub.client.patch(f"{job.path}/scale", {"spec": {"replicas": 1}})
+        await fleet.hub.client.patch(f"{job.path}/scale", {"spec": {"replicas": 1}})
     await job.delete()

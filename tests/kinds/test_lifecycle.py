@@ -46,9 +46,9 @@ def attempts_in(pods):
 
 
 @each_kind(_QUICK)
-async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(rig, cli, kind):
-    example, worker = EXAMPLES[kind], rig.clients[WORKER]
-    team = await new_team(rig, hub=example.cpus)
+async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(fleet, cli, kind):
+    example, worker = EXAMPLES[kind], fleet.clients[WORKER]
+    team = await new_team(fleet, hub=example.cpus)
     job = await submit(team, kind)
     its = KINDS.named(job.kind)
 
@@ -102,11 +102,11 @@ async def test_it_is_admitted_whole_mirrored_preempted_run_again_and_cleaned_up(
 
 
 @each_kind()
-async def test_a_workers_native_is_admitted_evicted_and_admitted_again(rig, kind):
+async def test_a_workers_native_is_admitted_evicted_and_admitted_again(fleet, kind):
     if ON_KUEUE and kind == "PodGroup":
         pytest.skip("Kueue holds an evicted group's pods, by a finalizer, until they are replaced")
-    example, worker = EXAMPLES[kind], rig.clients[WORKER]
-    team = await new_team(rig, worker=example.cpus)
+    example, worker = EXAMPLES[kind], fleet.clients[WORKER]
+    team = await new_team(fleet, worker=example.cpus)
 
     async def create():
         paths = [resource_of(obj).path(team.name) for obj in manifests(kind)]

@@ -6,7 +6,7 @@ from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.kinds.gates import gated, is_gated
 from multikueue.model.resources import POD
 from tests.topology import builders
-from tests.topology.tabletop import Tabletop
+from tests.topology.in_memory_agent import InMemoryAgent
 
 
 def member(name, size=2, **notes):
@@ -19,17 +19,17 @@ def member(name, size=2, **notes):
 
 
 def test_a_pod_that_follows_a_deleted_success_waits_for_the_quota_that_is_left():
-    table = Tabletop(builders.flavor(topology=None), builders.queue(gpus=16))
-    table.put(member("a"), member("b"))
-    assert not is_gated(table.get(POD, "a"))
-    table.edit(POD, "a", status={"phase": "Succeeded"})
-    assert table.submit("other", builders.pod_set()) is not None
+    agent = InMemoryAgent(builders.flavor(topology=None), builders.queue(gpus=16))
+    agent.put(member("a"), member("b"))
+    assert not is_gated(agent.get(POD, "a"))
+    agent.edit(POD, "a", status={"phase": "Succeeded"})
+    assert agent.submit("other", builders.pod_set()) is not None
 
-    table.delete(POD, "a")
-    table.put(member("c"))
-    assert is_gated(table.get(POD, "c"))
-    table.edit(POD, "b", status={"phase": "Succeeded"})
-    assert not is_gated(table.get(POD, "c"))
+    agent.delete(POD, "a")
+    agent.put(member("c"))
+    assert is_gated(agent.get(POD, "c"))
+    agent.edit(POD, "b", status={"phase": "Succeeded"})
+    assert not is_gated(agent.get(POD, "c"))
 
 
 def test_a_pod_that_stands_for_a_vast_group_is_not_repeated_in_memory():

@@ -11,16 +11,16 @@ from tests.kinds.jobs import WORKER, end, manifests, new_team, running_pods, sub
 
 
 @pytest.fixture(scope="module")
-async def half_a_group(rig):
+async def half_a_group(fleet):
     """A team with no quota, which has created the first pod of the example's three."""
-    team = await new_team(rig, hub=0)
-    await rig.hub.client.create(POD.path(team.name), manifests("PodGroup")[0])
+    team = await new_team(fleet, hub=0)
+    await fleet.hub.client.create(POD.path(team.name), manifests("PodGroup")[0])
     return team
 
 
 async def _give_default_queue(team):
     spec = {"clusterQueue": team.name}
-    await team.rig.create("hub", LOCAL_QUEUE, "default", spec, namespace=team.name)
+    await team.fleet.create("hub", LOCAL_QUEUE, "default", spec, namespace=team.name)
 
 
 def _size(text):
@@ -44,31 +44,31 @@ def _size(text):
         ({"spec": None}, "invalid: spec: "),
     ],
 )
-async def test_a_pod_that_does_not_fit_its_group_is_refused(rig, half_a_group, change, said):
+async def test_a_pod_that_does_not_fit_its_group_is_refused(fleet, half_a_group, change, said):
     with pytest.raises(ApiError) as refusal:
-        await rig.hub.client.create(
+        await fleet.hub.client.create(
             POD.path(half_a_group.name), merge_patch(manifests("PodGroup")[1], change)
         )
     assert said in refusal.value.message
 
 
-async def test_a_group_that_lacks_pods_says_so(rig, half_a_group, cli):
+async def test_a_group_that_lacks_pods_says_so(fleet, half_a_group, cli):
     assert "it has only 1 of its 3 pods" in await cli("get", "-n", half_a_group.name)
     with pytest.raises(ApiError, match="is Waiting and has no pods: it has only 1 of"):
-        await rig.hub.client.get(POD.path(half_a_group.name, "learner", "log"))
+        await fleet.hub.client.get(POD.path(half_a_group.name, "learner", "log"))
 
 
 @pytest.mark.long
-async def test_kubectl_applies_follows_and_deletes_a_group(rig):
-    team, worker = await new_team(rig), rig.clients[WORKER]
+async def test_kubectl_applies_follows_and_deletes_a_group(fleet):
+    team, worker = await new_team(fleet), fleet.clients[WORKER]
     await _give_default_queue(team)
-    file, kubectl = FOLDER / "pod-group.yaml", lambda *args: rig.kubectl("-n", team.name, *args)
+    file, kubectl = FOLDER / "pod-group.yaml", lambda *args: fleet.kubectl("-n", team.name, *args)
     await kubectl("apply", "-f", file)
     await kubectl("apply", "-f", file)
     await kubectl("label", "pod", "learner", "stage=one")
     assert await kubectl("get", "pods", "-l", "stage=one", "-o", "name") == "pod/learner\n"
     image = "set", "image", "pod/learner", "main=other"
-    assert "cannot change on the hub" in await rig.kubectl.fails("-n", team.name, *image)
+    assert "cannot change on the hub" in await fleet.kubectl.fails("-n", team.name, *image)
     await kubectl("wait", "--for=condition=Ready", "pod/actor-1")
     assert (await kubectl("get", "pods")).count(WORKER) == 3
     assert "simulated pod started" in await kubectl("logs", "learner")
@@ -84,8 +84,8 @@ async def test_kubectl_applies_follows_and_deletes_a_group(rig):
 
 
 @pytest.mark.long
-async def test_a_group_that_loses_a_pod_runs_again_whole_and_one_that_fails_does_not(rig):
-    team, worker = await new_team(rig), rig.clients[WORKER]
+async def test_a_group_that_loses_a_pod_runs_again_whole_and_one_that_fails_does_not(fleet):
+    team, worker = await new_team(fleet), fleet.clients[WORKER]
     job = await submit(team, "PodGroup")
     first = await running_pods(worker, team.name, 3)
     await worker.delete(POD.path(*key_of(first[0])))
@@ -95,13 +95,13 @@ async def test_a_group_that_loses_a_pod_runs_again_whole_and_one_that_fails_does
     await end(worker, again[:1], "Failed")
     await end(worker, again[1:])
     await job.until("Failed", saying="1 of its 3 pods failed")
-    phases = [pod["status"]["phase"] for pod in await rig.hub.client.items(POD.path(team.name))]
+    phases = [pod["status"]["phase"] for pod in await fleet.hub.client.items(POD.path(team.name))]
     assert phases == ["Failed", "Succeeded", "Succeeded"]
 
 
 @pytest.mark.long
-async def test_submit_waits_for_a_group(rig, cli, tmp_path):
-    team, file = await new_team(rig), tmp_path / "pods.yaml"
+async def test_submit_waits_for_a_group(fleet, cli, tmp_path):
+    team, file = await new_team(fleet), tmp_path / "pods.yaml"
     await _give_default_queue(team)
     file.write_text((FOLDER / "pod-group.yaml").read_text().replace('"600"', '"0.1"'))
     lines = (await cli("submit", file, "--wait", "-n", team.name)).splitlines()

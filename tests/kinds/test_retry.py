@@ -7,8 +7,8 @@ from multikueue.model.resources import POD
 from tests.kinds.jobs import WORKER, Queued, end, manifests, new_team, running_pods, submit
 
 
-async def test_a_failed_group_runs_again_under_new_names_and_joins_no_other(rig, cli):
-    team, hub, worker = await new_team(rig), rig.hub.client, rig.clients[WORKER]
+async def test_a_failed_group_runs_again_under_new_names_and_joins_no_other(fleet, cli):
+    team, hub, worker = await new_team(fleet), fleet.hub.client, fleet.clients[WORKER]
     failed = await submit(team, "PodGroup")
     await end(worker, await running_pods(worker, team.name, 3), "Failed")
     await failed.until("Failed")
@@ -22,7 +22,7 @@ async def test_a_failed_group_runs_again_under_new_names_and_joins_no_other(rig,
     await hub.delete(POD.path(team.name, "stranger"))
 
     assert await cli(*retry) == f"podgroup/{failed.name} retried as {name}\n"
-    again = Queued(rig, await hub.get(POD_GROUP.resource.path(team.name, name)))
+    again = Queued(fleet, await hub.get(POD_GROUP.resource.path(team.name, name)))
     wanted = {f"{key_of(pod)[1]}-r2" for pod in manifests("PodGroup")}
     assert {key_of(pod)[1] for pod in await again.pods(3)} == wanted
 

@@ -18,7 +18,7 @@ from multikueue.model.objects import merge_patch
 from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.resources import CLUSTER_QUEUE, LIMIT_RANGE
 from tests.hub.builders import group
-from tests.nodes.desk import BATCH, BATCH_CPU, TEAM, Desk, lending, node
+from tests.nodes.in_memory_agent import BATCH, BATCH_CPU, TEAM, InMemoryAgent, lending, node
 
 PIN = {"nodeSelector": {labels.COLOCATION: "batch"}}
 
@@ -80,26 +80,26 @@ def test_a_borrower_is_still_held_to_a_limit_ranges_maximum():
     ("rule", "flavor"), [("default", "batch"), ("min", "cpu"), ("maxLimitRequestRatio", "cpu")]
 )
 def test_a_job_borrows_unless_a_limit_range_would_refuse_its_pods(rule, flavor):
-    desk = lending()
-    desk.put(limit_range(**{rule: {"cpu": "1"}}))
-    desk.measure(6, a=20)
-    desk.submit("free", marks=BATCH)
-    desk.submit("pinned", pod=PIN)
-    assert desk.flavor_of("free") == flavor
-    assert desk.flavor_of("pinned") == ("batch" if flavor == "batch" else None)
+    agent = lending()
+    agent.put(limit_range(**{rule: {"cpu": "1"}}))
+    agent.measure(6, a=20)
+    agent.submit("free", marks=BATCH)
+    agent.submit("pinned", pod=PIN)
+    assert agent.flavor_of("free") == flavor
+    assert agent.flavor_of("pinned") == ("batch" if flavor == "batch" else None)
 
 
 def test_with_colocation_off_borrowers_leave_and_quota_that_is_left_behind_is_not_lent():
-    desk = lending()
-    desk.measure(6, a=20)
-    desk.submit("running", 10, marks=BATCH, on="a")
+    agent = lending()
+    agent.measure(6, a=20)
+    agent.submit("running", 10, marks=BATCH, on="a")
 
-    desk.restart(generate=None)
-    desk.submit("pinned", pod=PIN)
+    agent.restart(generate=None)
+    agent.submit("pinned", pod=PIN)
 
-    assert desk.quota("cpu")["batch"] == "40"
-    assert desk.eviction_of("running").endswith("Colocation has been turned off")
-    assert (desk.flavor_of("running"), desk.flavor_of("pinned")) == ("cpu", None)
+    assert agent.quota("cpu")["batch"] == "40"
+    assert agent.eviction_of("running").endswith("Colocation has been turned off")
+    assert (agent.flavor_of("running"), agent.flavor_of("pinned")) == ("cpu", None)
 
 
 def test_a_job_that_selects_a_tier_waits_until_its_queue_lists_that_flavor():
@@ -108,26 +108,26 @@ def test_a_job_that_selects_a_tier_waits_until_its_queue_lists_that_flavor():
 
     spec = {"namespaceSelector": {}, "cohortName": COHORT_NAME, "queueingStrategy": "StrictFIFO"}
     queue = CLUSTER_QUEUE.manifest(objects.QUEUE_NAME, spec=spec | quotas({"own": 50}))
-    desk = Desk(node("a"), objects.flavor("own", {}), queue, colocation={})
-    desk.measure(6, a=20)
-    desk.submit("pinned", pod=PIN)
-    desk.submit("behind")
-    assert (desk.flavor_of("pinned"), desk.flavor_of("behind")) == (None, "own")
-    assert desk.why("pinned").endswith("multikueue-nodes has no flavor multikueue-batch")
+    agent = InMemoryAgent(node("a"), objects.flavor("own", {}), queue, colocation={})
+    agent.measure(6, a=20)
+    agent.submit("pinned", pod=PIN)
+    agent.submit("behind")
+    assert (agent.flavor_of("pinned"), agent.flavor_of("behind")) == (None, "own")
+    assert agent.why("pinned").endswith("multikueue-nodes has no flavor multikueue-batch")
 
     both = quotas({"multikueue-batch": 0, "own": 50})
-    desk.edit(CLUSTER_QUEUE, objects.QUEUE_NAME, {"spec": both})
+    agent.edit(CLUSTER_QUEUE, objects.QUEUE_NAME, {"spec": both})
 
-    assert desk.flavor_of("pinned") == "batch"
+    assert agent.flavor_of("pinned") == "batch"
 
 
 @pytest.mark.parametrize("tier", ["Batch", "cpu", "true"])
 def test_a_tier_that_does_not_exist_is_named_and_takes_no_quota(tier):
-    desk = lending()
-    desk.measure(6, a=20)
-    desk.submit("typo", pod={"nodeSelector": {labels.COLOCATION: tier}})
-    assert desk.flavor_of("typo") is None
-    assert desk.why("typo").endswith(f"tier {tier}, and the tiers are batch and mid")
+    agent = lending()
+    agent.measure(6, a=20)
+    agent.submit("typo", pod={"nodeSelector": {labels.COLOCATION: tier}})
+    assert agent.flavor_of("typo") is None
+    assert agent.why("typo").endswith(f"tier {tier}, and the tiers are batch and mid")
 
 
 @pytest.mark.parametrize(

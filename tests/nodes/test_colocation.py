@@ -16,7 +16,16 @@ from multikueue.model import labels
 from multikueue.model.hardware.colocation import COHORT_NAME
 from multikueue.model.resources import COHORT, JOB, NODE, POD
 from tests.hub.builders import GPU
-from tests.nodes.desk import BATCH, BATCH_CPU, MID, TEAM, Desk, lending, node, readiness
+from tests.nodes.in_memory_agent import (
+    BATCH,
+    BATCH_CPU,
+    MID,
+    TEAM,
+    InMemoryAgent,
+    lending,
+    node,
+    readiness,
+)
 
 LOW, HIGH = "multikueue-low", "multikueue-high"
 
@@ -24,47 +33,47 @@ LOW, HIGH = "multikueue-low", "multikueue-high"
 @pytest.fixture
 def busy():
     """Node `a` lends 40 cores, and three jobs have 10 each."""
-    desk = lending()
-    desk.measure(6, a=20)
+    agent = lending()
+    agent.measure(6, a=20)
     for name, priority in (("old", LOW), ("young", LOW), ("vital", HIGH)):
-        desk.submit(name, 10, marks=BATCH, priority=priority, on="a")
-    return desk
+        agent.submit(name, 10, marks=BATCH, priority=priority, on="a")
+    return agent
 
 
-def evicted(desk):
-    return [name for name in ("old", "young", "vital") if desk.eviction_of(name)]
+def evicted(agent):
+    return [name for name in ("old", "young", "vital") if agent.eviction_of(name)]
 
 
 def test_each_tier_offers_the_ceiling_less_the_peak_of_a_whole_window():
-    desk = lending(node("a", cpu=64))
-    desk.measure(4, a=22)
-    assert desk.offer("a") is None
-    desk.measure(2, a=22)
-    assert (desk.offer("a"), desk.offer("a", "mid-cpu")) == ("16400", None)
-    desk.measure(55, a=10)
-    assert (desk.offer("a"), desk.offer("a", "mid-cpu")) == ("28400", "16400")
-    assert desk.quota("cpu") == {"batch": "28400m", "mid": "16400m", "cpu": "64"}
-    assert desk.quota("memory")["batch"] == "65Gi"
+    agent = lending(node("a", cpu=64))
+    agent.measure(4, a=22)
+    assert agent.offer("a") is None
+    agent.measure(2, a=22)
+    assert (agent.offer("a"), agent.offer("a", "mid-cpu")) == ("16400", None)
+    agent.measure(55, a=10)
+    assert (agent.offer("a"), agent.offer("a", "mid-cpu")) == ("28400", "16400")
+    assert agent.quota("cpu") == {"batch": "28400m", "mid": "16400m", "cpu": "64"}
+    assert agent.quota("memory")["batch"] == "65Gi"
 
 
 def test_only_a_job_that_a_profile_takes_is_lent_to():
-    desk = lending(node("a"), node("b", {"accelerator": "t4"}, **{GPU: 1}))
-    desk.measure(6, a=20, b=0)
-    desk.submit("in", marks=BATCH)
-    desk.submit("out", pod={"tolerations": [{"operator": "Exists"}]})
-    desk.submit("large", 50, marks=BATCH)
-    desk.submit("train", gpus=1, marks=BATCH)
-    got = [desk.flavor_of(name) for name in ("in", "out", "large", "train")]
-    assert got == ["batch", "cpu", "cpu", "t4"] and desk.offer("b") is None
+    agent = lending(node("a"), node("b", {"accelerator": "t4"}, **{GPU: 1}))
+    agent.measure(6, a=20, b=0)
+    agent.submit("in", marks=BATCH)
+    agent.submit("out", pod={"tolerations": [{"operator": "Exists"}]})
+    agent.submit("large", 50, marks=BATCH)
+    agent.submit("train", gpus=1, marks=BATCH)
+    got = [agent.flavor_of(name) for name in ("in", "out", "large", "train")]
+    assert got == ["batch", "cpu", "cpu", "t4"] and agent.offer("b") is None
 
 
 def test_what_mid_jobs_take_is_not_offered_to_batch_too():
-    desk = lending()
-    desk.measure(61, a=20)
-    desk.submit("long", 15, marks=MID, on="a")
-    desk.measure(a=20)
-    assert desk.flavor_of("long") == "mid"
-    assert (desk.offer("a"), desk.offer("a", "mid-cpu")) == ("25000", "40000")
+    agent = lending()
+    agent.measure(61, a=20)
+    agent.submit("long", 15, marks=MID, on="a")
+    agent.measure(a=20)
+    assert agent.flavor_of("long") == "mid"
+    assert (agent.offer("a"), agent.offer("a", "mid-cpu")) == ("25000", "40000")
 
 
 def test_one_sample_of_a_surge_evicts_the_lowest_and_youngest_which_runs_on_plain_quota(busy):
@@ -119,24 +128,24 @@ def test_a_job_with_no_pod_on_a_node_yet_goes_first(busy):
 
 
 def test_a_pod_that_fits_the_sum_but_no_node_moves_to_plain_quota():
-    desk = lending(node("a"), node("b"))
-    desk.measure(6, a=20, b=20)
-    desk.submit("wide", 50, marks=BATCH, on="")
-    assert desk.flavor_of("wide") == "batch"
-    desk.measure(6, a=20, b=20)
-    assert desk.flavor_of("wide") == "cpu" and "No node" in desk.eviction_of("wide")
+    agent = lending(node("a"), node("b"))
+    agent.measure(6, a=20, b=20)
+    agent.submit("wide", 50, marks=BATCH, on="")
+    assert agent.flavor_of("wide") == "batch"
+    agent.measure(6, a=20, b=20)
+    assert agent.flavor_of("wide") == "cpu" and "No node" in agent.eviction_of("wide")
 
 
 def test_what_koordinator_publishes_is_read_and_never_written():
-    desk = lending(node("a", **{BATCH_CPU: 30000}), node("b"))
-    desk.submit("job", 20, marks=BATCH, on="a")
-    desk.wait(3600)
-    assert not desk.controller.node_keeper.needs_metrics and "only reads" in desk.events[0]
-    assert desk.flavor_of("job") == "batch" and desk.quota("cpu")["batch"] == "30"
-    desk.edit(NODE, "a", {"status": {"allocatable": {BATCH_CPU: 5000}}})
-    desk.wait(60)
-    assert desk.eviction_of("job") and desk.quota("cpu")["batch"] == "5"
-    assert not [write for write in desk.writes if " Node " in write]
+    agent = lending(node("a", **{BATCH_CPU: 30000}), node("b"))
+    agent.submit("job", 20, marks=BATCH, on="a")
+    agent.wait(3600)
+    assert not agent.controller.node_keeper.needs_metrics and "only reads" in agent.events[0]
+    assert agent.flavor_of("job") == "batch" and agent.quota("cpu")["batch"] == "30"
+    agent.edit(NODE, "a", {"status": {"allocatable": {BATCH_CPU: 5000}}})
+    agent.wait(60)
+    assert agent.eviction_of("job") and agent.quota("cpu")["batch"] == "5"
+    assert not [write for write in agent.writes if " Node " in write]
 
 
 def test_it_yields_to_a_koordinator_that_comes_later(busy):
@@ -146,18 +155,18 @@ def test_it_yields_to_a_koordinator_that_comes_later(busy):
 
 
 def test_what_koordinator_withdraws_is_not_offered_in_its_place():
-    desk = lending(node("a", **{BATCH_CPU: 30000}))
+    agent = lending(node("a", **{BATCH_CPU: 30000}))
     notes = {"annotations": {KOORDINATORS_NOTE: "{}"}}
-    desk.edit(NODE, "a", {"metadata": notes, "status": {"allocatable": {BATCH_CPU: None}}})
-    desk.measure(10, a=5)
-    assert desk.offer("a") is None and desk.quota("cpu")["batch"] == "0"
+    agent.edit(NODE, "a", {"metadata": notes, "status": {"allocatable": {BATCH_CPU: None}}})
+    agent.measure(10, a=5)
+    assert agent.offer("a") is None and agent.quota("cpu")["batch"] == "0"
 
 
 def test_without_a_generated_queue_a_cohort_holds_the_quota():
-    desk = Desk(node("a"), colocation={})
-    desk.measure(6, a=20)
-    assert desk.quota("cpu", (COHORT, COHORT_NAME)) == {"batch": "40", "mid": "0"}
-    assert sorted(desk.flavors) == ["multikueue-batch", "multikueue-mid"]
+    agent = InMemoryAgent(node("a"), colocation={})
+    agent.measure(6, a=20)
+    assert agent.quota("cpu", (COHORT, COHORT_NAME)) == {"batch": "40", "mid": "0"}
+    assert sorted(agent.flavors) == ["multikueue-batch", "multikueue-mid"]
 
 
 def test_lent_quota_moves_to_the_cohort_and_back_and_is_never_in_both(busy):
@@ -240,7 +249,9 @@ def test_a_borrower_that_ran_only_between_two_samples_is_no_surge(busy):
 
 def test_a_queue_that_places_every_other_pod_still_lends():
     generate = {"queue": True, "topologyAware": True}
-    desk = Desk(node("a"), generate=generate, colocation={"profiles": [{"labels": BATCH}]})
-    desk.measure(6, a=20)
-    desk.submit("job", marks=BATCH)
-    assert desk.flavor_of("job") == "batch"
+    agent = InMemoryAgent(
+        node("a"), generate=generate, colocation={"profiles": [{"labels": BATCH}]}
+    )
+    agent.measure(6, a=20)
+    agent.submit("job", marks=BATCH)
+    assert agent.flavor_of("job") == "batch"

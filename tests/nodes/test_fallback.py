@@ -11,7 +11,7 @@ from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, WORKLOAD
 from tests.dispatch.playing import Play
 from tests.hub.builders import group, job
-from tests.nodes.desk import BATCH
+from tests.nodes.in_memory_agent import BATCH
 
 LENT, PIN = "multikueue-batch", {labels.COLOCATION: "batch"}
 DECLINED = condition("QuotaReserved", False, "Pending", "insufficient quota", 0)

@@ -25,7 +25,7 @@ from multikueue.model.resources import (
     WORKLOAD_PRIORITY_CLASS,
 )
 from tests.hub.builders import GPU, TPU, queue
-from tests.nodes.desk import TEAM, Desk, node, readiness
+from tests.nodes.in_memory_agent import TEAM, InMemoryAgent, node, readiness
 
 PRODUCT, SPOT = "nvidia.com/gpu.product", "cloud.google.com/gke-spot"
 ZONE = "topology.kubernetes.io/zone"
@@ -43,8 +43,8 @@ def tpu(name, shape):
     return node(name, {f"cloud.google.com/{key}": x for key, x in marks.items()}, **{TPU: 4})
 
 
-def levels(desk):
-    return [each["nodeLabel"] for each in desk.get(TOPOLOGY, TOPOLOGY_NAME)["spec"]["levels"]]
+def levels(agent):
+    return [each["nodeLabel"] for each in agent.get(TOPOLOGY, TOPOLOGY_NAME)["spec"]["levels"]]
 
 
 def test_it_asks_for_nothing_when_it_is_off():
@@ -56,34 +56,34 @@ def test_it_asks_for_nothing_when_it_is_off():
 
 
 def test_flavors_alone_need_no_pods_and_make_no_queue():
-    desk = Desk(h100("a"), generate={})
-    assert desk.controller.node_keeper.interest.resources == (NODE,)
-    assert list(desk.flavors) == ["multikueue-h100"] and not desk.api.objects[CLUSTER_QUEUE]
+    agent = InMemoryAgent(h100("a"), generate={})
+    assert agent.controller.node_keeper.interest.resources == (NODE,)
+    assert list(agent.flavors) == ["multikueue-h100"] and not agent.api.objects[CLUSTER_QUEUE]
 
 
 def test_each_kind_of_hardware_gets_a_flavor_and_its_nodes_quota():
     gpus = h100("a"), h100("b"), h100("c", {SPOT: "true"})
     others = tpu("d", "2x4"), tpu("e", "4x4"), node("f"), node("g", {SPOT: "true"})
-    desk = Desk(*gpus, *others, generate=WITH_QUEUE)
+    agent = InMemoryAgent(*gpus, *others, generate=WITH_QUEUE)
     order = ["cpu", "cpu-spot", "h100", "tpu-v6e-2x4", "tpu-v6e-4x4", "h100-spot"]
-    assert list(desk.quota(GPU).items()) == list(
+    assert list(agent.quota(GPU).items()) == list(
         zip(order, ["0", "0", "16", "0", "0", "8"], strict=True)
     )
-    assert desk.quota("cpu")["h100"] == "200" and desk.quota(TPU)["tpu-v6e-4x4"] == "4"
-    assert desk.flavors["multikueue-h100-spot"] == {
+    assert agent.quota("cpu")["h100"] == "200" and agent.quota(TPU)["tpu-v6e-4x4"] == "4"
+    assert agent.flavors["multikueue-h100-spot"] == {
         "nodeLabels": {PRODUCT: "NVIDIA-H100-80GB-HBM3", SPOT: "true"},
         "tolerations": [{"key": GPU, "operator": "Exists"}],
     }
-    classes = desk.api.objects[WORKLOAD_PRIORITY_CLASS].values()
+    classes = agent.api.objects[WORKLOAD_PRIORITY_CLASS].values()
     assert sorted(each["value"] for each in classes) == [100, 500, 1000]
-    desk.submit("train", gpus=8)
-    assert desk.flavor_of("train") == "h100" and desk.events == []
+    agent.submit("train", gpus=8)
+    assert agent.flavor_of("train") == "h100" and agent.events == []
 
 
 def test_what_other_pods_reserve_is_left_out_of_the_quota():
     containers = [{"name": "web", "resources": {"requests": {"cpu": 30}}}]
     service = POD.manifest("web", TEAM, spec={"nodeName": "a", "containers": containers})
-    assert Desk(node("a"), service, generate=WITH_QUEUE).quota("cpu") == {"cpu": "70"}
+    assert InMemoryAgent(node("a"), service, generate=WITH_QUEUE).quota("cpu") == {"cpu": "70"}
 
 
 BLINKS = {
@@ -97,88 +97,92 @@ BLINKS = {
 
 @pytest.mark.parametrize("off, on", BLINKS.values(), ids=BLINKS)
 def test_a_node_that_blinks_causes_no_write(off, on):
-    desk = Desk(h100("a"), generate=WITH_QUEUE)
-    desk.writes.clear()
+    agent = InMemoryAgent(h100("a"), generate=WITH_QUEUE)
+    agent.writes.clear()
     for _ in range(3):
-        desk.edit(NODE, "a", off)
-        desk.wait(GRACE - 10)
-        desk.edit(NODE, "a", on)
-    desk.wait(2 * GRACE)
-    assert desk.writes == []
+        agent.edit(NODE, "a", off)
+        agent.wait(GRACE - 10)
+        agent.edit(NODE, "a", on)
+    agent.wait(2 * GRACE)
+    assert agent.writes == []
 
 
 def test_quota_rises_at_once_and_falls_after_the_grace_even_over_a_restart():
-    desk = Desk(h100("a"), generate=WITH_QUEUE)
-    desk.put(h100("b"))
-    assert desk.quota(GPU) == {"h100": "16"}
-    desk.remove(NODE, "a")
-    desk.writes.clear()
-    desk.restart()
-    desk.wait(GRACE - 10)
-    assert desk.writes == []
-    desk.wait(20)
-    assert desk.quota(GPU) == {"h100": "8"}
+    agent = InMemoryAgent(h100("a"), generate=WITH_QUEUE)
+    agent.put(h100("b"))
+    assert agent.quota(GPU) == {"h100": "16"}
+    agent.remove(NODE, "a")
+    agent.writes.clear()
+    agent.restart()
+    agent.wait(GRACE - 10)
+    assert agent.writes == []
+    agent.wait(20)
+    assert agent.quota(GPU) == {"h100": "8"}
 
 
 def test_a_flavor_outlasts_its_nodes_while_a_workload_or_a_queue_has_it():
-    desk = Desk(h100("a"), node("b"), generate=WITH_QUEUE)
-    desk.submit("train", gpus=8)
-    desk.remove(NODE, "a")
-    desk.wait(2 * GRACE)
-    assert desk.quota(GPU) == {"cpu": "0", "h100": "0"} and desk.flavor_of("train") == "h100"
-    desk.put(CLUSTER_QUEUE.manifest("own", spec=queue(gpus={"multikueue-h100": 8})))
-    desk.remove(JOB, "train", TEAM)
-    desk.wait(5)
-    assert desk.quota("cpu") == {"cpu": "100"} and "multikueue-h100" in desk.flavors
-    desk.remove(CLUSTER_QUEUE, "own")
-    assert list(desk.flavors) == ["multikueue-cpu"]
+    agent = InMemoryAgent(h100("a"), node("b"), generate=WITH_QUEUE)
+    agent.submit("train", gpus=8)
+    agent.remove(NODE, "a")
+    agent.wait(2 * GRACE)
+    assert agent.quota(GPU) == {"cpu": "0", "h100": "0"} and agent.flavor_of("train") == "h100"
+    agent.put(CLUSTER_QUEUE.manifest("own", spec=queue(gpus={"multikueue-h100": 8})))
+    agent.remove(JOB, "train", TEAM)
+    agent.wait(5)
+    assert agent.quota("cpu") == {"cpu": "100"} and "multikueue-h100" in agent.flavors
+    agent.remove(CLUSTER_QUEUE, "own")
+    assert list(agent.flavors) == ["multikueue-cpu"]
 
 
 def test_what_it_did_not_generate_is_left_as_it_is():
     flavors = [RESOURCE_FLAVOR.manifest(name, spec={}) for name in ("multikueue-h100", "aks-cpu")]
     theirs = CLUSTER_QUEUE.manifest(QUEUE_NAME, spec=queue(gpus={"aks-cpu": 1}))
-    desk = Desk(h100("a"), *flavors, theirs, generate=WITH_QUEUE)
-    desk.wait(2 * GRACE)
-    (own,) = desk.flavors.keys() - {"multikueue-h100", "aks-cpu"}
-    assert own.startswith("multikueue-h100-") and desk.flavors["multikueue-h100"] == {}
-    assert desk.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"] == theirs["spec"]
-    assert desk.events == [f"The agent did not generate {QUEUE_NAME}, and leaves it as it is"]
+    agent = InMemoryAgent(h100("a"), *flavors, theirs, generate=WITH_QUEUE)
+    agent.wait(2 * GRACE)
+    (own,) = agent.flavors.keys() - {"multikueue-h100", "aks-cpu"}
+    assert own.startswith("multikueue-h100-") and agent.flavors["multikueue-h100"] == {}
+    assert agent.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"] == theirs["spec"]
+    assert agent.events == [f"The agent did not generate {QUEUE_NAME}, and leaves it as it is"]
 
 
 def test_an_edit_that_got_past_the_guard_is_undone_but_for_the_admins_fields():
-    desk = Desk(h100("a"), generate=WITH_QUEUE)
-    desk.edit(CLUSTER_QUEUE, QUEUE_NAME, {"spec": {"stopPolicy": "Hold", "resourceGroups": []}})
-    desk.remove(WORKLOAD_PRIORITY_CLASS, "multikueue-low")
-    assert desk.quota(GPU) == {"h100": "8"} and desk.get(WORKLOAD_PRIORITY_CLASS, "multikueue-low")
-    assert desk.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"]["stopPolicy"] == "Hold"
+    agent = InMemoryAgent(h100("a"), generate=WITH_QUEUE)
+    agent.edit(CLUSTER_QUEUE, QUEUE_NAME, {"spec": {"stopPolicy": "Hold", "resourceGroups": []}})
+    agent.remove(WORKLOAD_PRIORITY_CLASS, "multikueue-low")
+    assert agent.quota(GPU) == {"h100": "8"} and agent.get(
+        WORKLOAD_PRIORITY_CLASS, "multikueue-low"
+    )
+    assert agent.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"]["stopPolicy"] == "Hold"
 
 
 def test_a_second_spelling_of_a_model_does_not_rename_the_first():
-    desk = Desk(h100("a"), generate=WITH_QUEUE)
-    first = desk.flavors["multikueue-h100"]
-    desk.put(h100("b", {"cloud.google.com/gke-accelerator": "nvidia-h100-80gb"}))
-    assert desk.flavors["multikueue-h100"] == first and len(desk.flavors) == 2
+    agent = InMemoryAgent(h100("a"), generate=WITH_QUEUE)
+    first = agent.flavors["multikueue-h100"]
+    agent.put(h100("b", {"cloud.google.com/gke-accelerator": "nvidia-h100-80gb"}))
+    assert agent.flavors["multikueue-h100"] == first and len(agent.flavors) == 2
 
 
 def test_nodes_with_missing_labels_or_strange_taints_are_named_once():
     nodes = node("plain", **{GPU: 4}), h100("sick", taints=["repair"]), h100("good", {ZONE: "a"})
-    desk = Desk(*nodes, generate=WITH_QUEUE | {"topologyLevels": [ZONE, "example.com/rak"]})
-    desk.put(node("more", {ZONE: "a"}))
-    assert desk.quota(GPU) == {"cpu": "0", "h100": "8", "other-nvidia-com-gpu": "4"}
+    agent = InMemoryAgent(
+        *nodes, generate=WITH_QUEUE | {"topologyLevels": [ZONE, "example.com/rak"]}
+    )
+    agent.put(node("more", {ZONE: "a"}))
+    assert agent.quota(GPU) == {"cpu": "0", "h100": "8", "other-nvidia-com-gpu": "4"}
     starts = [
         "No node has the label example.com/rak",
         f"Nodes plain have {GPU}, and no label that names its model",
         f"Nodes plain lack the label {ZONE}",
         "Nodes sick are not counted while generate.tolerate lacks their repair",
     ]
-    assert all(map(str.startswith, sorted(desk.events), starts)) and len(desk.events) == 4
+    assert all(map(str.startswith, sorted(agent.events), starts)) and len(agent.events) == 4
 
 
-def valid(desk):
-    """The desk's API has no schema."""
-    for flavor in desk.api.objects[RESOURCE_FLAVOR].values():
+def valid(agent):
+    """The agent's API has no schema."""
+    for flavor in agent.api.objects[RESOURCE_FLAVOR].values():
         decode({"spec": flavor["spec"]}, TYPES[RESOURCE_FLAVOR])
-    spec = desk.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"]
+    spec = agent.get(CLUSTER_QUEUE, QUEUE_NAME)["spec"]
     check_cluster_queue(decode({"spec": spec}, TYPES[CLUSTER_QUEUE]))
     return spec["resourceGroups"][0]
 
@@ -188,18 +192,20 @@ POOLS = [f"example.com/pool-{number}" for number in range(9)]
 
 def test_nodes_whose_taints_do_not_fit_in_their_flavor_are_named_and_not_counted():
     nodes = [h100(f"n{number}", taints=[key]) for number, key in enumerate([*POOLS, POOLS[-1]])]
-    desk = Desk(*nodes, h100("all", taints=POOLS), generate=WITH_QUEUE | {"tolerate": POOLS})
-    assert valid(desk) and desk.quota(GPU) == {"h100": "72"}
-    assert desk.events == [
+    agent = InMemoryAgent(
+        *nodes, h100("all", taints=POOLS), generate=WITH_QUEUE | {"tolerate": POOLS}
+    )
+    assert valid(agent) and agent.quota(GPU) == {"h100": "72"}
+    assert agent.events == [
         "Nodes all, n7 are not counted, since their flavor can tolerate only 8 taints"
     ]
 
 
 def test_a_toleration_that_no_node_needs_gives_way_to_a_new_one():
-    desk = Desk(h100("a", taints=POOLS[:8]), generate=WITH_QUEUE | {"tolerate": POOLS})
-    desk.edit(NODE, "a", {"spec": {"taints": [{"key": POOLS[8], "effect": "NoSchedule"}]}})
-    tolerated = [each["key"] for each in desk.flavors["multikueue-h100"]["tolerations"]]
-    assert valid(desk) and POOLS[8] in tolerated and desk.events == []
+    agent = InMemoryAgent(h100("a", taints=POOLS[:8]), generate=WITH_QUEUE | {"tolerate": POOLS})
+    agent.edit(NODE, "a", {"spec": {"taints": [{"key": POOLS[8], "effect": "NoSchedule"}]}})
+    tolerated = [each["key"] for each in agent.flavors["multikueue-h100"]["tolerations"]]
+    assert valid(agent) and POOLS[8] in tolerated and agent.events == []
 
 
 @pytest.mark.parametrize(
@@ -207,27 +213,29 @@ def test_a_toleration_that_no_node_needs_gives_way_to_a_new_one():
 )
 def test_a_queue_too_large_for_the_schema_keeps_what_matters(shapes, others, flavors, resources):
     plain = node("plain", **{f"example.com/card-{number}": 1 for number in range(others)})
-    desk = Desk(plain, *(tpu(f"t{n}", f"2x{n}") for n in range(shapes)), generate=WITH_QUEUE)
-    group = valid(desk)
+    agent = InMemoryAgent(
+        plain, *(tpu(f"t{n}", f"2x{n}") for n in range(shapes)), generate=WITH_QUEUE
+    )
+    group = valid(agent)
     assert (len(group["flavors"]), len(group["coveredResources"])) == (flavors, resources)
     assert {"cpu", "memory", TPU} <= {*group["coveredResources"]}
-    [event] = desk.events
+    [event] = agent.events
     assert "get no quota for their" in event and "only 64 flavors" in event
 
 
 def test_the_topology_keeps_its_first_levels_unless_others_are_set():
-    desk = Desk(h100("a", {ZONE: "a"}), generate={})
-    desk.put(node("b"))
-    assert levels(desk) == [ZONE, "kubernetes.io/hostname"]
-    desk.restart(generate={"topologyLevels": ["kubernetes.io/hostname"]})
-    assert levels(desk) == ["kubernetes.io/hostname"]
+    agent = InMemoryAgent(h100("a", {ZONE: "a"}), generate={})
+    agent.put(node("b"))
+    assert levels(agent) == [ZONE, "kubernetes.io/hostname"]
+    agent.restart(generate={"topologyLevels": ["kubernetes.io/hostname"]})
+    assert levels(agent) == ["kubernetes.io/hostname"]
 
 
 def test_with_topology_aware_flavors_a_plain_job_is_placed_beside_lent_ones():
-    desk = Desk(h100("a"), generate=WITH_QUEUE | {"topologyAware": True}, colocation={})
-    desk.submit("train", gpus=8)
-    assert desk.flavors["multikueue-h100"]["topologyName"] == TOPOLOGY_NAME
-    assert desk.flavor_of("train") == "h100"
+    agent = InMemoryAgent(h100("a"), generate=WITH_QUEUE | {"topologyAware": True}, colocation={})
+    agent.submit("train", gpus=8)
+    assert agent.flavors["multikueue-h100"]["topologyName"] == TOPOLOGY_NAME
+    assert agent.flavor_of("train") == "h100"
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -259,25 +267,25 @@ def test_a_bad_setting_is_named(settings, words):
 
 
 def test_topology_aware_flavors_need_no_telling_label_and_keep_their_names():
-    desk = Desk(node("a"), generate=WITH_QUEUE)
-    desk.restart(generate=WITH_QUEUE | {"topologyAware": True})
-    desk.wait(5)
-    desk.submit("job")
-    assert list(desk.flavors) == ["multikueue-cpu"] and desk.flavor_of("job") == "cpu"
-    assert desk.flavors["multikueue-cpu"]["topologyName"] == TOPOLOGY_NAME
+    agent = InMemoryAgent(node("a"), generate=WITH_QUEUE)
+    agent.restart(generate=WITH_QUEUE | {"topologyAware": True})
+    agent.wait(5)
+    agent.submit("job")
+    assert list(agent.flavors) == ["multikueue-cpu"] and agent.flavor_of("job") == "cpu"
+    assert agent.flavors["multikueue-cpu"]["topologyName"] == TOPOLOGY_NAME
 
 
 def test_a_flavor_that_names_a_topology_is_made_anew_once_no_workload_has_it():
-    desk = Desk(h100("a", taints=()), generate=WITH_QUEUE | {"topologyAware": True})
-    desk.submit("train", gpus=8)
-    desk.put(h100("b"))
-    assert "tolerations" not in desk.flavors["multikueue-h100"]
-    assert "once no Workload has it" in desk.events[0]
-    desk.remove(JOB, "train", TEAM)
-    desk.wait(5)
-    assert desk.flavors["multikueue-h100"]["tolerations"] == [{"key": GPU, "operator": "Exists"}]
-    desk.submit("both", gpus=8)
-    assert desk.flavor_of("both") == "h100"
+    agent = InMemoryAgent(h100("a", taints=()), generate=WITH_QUEUE | {"topologyAware": True})
+    agent.submit("train", gpus=8)
+    agent.put(h100("b"))
+    assert "tolerations" not in agent.flavors["multikueue-h100"]
+    assert "once no Workload has it" in agent.events[0]
+    agent.remove(JOB, "train", TEAM)
+    agent.wait(5)
+    assert agent.flavors["multikueue-h100"]["tolerations"] == [{"key": GPU, "operator": "Exists"}]
+    agent.submit("both", gpus=8)
+    assert agent.flavor_of("both") == "h100"
 
 
 @pytest.mark.parametrize(

@@ -13,52 +13,52 @@ from multikueue.model.hardware.colocation import RECLAIMED, STRANDED
 from multikueue.model.objects import key_of
 from multikueue.model.resources import BY_KIND, CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, RESOURCE_FLAVOR
 from tests.deploy.test_onboarding import SANDBOX, Fleet
-from tests.dispatch.tabletop import Tabletop
+from tests.dispatch.scripted_fleet import ScriptedFleet
 from tests.hub.builders import GPU, group
-from tests.nodes.desk import node
+from tests.nodes.in_memory_agent import node
 
 OPTED_IN = {"tier": "batch"}
 LENT = "multikueue-batch"
 PIN = {labels.COLOCATION: "batch"}
 
 
-def table_with(*flavors, others=1):
+def fleet_with(*flavors, others=1):
     """`lender` is listed last, and its queue borrows 4 lent CPUs from the generated Cohort."""
     names = [f"plain-{number}" for number in range(others)]
-    table = Tabletop(listed=[*names, "lender"], colocationProfiles=[{"labels": OPTED_IN}])
+    fleet = ScriptedFleet(listed=[*names, "lender"], colocationProfiles=[{"labels": OPTED_IN}])
 
     def queue(quotas, **spec):
         spec |= {"namespaceSelector": {}, "resourceGroups": [group("cpu", quotas)]}
         return CLUSTER_QUEUE.manifest("team", spec=spec)
 
-    table.configure(None, queue({"any": 1000}))
+    fleet.configure(None, queue({"any": 1000}))
     for name in (*names, "lender"):
-        table.add_worker(name, {"own": {}})
-        table.configure(name, queue({"own": 100}))
+        fleet.add_worker(name, {"own": {}})
+        fleet.configure(name, queue({"own": 100}))
     cohort = objects.cohort({(LENT, "cpu"): 4000})
     quotas = {name: 0 if name == LENT else 100 for name in flavors}
     for obj in (*objects.lent_flavors(), cohort, queue(quotas, cohortName=key_of(cohort)[1])):
-        table.configure("lender", obj)
-    return table
+        fleet.configure("lender", obj)
+    return fleet
 
 
 @pytest.mark.parametrize("others", [1, 6], ids=["few workers", "a shortlist"])
 @pytest.mark.parametrize("flavors", [(LENT, "own"), ("own", LENT), (LENT,)])
 def test_lent_capacity_is_the_cheapest_for_opted_in_jobs_alone(flavors, others):
-    table = table_with(*flavors, others=others)
-    assert table.submit(0, cpu=3).cluster == "plain-0"
-    lent = table.submit(0, cpu=3, marks=OPTED_IN)
+    fleet = fleet_with(*flavors, others=others)
+    assert fleet.submit(0, cpu=3).cluster == "plain-0"
+    lent = fleet.submit(0, cpu=3, marks=OPTED_IN)
     assert (lent.cluster, lent.plan.pins["main"].wanted) == ("lender", PIN)
-    assert table.submit(0, cpu=3, marks=OPTED_IN).cluster == "plain-0"
+    assert fleet.submit(0, cpu=3, marks=OPTED_IN).cluster == "plain-0"
 
 
 def test_a_job_that_is_not_opted_in_waits_beside_lent_capacity():
-    assert table_with(LENT).submit(0, cpu=1, clusters="lender") is None
+    assert fleet_with(LENT).submit(0, cpu=1, clusters="lender") is None
 
 
 def test_a_job_that_selects_a_tier_is_not_sent_to_a_queue_that_lacks_it():
-    assert table_with("own").submit(0, cpu=1, pod={"nodeSelector": PIN}) is None
-    assert table_with(LENT, "own").submit(0, cpu=1, pod={"nodeSelector": PIN}).cluster == "lender"
+    assert fleet_with("own").submit(0, cpu=1, pod={"nodeSelector": PIN}) is None
+    assert fleet_with(LENT, "own").submit(0, cpu=1, pod={"nodeSelector": PIN}).cluster == "lender"
 
 
 def test_bootstrap_uses_the_flavors_that_aks_manages_and_makes_none():

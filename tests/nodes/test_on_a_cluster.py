@@ -31,7 +31,7 @@ from multikueue.sandbox.nodes.script import RUN_SECONDS
 from multikueue.sandbox.nodes.usage import PERCENT
 from tests.agent.cluster import Cluster
 from tests.hub.builders import GPU, job
-from tests.nodes.desk import node
+from tests.nodes.in_memory_agent import node
 from tests.nodes.scene import HIGH, LOW, OPTED_IN, scene
 from tests.support.commands import multikueue
 from tests.support.kubectl import Kubectl

@@ -1,15 +1,15 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig", "tests.cli.command")
+pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.cli.command")
 
 from tests.cli.command import Command  # noqa: E402
-from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
 from tests.hub.workers import with_role  # noqa: E402
 
 
 @pytest.fixture(scope="package")
-async def workers(fleet):
-    return {name: await with_role(fleet.workers[name].plane) for name in ("gke", "aks")}
+async def workers(sandbox):
+    return {name: await with_role(sandbox.workers[name].plane) for name in ("gke", "aks")}
 
 
 @pytest.fixture(scope="package")
@@ -20,9 +20,9 @@ async def hub(workers, tmp_path_factory):
 
 
 @pytest.fixture
-async def rig(hub, workers):
-    async with checked_rig(hub, workers) as rig:
-        yield rig
+async def fleet(hub, workers):
+    async with checked_fleet(hub, workers) as fleet:
+        yield fleet
 
 
 @pytest.fixture

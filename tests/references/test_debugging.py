@@ -38,8 +38,8 @@ async def remains_of(job):
     return await until(kept)
 
 
-async def test_a_failed_attempt_keeps_its_end_once_its_pods_are_gone(rig, cli):
-    team = await rig.team(gke=4)
+async def test_a_failed_attempt_keeps_its_end_once_its_pods_are_gone(fleet, cli):
+    team = await fleet.team(gke=4)
     job = await team.submit(seconds=0.1, exit_code=3)
     await job.until("Failed")
     await team.until_nothing_is_held()
@@ -56,9 +56,9 @@ async def test_a_failed_attempt_keeps_its_end_once_its_pods_are_gone(rig, cli):
     assert "it has those of 1" in await cli.fails("logs", job.name, "--attempt", 2)
 
 
-async def test_a_preempted_attempt_keeps_what_it_said_as_it_was_stopped(rig):
+async def test_a_preempted_attempt_keeps_what_it_said_as_it_was_stopped(fleet):
     preempting = queue(1, preemption={"withinClusterQueue": "LowerPriority"})
-    team = await rig.team(preempting, gke=1)
+    team = await fleet.team(preempting, gke=1)
     victim = await team.submit(priority=LOW, stop_seconds=0.3)
     node = await victim.node()
     await (await team.submit(priority=HIGH)).until("Running")
@@ -68,7 +68,7 @@ async def test_a_preempted_attempt_keeps_what_it_said_as_it_was_stopped(rig):
     assert remains["log"].endswith("received SIGTERM\nexited with code 143")
 
 
-async def test_a_log_that_never_comes_does_not_hold_back_the_next_request(rig, monkeypatch):
+async def test_a_log_that_never_comes_does_not_hold_back_the_next_request(fleet, monkeypatch):
     @asynccontextmanager
     async def stream(client, path, *args, **options):
         if path.endswith("/log"):
@@ -77,12 +77,12 @@ async def test_a_log_that_never_comes_does_not_hold_back_the_next_request(rig, m
         async with real_stream(client, path, *args, **options) as body:
             yield body
 
-    team, dispatcher = await rig.team(gke=1), Mock()
+    team, dispatcher = await fleet.team(gke=1), Mock()
     job = await team.submit()
     await job.running_pods()
     asked, real_stream, key = asyncio.Event(), KubeClient.stream, (team.name, job.name)
     monkeypatch.setattr(KubeClient, "stream", stream)
-    dispatcher.world.kinds, kubeconfig = KINDS, partial(from_file, rig.workers["gke"].kubeconfig)
+    dispatcher.world.kinds, kubeconfig = KINDS, partial(from_file, fleet.workers["gke"].kubeconfig)
     link = WorkerLink("gke", kubeconfig, lambda: dispatcher, "other")
     running = asyncio.create_task(link.run())
     try:
@@ -98,7 +98,7 @@ async def test_a_log_that_never_comes_does_not_hold_back_the_next_request(rig, m
 
 
 @pytest.fixture
-async def own_kubeconfig(fleet, hub, tmp_path, monkeypatch):
+async def own_kubeconfig(sandbox, hub, tmp_path, monkeypatch):
     """Its contexts: the hub's, `gke` which leads elsewhere, and one that leads to gke."""
     (script := tmp_path / "kubectl").write_text(
         KUBECTL.format(python=sys.executable, real=str(await binary("kubectl")), cache=tmp_path)
@@ -106,7 +106,7 @@ async def own_kubeconfig(fleet, hub, tmp_path, monkeypatch):
     script.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     merged = {"clusters": [], "users": [], "contexts": [], "current-context": "hub"}
-    planes = {"gke": fleet.workers["aks"].plane, "cloud_gke_1": fleet.workers["gke"].plane}
+    planes = {"gke": sandbox.workers["aks"].plane, "cloud_gke_1": sandbox.workers["gke"].plane}
     for name, server in ({"hub": hub} | planes).items():
         one = yaml.safe_load(server.kubeconfig.read_text())
         for section in ("clusters", "users"):
@@ -117,7 +117,7 @@ async def own_kubeconfig(fleet, hub, tmp_path, monkeypatch):
 
 
 async def test_exec_and_port_forward_run_kubectl_only_where_the_pod_is(
-    rig, cli, own_kubeconfig, monkeypatch
+    fleet, cli, own_kubeconfig, monkeypatch
 ):
     async def arguments(*args):
         async with cli.running(*args) as process:
@@ -125,7 +125,7 @@ async def test_exec_and_port_forward_run_kubectl_only_where_the_pod_is(
         assert process.returncode == 7, err
         return json.loads(out)
 
-    team = await rig.team(1, gke=1)
+    team = await fleet.team(1, gke=1)
     job, waiting = await team.submit(), await team.submit()
     _, [pod] = await job.running_pods()
     name, cli.flags = pod["metadata"]["name"], ("-n", team.name)
@@ -139,7 +139,7 @@ async def test_exec_and_port_forward_run_kubectl_only_where_the_pod_is(
     )
 
     namesake = {"containers": [{"name": "main", "image": "other"}], "schedulerName": "none"}
-    await rig.create("aks", POD, name, namesake, namespace=team.name)
+    await fleet.create("aks", POD, name, namesake, namespace=team.name)
     place = ["--context=cloud_gke_1", f"--namespace={team.name}"]
     ran, forwarded = await asyncio.gather(
         arguments("exec", job.name, "-it", "-c", "main", "--", "sh", "-c", "echo $A; b"),

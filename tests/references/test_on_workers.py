@@ -8,7 +8,7 @@ from multikueue.kube.metadata_informers import NameInformer
 from multikueue.model import labels
 from multikueue.model.resources import CLAIM, CONFIG_MAP, POD, SECRET, SERVICE_ACCOUNT
 from tests.hub.builders import job as job_manifest
-from tests.hub.rig import HUB, checked_rig, running_hub
+from tests.hub.checked_fleet import HUB, checked_fleet, running_hub
 from tests.references.naming import claiming, mounting, with_secret
 from tests.support.names import new_namespace, unique
 from tests.support.waiting import until
@@ -17,26 +17,26 @@ A_CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage
 
 
 async def put(team, server, text):
-    return await team.rig.create(
+    return await team.fleet.create(
         server, CONFIG_MAP, "cfg", namespace=team.name, data={"text": text}
     )
 
 
 async def edit(team, server, text):
     path = CONFIG_MAP.path(team.name, "cfg")
-    return await team.rig.clients[server].patch(path, {"data": {"text": text}})
+    return await team.fleet.clients[server].patch(path, {"data": {"text": text}})
 
 
 async def until_text(team, cluster, text):
     async def reached():
-        found = await team.rig.clients[cluster].find(CONFIG_MAP.path(team.name, "cfg"))
+        found = await team.fleet.clients[cluster].find(CONFIG_MAP.path(team.name, "cfg"))
         return (found and found["data"]["text"]) == text
 
     await until(reached)
 
 
-async def test_a_config_map_travels_is_kept_current_and_goes_with_its_last_job(rig, cli):
-    team = await rig.team(gke=4)
+async def test_a_config_map_travels_is_kept_current_and_goes_with_its_last_job(fleet, cli):
+    team = await fleet.team(gke=4)
     first = await team.submit(pod=mounting("cfg"))
     await first.until("Waiting", saying="gke: neither it nor the hub has a ConfigMap cfg")
     await put(team, HUB, "one")
@@ -54,8 +54,8 @@ async def test_a_config_map_travels_is_kept_current_and_goes_with_its_last_job(r
 
 
 async def test_a_plain_pod_gets_its_config_map_and_keeps_its_end(hub, workers, cli):
-    async with checked_rig(hub, workers, []) as rig:
-        team = await rig.team(gke=4)
+    async with checked_fleet(hub, workers, []) as fleet:
+        team = await fleet.team(gke=4)
         await put(team, HUB, "one")
         pod = job_manifest("one", seconds=0.1, exit_code=3, pod=mounting("cfg"))["spec"]["template"]
         pod["metadata"] |= {"name": "one", "labels": {labels.QUEUE_NAME: "main"}}
@@ -69,8 +69,8 @@ async def test_a_plain_pod_gets_its_config_map_and_keeps_its_end(hub, workers, c
         assert (attempt["configMaps"], attempt["remains"]["exitCode"]) == ({"cfg": "the hub's"}, 3)
 
 
-async def test_a_workers_own_config_map_is_used_only_if_it_is_the_same(rig):
-    team = await rig.team(gke=4)
+async def test_a_workers_own_config_map_is_used_only_if_it_is_the_same(fleet):
+    team = await fleet.team(gke=4)
     await put(team, "gke", "theirs")
     local = await team.submit(pod=mounting("cfg"))
     await local.until("Running")
@@ -81,22 +81,22 @@ async def test_a_workers_own_config_map_is_used_only_if_it_is_the_same(rig):
     await job.until("Running")
     got = [(await each.explain())["attempts"][0]["configMaps"]["cfg"] for each in (local, job)]
     assert got == ["the cluster's own", "the cluster's own, which matched the hub's"]
-    assert await rig.clients["gke"].get(CONFIG_MAP.path(team.name, "cfg")) == own
+    assert await fleet.clients["gke"].get(CONFIG_MAP.path(team.name, "cfg")) == own
 
 
-async def test_a_job_goes_where_its_claim_and_its_account_appear(rig):
-    team = await rig.team(gke=4, aks=4)
+async def test_a_job_goes_where_its_claim_and_its_account_appear(fleet):
+    team = await fleet.team(gke=4, aks=4)
     job = await team.submit(pod=claiming("data") | {"serviceAccountName": "trainer"})
     await job.until("Waiting", saying="it has no ServiceAccount named trainer")
-    await rig.create("gke", SERVICE_ACCOUNT, "trainer", namespace=team.name)
-    await rig.create("aks", CLAIM, "data", A_CLAIM, namespace=team.name)
+    await fleet.create("gke", SERVICE_ACCOUNT, "trainer", namespace=team.name)
+    await fleet.create("aks", CLAIM, "data", A_CLAIM, namespace=team.name)
     lacks = {"gke": "PersistentVolumeClaim named data", "aks": "ServiceAccount named trainer"}
 
     async def told():
         return await job.verdicts() == {k: ("Never", f"it has no {v}") for k, v in lacks.items()}
 
     await until(told)
-    await rig.create("aks", SERVICE_ACCOUNT, "trainer", namespace=team.name)
+    await fleet.create("aks", SERVICE_ACCOUNT, "trainer", namespace=team.name)
     await job.until("Running", on="aks")
 
 
@@ -133,16 +133,16 @@ async def test_a_watch_of_secrets_brings_their_names_and_nothing_more(workers):
 
 @pytest.mark.long
 async def test_secrets_are_checked_only_if_an_admin_asks(
-    fleet, workers, cli, tmp_path, monkeypatch
+    sandbox, workers, cli, tmp_path, monkeypatch
 ):
     gke, account = {"gke": workers["gke"]}, unique("hub")
     async with (
         running_hub(tmp_path / "hub", gke, kubeconfigs={}) as hub,
-        checked_rig(hub, gke) as rig,
+        checked_fleet(hub, gke) as fleet,
     ):
         monkeypatch.setenv("KUBECONFIG", str(hub.kubeconfig))
-        team = await rig.team(gke=4, wait=False)
-        add = "cluster", "add", "gke", "--kubeconfig", fleet.workers["gke"].plane.kubeconfig
+        team = await fleet.team(gke=4, wait=False)
+        add = "cluster", "add", "gke", "--kubeconfig", sandbox.workers["gke"].plane.kubeconfig
         await cli(*add, "--account", account, "-n", team.name)
         may = "auth", "can-i", "list", "secrets", "-n", team.name
         may += (f"--as=system:serviceaccount:multikueue-system:{account}",)
@@ -157,11 +157,11 @@ async def test_secrets_are_checked_only_if_an_admin_asks(
         await cli(*add, "--check-secrets")
         await cli(*add)  # which changes nothing
         assert "Ready" in await cli("cluster", "check")
-        await rig.create(HUB, SECRET, "token", namespace=team.name)
+        await fleet.create(HUB, SECRET, "token", namespace=team.name)
         job = await team.submit(pod=with_secret("token"))
         await job.until("Waiting", saying="it has no Secret named token")
         assert await team.held(SECRET) == []
-        await rig.create("gke", SECRET, "token", namespace=team.name)
+        await fleet.create("gke", SECRET, "token", namespace=team.name)
         await job.until("Running")
 
         await cli(*add, "--no-check-secrets")
@@ -171,17 +171,17 @@ async def test_secrets_are_checked_only_if_an_admin_asks(
 
 
 @pytest.mark.long
-async def test_a_restarted_hub_keeps_what_is_in_use_and_collects_the_rest(rig):
-    staying, ending = await rig.team(gke=4), await rig.team(gke=4)
+async def test_a_restarted_hub_keeps_what_is_in_use_and_collects_the_rest(fleet):
+    staying, ending = await fleet.team(gke=4), await fleet.team(gke=4)
     jobs = []
     for team in (staying, ending):
         await put(team, HUB, "one")
         jobs.append(await team.submit(pod=mounting("cfg")))
         await jobs[-1].until("Running")
     path = CONFIG_MAP.path(staying.name, "cfg")
-    before = await rig.clients["gke"].get(path)
-    await rig.hub.process.stop()
+    before = await fleet.clients["gke"].get(path)
+    await fleet.hub.process.stop()
     await jobs[1].end_pods()
-    await rig.hub.process.start()
+    await fleet.hub.process.start()
     await until_text(ending, "gke", None)
-    assert await rig.clients["gke"].get(path) == before
+    assert await fleet.clients["gke"].get(path) == before

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig", "tests.replicas.load")
+pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.replicas.load")
 
 from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
 from multikueue.sandbox.manifests import create_missing  # noqa: E402
 from multikueue.sandbox.replicas import etcd_cluster, hub_replicas  # noqa: E402
-from tests.hub.rig import checked_rig  # noqa: E402
+from tests.hub.checked_fleet import checked_fleet  # noqa: E402
 from tests.hub.workers import with_role  # noqa: E402
 from tests.replicas.load import WORKER  # noqa: E402
 from tests.support.logs import FAULT  # noqa: E402
@@ -48,8 +48,8 @@ async def replicas(cluster, shared_replicas):
 
 
 @pytest.fixture
-async def rig(cluster, replicas, workers):
+async def fleet(cluster, replicas, workers):
     """Its client talks to a replica that stands by at first."""
-    async with checked_rig((await replicas.standbys())[0], workers) as rig:
-        yield rig
+    async with checked_fleet((await replicas.standbys())[0], workers) as fleet:
+        yield fleet
         await cluster.mend()

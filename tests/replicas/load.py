@@ -38,9 +38,9 @@ class Load:
 
 
 @asynccontextmanager
-async def steady_load(rig):
+async def steady_load(fleet):
     """On leaving, each acknowledged job has run exactly once, and each refusal was a 503."""
-    team = await rig.team(**{WORKER: 100})
+    team = await fleet.team(**{WORKER: 100})
     load = Load(team)
     async with asyncio.TaskGroup() as tasks:
         for number in range(_AT_ONCE):
@@ -51,11 +51,11 @@ async def steady_load(rig):
         load.is_ending = True
 
     async def all_have_ended():  # with those whose submission was left in doubt
-        jobs = await rig.hub.client.items(JOB.path(team.name))
+        jobs = await fleet.hub.client.items(JOB.path(team.name))
         return all(job["status"].get("completionTime") for job in jobs)
 
     await until(all_have_ended)
-    verdict = await rig.checker.verdict()
+    verdict = await fleet.checker.verdict()
     assert (verdict.violations, verdict.reruns) == ([], 0)
     assert verdict.runs == verdict.jobs >= len(load.acknowledged)
     assert {getattr(refusal, "code", refusal) for refusal in load.refusals} <= {503}

@@ -4,7 +4,7 @@ from multikueue.host.etcd import borrowed_etcd
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.hub.builders import manifest
-from tests.hub.rig import checked_rig, running_hub
+from tests.hub.checked_fleet import checked_fleet, running_hub
 from tests.replicas.load import WORKER, steady_load
 from tests.support.names import new_namespace
 from tests.support.stores import FOREIGN, compact, connected, delete_from, fill_until_alarm
@@ -13,9 +13,9 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.long
 
 
-async def test_every_job_runs_once_as_each_member_in_turn_dies_or_hangs(cluster, rig):
+async def test_every_job_runs_once_as_each_member_in_turn_dies_or_hangs(cluster, fleet):
     """So one of them is the member that the hub is on, and one is etcd's leader."""
-    async with steady_load(rig) as load:
+    async with steady_load(fleet) as load:
         await (await cluster.leader()).kill()
         await load.progresses()
         for member in cluster.members:
@@ -25,8 +25,8 @@ async def test_every_job_runs_once_as_each_member_in_turn_dies_or_hangs(cluster,
         await cluster.mend()
 
 
-async def test_without_quorum_writes_get_503_jobs_run_on_and_the_hub_recovers(cluster, rig):
-    team = await rig.team(**{WORKER: 100})
+async def test_without_quorum_writes_get_503_jobs_run_on_and_the_hub_recovers(cluster, fleet):
+    team = await fleet.team(**{WORKER: 100})
     job = await team.submit()
     await job.until("Running")
     for member in cluster.members[:2]:
@@ -68,9 +68,9 @@ async def test_a_full_etcd_refuses_new_jobs_lets_others_finish_and_recovers(work
     (config := tmp_path / "hub.yaml").write_text("{etcd: {quota: 16Mi}, limits: {storage: 1Gi}}")
     async with (
         running_hub(tmp_path, workers, [f"--config={config}"]) as hub,
-        checked_rig(hub, workers) as rig,
+        checked_fleet(hub, workers) as fleet,
     ):
-        team = await rig.team(**{WORKER: 100})
+        team = await fleet.team(**{WORKER: 100})
         first, second = await team.submit(), await team.submit()
         await first.until("Running")
         await second.until("Running")

@@ -13,25 +13,25 @@ from tests.support.stores import connected
 from tests.support.waiting import until
 
 
-async def test_every_job_runs_once_when_the_leader_is_killed(replicas, rig):
+async def test_every_job_runs_once_when_the_leader_is_killed(replicas, fleet):
     leader = await replicas.leader()
-    async with steady_load(rig):
+    async with steady_load(fleet):
         await leader.process.kill()
     assert await replicas.leader() is not leader
 
 
-async def test_a_leader_that_stops_cleanly_leaves_no_lease_to_wait_out(cluster, replicas, rig):
+async def test_a_leader_that_stops_cleanly_leaves_no_lease_to_wait_out(cluster, replicas, fleet):
     leader = await replicas.leader()
-    async with steady_load(rig), connected(cluster.endpoint) as etcd:
+    async with steady_load(fleet), connected(cluster.endpoint) as etcd:
         await leader.process.stop()
         holder, _ = await etcd.get(LEADER_KEY)
     assert leader.client.server.encode() not in (holder or b"")
 
 
 @pytest.mark.long
-async def test_every_job_runs_once_when_the_leader_is_frozen_and_thawed(replicas, rig):
+async def test_every_job_runs_once_when_the_leader_is_frozen_and_thawed(replicas, fleet):
     leader = await replicas.leader()
-    async with steady_load(rig) as load:
+    async with steady_load(fleet) as load:
         leader.process.freeze()
         await load.progresses()
         leader.process.thaw()
@@ -57,20 +57,22 @@ async def test_a_thawed_leader_serves_no_stale_read_and_stores_no_stale_write(re
     assert (await old.client.get(path))["data"] == {"v": "2"}
 
 
-async def test_a_standby_takes_over_waiting_and_running_jobs_as_they_were_last_left(replicas, rig):
-    team = await rig.team(1, **{WORKER: 100})
+async def test_a_standby_takes_over_waiting_and_running_jobs_as_they_were_last_left(
+    replicas, fleet
+):
+    team = await fleet.team(1, **{WORKER: 100})
     running = await team.submit()
     await running.until("Running")
     deleted, held, waiting = [await team.submit() for _ in range(3)]
     await deleted.delete()
-    await rig.hub.client.patch(held.path, {"spec": {"suspend": True}})
+    await fleet.hub.client.patch(held.path, {"spec": {"suspend": True}})
     await (await replicas.leader()).process.stop()
     await running.finish()
     await waiting.finish()
     assert await held.attempts() == []
-    await rig.hub.client.patch(held.path, {"spec": {"suspend": False}})
+    await fleet.hub.client.patch(held.path, {"spec": {"suspend": False}})
     await held.finish()
-    assert len(await rig.hub.client.items(JOB.path(team.name))) == 3
+    assert len(await fleet.hub.client.items(JOB.path(team.name))) == 3
 
 
 async def test_a_watch_resumes_from_any_version_under_the_next_leader(replicas):

@@ -30,15 +30,15 @@ async def test_one_kubeconfig_works_against_every_replica_and_is_in_no_log(repli
         assert (hub.data_dir / "admin.token").stat().st_mode & 0o777 == 0o600
 
 
-async def test_kubectl_follows_a_log_through_a_standby(rig):
-    team = await rig.team(**{WORKER: 100})
+async def test_kubectl_follows_a_log_through_a_standby(fleet):
+    team = await fleet.team(**{WORKER: 100})
     job = await team.submit()
     await job.running_pods()
     await job.until("Running")
     asked = ("logs", "-n", team.name, f"job/{job.name}")
-    async with rig.kubectl.running(*asked, "-f") as process:
+    async with fleet.kubectl.running(*asked, "-f") as process:
         first = (await process.stdout.readline()).decode()
-    assert first.strip() and (await rig.kubectl(*asked)).startswith(first)
+    assert first.strip() and (await fleet.kubectl(*asked)).startswith(first)
     await job.finish()
 
 

@@ -60,8 +60,8 @@ class Flex:
 
 
 @pytest.fixture
-def worker(fleet):
-    return fleet.workers["gke"]
+def worker(sandbox):
+    return sandbox.workers["gke"]
 
 
 @pytest.fixture

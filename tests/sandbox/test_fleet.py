@@ -10,22 +10,22 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-async def checker(fleet):
-    async with checking(fleet.hub.client, fleet.worker_clients) as checker:
+async def checker(sandbox):
+    async with checking(sandbox.hub.client, sandbox.worker_clients) as checker:
         yield checker
 
 
-async def clusters_with(fleet, job):
+async def clusters_with(sandbox, job):
     path = JOB.path(*key_of(job))
-    return [name for name, client in fleet.worker_clients.items() if await client.find(path)]
+    return [name for name, client in sandbox.worker_clients.items() if await client.find(path)]
 
 
 async def breaches(checker):
     return {violation.breach for violation in (await checker.verdict(settle_seconds=0)).violations}
 
 
-async def test_plain_jobs_end_with_their_pods_result_and_a_clean_verdict(fleet, checker):
-    hub = fleet.hub.client
+async def test_plain_jobs_end_with_their_pods_result_and_a_clean_verdict(sandbox, checker):
+    hub = sandbox.hub.client
     jobs = [await submit(hub, simulated_job(exit_code=code)) for code in (0, 1)]
     for job in jobs:
         checker.acknowledged(job)
@@ -34,14 +34,14 @@ async def test_plain_jobs_end_with_their_pods_result_and_a_clean_verdict(fleet, 
 
 
 @pytest.mark.parametrize(("model", "cluster"), [("a100-40gb", "aks"), ("a100-80gb", "onprem")])
-async def test_a_job_runs_on_the_cluster_that_has_its_accelerator(fleet, model, cluster):
-    job = await submit(fleet.hub.client, simulated_job(gpus=8, accelerators=model))
-    assert (await result_of(fleet.hub.client, job)).succeeded
-    assert await clusters_with(fleet, job) == [cluster]
+async def test_a_job_runs_on_the_cluster_that_has_its_accelerator(sandbox, model, cluster):
+    job = await submit(sandbox.hub.client, simulated_job(gpus=8, accelerators=model))
+    assert (await result_of(sandbox.hub.client, job)).succeeded
+    assert await clusters_with(sandbox, job) == [cluster]
 
 
-async def test_the_checker_catches_a_second_runner_and_a_lost_job(fleet, checker):
-    hub, gke = fleet.hub.client, fleet.workers["gke"].client
+async def test_the_checker_catches_a_second_runner_and_a_lost_job(sandbox, checker):
+    hub, gke = sandbox.hub.client, sandbox.workers["gke"].client
     job = await submit(hub, simulated_job(seconds="infinity", gpus=1, accelerators="a100-40gb"))
     checker.acknowledged(job)
     path, twin = JOB.path(*key_of(job)), simulated_job(seconds="infinity")

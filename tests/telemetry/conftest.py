@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.rig")
+pytest.register_assert_rewrite("tests.hub.checked_fleet")
 
 from multikueue.host.ports import LOOPBACK, reserve_port  # noqa: E402
 from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
-from tests.hub.rig import checked_rig, running_hub  # noqa: E402
+from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
 from tests.hub.workers import with_role  # noqa: E402
 from tests.telemetry.collector import over_http  # noqa: E402
 
@@ -41,6 +41,6 @@ async def hub(workers, tmp_path_factory):
 
 
 @pytest.fixture
-async def rig(hub, workers):
-    async with checked_rig(hub, workers) as rig:
-        yield rig
+async def fleet(hub, workers):
+    async with checked_fleet(hub, workers) as fleet:
+        yield fleet

@@ -28,9 +28,9 @@ async def until_values(prometheus, wanted):
     await until(reached)
 
 
-async def test_hub_and_agent_count_a_teams_jobs_under_kueues_names(rig, prometheus):
+async def test_hub_and_agent_count_a_teams_jobs_under_kueues_names(fleet, prometheus):
     preempting = queue(2, preemption={"withinClusterQueue": "LowerPriority"})
-    team = await rig.team(preempting, aks=2)
+    team = await fleet.team(preempting, aks=2)
     first = await team.submit(cpu=1.5, priority=LOW)
     await first.until("Running")
     second = await team.submit(cpu=2, priority=HIGH)
@@ -78,14 +78,14 @@ async def test_hub_and_agent_count_a_teams_jobs_under_kueues_names(rig, promethe
     await first.until("Running")
     await until_values(prometheus, both({("kueue_finished_workloads_total", ours, ""): 1}))
     await first.delete()
-    await rig.hub.client.delete(LOCAL_QUEUE.path(team.name, "main"))
-    await rig.hub.client.delete(CLUSTER_QUEUE.path(name=team.name))
+    await fleet.hub.client.delete(LOCAL_QUEUE.path(team.name, "main"))
+    await fleet.hub.client.delete(CLUSTER_QUEUE.path(name=team.name))
     left = f'{{__name__=~"kueue.*",job="hub",{ours}}} or {{job="hub",{local}}}'
     await until_values(prometheus, {f"absent({left})": 1})
 
 
-async def test_accelerator_hours_grow_while_a_job_runs_and_stop_with_it(rig, prometheus):
-    team = await rig.team(queue(gpus={"a100-40gb": 2}), aks=queue(gpus={"nd-a100": 2}))
+async def test_accelerator_hours_grow_while_a_job_runs_and_stop_with_it(fleet, prometheus):
+    team = await fleet.team(queue(gpus={"a100-40gb": 2}), aks=queue(gpus={"nd-a100": 2}))
     job = await team.submit(gpus=2)
     hours = f'multikueue_accelerator_hours_total{{namespace="{team.name}",flavor="a100-40gb"}}'
     early = await until(lambda: prometheus.value(hours))
@@ -104,12 +104,12 @@ async def test_accelerator_hours_grow_while_a_job_runs_and_stop_with_it(rig, pro
     assert held == pytest.approx(ends["run"] - ends["admit"], rel=0.25, abs=0.5)
 
 
-async def test_withdrawals_and_wrong_predictions_are_counted(rig, prometheus):
-    team = await busy_team(rig, "aks")
+async def test_withdrawals_and_wrong_predictions_are_counted(fleet, prometheus):
+    team = await busy_team(fleet, "aks")
     racing = await team.submit()
     await racing.until_tickets("aks")
     await racing.delete()
-    refusing = await rig.team(aks=1)
+    refusing = await fleet.team(aks=1)
     await refusing.submit_locally("aks", "taken", marks={"kueue.x-k8s.io/queue-name": None})
     await refusing.submit("taken")
     await until_values(
@@ -121,8 +121,8 @@ async def test_withdrawals_and_wrong_predictions_are_counted(rig, prometheus):
     )
 
 
-async def test_an_alert_is_raised_for_jobs_in_a_queue_that_admits_nothing(rig, prometheus):
-    team = await rig.team(queue(1, stopPolicy="Hold"), wait=False)
+async def test_an_alert_is_raised_for_jobs_in_a_queue_that_admits_nothing(fleet, prometheus):
+    team = await fleet.team(queue(1, stopPolicy="Hold"), wait=False)
     await team.submit()
     alert = f'ALERTS{{alertname="MultikueueQueueIsInactive",cluster_queue="{team.name}"}}'
     await until_values(prometheus, {alert: 1, "count(ALERTS)": 1})
@@ -130,7 +130,7 @@ async def test_an_alert_is_raised_for_jobs_in_a_queue_that_admits_nothing(rig, p
     assert {rule["health"] for rule in group["rules"]} == {"ok"}
 
 
-async def test_the_manual_lists_each_metric_and_the_alerts_use_no_other(rig, prometheus):
+async def test_the_manual_lists_each_metric_and_the_alerts_use_no_other(fleet, prometheus):
     async def names():
         found = await prometheus.get("metadata")
         return {name for name in found if name.startswith(("kueue_", "multikueue_"))}

@@ -15,14 +15,14 @@ LATENCY = FLEET.path("", FLEET_NAME, "latency")
 
 
 @pytest.mark.long
-async def test_the_figures_are_those_of_the_jobs_traces_also_under_a_new_leader(rig):
-    team = await rig.team(aks=3)
+async def test_the_figures_are_those_of_the_jobs_traces_also_under_a_new_leader(fleet):
+    team = await fleet.team(aks=3)
     jobs, took = [await team.submit() for _ in range(3)], []
     for job in jobs:
         await job.finish()
         ends = {stage["name"]: stage["end"] for stage in (await job.trace())["stages"]}
         took.append(ends["admit"] - ends["queue"])
-    trace = "trace", "-n", team.name, "--kubeconfig", rig.hub.kubeconfig
+    trace = "trace", "-n", team.name, "--kubeconfig", fleet.hub.kubeconfig
 
     def dispatch(report):
         rows = [row for row in report["stages"] if row["stage"] == DISPATCH]
@@ -31,11 +31,11 @@ async def test_the_figures_are_those_of_the_jobs_traces_also_under_a_new_leader(
     wanted = [(cluster, 3, sorted(took)[1], max(took)) for cluster in ("", "aks")]
     assert dispatch(json.loads((await multikueue(*trace, "-o", "json"))[1])) == wanted
 
-    await rig.hub.process.stop()
-    await rig.hub.process.start()
+    await fleet.hub.process.stop()
+    await fleet.hub.process.start()
 
     async def recalled():
-        return dispatch(await rig.hub.client.get(LATENCY, {"namespace": team.name})) == wanted
+        return dispatch(await fleet.hub.client.get(LATENCY, {"namespace": team.name})) == wanted
 
     await until(recalled)
     rows = [line.split()[:3] for line in (await multikueue(*trace))[1].splitlines()]

@@ -9,8 +9,8 @@ from multikueue.model import labels
 from multikueue.model.resources import JOB
 from multikueue.sandbox import launchers
 from tests.hub.builders import job as job_manifest
+from tests.hub.checked_fleet import Submitted
 from tests.hub.launch.test_races import busy_team, remove
-from tests.hub.rig import Submitted
 from tests.support.commands import multikueue
 from tests.support.waiting import until
 from tests.telemetry.collector import over_grpc
@@ -26,19 +26,19 @@ def client_span(flags="01"):
 
 
 async def test_one_trace_runs_from_the_client_to_the_result_across_a_change_of_leader(
-    rig, collector, tmp_path, monkeypatch
+    fleet, collector, tmp_path, monkeypatch
 ):
-    team, (trace_id, caller, traceparent) = await rig.team(aks=1), client_span()
+    team, (trace_id, caller, traceparent) = await fleet.team(aks=1), client_span()
     (file := tmp_path / "job.json").write_text(json.dumps(job_manifest("train")))
     with monkeypatch.context() as patch:
         patch.setenv("TRACEPARENT", traceparent)
-        flags = "-n", team.name, "--kubeconfig", rig.hub.kubeconfig
+        flags = "-n", team.name, "--kubeconfig", fleet.hub.kubeconfig
         assert (await multikueue("submit", file, *flags))[0] == 0
-    job = Submitted(rig, await rig.hub.client.get(JOB.path(team.name, "train")))
+    job = Submitted(fleet, await fleet.hub.client.get(JOB.path(team.name, "train")))
     await collector.until_span(trace_id, "pods")
 
-    await rig.hub.process.kill()
-    await rig.hub.process.start()
+    await fleet.hub.process.kill()
+    await fleet.hub.process.start()
     await job.finish()
 
     root, traced = await collector.until_span(trace_id, "job"), await job.trace()
@@ -61,8 +61,8 @@ async def test_one_trace_runs_from_the_client_to_the_result_across_a_change_of_l
     assert spans["run"].times[1] <= spans["result"].times[1] == root.times[1]
 
 
-async def test_a_ticket_is_a_span_with_the_agents_admission_under_it(rig, collector):
-    team, (trace_id, _, traceparent) = await busy_team(rig, "aks"), client_span()
+async def test_a_ticket_is_a_span_with_the_agents_admission_under_it(fleet, collector):
+    team, (trace_id, _, traceparent) = await busy_team(fleet, "aks"), client_span()
     job = await team.submit(notes={labels.TRACEPARENT: traceparent})
     await job.until_tickets("aks")
     await remove(team, "aks", "running")
@@ -75,8 +75,8 @@ async def test_a_ticket_is_a_span_with_the_agents_admission_under_it(rig, collec
     assert (root.failed, root.about[OUTCOME]) == (True, "Failed")
 
 
-async def test_a_copy_that_the_worker_refuses_is_a_failed_span(rig, collector):
-    team = await rig.team(aks=1)
+async def test_a_copy_that_the_worker_refuses_is_a_failed_span(fleet, collector):
+    team = await fleet.team(aks=1)
     await team.submit_locally("aks", "taken", marks={labels.QUEUE_NAME: None})
     job = await team.submit("taken")
     span = await collector.until_span((await job.trace())["traceId"], "prepare")

@@ -12,7 +12,7 @@ from multikueue.model.objects import dig, key_of
 from multikueue.model.resources import JOB, NODE, POD, WORKLOAD
 from tests.agent import builders
 from tests.topology.builders import NAMESPACE, RACK, flavor, queue, racks, topology
-from tests.topology.tabletop import Tabletop
+from tests.topology.in_memory_agent import InMemoryAgent
 
 IN_A_RACK = {labels.REQUIRED_TOPOLOGY: RACK}
 PAIRED = IN_A_RACK | {labels.POD_SET_GROUP: "pair"}
@@ -107,39 +107,39 @@ def test_a_bad_annotation_is_named(notes, wrong, why):
 
 def test_a_started_job_is_gated_and_an_evicted_one_is_as_it_was():
     original = job({"example.com/note": "kept"}, 1, {"schedulingGates": [OWN_GATE]})
-    table = Tabletop(topology(), flavor(), queue(), racks(a=1), original)
-    started = table.get(JOB, "train")["spec"]["template"]
+    agent = InMemoryAgent(topology(), flavor(), queue(), racks(a=1), original)
+    started = agent.get(JOB, "train")["spec"]["template"]
     assert started["spec"]["schedulingGates"] == [OWN_GATE, {"name": labels.TOPOLOGY_GATE}]
     assert started["metadata"]["annotations"][labels.UNCONSTRAINED_TOPOLOGY] == "true"
 
-    table.delete(NODE, "a0")
+    agent.delete(NODE, "a0")
 
-    stopped = table.get(JOB, "train")["spec"]
+    stopped = agent.get(JOB, "train")["spec"]
     assert stopped["suspend"]
     assert stopped["template"]["spec"]["schedulingGates"] == [OWN_GATE]
     assert stopped["template"]["metadata"]["annotations"] == {"example.com/note": "kept"}
 
 
 def test_a_waiting_job_follows_an_edit_of_its_request():
-    table = Tabletop(topology(), flavor(), queue(), racks(a=1, b=1), job(IN_A_RACK, 2))
-    [name] = (key_of(obj)[1] for (kind, _), obj in table.objects.items() if kind is WORKLOAD)
-    assert table.where(name) is None
+    agent = InMemoryAgent(topology(), flavor(), queue(), racks(a=1, b=1), job(IN_A_RACK, 2))
+    [name] = (key_of(obj)[1] for (kind, _), obj in agent.objects.items() if kind is WORKLOAD)
+    assert agent.where(name) is None
 
     relaxed = {labels.REQUIRED_TOPOLOGY: None, labels.PREFERRED_TOPOLOGY: RACK}
-    table.edit(JOB, "train", spec={"template": {"metadata": {"annotations": relaxed}}})
+    agent.edit(JOB, "train", spec={"template": {"metadata": {"annotations": relaxed}}})
 
-    assert table.where(name) == {"a0": 1, "b0": 1}
+    assert agent.where(name) == {"a0": 1, "b0": 1}
 
 
 def test_plain_pods_get_their_domains_as_their_only_gate_is_lifted():
-    table = Tabletop(topology(), flavor(), queue(), racks(a=1, b=2))
+    agent = InMemoryAgent(topology(), flavor(), queue(), racks(a=1, b=2))
     notes = IN_A_RACK | {labels.POD_GROUP_SIZE: "2"}
     for name, index in (("x", "1"), ("y", "0")):
         marks = {labels.QUEUE_NAME: "main", labels.POD_GROUP: "train"}
         marks["kueue.x-k8s.io/pod-group-pod-index"] = index
         pod = template(notes, schedulingGates=[{"name": labels.ADMISSION_GATE}])
         pod["metadata"] |= {"name": name, "namespace": NAMESPACE, "labels": marks}
-        table.put(POD.manifest(name) | pod)
+        agent.put(POD.manifest(name) | pod)
 
-    assert table.hosts("x", "y") == ["b1", "b0"]
-    assert not any(labels.TOPOLOGY_GATE in str(write.body) for write in table.writes)
+    assert agent.hosts("x", "y") == ["b1", "b0"]
+    assert not any(labels.TOPOLOGY_GATE in str(write.body) for write in agent.writes)

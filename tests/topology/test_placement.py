@@ -23,25 +23,25 @@ from tests.topology.builders import (
     topology,
     workload,
 )
+from tests.topology.in_memory_agent import InMemoryAgent
 from tests.topology.scenarios import Scenario
-from tests.topology.tabletop import Tabletop
 
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 
 
 def cluster(*more, **queue_spec):
-    return Tabletop(topology(), flavor(), queue(**queue_spec), *more)
+    return InMemoryAgent(topology(), flavor(), queue(**queue_spec), *more)
 
 
 def test_nodes_and_pods_are_watched_only_once_a_flavor_has_a_topology():
-    table = Tabletop(topology(), flavor(topology=None), queue(), racks(a=1))
-    assert table.submit("plain", pod_set()) == {}
-    assert table.watched.isdisjoint([NODE, POD])
+    agent = InMemoryAgent(topology(), flavor(topology=None), queue(), racks(a=1))
+    assert agent.submit("plain", pod_set()) == {}
+    assert agent.watched.isdisjoint([NODE, POD])
 
-    table.edit(RESOURCE_FLAVOR, "gpu", spec={"topologyName": "racks"})
+    agent.edit(RESOURCE_FLAVOR, "gpu", spec={"topologyName": "racks"})
 
-    assert table.submit("placed", pod_set()) == {"a0": 1}
-    assert table.watched >= {NODE, POD}
+    assert agent.submit("placed", pod_set()) == {"a0": 1}
+    assert agent.watched >= {NODE, POD}
 
 
 @pytest.mark.parametrize(
@@ -57,46 +57,46 @@ def test_nodes_and_pods_are_watched_only_once_a_flavor_has_a_topology():
     ],
 )
 def test_a_request_that_the_topology_cannot_serve_is_told_why(request_, why):
-    table = cluster(racks(a=1))
-    assert table.submit("train", pod_set(**request_)) is None
-    assert why in table.why("train")
+    agent = cluster(racks(a=1))
+    assert agent.submit("train", pod_set(**request_)) is None
+    assert why in agent.why("train")
 
 
 def test_the_reason_names_the_nodes_that_do_not_count_until_they_do():
     tainted = node("t", labels={RACK: "a"}, taints=[{"key": "held", "effect": "NoSchedule"}])
-    table = cluster(racks(a=1), [node(f"bare{i}") for i in range(5)], tainted)
+    agent = cluster(racks(a=1), [node(f"bare{i}") for i in range(5)], tainted)
 
-    assert table.submit("train", pod_set(2, required=RACK)) is None
-    assert table.why("train") == (
+    assert agent.submit("train", pod_set(2, required=RACK)) is None
+    assert agent.why("train") == (
         f"flavor gpu has the quota, but Topology racks has room for 1 of 2 pods within one {RACK}"
         f" (not counting nodes bare0, bare1, bare2 and 2 more with no label {RACK},"
         " and node t with the untolerated taint held:NoSchedule)"
     )
 
-    table.edit(NODE, "bare3", metadata={"labels": {RACK: "a"}})
-    assert table.where("train") == {"a0": 1, "bare3": 1}
+    agent.edit(NODE, "bare3", metadata={"labels": {RACK: "a"}})
+    assert agent.where("train") == {"a0": 1, "bare3": 1}
 
 
 def test_a_flavor_with_no_nodes_names_its_labels():
-    table = cluster()
-    assert table.submit("train", pod_set()) is None
-    assert "no node has the flavor's labels example.com/pool=gpu" in table.why("train")
+    agent = cluster()
+    assert agent.submit("train", pod_set()) is None
+    assert "no node has the flavor's labels example.com/pool=gpu" in agent.why("train")
 
 
 def test_without_the_right_to_read_nodes_it_says_so_and_admits_the_rest():
-    table = cluster(racks(a=1), flavor("plain", None), queue("other", ["plain"]))
-    table.restart(obstacle="nodes is forbidden")
+    agent = cluster(racks(a=1), flavor("plain", None), queue("other", ["plain"]))
+    agent.restart(obstacle="nodes is forbidden")
 
-    assert table.submit("placed", pod_set()) is None
-    assert table.why("placed") == "the nodes are not known: nodes is forbidden"
-    assert table.submit("plain", pod_set(), queue="other") == {}
+    assert agent.submit("placed", pod_set()) is None
+    assert agent.why("placed") == "the nodes are not known: nodes is forbidden"
+    assert agent.submit("plain", pod_set(), queue="other") == {}
 
 
 def test_in_a_mixed_queue_only_those_that_ask_get_the_flavor_with_a_topology():
-    table = cluster(racks(a=2), flavor("plain", None), flavors=["gpu", "plain"])
-    assert table.submit("plain", pod_set()) == {}
-    assert table.submit("placed", pod_set(2, unconstrained=True)) == {"a0": 1, "a1": 1}
-    assert table.submit("late", pod_set(unconstrained=True)) is None
+    agent = cluster(racks(a=2), flavor("plain", None), flavors=["gpu", "plain"])
+    assert agent.submit("plain", pod_set()) == {}
+    assert agent.submit("placed", pod_set(2, unconstrained=True)) == {"a0": 1, "a1": 1}
+    assert agent.submit("late", pod_set(unconstrained=True)) is None
 
 
 def test_an_affinity_can_name_a_node():
@@ -119,63 +119,63 @@ def test_partial_admission_shrinks_to_the_largest_rack():
 
 @pytest.mark.parametrize("ends", [True, False])
 def test_other_pods_take_room_until_they_end_or_go(ends):
-    table = cluster(racks(a=1), bound_pod("service", "a0", 1))
-    assert table.submit("train", pod_set()) is None
+    agent = cluster(racks(a=1), bound_pod("service", "a0", 1))
+    assert agent.submit("train", pod_set()) is None
 
     if ends:
-        table.edit(POD, "service", status={"phase": "Succeeded"})
+        agent.edit(POD, "service", status={"phase": "Succeeded"})
     else:
-        table.delete(POD, "service")
+        agent.delete(POD, "service")
 
-    assert table.where("train") == {"a0": 1}
+    assert agent.where("train") == {"a0": 1}
 
 
 def test_queues_of_different_trees_share_the_nodes():
-    table = cluster(racks(a=1, b=1), queue("second"), queue("third"))
+    agent = cluster(racks(a=1, b=1), queue("second"), queue("third"))
     names = ("main", "second", "third")
-    table.put(*(workload(name, pod_set(), queue=name) for name in names))
-    assert list(map(table.where, names)) == [{"a0": 1}, {"b0": 1}, None]
+    agent.put(*(workload(name, pod_set(), queue=name) for name in names))
+    assert list(map(agent.where, names)) == [{"a0": 1}, {"b0": 1}, None]
 
-    table.delete(WORKLOAD, "main")
+    agent.delete(WORKLOAD, "main")
 
-    assert table.where("third") == {"a0": 1}
+    assert agent.where("third") == {"a0": 1}
 
 
 def test_preemption_frees_one_rack_and_keeps_it_from_other_queues():
-    table = cluster(racks(a=2, b=2), queue("other"), preemption=PREEMPTS)
+    agent = cluster(racks(a=2, b=2), queue("other"), preemption=PREEMPTS)
     for name, priority in (("a0", 0), ("a1", 0), ("b0", 9), ("b1", 0)):
-        assert table.submit(name, pod_set(), priority=priority) == {name: 1}
+        assert agent.submit(name, pod_set(), priority=priority) == {name: 1}
 
-    assert table.submit("urgent", pod_set(2, required=RACK), priority=5) is None
-    assert table.evicted() == ["a0", "a1"]
-    table.delete(WORKLOAD, "a0")
-    assert table.submit("passer-by", pod_set(), queue="other") is None
-    table.delete(WORKLOAD, "a1")
+    assert agent.submit("urgent", pod_set(2, required=RACK), priority=5) is None
+    assert agent.evicted() == ["a0", "a1"]
+    agent.delete(WORKLOAD, "a0")
+    assert agent.submit("passer-by", pod_set(), queue="other") is None
+    agent.delete(WORKLOAD, "a1")
 
-    assert table.where("urgent") == {"a0": 1, "a1": 1}
-    assert table.evicted() == []
+    assert agent.where("urgent") == {"a0": 1, "a1": 1}
+    assert agent.evicted() == []
 
 
 def test_one_that_is_short_of_quota_preempts_once_a_new_node_makes_that_worth_it():
-    table = cluster(racks(a=1), gpus=16, preemption=PREEMPTS)
-    table.submit("low", pod_set())
-    table.submit("urgent", pod_set(2, required=RACK), priority=5)
-    assert table.evicted() == []
+    agent = cluster(racks(a=1), gpus=16, preemption=PREEMPTS)
+    agent.submit("low", pod_set())
+    agent.submit("urgent", pod_set(2, required=RACK), priority=5)
+    assert agent.evicted() == []
 
-    table.put(node("a1", labels={RACK: "a"}))
+    agent.put(node("a1", labels={RACK: "a"}))
 
-    assert table.evicted() == ["low"]
+    assert agent.evicted() == ["low"]
 
 
 def test_a_blocked_strict_head_keeps_its_rack_until_it_leaves():
-    table = cluster(racks(a=2), queue("other"), queueingStrategy="StrictFIFO")
-    table.submit("small", pod_set())
-    table.submit("large", pod_set(2, required=RACK))
-    assert table.submit("later", pod_set(), queue="other") is None
+    agent = cluster(racks(a=2), queue("other"), queueingStrategy="StrictFIFO")
+    agent.submit("small", pod_set())
+    agent.submit("large", pod_set(2, required=RACK))
+    assert agent.submit("later", pod_set(), queue="other") is None
 
-    table.delete(WORKLOAD, "large")
+    agent.delete(WORKLOAD, "large")
 
-    assert table.where("later") == {"a1": 1}
+    assert agent.where("later") == {"a1": 1}
 
 
 def test_provisioned_pods_are_placed_once_their_own_nodes_have_come():
@@ -183,47 +183,47 @@ def test_provisioned_pods_are_placed_once_their_own_nodes_have_come():
     spec = {"controllerName": provisioning.CONTROLLER}
     checks = {"admissionChecks": [{"name": "nodes"}]}
     check = ADMISSION_CHECK.manifest("nodes", spec=spec, status=active)
-    table = Tabletop()
-    table.withholds = lambda request: request.resource is ADMISSION_CHECK  # so it stays active
-    table.put(topology(), flavor(), queue(admissionChecksStrategy=checks), check, racks(old=2))
-    assert table.submit("train", pod_set(2, required=RACK)) is None
+    agent = InMemoryAgent()
+    agent.withholds = lambda request: request.resource is ADMISSION_CHECK  # so it stays active
+    agent.put(topology(), flavor(), queue(admissionChecksStrategy=checks), check, racks(old=2))
+    assert agent.submit("train", pod_set(2, required=RACK)) is None
 
     def admitted_part():
-        return table.get(WORKLOAD, "train")["status"]["admission"]["podSetAssignments"][0]
+        return agent.get(WORKLOAD, "train")["status"]["admission"]["podSetAssignments"][0]
 
     assert admitted_part()["delayedTopologyRequest"] == "Pending"
-    [state] = table.get(WORKLOAD, "train")["status"]["admissionChecks"]
+    [state] = agent.get(WORKLOAD, "train")["status"]["admissionChecks"]
     ready = {"state": "Ready", "podSetUpdates": [{"name": "main", "nodeSelector": {RACK: "new"}}]}
-    table.edit(WORKLOAD, "train", status={"admissionChecks": [state | ready]})
-    assert "room for 0 of 2 pods" in table.why("train", "Admitted")
+    agent.edit(WORKLOAD, "train", status={"admissionChecks": [state | ready]})
+    assert "room for 0 of 2 pods" in agent.why("train", "Admitted")
 
-    table.put(racks(new=2))
+    agent.put(racks(new=2))
 
-    assert table.where("train") == {"new0": 1, "new1": 1}
+    assert agent.where("train") == {"new0": 1, "new1": 1}
     assert admitted_part()["delayedTopologyRequest"] == "Ready"
 
 
 @pytest.mark.parametrize("seed", range(1000, 1030))
 def test_no_host_is_overbooked_and_a_restart_changes_nothing(seed):
     scenario = Scenario(seed)
-    table = Tabletop(*scenario.objects, namespace=scenario.name)
+    agent = InMemoryAgent(*scenario.objects, namespace=scenario.name)
     for round_ in range(3):
-        table.put(*(scenario.workload(f"w{round_}-{i}") for i in range(5)))
-        while evicted := table.evicted():
-            table.delete(WORKLOAD, *evicted)
-        placed = _gpus_by_host(table)
+        agent.put(*(scenario.workload(f"w{round_}-{i}") for i in range(5)))
+        while evicted := agent.evicted():
+            agent.delete(WORKLOAD, *evicted)
+        placed = _gpus_by_host(agent)
 
-        table.restart()
+        agent.restart()
 
-        assert _gpus_by_host(table) == placed
-        assert not table.evicted()
+        assert _gpus_by_host(agent) == placed
+        assert not agent.evicted()
         for host, gpus in placed.items():
-            assert gpus <= int(table.get(NODE, host)["status"]["allocatable"][GPU])
+            assert gpus <= int(agent.get(NODE, host)["status"]["allocatable"][GPU])
 
 
-def _gpus_by_host(table):
+def _gpus_by_host(agent):
     gpus = Counter()
-    for (resource, _), obj in table.objects.items():
+    for (resource, _), obj in agent.objects.items():
         if resource is WORKLOAD and is_true(obj, "Admitted"):
             sites = sites_of(obj["status"]["admission"])
             for each in obj["spec"]["podSets"]:
@@ -256,7 +256,7 @@ def test_any_assignment_is_read_back_as_it_was():
 
 def test_a_group_goes_on_to_the_next_flavor_although_its_leader_asks_for_no_gpus():
     flavors = flavor("small", labels={RACK: "a"}), flavor("large", labels={RACK: "b"})
-    table = Tabletop(topology(), *flavors, queue(flavors=("small", "large")), racks(a=1, b=2))
+    agent = InMemoryAgent(topology(), *flavors, queue(flavors=("small", "large")), racks(a=1, b=2))
     pair = {"required": RACK, "podSetGroupName": "pair"}
-    placed = table.submit("train", pod_set(1, 0, "leader", cpu=1, **pair), pod_set(2, **pair))
+    placed = agent.submit("train", pod_set(1, 0, "leader", cpu=1, **pair), pod_set(2, **pair))
     assert placed == {"b0": 1, "b1": 1}

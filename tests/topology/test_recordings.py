@@ -12,8 +12,8 @@ import pytest
 
 from multikueue.model.resources import NODE, WORKLOAD
 from tests.admission.recordings import read_recording
+from tests.topology.in_memory_agent import InMemoryAgent
 from tests.topology.scenarios import outcome
-from tests.topology.tabletop import Tabletop
 
 _SAMPLE = Path(__file__).parent / "recorded" / "placements.jsonl.gz"
 SCENARIOS = read_recording(Path(os.environ.get("MULTIKUEUE_TOPOLOGY_RECORDING") or _SAMPLE))
@@ -21,21 +21,21 @@ SCENARIOS = read_recording(Path(os.environ.get("MULTIKUEUE_TOPOLOGY_RECORDING") 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["name"])
 def test_pods_get_the_domains_that_kueue_gave_them(scenario):
-    table = Tabletop(*scenario["objects"], namespace=scenario["name"])
+    agent = InMemoryAgent(*scenario["objects"], namespace=scenario["name"])
     for number, step in enumerate(scenario["steps"]):
         if "delete" in step:
-            table.delete(WORKLOAD, step["delete"])
+            agent.delete(WORKLOAD, step["delete"])
             continue
         if "fail" in step:
             name = step["workload"]
-            table.delete(NODE, step["fail"])
+            agent.delete(NODE, step["fail"])
         else:
             name, victims = step["submit"]["metadata"]["name"], []
-            table.put(step["submit"])
-            while evicted := table.evicted():
+            agent.put(step["submit"])
+            while evicted := agent.evicted():
                 victims += evicted
-                table.delete(WORKLOAD, *evicted)
+                agent.delete(WORKLOAD, *evicted)
             assert sorted(victims) == step["preempted"], number
-        assert outcome(table.get(WORKLOAD, name)) == step["expect"], number
+        assert outcome(agent.get(WORKLOAD, name)) == step["expect"], number
         if step["expect"] is None:
-            table.delete(WORKLOAD, name)
+            agent.delete(WORKLOAD, name)

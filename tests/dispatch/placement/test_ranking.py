@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.dispatch.tabletop import Tabletop
+from tests.dispatch.scripted_fleet import ScriptedFleet
 
 GKE = "cloud.google.com/gke-accelerator"
 H100 = {GKE: "nvidia-h100-80gb"}
@@ -12,10 +12,10 @@ PRICES = [{"kind": "spot", "price": 1}, {"kind": "on-demand", "price": 3}]
 
 
 def two_workers(**first):
-    table = Tabletop(listed=["first", "second"])
-    table.add_worker("first", **first)
-    table.add_worker("second")
-    return table
+    fleet = ScriptedFleet(listed=["first", "second"])
+    fleet.add_worker("first", **first)
+    fleet.add_worker("second")
+    return fleet
 
 
 def selector_of(request):
@@ -23,58 +23,58 @@ def selector_of(request):
 
 
 def test_a_worker_that_refuses_drops_in_rank_and_recovers():
-    table = two_workers()
-    refused = table.submit()
-    assert (refused.cluster, table.refuse(refused, 500).cluster) == ("first", "second")
-    table.delete(refused)
-    table.delete(passed_over := table.submit())
+    fleet = two_workers()
+    refused = fleet.submit()
+    assert (refused.cluster, fleet.refuse(refused, 500).cluster) == ("first", "second")
+    fleet.delete(refused)
+    fleet.delete(passed_over := fleet.submit())
     assert passed_over.cluster == "second"
-    table.wait(20)
-    assert table.submit().cluster == "first"
+    fleet.wait(20)
+    assert fleet.submit().cluster == "first"
 
 
 @pytest.mark.parametrize("code", [409, 422])
 def test_a_refusal_that_is_the_jobs_own_fault_does_not_count(code):
-    table = two_workers()
-    assert table.refuse(table.submit(), code).cluster == "second"
-    assert table.submit().cluster == "first"
+    fleet = two_workers()
+    assert fleet.refuse(fleet.submit(), code).cluster == "second"
+    assert fleet.submit().cluster == "first"
 
 
 def test_a_worker_that_delays_drops_in_rank_even_if_it_is_cheaper():
-    table = Tabletop()
-    table.add_worker("cheap", price=1)
-    table.add_worker("dear", price=2)
-    unanswered = table.submit()
-    table.wait(1)
-    table.delete(prompt := table.submit())
-    table.wait(2)
-    table.delete(late := table.submit())
-    table.delete(unanswered)
-    asked = [unanswered, prompt, late, table.submit()]
+    fleet = ScriptedFleet()
+    fleet.add_worker("cheap", price=1)
+    fleet.add_worker("dear", price=2)
+    unanswered = fleet.submit()
+    fleet.wait(1)
+    fleet.delete(prompt := fleet.submit())
+    fleet.wait(2)
+    fleet.delete(late := fleet.submit())
+    fleet.delete(unanswered)
+    asked = [unanswered, prompt, late, fleet.submit()]
     assert [each.cluster for each in asked] == ["cheap", "cheap", "dear", "cheap"]
 
 
 def test_small_jobs_are_packed_so_that_a_large_one_still_fits():
-    table = Tabletop()
-    table.add_worker("roomy", gpus=8)
-    table.add_worker("tight", gpus=6)
-    assert [table.submit(gpus).cluster for gpus in (2, 4, 8)] == ["tight", "tight", "roomy"]
+    fleet = ScriptedFleet()
+    fleet.add_worker("roomy", gpus=8)
+    fleet.add_worker("tight", gpus=6)
+    assert [fleet.submit(gpus).cluster for gpus in (2, 4, 8)] == ["tight", "tight", "roomy"]
 
 
 def test_the_jobs_order_of_accelerators_goes_before_the_listed_order_of_clusters():
-    table = Tabletop(listed=["first", "second"])
-    table.add_worker("first", {"gpus": {GKE: "nvidia-tesla-a100"}})
-    table.add_worker("second", {"gpus": H100})
-    asked = [table.submit(8, accelerators="h100,a100") for _ in range(2)]
+    fleet = ScriptedFleet(listed=["first", "second"])
+    fleet.add_worker("first", {"gpus": {GKE: "nvidia-tesla-a100"}})
+    fleet.add_worker("second", {"gpus": H100})
+    asked = [fleet.submit(8, accelerators="h100,a100") for _ in range(2)]
     assert [each.cluster for each in asked] == ["second", "first"]
 
 
 def test_a_kinds_delay_counts_from_submission():
-    table = Tabletop(capacity=[{"kind": "spot"}, {"kind": "on-demand", "after": "10m"}])
-    table.add_worker("cloud", {"standard": STANDARD, "spot": SPOT})
-    assert selector_of(table.submit(8)) == SPOT
-    assert (table.submit(8), table.wait(599)) == (None, None)
-    assert selector_of(table.wait(1)) == STANDARD
+    fleet = ScriptedFleet(capacity=[{"kind": "spot"}, {"kind": "on-demand", "after": "10m"}])
+    fleet.add_worker("cloud", {"standard": STANDARD, "spot": SPOT})
+    assert selector_of(fleet.submit(8)) == SPOT
+    assert (fleet.submit(8), fleet.wait(599)) == (None, None)
+    assert selector_of(fleet.wait(1)) == STANDARD
 
 
 @pytest.mark.parametrize(
@@ -87,9 +87,9 @@ def test_a_kinds_delay_counts_from_submission():
     ],
 )
 def test_a_workers_cheaper_flavor_goes_first_if_labels_can_steer_it_there(flavors, selected):
-    table = Tabletop(capacity=PRICES)
-    table.add_worker("cloud", flavors)
-    assert [selector_of(table.submit(8)) for _ in selected] == selected
+    fleet = ScriptedFleet(capacity=PRICES)
+    fleet.add_worker("cloud", flavors)
+    assert [selector_of(fleet.submit(8)) for _ in selected] == selected
 
 
 @pytest.mark.parametrize(
@@ -109,18 +109,18 @@ def test_a_workers_cheaper_flavor_goes_first_if_labels_can_steer_it_there(flavor
 )
 def test_a_portable_name_becomes_the_workers_own_labels(accelerator, node_labels):
     portable = {accelerator: {"multikueue.dev/accelerator": accelerator}}
-    table = Tabletop(portable, accelerators={"mi300x": [{"example.invalid/gpu": "amd-300"}]})
-    table.add_worker("worker", {"other": {GKE: "nvidia-tesla-v100"}, "wanted": node_labels})
-    assert selector_of(table.submit(8, accelerators=accelerator)) == node_labels
-    assert table.submit(8, accelerators=accelerator) is None
+    fleet = ScriptedFleet(portable, accelerators={"mi300x": [{"example.invalid/gpu": "amd-300"}]})
+    fleet.add_worker("worker", {"other": {GKE: "nvidia-tesla-v100"}, "wanted": node_labels})
+    assert selector_of(fleet.submit(8, accelerators=accelerator)) == node_labels
+    assert fleet.submit(8, accelerators=accelerator) is None
 
 
 def test_a_waiting_job_is_told_only_of_the_accelerators_that_it_asked_for():
     flavors = {"l4": {GKE: "nvidia-l4"}, "h100": H100}
-    table = Tabletop(flavors)
-    table.add_worker("only", flavors, gpus=2000)
-    assert table.submit(1000) and table.submit(1000)
-    assert table.submit(accelerators="h100") is None
-    told = table.explain_last()
+    fleet = ScriptedFleet(flavors)
+    fleet.add_worker("only", flavors, gpus=2000)
+    assert fleet.submit(1000) and fleet.submit(1000)
+    assert fleet.submit(accelerators="h100") is None
+    told = fleet.explain_last()
     assert [limit.partition(":")[0] for limit in told.limits] == ["flavor h100"]
     assert told.summary.reason.startswith("flavor h100:") and "l4" not in told.summary.reason

@@ -15,10 +15,10 @@ pytestmark = pytest.mark.long
 RECYCLES = {labels.RECYCLE_LEAD_TIME: "1s"}
 
 
-async def short_lived_team(rig, *clusters, **queues):
+async def short_lived_team(fleet, *clusters, **queues):
     """The hub takes gke's nodes to last 2 s. They last longer, so no test races their end."""
-    await rig.set_up("gke", flavors={FLEX: {"longestRun": "2s"}})
-    return await flex_team(rig, *clusters, **queues)
+    await fleet.set_up("gke", flavors={FLEX: {"longestRun": "2s"}})
+    return await flex_team(fleet, *clusters, **queues)
 
 
 async def pending_request(cloud):
@@ -39,8 +39,8 @@ async def runs_on(job, cloud, request):
     return await job.node() in [key_of(node)[1] for node in await cloud.nodes(request)]
 
 
-async def test_a_job_that_opts_in_moves_to_new_nodes_without_queueing_again(rig):
-    team, clouds = await short_lived_team(rig, "gke", hub=8)
+async def test_a_job_that_opts_in_moves_to_new_nodes_without_queueing_again(fleet):
+    team, clouds = await short_lived_team(fleet, "gke", hub=8)
     job, cloud = await team.submit(gpus=8, notes=RECYCLES), clouds["gke"]
     old = await deliver(cloud)
     await until(lambda: runs_on(job, cloud, old))
@@ -60,8 +60,8 @@ async def test_a_job_that_opts_in_moves_to_new_nodes_without_queueing_again(rig)
     await team.until_holding(PROVISIONING_REQUEST)
 
 
-async def test_only_a_job_that_opts_in_is_recycled_and_its_new_nodes_may_be_elsewhere(rig):
-    team, clouds = await short_lived_team(rig, "gke", "aks")
+async def test_only_a_job_that_opts_in_is_recycled_and_its_new_nodes_may_be_elsewhere(fleet):
+    team, clouds = await short_lived_team(fleet, "gke", "aks")
     plain = await team.submit(gpus=8, clusters="gke")
     await deliver(clouds["gke"])
     await plain.until("Running")
@@ -77,8 +77,8 @@ async def test_only_a_job_that_opts_in_is_recycled_and_its_new_nodes_may_be_else
     assert await plain.attempts() == [("gke", "Running")]
 
 
-async def test_a_recycled_job_takes_nodes_that_are_free_already(rig):
-    team, clouds = await short_lived_team(rig, "gke", onprem=queue(gpus={"dgx-h100": 0}))
+async def test_a_recycled_job_takes_nodes_that_are_free_already(fleet):
+    team, clouds = await short_lived_team(fleet, "gke", onprem=queue(gpus={"dgx-h100": 0}))
     job = await team.submit(gpus=8, notes=RECYCLES)
     await deliver(clouds["gke"])
     await job.running_pods()
@@ -87,8 +87,8 @@ async def test_a_recycled_job_takes_nodes_that_are_free_already(rig):
     await team.until_holding(PROVISIONING_REQUEST)
 
 
-async def test_a_job_whose_nodes_are_revoked_queues_again(rig):
-    team, clouds = await flex_team(rig, "gke")
+async def test_a_job_whose_nodes_are_revoked_queues_again(fleet):
+    team, clouds = await flex_team(fleet, "gke")
     job, cloud = await team.submit(gpus=8), clouds["gke"]
     old = await deliver(cloud)
     await job.running_pods()
@@ -102,8 +102,8 @@ async def test_a_job_whose_nodes_are_revoked_queues_again(rig):
     assert (await job.read())["status"].get("failed", 0) == 0
 
 
-async def test_a_job_that_is_revoked_before_its_new_nodes_come_keeps_its_request_for_them(rig):
-    team, clouds = await short_lived_team(rig, "gke")
+async def test_a_job_that_is_revoked_before_its_new_nodes_come_keeps_its_request_for_them(fleet):
+    team, clouds = await short_lived_team(fleet, "gke")
     job, cloud = await team.submit(gpus=8, notes=RECYCLES), clouds["gke"]
     old = await deliver(cloud)
     await job.running_pods()

@@ -1,4 +1,4 @@
-"""A rig whose hub reaches gke through a relay, on a kubeconfig that a test can replace."""
+"""A fleet whose hub reaches gke through a relay, on a kubeconfig that a test can replace."""
 
 import asyncio
 import base64
@@ -20,7 +20,7 @@ from multikueue.model.resources import (
 from multikueue.sandbox.launchers import Hub
 from multikueue.sandbox.relay import Relay
 from tests.hub.builders import manifest
-from tests.hub.rig import Rig, running_hub
+from tests.hub.checked_fleet import CheckedFleet, running_hub
 from tests.support.logs import FAULT
 from tests.support.waiting import until
 
@@ -58,7 +58,7 @@ def secret_data(kubeconfig):
     return {"kubeconfig": base64.b64encode(kubeconfig.read_bytes()).decode()}
 
 
-class Lab(Rig):
+class Lab(CheckedFleet):
     def __init__(self, bench, workers, checker):
         super().__init__(bench.hub, workers, checker)
         self.relay = bench.relay

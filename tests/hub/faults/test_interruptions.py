@@ -9,6 +9,7 @@ from multikueue.model.conditions import is_true
 from multikueue.model.resources import JOB, KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER, SECRET
 from multikueue.sandbox.watching import watching
 from tests.hub.builders import queue
+from tests.hub.checked_fleet import HUB
 from tests.hub.faults.lab import (
     MOVE,
     from_secret,
@@ -16,7 +17,6 @@ from tests.hub.faults.lab import (
     secret_data,
     until_copy_is_complete,
 )
-from tests.hub.rig import HUB
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.long

@@ -10,7 +10,7 @@ from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, NAMESPACE, POD, WORKLOAD
 from multikueue.sandbox.manifests import create_missing
-from tests.hub.rig import states
+from tests.hub.checked_fleet import states
 from tests.support.commands import multikueue
 from tests.support.waiting import until
 

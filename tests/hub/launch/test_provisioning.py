@@ -11,8 +11,8 @@ CONFIG = {"races": {"clusters": 2, "pendingRequests": 3}}
 DAY = 24 * 3600
 
 
-async def test_the_cloud_that_delivers_wins_and_the_other_request_is_cancelled(rig):
-    team, clouds = await flex_team(rig, "gke", "aks")
+async def test_the_cloud_that_delivers_wins_and_the_other_request_is_cancelled(fleet):
+    team, clouds = await flex_team(fleet, "gke", "aks")
     job = await team.submit(gpus=8, parallelism=2, notes={labels.NODE_LIFETIME: "3600"})
     won, lost = await clouds["aks"].request(), await clouds["gke"].request()
     assert won["spec"]["parameters"] == {"maxRunDurationSeconds": "3600"}
@@ -31,8 +31,8 @@ async def test_the_cloud_that_delivers_wins_and_the_other_request_is_cancelled(r
     await clouds["aks"].until_cancelled(won)
 
 
-async def test_when_every_cloud_delivers_one_runs_the_job_and_the_other_nodes_go(rig):
-    team, clouds = await flex_team(rig, "onprem", "gke", "aks")
+async def test_when_every_cloud_delivers_one_runs_the_job_and_the_other_nodes_go(fleet):
+    team, clouds = await flex_team(fleet, "onprem", "gke", "aks")
     job = await team.submit(gpus=8)
     requests = {cluster: await cloud.request() for cluster, cloud in clouds.items()}
     for cloud in clouds.values():
@@ -44,9 +44,9 @@ async def test_when_every_cloud_delivers_one_runs_the_job_and_the_other_nodes_go
 
 
 async def test_a_race_is_bounded_and_a_cloud_that_is_out_of_stock_gives_up_its_place(
-    configured_rig,
+    configured_fleet,
 ):
-    team, clouds = await flex_team(configured_rig, "onprem", "gke", "aks")
+    team, clouds = await flex_team(configured_fleet, "onprem", "gke", "aks")
     job = await team.submit(gpus=8)
     reason = (await job.until("Waiting", saying="racing"))["reason"]
     first, second = [cluster for cluster in clouds if f"cluster {cluster}" in reason]
@@ -61,9 +61,9 @@ async def test_a_race_is_bounded_and_a_cloud_that_is_out_of_stock_gives_up_its_p
 
 
 async def test_a_job_waits_at_the_hub_while_the_limit_of_pending_requests_is_reached(
-    configured_rig,
+    configured_fleet,
 ):
-    team, clouds = await flex_team(configured_rig, "gke")
+    team, clouds = await flex_team(configured_fleet, "gke")
     *_, last = [await team.submit(gpus=8) for _ in range(4)]
     await last.until("Waiting", saying="the limit of pending requests is reached")
     await team.until_holding(PROVISIONING_REQUEST, *["gke"] * 3)
@@ -73,8 +73,8 @@ async def test_a_job_waits_at_the_hub_while_the_limit_of_pending_requests_is_rea
     await last.until_tickets("gke")
 
 
-async def test_a_job_that_is_out_of_stock_everywhere_says_so_and_holds_nothing(rig):
-    team, clouds = await flex_team(rig, "gke")
+async def test_a_job_that_is_out_of_stock_everywhere_says_so_and_holds_nothing(fleet):
+    team, clouds = await flex_team(fleet, "gke")
     await clouds["gke"].steer(stock="out", delay=0)
     job = await team.submit(gpus=8)
     await job.until("Waiting", saying="its last request for nodes failed")
@@ -82,8 +82,8 @@ async def test_a_job_that_is_out_of_stock_everywhere_says_so_and_holds_nothing(r
     await team.until_holding(PROVISIONING_REQUEST)
 
 
-async def test_nodes_that_come_free_beat_a_reservation_with_nothing_behind_it(rig):
-    team, clouds = await flex_team(rig, "gke", onprem=queue(gpus={"dgx-h100": 8}))
+async def test_nodes_that_come_free_beat_a_reservation_with_nothing_behind_it(fleet):
+    team, clouds = await flex_team(fleet, "gke", onprem=queue(gpus={"dgx-h100": 8}))
     first = await team.submit(gpus=8)
     await first.until("Running", on="onprem")
     second = await team.submit(gpus=8)
@@ -93,8 +93,8 @@ async def test_nodes_that_come_free_beat_a_reservation_with_nothing_behind_it(ri
     await clouds["gke"].until_cancelled(request)
 
 
-async def test_a_job_past_seven_days_or_a_thousand_nodes_is_not_sent_to_flex_start(rig):
-    team, _ = await flex_team(rig, "gke", hub=5000, flex=5000)
+async def test_a_job_past_seven_days_or_a_thousand_nodes_is_not_sent_to_flex_start(fleet):
+    team, _ = await flex_team(fleet, "gke", hub=5000, flex=5000)
     refused = {
         "its nodes last 7d, and the job declares 8d": {"activeDeadlineSeconds": 8 * DAY},
         "the job declares 7d1s": {"marks": {labels.MAX_EXEC_TIME: str(7 * DAY + 1)}},
@@ -110,10 +110,10 @@ async def test_a_job_past_seven_days_or_a_thousand_nodes_is_not_sent_to_flex_sta
     await largest.until_tickets("gke")
 
 
-async def test_a_ticket_has_the_rewrites_that_a_dry_run_shows(rig):
-    team, clouds = await flex_team(rig, "gke")
+async def test_a_ticket_has_the_rewrites_that_a_dry_run_shows(fleet):
+    team, clouds = await flex_team(fleet, "gke")
     await clouds["gke"].steer(delay=0)
-    async with rewriting_images(rig.workers["gke"], team.name, in_dry_runs=True):
+    async with rewriting_images(fleet.workers["gke"], team.name, in_dry_runs=True):
         job = await team.submit(gpus=8)
         _, [pod] = await job.running_pods()
     assert image_of(pod) == MIRRORED_IMAGE
@@ -121,9 +121,9 @@ async def test_a_ticket_has_the_rewrites_that_a_dry_run_shows(rig):
     await job.until_tickets("gke")
 
 
-async def test_a_copy_that_does_not_match_its_ticket_is_sent_directly_next_time(rig):
-    team, clouds = await flex_team(rig, "gke")
-    async with rewriting_images(rig.workers["gke"], team.name, in_dry_runs=False):
+async def test_a_copy_that_does_not_match_its_ticket_is_sent_directly_next_time(fleet):
+    team, clouds = await flex_team(fleet, "gke")
+    async with rewriting_images(fleet.workers["gke"], team.name, in_dry_runs=False):
         job = await team.submit(gpus=8)
         await job.until_tickets("gke")
         await clouds["gke"].steer(delay=0)

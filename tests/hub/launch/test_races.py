@@ -8,9 +8,9 @@ from tests.hub.builders import HIGH, LOW, queue
 from tests.support.waiting import until
 
 
-async def busy_team(rig, *clusters, quota=1, waiting=LOW):
+async def busy_team(fleet, *clusters, quota=1, waiting=LOW):
     """On each, a local job `running` has all the quota, and `waiting` would take it next."""
-    team = await rig.team(**dict.fromkeys(clusters, quota))
+    team = await fleet.team(**dict.fromkeys(clusters, quota))
     for cluster in clusters:
         await team.submit_locally(cluster, "running", priority=HIGH)
     await team.until_holding(POD, *clusters)
@@ -22,15 +22,15 @@ async def busy_team(rig, *clusters, quota=1, waiting=LOW):
 
 
 async def has_started(team, cluster, name):
-    return not (await team.rig.clients[cluster].get(JOB.path(team.name, name)))["spec"]["suspend"]
+    return not (await team.fleet.clients[cluster].get(JOB.path(team.name, name)))["spec"]["suspend"]
 
 
 async def remove(team, cluster, name):
-    await team.rig.clients[cluster].delete(JOB.path(team.name, name))
+    await team.fleet.clients[cluster].delete(JOB.path(team.name, name))
 
 
-async def test_the_first_ticket_to_be_admitted_wins_and_the_others_are_withdrawn(rig):
-    team = await busy_team(rig, "onprem", "gke", "aks")
+async def test_the_first_ticket_to_be_admitted_wins_and_the_others_are_withdrawn(fleet):
+    team = await busy_team(fleet, "onprem", "gke", "aks")
     job = await team.submit()
     tickets = await job.until_tickets("onprem", "gke", "aks")
     await job.until("Waiting", saying="racing for a place")
@@ -49,8 +49,8 @@ async def test_the_first_ticket_to_be_admitted_wins_and_the_others_are_withdrawn
     await until(lambda: has_started(team, "aks", "waiting"))
 
 
-async def test_a_ticket_waits_its_turn_behind_a_native_that_is_ahead(rig):
-    team = await busy_team(rig, "gke", waiting=HIGH)
+async def test_a_ticket_waits_its_turn_behind_a_native_that_is_ahead(fleet):
+    team = await busy_team(fleet, "gke", waiting=HIGH)
     await team.submit_locally("gke", "behind", priority=LOW)
     job = await team.submit()
     await job.until_tickets("gke")
@@ -63,8 +63,8 @@ async def test_a_ticket_waits_its_turn_behind_a_native_that_is_ahead(rig):
     assert not await has_started(team, "gke", "behind")
 
 
-async def test_only_the_first_jobs_in_line_hold_tickets_and_each_gets_its_turn(rig):
-    team = await busy_team(rig, "gke")
+async def test_only_the_first_jobs_in_line_hold_tickets_and_each_gets_its_turn(fleet):
+    team = await busy_team(fleet, "gke")
     first = await team.submit()
     await first.until_tickets("gke")
     second, third = await team.submit(priority=HIGH), await team.submit()
@@ -78,17 +78,17 @@ async def test_only_the_first_jobs_in_line_hold_tickets_and_each_gets_its_turn(r
     assert not await has_started(team, "gke", "waiting")
 
 
-async def test_only_one_ticket_goes_where_it_could_preempt(rig):
+async def test_only_one_ticket_goes_where_it_could_preempt(fleet):
     preempting = queue(1, preemption={"withinClusterQueue": "LowerPriority"})
-    team = await busy_team(rig, "onprem", "gke", quota=preempting)
+    team = await busy_team(fleet, "onprem", "gke", quota=preempting)
     job = await team.submit()
     reason = (await job.until("Waiting", saying="racing for a place"))["reason"]
-    [cluster] = [name for name in rig.workers if f"cluster {name}" in reason]
+    [cluster] = [name for name in fleet.workers if f"cluster {name}" in reason]
     await job.until_tickets(cluster)
 
 
-async def test_a_racer_leaves_its_race_for_a_worker_that_now_has_room(rig):
-    team = await busy_team(rig, "gke")
+async def test_a_racer_leaves_its_race_for_a_worker_that_now_has_room(fleet):
+    team = await busy_team(fleet, "gke")
     job = await team.submit()
     await job.until_tickets("gke")
     await team.add_worker("aks", 1)
@@ -96,26 +96,28 @@ async def test_a_racer_leaves_its_race_for_a_worker_that_now_has_room(rig):
     await job.until_tickets()
 
 
-async def test_a_ticket_that_someone_deletes_is_made_again_and_goes_with_its_job(rig):
-    team = await busy_team(rig, "gke")
+async def test_a_ticket_that_someone_deletes_is_made_again_and_goes_with_its_job(fleet):
+    team = await busy_team(fleet, "gke")
     job = await team.submit()
     old = await job.until_tickets("gke")
-    await rig.clients["gke"].delete(WORKLOAD.path(team.name, old["gke"]))
+    await fleet.clients["gke"].delete(WORKLOAD.path(team.name, old["gke"]))
     await until(lambda: has_other_tickets(job, old))
     await job.delete()
     await job.until_tickets()
 
 
-async def test_a_loser_on_a_worker_that_was_away_starts_nothing_and_goes_on_its_return(relayed_rig):
-    rig, relay = await relayed_rig("gke")
-    team = await busy_team(rig, "onprem", "gke")
+async def test_a_loser_on_a_worker_that_was_away_starts_nothing_and_goes_on_its_return(
+    relayed_fleet,
+):
+    fleet, relay = await relayed_fleet("gke")
+    team = await busy_team(fleet, "onprem", "gke")
     job = await team.submit()
     tickets = await job.until_tickets("onprem", "gke")
     await relay.cut()
-    await rig.until_health("gke", False)
+    await fleet.until_health("gke", False)
 
     async def loser_is_admitted():
-        loser = await rig.clients["gke"].get(WORKLOAD.path(team.name, tickets["gke"]))
+        loser = await fleet.clients["gke"].get(WORKLOAD.path(team.name, tickets["gke"]))
         return is_true(loser, "Admitted")
 
     await remove(team, "gke", "running")
@@ -129,12 +131,12 @@ async def test_a_loser_on_a_worker_that_was_away_starts_nothing_and_goes_on_its_
     assert await job.attempts() == [("onprem", "Running")]
 
 
-async def test_a_restarted_hub_collects_the_old_tickets_and_races_again(rig):
-    team = await busy_team(rig, "onprem", "gke")
+async def test_a_restarted_hub_collects_the_old_tickets_and_races_again(fleet):
+    team = await busy_team(fleet, "onprem", "gke")
     job = await team.submit()
     old = await job.until_tickets("onprem", "gke")
-    await rig.hub.process.kill()
-    await rig.hub.process.start()
+    await fleet.hub.process.kill()
+    await fleet.hub.process.start()
     await until(lambda: has_other_tickets(job, old))
     await remove(team, "gke", "running")
     await job.until("Running", on="gke")

@@ -9,7 +9,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE
 from tests.hub.builders import HIGH, LOW, manifest, queue
-from tests.hub.rig import HUB, states
+from tests.hub.checked_fleet import HUB, states
 from tests.support.names import unique
 from tests.support.waiting import until
 
@@ -28,8 +28,8 @@ async def finish_all(jobs):
     await asyncio.gather(*(job.finish() for job in jobs))
 
 
-async def test_a_teams_quota_holds_across_all_clusters_together(rig):
-    team = await rig.team(3, onprem=2, gke=2, aks=2)
+async def test_a_teams_quota_holds_across_all_clusters_together(fleet):
+    team = await fleet.team(3, onprem=2, gke=2, aks=2)
     *running, last = [await team.submit() for _ in range(4)]
     await until_states(running, Running=3)
     await last.until("Waiting", saying=f"the quota of ClusterQueue {team.name} leaves 0 free")
@@ -43,15 +43,15 @@ async def test_a_teams_quota_holds_across_all_clusters_together(rig):
     await last.until("Running")
 
 
-async def test_a_team_borrows_up_to_its_limit_and_what_others_lend(rig):
+async def test_a_team_borrows_up_to_its_limit_and_what_others_lend(fleet):
     cohort = unique("cohort")
-    lender = await rig.team(
+    lender = await fleet.team(
         queue(4, cohortName=cohort, limits={"lendingLimit": 2}), onprem=3, gke=3, aks=3
     )
-    modest = await rig.team(
+    modest = await fleet.team(
         queue(1, cohortName=cohort, limits={"borrowingLimit": 1}), sharing=lender
     )
-    greedy = await rig.team(queue(0, cohortName=cohort), sharing=lender)
+    greedy = await fleet.team(queue(0, cohortName=cohort), sharing=lender)
     jobs = [await modest.submit() for _ in range(3)]
     await until_states(jobs, Running=2, Waiting=1)
     await jobs[2].until("Waiting", saying=f"the borrowing limit of ClusterQueue {modest.name}")
@@ -66,17 +66,17 @@ async def test_a_team_borrows_up_to_its_limit_and_what_others_lend(rig):
     ids=["reclaim", "fair sharing", "fair sharing with quota above capacity"],
 )
 async def test_a_team_borrows_the_whole_fleet_and_a_second_team_gets_its_share_back(
-    rig, own_rig, fair, quota
+    fleet, own_fleet, fair, quota
 ):
     cohort = unique("cohort")
     if fair:  # neither owns anything, and they share the cohort's pool equally
-        rig = await own_rig("--fair-sharing")
-        await rig.create(
+        fleet = await own_fleet("--fair-sharing")
+        await fleet.create(
             HUB, COHORT, cohort, {"resourceGroups": queue(2 * quota)["resourceGroups"]}
         )
     each = queue(0 if fair else quota, cohortName=cohort, preemption=RECLAIMS)
-    early = await rig.team(each, onprem=2, gke=2, aks=2)
-    late = await rig.team(each, sharing=early)
+    early = await fleet.team(each, onprem=2, gke=2, aks=2)
+    late = await fleet.team(each, sharing=early)
     borrowers = [await early.submit() for _ in range(6)]
     await until_states(borrowers, Running=6)
 
@@ -88,10 +88,10 @@ async def test_a_team_borrows_the_whole_fleet_and_a_second_team_gets_its_share_b
     await finish_all(borrowers + returning)
 
 
-async def test_a_team_within_its_own_quota_is_not_reclaimed_from_though_the_fleet_is_full(rig):
+async def test_a_team_within_its_own_quota_is_not_reclaimed_from_though_the_fleet_is_full(fleet):
     each = queue(30, cohortName=unique("cohort"), preemption=RECLAIMS)
-    early = await rig.team(each, gke=1)
-    late = await rig.team(each, sharing=early)
+    early = await fleet.team(each, gke=1)
+    late = await fleet.team(each, sharing=early)
     running = await early.submit()
     await running.until("Running")
     waiting = await late.submit()
@@ -101,12 +101,12 @@ async def test_a_team_within_its_own_quota_is_not_reclaimed_from_though_the_flee
     await waiting.until("Running")
 
 
-async def test_a_freed_place_goes_to_the_team_with_the_smaller_weighted_share(own_rig):
-    rig, cohort = await own_rig("--fair-sharing"), unique("cohort")
-    await rig.create(HUB, COHORT, cohort, {"resourceGroups": queue(4)["resourceGroups"]})
-    light = await rig.team(queue(0, cohortName=cohort), onprem=2, gke=2)
-    heavy = await rig.team(queue(0, cohortName=cohort, fairSharing={"weight": 3}), sharing=light)
-    earlier = await rig.team(queue(0, cohortName=cohort), sharing=light)
+async def test_a_freed_place_goes_to_the_team_with_the_smaller_weighted_share(own_fleet):
+    fleet, cohort = await own_fleet("--fair-sharing"), unique("cohort")
+    await fleet.create(HUB, COHORT, cohort, {"resourceGroups": queue(4)["resourceGroups"]})
+    light = await fleet.team(queue(0, cohortName=cohort), onprem=2, gke=2)
+    heavy = await fleet.team(queue(0, cohortName=cohort, fairSharing={"weight": 3}), sharing=light)
+    earlier = await fleet.team(queue(0, cohortName=cohort), sharing=light)
     blockers = [await earlier.submit() for _ in range(4)]
     await until_states(blockers, Running=4)
     lights, heavies = [[await team.submit() for _ in range(4)] for team in (light, heavy)]
@@ -118,9 +118,9 @@ async def test_a_freed_place_goes_to_the_team_with_the_smaller_weighted_share(ow
     await until_states(lights, Running=1, Waiting=3)
 
 
-async def test_an_urgent_job_preempts_only_victims_that_make_room_on_one_cluster(rig):
+async def test_an_urgent_job_preempts_only_victims_that_make_room_on_one_cluster(fleet):
     preempts = {"withinClusterQueue": "LowerPriority"}
-    team = await rig.team(queue(3, preemption=preempts), onprem=1, gke=2)
+    team = await fleet.team(queue(3, preemption=preempts), onprem=1, gke=2)
     needed = [await team.submit(clusters="gke") for _ in range(2)]
     useless = await team.submit(clusters="onprem", priority=LOW)
     await until_states([*needed, useless], Running=3)
@@ -135,8 +135,8 @@ async def test_an_urgent_job_preempts_only_victims_that_make_room_on_one_cluster
     await finish_all([urgent, *needed])
 
 
-async def test_quota_edits_apply_live_and_a_cut_evicts_no_one(rig):
-    team = await rig.team(1, gke=4)
+async def test_quota_edits_apply_live_and_a_cut_evicts_no_one(fleet):
+    team = await fleet.team(1, gke=4)
     first, second, third = [await team.submit() for _ in range(3)]
     await second.until("Waiting", saying="leaves 0 free")
     await team.edit_queue(HUB, 2)
@@ -149,22 +149,22 @@ async def test_quota_edits_apply_live_and_a_cut_evicts_no_one(rig):
     await third.until("Running")
 
 
-async def test_a_cohort_cycle_is_refused_and_spelled_out_and_the_old_tree_stays_in_force(rig):
+async def test_a_cohort_cycle_is_refused_and_spelled_out_and_the_old_tree_stays_in_force(fleet):
     root, middle, leaf = (unique(name) for name in ("root", "middle", "leaf"))
-    await rig.create(HUB, COHORT, root, {"resourceGroups": queue(1)["resourceGroups"]})
-    await rig.create(HUB, COHORT, middle, {"parentName": root})
-    await rig.create(HUB, COHORT, leaf, {"parentName": middle})
-    team = await rig.team(queue(0, cohortName=leaf), gke=1)
+    await fleet.create(HUB, COHORT, root, {"resourceGroups": queue(1)["resourceGroups"]})
+    await fleet.create(HUB, COHORT, middle, {"parentName": root})
+    await fleet.create(HUB, COHORT, leaf, {"parentName": middle})
+    team = await fleet.team(queue(0, cohortName=leaf), gke=1)
 
     cyclic = manifest(COHORT, root, {"parentName": leaf})
-    error = await rig.kubectl.fails("apply", "-f", "-", stdin=cyclic)
+    error = await fleet.kubectl.fails("apply", "-f", "-", stdin=cyclic)
     assert "spec.parentName" in error and f"{root} -> {leaf} -> {middle} -> {root}" in error
     await (await team.submit()).until("Running")
 
 
 @pytest.mark.parametrize(("hub", "gke"), [(3, 8), (8, 3)], ids=["by the hub", "by the worker"])
-async def test_a_job_that_allows_it_is_admitted_smaller_and_charged_for_that_size(rig, hub, gke):
-    team = await rig.team(hub, gke=gke)
+async def test_a_job_that_allows_it_is_admitted_smaller_and_charged_for_that_size(fleet, hub, gke):
+    team = await fleet.team(hub, gke=gke)
     job = await team.submit(parallelism=5, completions=5, notes={labels.MIN_PARALLELISM: "2"})
     await job.until("Running")
     assert (await job.copies())["gke"]["spec"]["parallelism"] == 3
@@ -179,8 +179,8 @@ async def has_succeeded(job, pods):
     return (await job.read())["status"].get("succeeded") == pods
 
 
-async def test_the_quota_of_pods_that_are_done_goes_to_the_next_job(rig):
-    team = await rig.team(2, gke=4)
+async def test_the_quota_of_pods_that_are_done_goes_to_the_next_job(fleet):
+    team = await fleet.team(2, gke=4)
     wide, following = await team.submit(parallelism=2, completions=2), await team.submit()
     await wide.running_pods(2)
     assert await states(following) == ["Waiting"]
@@ -188,15 +188,15 @@ async def test_the_quota_of_pods_that_are_done_goes_to_the_next_job(rig):
     await following.until("Running")
 
 
-async def test_the_flavor_charged_is_the_one_that_ran_and_not_the_queues_first(rig):
-    team = await rig.team(
+async def test_the_flavor_charged_is_the_one_that_ran_and_not_the_queues_first(fleet):
+    team = await fleet.team(
         queue(gpus={"h100": 4, "a100-80gb": 4}), onprem=queue(gpus={"dgx-a100": 4, "dgx-h100": 1})
     )
     job = await team.submit(gpus=2)
     assert "dgx-a100" in (await job.running_pods())[1][0]["spec"]["nodeName"]
 
     async def charged():
-        status = (await rig.hub.client.get(CLUSTER_QUEUE.path(name=team.name)))["status"]
+        status = (await fleet.hub.client.get(CLUSTER_QUEUE.path(name=team.name)))["status"]
         totals = {each["name"]: each["resources"][0]["total"] for each in status["flavorsUsage"]}
         assert totals == {"h100": "0", "a100-80gb": "2"}
         return True
@@ -205,12 +205,12 @@ async def test_the_flavor_charged_is_the_one_that_ran_and_not_the_queues_first(r
     assert (await job.summary())["flavors"] == ["a100-80gb"]
 
 
-async def test_queues_count_their_jobs_and_all_quota_is_back_at_the_end(rig):
-    team = await rig.team(4, onprem=2, gke=2)
+async def test_queues_count_their_jobs_and_all_quota_is_back_at_the_end(fleet):
+    team = await fleet.team(4, onprem=2, gke=2)
 
     async def shows(admitted, pending, cpu):
         for path in (CLUSTER_QUEUE.path(name=team.name), LOCAL_QUEUE.path(team.name, "main")):
-            found = await rig.hub.client.get(path)
+            found = await fleet.hub.client.get(path)
             status = found["status"]
             counts = [status[f"{n}Workloads"] for n in ("admitted", "reserving", "pending")]
             assert counts == [admitted, admitted, pending] and is_true(found, "Active")

@@ -7,14 +7,14 @@ from multikueue.model.conditions import find_condition
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import JOB, LOCAL_QUEUE, POD, WORKLOAD
 from tests.hub.builders import HIGH, LOW, queue
-from tests.hub.rig import HUB, states
+from tests.hub.checked_fleet import HUB, states
 from tests.support.waiting import until
 
 STRATEGIES = ("BestEffortFIFO", "StrictFIFO")
 
 
-async def accelerator_team(rig):
-    return await rig.team(
+async def accelerator_team(fleet):
+    return await fleet.team(
         queue(gpus={"a100-40gb": 8, "a100-80gb": 8, "h100": 12}, tpus={"tpu-v6e": 8}),
         onprem=queue(gpus={"dgx-a100": 8, "dgx-h100": 4}),
         gke=queue(gpus={"a3-high": 8}, tpus={"trillium-2x4": 8}),
@@ -27,8 +27,8 @@ async def where(job):
     return summary["cluster"], *summary["flavors"]
 
 
-async def test_a_job_goes_to_the_one_worker_that_can_admit_it_and_to_no_other(rig):
-    team = await rig.team(onprem=1, gke=2, aks=4)
+async def test_a_job_goes_to_the_one_worker_that_can_admit_it_and_to_no_other(fleet):
+    team = await fleet.team(onprem=1, gke=2, aks=4)
     job = await team.submit("train", cpu=3)
     await job.until("Running", on="aks")
     assert await team.held(JOB) == [("aks", "Job", "train")]
@@ -40,24 +40,24 @@ async def test_a_job_goes_to_the_one_worker_that_can_admit_it_and_to_no_other(ri
     assert await job.attempts() == [("aks", "Succeeded")]
 
 
-async def test_workers_that_all_have_room_fill_in_the_listed_order(own_rig, workers):
+async def test_workers_that_all_have_room_fill_in_the_listed_order(own_fleet, workers):
     order = ["aks", "onprem", "gke"]
-    rig = await own_rig(kubeconfigs={name: workers[name].kubeconfig for name in order})
-    team = await rig.team(onprem=1, gke=1, aks=1)
+    fleet = await own_fleet(kubeconfigs={name: workers[name].kubeconfig for name in order})
+    team = await fleet.team(onprem=1, gke=1, aks=1)
     jobs = [await team.submit() for _ in order]
     assert [(await job.until("Running"))["cluster"] for job in jobs] == order
 
 
-async def test_a_burst_is_spread_by_capacity_with_one_copy_for_each_job(rig):
-    team = await rig.team(onprem=1, gke=2, aks=3)
+async def test_a_burst_is_spread_by_capacity_with_one_copy_for_each_job(fleet):
+    team = await fleet.team(onprem=1, gke=2, aks=3)
     jobs = [await team.submit() for _ in range(6)]
     clusters = [(await job.until("Running"))["cluster"] for job in jobs]
     assert sorted(clusters) == ["aks"] * 3 + ["gke"] * 2 + ["onprem"]
     assert [len(await job.attempts()) for job in jobs] == [1] * 6
 
 
-async def test_a_job_that_names_its_clusters_waits_for_them_while_others_are_idle(rig):
-    team = await rig.team(onprem=4, aks=1)
+async def test_a_job_that_names_its_clusters_waits_for_them_while_others_are_idle(fleet):
+    team = await fleet.team(onprem=4, aks=1)
     first, second = [await team.submit(clusters="aks") for _ in range(2)]
     await first.until("Running", on="aks")
     await second.until("Waiting", saying="cluster aks")
@@ -65,8 +65,8 @@ async def test_a_job_that_names_its_clusters_waits_for_them_while_others_are_idl
     await second.until("Running", on="aks")
 
 
-async def test_gpus_and_tpus_are_matched_by_accelerator_whatever_each_cloud_calls_them(rig):
-    team = await accelerator_team(rig)
+async def test_gpus_and_tpus_are_matched_by_accelerator_whatever_each_cloud_calls_them(fleet):
+    team = await accelerator_team(fleet)
     constraints = {
         ("aks", "a100-40gb"): {"gpus": 8, "accelerators": "a100-40gb"},
         ("onprem", "a100-80gb"): {"gpus": 8, "accelerators": "a100-80gb"},
@@ -82,8 +82,8 @@ async def test_gpus_and_tpus_are_matched_by_accelerator_whatever_each_cloud_call
     assert all(pool in node for pool, node in zip(pools, nodes, strict=True)), nodes
 
 
-async def test_a_job_with_one_clouds_selector_goes_only_to_that_cloud(rig):
-    team = await accelerator_team(rig)
+async def test_a_job_with_one_clouds_selector_goes_only_to_that_cloud(fleet):
+    team = await accelerator_team(fleet)
     pod = {"nodeSelector": {"cloud.google.com/gke-accelerator": "nvidia-h100-80gb"}}
     first, second = await team.submit(gpus=8, pod=pod), await team.submit(gpus=1, pod=pod)
     assert await where(first) == ("gke", "h100")
@@ -92,8 +92,8 @@ async def test_a_job_with_one_clouds_selector_goes_only_to_that_cloud(rig):
     assert verdicts == {"onprem": "Never", "gke": "Full", "aks": "Never"}
 
 
-async def test_a_worker_is_held_to_the_flavor_in_which_the_hub_has_quota(rig):
-    team = await rig.team(
+async def test_a_worker_is_held_to_the_flavor_in_which_the_hub_has_quota(fleet):
+    team = await fleet.team(
         queue(gpus={"a100-80gb": 0, "h100": 2}), onprem=queue(gpus={"dgx-a100": 8, "dgx-h100": 8})
     )
     job = await team.submit(gpus=2)
@@ -102,8 +102,8 @@ async def test_a_worker_is_held_to_the_flavor_in_which_the_hub_has_quota(rig):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-async def test_jobs_wait_at_the_hub_without_a_copy_and_start_by_priority_then_age(rig, strategy):
-    team = await rig.team(queue(100, queueingStrategy=strategy), gke=1)
+async def test_jobs_wait_at_the_hub_without_a_copy_and_start_by_priority_then_age(fleet, strategy):
+    team = await fleet.team(queue(100, queueingStrategy=strategy), gke=1)
     running = await team.submit("first")
     await running.until("Running")
     low, old = await team.submit("low", priority=LOW), await team.submit("old")
@@ -119,16 +119,16 @@ async def test_jobs_wait_at_the_hub_without_a_copy_and_start_by_priority_then_ag
         await running.until("Running")
 
 
-async def test_under_best_effort_a_small_job_passes_a_large_one_that_must_wait(rig):
-    team = await rig.team(gke=3)
+async def test_under_best_effort_a_small_job_passes_a_large_one_that_must_wait(fleet):
+    team = await fleet.team(gke=3)
     await (await team.submit(cpu=2)).until("Running")
     large, small = await team.submit(cpu=3), await team.submit(cpu=1)
     await small.until("Running")
     await large.until("Waiting", saying="needs 3 cpu")
 
 
-async def test_under_strict_fifo_a_small_job_waits_behind_a_large_one(rig):
-    team = await rig.team(queue(100, queueingStrategy="StrictFIFO"), gke=3)
+async def test_under_strict_fifo_a_small_job_waits_behind_a_large_one(fleet):
+    team = await fleet.team(queue(100, queueingStrategy="StrictFIFO"), gke=3)
     first = await team.submit(cpu=2)
     await first.until("Running")
     large, small = await team.submit(cpu=3), await team.submit(cpu=1)
@@ -141,8 +141,8 @@ async def test_under_strict_fifo_a_small_job_waits_behind_a_large_one(rig):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-async def test_a_job_that_fits_the_fleet_but_no_worker_says_so_and_blocks_nobody(rig, strategy):
-    team = await rig.team(queue(6, queueingStrategy=strategy), onprem=2, gke=4)
+async def test_a_job_that_fits_the_fleet_but_no_worker_says_so_and_blocks_nobody(fleet, strategy):
+    team = await fleet.team(queue(6, queueingStrategy=strategy), onprem=2, gke=4)
     wide, huge = await team.submit(cpu=5, priority=HIGH), await team.submit(cpu=7, priority=HIGH)
     await (await team.submit()).until("Running")
 
@@ -160,8 +160,8 @@ async def test_a_job_that_fits_the_fleet_but_no_worker_says_so_and_blocks_nobody
     await wide.until("Running", on="gke")
 
 
-async def test_a_job_in_no_such_queue_says_so_and_runs_once_the_queue_exists(rig):
-    team = await rig.team(gke=4)
+async def test_a_job_in_no_such_queue_says_so_and_runs_once_the_queue_exists(fleet):
+    team = await fleet.team(gke=4)
     lost = await team.submit(marks={labels.QUEUE_NAME: "later"})
     await (await team.submit()).until("Running")
     reason = (await lost.until("Waiting", saying="later"))["reason"]
@@ -170,24 +170,24 @@ async def test_a_job_in_no_such_queue_says_so_and_runs_once_the_queue_exists(rig
 
     for server in (HUB, "gke"):
         spec = {"clusterQueue": team.name}
-        await rig.create(server, LOCAL_QUEUE, "later", spec, namespace=team.name)
+        await fleet.create(server, LOCAL_QUEUE, "later", spec, namespace=team.name)
     await lost.until("Running")
     assert labels_of((await lost.copies())["gke"])[labels.QUEUE_NAME] == "later"
 
 
-async def test_a_job_with_no_such_priority_class_says_so_and_gets_no_copy(rig):
-    team = await rig.team(gke=4)
+async def test_a_job_with_no_such_priority_class_says_so_and_gets_no_copy(fleet):
+    team = await fleet.team(gke=4)
     job = await team.submit(priority="no-such-class")
     await job.until("Waiting", saying="no-such-class")
     assert await team.held(JOB, WORKLOAD) == []
 
 
-async def test_room_that_a_local_job_holds_is_waited_for_at_the_hub(rig):
-    team = await rig.team(gke=2)
+async def test_room_that_a_local_job_holds_is_waited_for_at_the_hub(fleet):
+    team = await fleet.team(gke=2)
     await team.submit_locally("gke", "local", cpu=2)
     await until(lambda: team.held(POD))
     job = await team.submit()
     await job.until("Waiting", saying="cluster gke")
-    await rig.clients["gke"].delete(JOB.path(team.name, "local"))
+    await fleet.clients["gke"].delete(JOB.path(team.name, "local"))
     await job.until("Running")
     assert await job.attempts() == [("gke", "Running")]

@@ -4,7 +4,7 @@ import pytest
 
 from multikueue.model import labels
 from tests.hub.builders import HIGH
-from tests.hub.rig import states
+from tests.hub.checked_fleet import states
 
 pytestmark = pytest.mark.long
 
@@ -16,8 +16,8 @@ def limited_to(minutes):
     return {"marks": {labels.MAX_EXEC_TIME: str(minutes * 60)}}
 
 
-async def test_one_cluster_drains_for_a_large_job_while_the_others_go_on(configured_rig):
-    team = await configured_rig.team(gke=4, aks=1)
+async def test_one_cluster_drains_for_a_large_job_while_the_others_go_on(configured_fleet):
+    team = await configured_fleet.team(gke=4, aks=1)
     running = await team.submit(cpu=2)
     await running.until("Running", on="gke")
     large = await team.submit("large", cpu=4)
@@ -34,8 +34,8 @@ async def test_one_cluster_drains_for_a_large_job_while_the_others_go_on(configu
     await small.until("Running", on="gke")
 
 
-async def test_a_job_passes_a_reservation_only_if_it_will_end_in_time(configured_rig):
-    team = await configured_rig.team(gke=4)
+async def test_a_job_passes_a_reservation_only_if_it_will_end_in_time(configured_fleet):
+    team = await configured_fleet.team(gke=4)
     await (await team.submit(cpu=2, **limited_to(60))).until("Running")
     large = await team.submit("large", cpu=4)
     await large.until("Waiting", saying="cluster gke")

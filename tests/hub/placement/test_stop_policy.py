@@ -1,10 +1,10 @@
 """A ClusterQueue's stopPolicy, on the hub."""
 
-from tests.hub.rig import HUB, states
+from tests.hub.checked_fleet import HUB, states
 
 
-async def test_a_held_queue_admits_nothing_and_a_drained_one_also_stops_its_jobs(rig):
-    team = await rig.team(gke=4)
+async def test_a_held_queue_admits_nothing_and_a_drained_one_also_stops_its_jobs(fleet):
+    team = await fleet.team(gke=4)
     running = await team.submit()
     await running.until("Running")
     await team.edit_queue(HUB, {"stopPolicy": "Hold"})

@@ -5,19 +5,19 @@ from multikueue.model.kinds.builtin.batch_job import INDEX_LABEL
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import BY_KIND, LOCAL_QUEUE
 from multikueue.sandbox.manifests import CONFIGS
-from tests.hub.rig import HUB
+from tests.hub.checked_fleet import HUB
 
 EXAMPLE = CONFIGS / "topology"
 
 
-async def test_a_job_leaves_a_worker_with_no_rack_for_one_where_its_ranks_are_bound(rig):
-    team = await rig.team(onprem=1, aks=1)
+async def test_a_job_leaves_a_worker_with_no_rack_for_one_where_its_ranks_are_bound(fleet):
+    team = await fleet.team(onprem=1, aks=1)
 
     async def set_up(server):
         for obj in read_documents(EXAMPLE / "queues.yaml"):
             kind, name = BY_KIND[obj["kind"]], obj["metadata"]["name"]
             namespace = team.name if kind is LOCAL_QUEUE else ""
-            await rig.create(server, kind, name, obj["spec"], namespace=namespace)
+            await fleet.create(server, kind, name, obj["spec"], namespace=namespace)
 
     await set_up(HUB)
     await set_up("onprem")

@@ -25,7 +25,7 @@ from tests.hub.builders import job, manifest, queue
 from tests.support.names import unique
 
 
-class Tabletop:
+class ScriptedFleet:
     def __init__(self, flavors=None, *, listed=(), **config):
         """`flavors` gives the node labels of each global flavor. `config` is as in `--config`."""
         self._now, self._actions = 1000.0, []

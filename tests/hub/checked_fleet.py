@@ -44,22 +44,22 @@ async def running_hub(folder, workers, flags=(), kubeconfigs=None):
 
 
 @asynccontextmanager
-async def checked_rig(hub, workers, kinds=(JOB,)):
+async def checked_fleet(hub, workers, kinds=(JOB,)):
     """On leaving, with every server up: the guarantees held and the hub logged no error."""
     logged = hub.process.log.stat().st_size
     clients = {name: worker.client for name, worker in workers.items()}
     async with checking(hub.client, clients, kinds) as checker:
-        rig = Rig(hub, workers, checker)
+        fleet = CheckedFleet(hub, workers, checker)
         try:
-            yield rig
+            yield fleet
             log = hub.process.log.read_bytes()[logged:].decode()
             assert not re.search(f"{logs.FAULT}|forbidden", log), log
             assert list(map(str, (await checker.verdict()).violations)) == []
         finally:
-            await rig.clear()
+            await fleet.clear()
 
 
-class Rig:
+class CheckedFleet:
     def __init__(self, hub, workers, checker):
         self.hub = hub
         self.workers = workers
@@ -153,7 +153,7 @@ class Rig:
 
 @dataclass
 class Team:
-    rig: Rig
+    fleet: CheckedFleet
     name: str
     """Of its namespace, and of its ClusterQueue on the hub."""
     queues: dict[str, str]
@@ -163,21 +163,21 @@ class Team:
         return await self.create(job(name or unique("job"), *args, **constraints))
 
     async def create(self, obj):
-        made = await self.rig.hub.client.create(JOB.path(self.name), obj)
-        self.rig.checker.acknowledged(made)
+        made = await self.fleet.hub.client.create(JOB.path(self.name), obj)
+        self.fleet.checker.acknowledged(made)
         if "ttlSecondsAfterFinished" in made["spec"]:
-            self.rig.checker.deleted(made)
-        return Submitted(self.rig, made)
+            self.fleet.checker.deleted(made)
+        return Submitted(self.fleet, made)
 
     async def submit_locally(self, cluster, name, *args, **constraints):
         """Straight to a worker, as one of its own tenants would."""
         obj = job(name, *args, **{"suspend": True} | constraints)
-        return await self.rig.clients[cluster].create(JOB.path(self.name), obj)
+        return await self.fleet.clients[cluster].create(JOB.path(self.name), obj)
 
     async def add_worker(self, cluster, cpu):
-        await self.rig.create(cluster, CLUSTER_QUEUE, self.name, queue(cpu))
+        await self.fleet.create(cluster, CLUSTER_QUEUE, self.name, queue(cpu))
         spec = {"clusterQueue": self.name}
-        await self.rig.create(cluster, LOCAL_QUEUE, "main", spec, namespace=self.name)
+        await self.fleet.create(cluster, LOCAL_QUEUE, "main", spec, namespace=self.name)
         self.queues[cluster] = self.name
 
     async def edit_queue(self, server, spec):
@@ -185,13 +185,13 @@ class Team:
         if not isinstance(spec, dict):
             spec = {"resourceGroups": queue(spec)["resourceGroups"]}
         path = CLUSTER_QUEUE.path(name=self.queues[server])
-        await self.rig.clients[server].patch(path, {"spec": spec})
+        await self.fleet.clients[server].patch(path, {"spec": spec})
 
     async def held(self, *kinds):
         """What the workers hold in its namespace, as `(cluster, kind, name)`."""
         return [
             (cluster, kind.kind, key_of(obj)[1])
-            for cluster, worker in self.rig.workers.items()
+            for cluster, worker in self.fleet.workers.items()
             for kind in kinds or (JOB, WORKLOAD, POD)
             for obj in await worker.client.items(kind.path(self.name))
         ]
@@ -216,13 +216,13 @@ class Team:
         """The hub shows what it has mirrored only in a verdict, so ask about an impossible job."""
         obj = job(unique("probe"), 0)
         obj["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"][_UNCOVERED] = 1
-        probe = Submitted(self.rig, await self.rig.hub.client.create(JOB.path(self.name), obj))
+        probe = Submitted(self.fleet, await self.fleet.hub.client.create(JOB.path(self.name), obj))
 
         async def seen():
             verdicts = await probe.verdicts()
             for cluster in self.queues.keys() - {HUB}:
                 assert _UNCOVERED in verdicts.get(cluster, ("", ""))[1], verdicts
-                local = await self.rig.clients[cluster].get(LOCAL_QUEUE.path(self.name, "main"))
+                local = await self.fleet.clients[cluster].get(LOCAL_QUEUE.path(self.name, "main"))
                 assert is_true(local, "Active"), local
             return True
 
@@ -233,19 +233,19 @@ class Team:
 class Submitted:
     """A job on the hub."""
 
-    def __init__(self, rig, made):
-        self._rig = rig
+    def __init__(self, fleet, made):
+        self._fleet = fleet
         self._made = made
         self.namespace, self.name = key_of(made)
         self.uid = made["metadata"]["uid"]
         self.path = JOB.path(self.namespace, self.name)
 
     async def read(self):
-        return await self._rig.hub.client.get(self.path)
+        return await self._fleet.hub.client.get(self.path)
 
     async def workload(self):
         query = {"labelSelector": f"{labels.JOB_UID}={self.uid}"}
-        [found] = await self._rig.hub.client.items(WORKLOAD.path(self.namespace), query)
+        [found] = await self._fleet.hub.client.items(WORKLOAD.path(self.namespace), query)
         return found
 
     async def explain(self):
@@ -289,14 +289,14 @@ class Submitted:
         query = {"labelSelector": f"{labels.ORIGIN_UID}={self.uid}"}
         return {
             cluster: copy
-            for cluster, worker in self._rig.workers.items()
+            for cluster, worker in self._fleet.workers.items()
             for copy in await worker.client.items(JOB.path(self.namespace), query)
         }
 
     async def tickets(self):
         """By cluster: the names of the Workloads that the hub has made for it."""
         query, found = {"labelSelector": f"{labels.ORIGIN_UID}={self.uid}"}, {}
-        for cluster, worker in self._rig.workers.items():
+        for cluster, worker in self._fleet.workers.items():
             for ticket in await worker.client.items(WORKLOAD.path(self.namespace), query):
                 found.setdefault(cluster, []).append(key_of(ticket)[1])
         return found
@@ -324,7 +324,7 @@ class Submitted:
                     "labelSelector": f"controller-uid={copy['metadata']['uid']}",
                     "fieldSelector": "status.phase=Running",
                 }
-                pods = await self._rig.clients[cluster].items(POD.path(self.namespace), query)
+                pods = await self._fleet.clients[cluster].items(POD.path(self.namespace), query)
                 pods = [pod for pod in pods if not dig(pod, "metadata", "deletionTimestamp")]
                 if len(pods) >= count:
                     return cluster, pods
@@ -337,7 +337,7 @@ class Submitted:
         cluster, pods = await self.running_pods(count)
         status = {"status": {"phase": "Succeeded" if succeed else "Failed"}}
         for pod in pods[:count]:
-            await self._rig.clients[cluster].patch(POD.path(*key_of(pod), "status"), status)
+            await self._fleet.clients[cluster].patch(POD.path(*key_of(pod), "status"), status)
 
     async def finish(self, pods=1, *, succeed=True):
         """Once it runs. Returns its summary when the hub shows the result."""
@@ -345,11 +345,11 @@ class Submitted:
         return await self.until("Complete" if succeed else "Failed")
 
     async def delete(self):
-        self._rig.checker.deleted(self._made)
-        await self._rig.hub.client.delete(self.path)
+        self._fleet.checker.deleted(self._made)
+        await self._fleet.hub.client.delete(self.path)
 
     async def _report(self, name):
-        return await self._rig.hub.client.get(JOB_REPORTS.path(self.namespace, self.name, name))
+        return await self._fleet.hub.client.get(JOB_REPORTS.path(self.namespace, self.name, name))
 
 
 async def states(*jobs):

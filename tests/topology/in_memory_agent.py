@@ -18,7 +18,7 @@ INDEX = "example.com/index"
 _RESTING_SECONDS = 3
 
 
-class Tabletop:
+class InMemoryAgent:
     def __init__(self, *objects, namespace=builders.NAMESPACE):
         self.namespace = namespace
         self.now = 1e9

@@ -49,10 +49,10 @@ def readiness(holds):
 def lending(*nodes, **settings):
     profiles = [{"labels": BATCH}, {"labels": MID} | MID]
     colocation = {"profiles": profiles, "longWindow": "1h"} | settings
-    return Desk(*nodes or [node("a")], generate={"queue": True}, colocation=colocation)
+    return InMemoryAgent(*nodes or [node("a")], generate={"queue": True}, colocation=colocation)
 
 
-class Desk:
+class InMemoryAgent:
     def __init__(self, *objects, **settings):
         uids = count()
         self._clock = SimpleNamespace(now=1e6, dice=SimpleNamespace(uid=lambda: f"u{next(uids)}"))
