@@ -1,4 +1,4 @@
-"""What the hub keeps in etcd. `docs/replicas.md` describes it for operators."""
+"""What the hub keeps in etcd."""
 
 import msgspec
 

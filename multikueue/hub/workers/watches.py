@@ -99,7 +99,7 @@ def _in_words(resource: Resource, error: ApiError | None) -> str:
     if error is None:
         return f"it does not serve {resource.api_version} {resource.kind}"
     if error.code == 403:
-        return f"it does not let the hub list {resource.name}; docs/kinds.md says how to allow it"
+        return f"it does not let the hub list {resource.name}; `cluster check` gives the fix"
     return f"it answers {error.code} to a list of {resource.name}"
 
 
