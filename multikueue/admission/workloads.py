@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from multikueue.admission.fitting.assignment import AssignedPodSet, Assignment, Shape
+from multikueue.admission.assignment import AssignedPodSet, Assignment, Shape
 from multikueue.admission.quota.holders import Holder, WorkloadId
 from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.terrain import footprint_of

@@ -7,10 +7,10 @@ committed and leadership is confirmed. `Prepare` alone need not wait, since its 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from multikueue.dispatch.attempts.pods import Holdup
 from multikueue.dispatch.jobs.records import JobRecord, Remains
-from multikueue.dispatch.launch.copies import CopyPlan
-from multikueue.dispatch.launch.tickets import TicketPlan
+from multikueue.dispatch.remote.copies import CopyPlan
+from multikueue.dispatch.remote.pods import Holdup
+from multikueue.dispatch.remote.tickets import TicketPlan
 from multikueue.model.errors import Problem
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object

@@ -7,20 +7,20 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.dispatch.actions import Action, Reply, Request
 from multikueue.dispatch.attempts.collector import Collector
+from multikueue.dispatch.attempts.deliveries import Deliveries
 from multikueue.dispatch.attempts.endings import Endings
 from multikueue.dispatch.attempts.lifecycle import Attempts
-from multikueue.dispatch.jobs.books import Books
-from multikueue.dispatch.jobs.job import Job, read_ask
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord
-from multikueue.dispatch.launch.deliveries import Deliveries
 from multikueue.dispatch.launch.launcher import Launcher
+from multikueue.dispatch.placement.books import Books
 from multikueue.dispatch.placement.candidates import CandidateCache
 from multikueue.dispatch.placement.placer import Placer
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.policy import Mode, Policy
 from multikueue.dispatch.queueing.families import JobFamilies
 from multikueue.dispatch.queueing.rechecks import Rechecks
-from multikueue.dispatch.queueing.turns import Turns
 from multikueue.dispatch.queueing.waiting import WaitingRoom, has_home
 from multikueue.dispatch.relocation.departures import Departures
 from multikueue.dispatch.relocation.evacuation import rehearse
@@ -30,6 +30,7 @@ from multikueue.dispatch.relocation.restoration import Restoration
 from multikueue.dispatch.reports.explain import Explainer
 from multikueue.dispatch.reports.fleet_reports import FLEET, Evacuation
 from multikueue.dispatch.setup import Setup
+from multikueue.dispatch.turns import Turns
 from multikueue.dispatch.worker_events import WorkerEvents
 from multikueue.dispatch.workers.federation import Federation
 from multikueue.dispatch.world import World
@@ -222,7 +223,9 @@ class Dispatcher:
             return
         self._waiting.enter(job)
         if job.is_placed and not job.wants_to_run:
-            self._launcher.stop(job, Cause.SUSPENDED, job.ask.lack or "it was suspended on the hub")
+            self._launcher.stop(
+                job, Cause.SUSPENDED, job.ask.handling.lack or "it was suspended on the hub"
+            )
         elif job.is_placed and self.world.is_queue_drained(job):
             self._launcher.stop(job, Cause.DRAINED, "its queue's stopPolicy is HoldAndDrain")
         else:

@@ -73,8 +73,8 @@ class World:
 
     def may_move(self, job: Job) -> bool:
         """Whether it, or else its ClusterQueue, is marked `Move`."""
-        if job.ask.on_cluster_lost:
-            return job.ask.on_cluster_lost == "Move"
+        if job.ask.handling.on_cluster_lost:
+            return job.ask.handling.on_cluster_lost == "Move"
         local = self.graph.catalog.local_queues.get(job.ask.local_queue)
         return local is not None and local.cluster_queue in self.moving_queues
 
@@ -92,7 +92,7 @@ class World:
         if run.is_unstarted or attempt.cause is Cause.UNSTARTED or not attempt.has_run(copy):
             return False
         has_results = dig(copy, "status", "succeeded") or job.kind.reclaimable_pods(copy)
-        return job.ask.has_volumes or bool(has_results)
+        return job.ask.handling.has_volumes or bool(has_results)
 
     def save(self, job: Job, record: JobRecord, status: Object) -> None:
         if (record, status) != (job.record, job.status):

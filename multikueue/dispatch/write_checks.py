@@ -4,7 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.jobs.job import names_in, read_ask
+from multikueue.dispatch.jobs.ask import names_in, read_ask
 from multikueue.dispatch.policy import Mode, checks_secrets, mode_of, namespaces_of, settings_of
 from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.model import labels

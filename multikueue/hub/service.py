@@ -8,7 +8,7 @@ from multikueue.host.etcd import embedded_etcd
 from multikueue.host.files import private_folder, sole_use_of
 from multikueue.host.serving import serving
 from multikueue.hub.api.app import build_app
-from multikueue.hub.leadership.credentials import Credentials
+from multikueue.hub.auth.credentials import Credentials
 from multikueue.hub.leadership.replica import Replica
 from multikueue.hub.settings import HubSettings
 from multikueue.store.etcd import connect

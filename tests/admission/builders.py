@@ -1,6 +1,6 @@
 """Small builders for Kueue's objects, and a world in which to schedule them."""
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.queueing.decisions import Preempting, Reserved
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.graph import CONFIGURATION, QuotaGraph

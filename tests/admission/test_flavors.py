@@ -1,6 +1,6 @@
 import pytest
 
-from multikueue.admission.fitting.assignment import Fit
+from multikueue.admission.assignment import Fit
 from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.fitting.flavors import assign_flavors
 from multikueue.admission.fitting.nomination import nominate

@@ -7,7 +7,7 @@ import pytest
 
 from multikueue.agent.core.jobs.job_control import with_admission
 from multikueue.agent.webhook.pod_rules import CHANGES
-from multikueue.dispatch.launch.copies import CopyPlan, held_copy, start_patch
+from multikueue.dispatch.remote.copies import CopyPlan, held_copy, start_patch
 from multikueue.hub.api.rules import exports
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.trainer_runtimes import Runtimes

@@ -12,8 +12,8 @@ from operator import attrgetter
 from multikueue.dispatch import actions
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.jobs.records import JobRecord
-from multikueue.dispatch.launch import copies
 from multikueue.dispatch.policy import Policy
+from multikueue.dispatch.remote import copies
 from multikueue.model import labels, resources
 from multikueue.model.conditions import condition
 from multikueue.model.decoding import decode

@@ -5,7 +5,7 @@ from itertools import count
 from multikueue.dispatch import actions
 from multikueue.dispatch.actions import Reply
 from multikueue.dispatch.jobs.records import JobRecord
-from multikueue.dispatch.launch import copies
+from multikueue.dispatch.remote import copies
 from multikueue.model.conditions import condition
 from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of, merge_patch

@@ -2,7 +2,8 @@
 
 from types import SimpleNamespace
 
-from multikueue.dispatch.jobs.job import Job, read_ask
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord, Milestone, State
 from multikueue.dispatch.reports.job_reports import Summary
 from multikueue.dispatch.reports.views import event_views

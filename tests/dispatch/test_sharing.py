@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from tests.dispatch.instant_fleet import gpu_job
 

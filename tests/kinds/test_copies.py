@@ -6,8 +6,8 @@ import pytest
 
 from multikueue.admission.quota.priorities import Priority
 from multikueue.dispatch import actions
-from multikueue.dispatch.launch.copies import CopyPlan
-from multikueue.dispatch.launch.tickets import TicketPlan
+from multikueue.dispatch.remote.copies import CopyPlan
+from multikueue.dispatch.remote.tickets import TicketPlan
 from multikueue.hub.workers.calls import call
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import Problem

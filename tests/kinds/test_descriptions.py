@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from multikueue.agent.core.policy import Policy
-from multikueue.dispatch.jobs.job import read_ask
-from multikueue.dispatch.launch.copies import CopyPlan, Pin, held_copy, is_held, original_of
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.remote.copies import CopyPlan, Pin, held_copy, is_held, original_of
 from multikueue.kube.files.manifests import read_documents
 from multikueue.kube.files.settings_file import read_settings
 from multikueue.model import labels

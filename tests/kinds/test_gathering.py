@@ -3,8 +3,8 @@
 import pytest
 
 from multikueue.dispatch.actions import Delete
-from multikueue.dispatch.jobs.job import read_ask
-from multikueue.dispatch.launch.copies import original_of
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.remote.copies import original_of
 from multikueue.hub.workers.pod_group_copies import Gatherer
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP, role_of

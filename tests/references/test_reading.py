@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from multikueue.dispatch.attempts.remains import LOG_BYTES, LOG_LINES, kept_log, remains_of
-from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.model import labels
 from multikueue.model.paths import find, put
 from multikueue.model.pods.references import Reference, digest_of, references_in

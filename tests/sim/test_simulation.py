@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from multikueue.dispatch.launch import copies
+from multikueue.dispatch.remote import copies
 from multikueue.model import labels
 from multikueue.model.objects import labels_of, merge_patch
 from multikueue.sandbox.guarantees.verdict import Breach

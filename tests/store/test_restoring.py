@@ -10,7 +10,7 @@ from aetcd import rpc
 
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.host.binaries import binary
-from multikueue.hub.leadership.credentials import Credentials
+from multikueue.hub.auth.credentials import Credentials
 from multikueue.hub.leadership.restoring import restore_file
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient

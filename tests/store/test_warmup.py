@@ -1,7 +1,7 @@
 import msgspec
 
 from multikueue.dispatch.jobs.records import JobRecord
-from multikueue.hub.leadership.credentials import Credentials
+from multikueue.hub.auth.credentials import Credentials
 from multikueue.hub.leadership.leader import KEPT, Leader
 from multikueue.hub.leadership.replica import Replica
 from multikueue.hub.leadership.warmup import Warmup

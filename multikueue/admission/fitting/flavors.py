@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from multikueue.admission.fitting.assignment import (
+from multikueue.admission.assignment import (
     AssignedPodSet,
     Assignment,
     Fit,

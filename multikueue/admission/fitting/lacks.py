@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.needs import Need, needs_of
 from multikueue.admission.fitting.supplies import Headroom, Lack
-from multikueue.admission.queueing.victim_bounds import is_only_for_free, with_victims
+from multikueue.admission.fitting.victim_bounds import is_only_for_free, with_victims
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Usage

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Assignment, Fit, Shape, impossible
+from multikueue.admission.assignment import Assignment, Fit, Shape, impossible
 from multikueue.admission.fitting.flavors import Positions, Scan, with_prospects
 from multikueue.admission.fitting.needs import Veto
 from multikueue.admission.fitting.supplies import Lack

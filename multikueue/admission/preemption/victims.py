@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from multikueue.admission.fitting.assignment import Assignment, Fit, Shape
+from multikueue.admission.assignment import Assignment, Fit, Shape
 from multikueue.admission.preemption.classic import classic_victims
 from multikueue.admission.preemption.fair import fair_victims
 from multikueue.admission.preemption.search import (

@@ -7,7 +7,7 @@ nor that of idle queues. A tree is tried only while it is *restless*, which a ch
 from collections.abc import Callable
 from itertools import count
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.queueing.families import Families
 from multikueue.admission.queueing.lines import Group, Lane, Line, Verdict, Waiting

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 
 
 class Families:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from sortedcontainers import SortedDict, SortedList
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.queueing.families import Families
 from multikueue.admission.quota.holders import WorkloadId

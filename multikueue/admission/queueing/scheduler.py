@@ -1,6 +1,6 @@
 """Runs cycles over the backlog, and hands their decisions to the caller."""
 
-from multikueue.admission.fitting.assignment import impossible
+from multikueue.admission.assignment import impossible
 from multikueue.admission.fitting.nomination import Nomination, nominate
 from multikueue.admission.queueing.backlog import Backlog, Nominator
 from multikueue.admission.queueing.cycle import Cycle

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Fit
+from multikueue.admission.assignment import Fit
 from multikueue.admission.fitting.lacks import may_rest
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.queueing.backlog import Backlog, Nominator

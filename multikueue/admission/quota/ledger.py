@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from multikueue.admission.preemption.loops import PreemptionLoops
 from multikueue.admission.quota.catalog import Catalog
 from multikueue.admission.quota.compiler import Compiler
 from multikueue.admission.quota.holders import Holder, Tally, WorkloadId
+from multikueue.admission.quota.loops import PreemptionLoops
 from multikueue.admission.quota.queues import Cohort, Queue
 from multikueue.admission.quota.tree import Node, Pair, Usage
 from multikueue.admission.topology.terrain import Terrain

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import AssignedPodSet, Assignment, Fit, impossible
+from multikueue.admission.assignment import AssignedPodSet, Assignment, Fit, impossible
 from multikueue.admission.preemption.search import Contender, Victim
 from multikueue.admission.preemption.victims import search_victims
 from multikueue.admission.quota.graph import QuotaGraph

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.quota.consumption import UsagePolicy
 from multikueue.admission.quota.graph import BOTH_STRATEGIES, CONFIGURATION, QuotaGraph
 from multikueue.admission.topology.terrain import Terrain

@@ -29,7 +29,11 @@ class Endings:
         self._waiting.leave(job)
         self.cancel(job)
         if not self._world.restored:
-            ttl = self._world.policy.keep_finished if job.ask.ttl is None else job.ask.ttl
+            ttl = (
+                self._world.policy.keep_finished
+                if job.ask.handling.ttl is None
+                else job.ask.handling.ttl
+            )
             at = job.record.finished_at + ttl
             self._world.timers.set((job, Expire), at, self._expire, job)
 

@@ -9,16 +9,16 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from multikueue.dispatch.attempts.collector import Collector
+from multikueue.dispatch.attempts.deliveries import Deliveries
 from multikueue.dispatch.attempts.pod_starts import PodStarts, without_holdup
 from multikueue.dispatch.attempts.post_mortems import PostMortems
 from multikueue.dispatch.attempts.setbacks import loss_of_pods, setback_of
 from multikueue.dispatch.attempts.steps import Steps
 from multikueue.dispatch.attempts.stuck import StuckDetector
-from multikueue.dispatch.jobs.books import Books
-from multikueue.dispatch.jobs.charges import as_admitted
 from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord, Milestone, State
-from multikueue.dispatch.launch.deliveries import Deliveries
+from multikueue.dispatch.placement.books import Books
+from multikueue.dispatch.placement.charges import as_admitted
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.workers.promptness import REFUSAL_SECONDS
 from multikueue.dispatch.world import World

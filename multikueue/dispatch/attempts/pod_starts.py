@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from multikueue.dispatch.actions import Diagnose, Reply
-from multikueue.dispatch.attempts.pods import Holdup, pod_selector
 from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.records import Attempt, Cause, Milestone, State
+from multikueue.dispatch.remote.pods import Holdup, pod_selector
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import condition, find_condition, with_condition
 from multikueue.model.objects import Object

@@ -8,10 +8,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from multikueue.dispatch.actions import Examine, Reply
-from multikueue.dispatch.attempts.pods import pod_selector
 from multikueue.dispatch.attempts.remains import LOG_BYTES
 from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.records import Attempt, Cause, Remains, State
+from multikueue.dispatch.remote.pods import pod_selector
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import is_true
 from multikueue.model.objects import Object

@@ -5,10 +5,10 @@ from functools import partial
 
 from multikueue.dispatch.actions import Deactivate, Delete, Inspect, Reply, Request, Start
 from multikueue.dispatch.attempts import ended_pods
-from multikueue.dispatch.attempts.pods import pod_selector
 from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.records import Attempt, Cause, Milestone, State
-from multikueue.dispatch.launch.copies import is_held
+from multikueue.dispatch.remote.copies import is_held
+from multikueue.dispatch.remote.pods import pod_selector
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.errors import ApiError, Problem

@@ -1,1 +1,1 @@
-"""A job as the dispatcher knows it: what it asks for, its stored record, and what it holds."""
+"""A job as the dispatcher knows it: what it asks for, its stored record, and its run."""

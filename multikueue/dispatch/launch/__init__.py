@@ -1,1 +1,1 @@
-"""From a placement to a committed attempt: the race, the ConfigMaps and the held copy."""
+"""From a placement to a committed attempt: the race, and the held copy."""

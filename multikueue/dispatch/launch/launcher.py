@@ -8,12 +8,12 @@ from multikueue.dispatch.actions import Prepare, Reply
 from multikueue.dispatch.attempts.collector import Collector
 from multikueue.dispatch.attempts.endings import Endings
 from multikueue.dispatch.attempts.lifecycle import Attempts
-from multikueue.dispatch.jobs.books import Books, ticket_token
 from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.loans import is_optional_loan
 from multikueue.dispatch.jobs.records import Attempt, Cause, Milestone
 from multikueue.dispatch.launch.races import Races, Ticket
 from multikueue.dispatch.observations import CopyRefused
+from multikueue.dispatch.placement.books import Books, ticket_token
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.queueing.waiting import WaitingRoom
 from multikueue.dispatch.reports.stages import queued_since

@@ -11,12 +11,12 @@ from itertools import count
 from multikueue.dispatch.actions import Enter, Reply
 from multikueue.dispatch.attempts.collector import Collector
 from multikueue.dispatch.attempts.stuck import why_declined
-from multikueue.dispatch.jobs.books import Books, ticket_token
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import usage_of
-from multikueue.dispatch.launch.tickets import TicketPlan
 from multikueue.dispatch.observations import TicketEnded, TicketOutcome
+from multikueue.dispatch.placement.books import Books, ticket_token
 from multikueue.dispatch.placement.plans import Placement
+from multikueue.dispatch.remote.tickets import TicketPlan
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import is_true

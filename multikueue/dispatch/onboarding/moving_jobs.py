@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from multikueue.model.kinds.kind import JobKind

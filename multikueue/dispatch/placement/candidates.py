@@ -5,14 +5,14 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.lacks import Narrow
 from multikueue.admission.fitting.needs import Need
 from multikueue.admission.fitting.supplies import Lack
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Usage
 from multikueue.admission.reasons import Reason, Remark, Vetoed, describe
-from multikueue.dispatch.jobs.job import constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.placement.prediction import Predictor
 from multikueue.dispatch.placement.vacancies import Ladder, Vacancies, demand_of
 from multikueue.dispatch.policy import Mode

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from multikueue.admission.fitting.assignment import Assignment
+from multikueue.admission.assignment import Assignment
 from multikueue.admission.fitting.needs import Veto
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.quota.queues import Flavor, Queue

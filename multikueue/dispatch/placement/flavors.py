@@ -6,9 +6,9 @@ from typing import NamedTuple
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Flavor
 from multikueue.admission.quota.tree import Pair
-from multikueue.dispatch.jobs.job import Constraints
-from multikueue.dispatch.launch.copies import Pin
+from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.dispatch.policy import ClusterSettings, FlavorSettings, Policy
+from multikueue.dispatch.remote.copies import Pin
 from multikueue.model.durations import format_duration
 from multikueue.model.hardware import capacity
 from multikueue.model.hardware.accelerators import (

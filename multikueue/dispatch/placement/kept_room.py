@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.flavors import assign_flavors
 from multikueue.admission.fitting.lacks import Narrow
 from multikueue.admission.fitting.supplies import Headroom, Lack, Precedence, Room, Supply
@@ -15,7 +15,8 @@ from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Trial
 from multikueue.admission.reasons import Reason, Remark
-from multikueue.dispatch.jobs.job import Job, constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.placement.making_way import is_large, makes_way
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.vacancies import Demand, Kept, Vacancy

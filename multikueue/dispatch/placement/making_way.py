@@ -6,11 +6,12 @@ A large job is never preempted this way, so it cannot go round in a circle by it
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.preemption.search import AlsoFits, Contender, Victim, VictimSearch
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Usage
-from multikueue.dispatch.jobs.job import Ask, Job, constraints_of
+from multikueue.dispatch.jobs.ask import Ask, constraints_of
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.world import World

@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.fitting.lacks import lacks_of, may_rest
 from multikueue.admission.fitting.nomination import Nomination, nominate, refused
@@ -17,8 +17,9 @@ from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Trial, Usage
 from multikueue.admission.reasons import Remark
 from multikueue.admission.workloads import shape_of
-from multikueue.dispatch.jobs.books import Books, claim_token, discount, ticket_token
-from multikueue.dispatch.jobs.job import Job, constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.placement.books import Books, claim_token, discount, ticket_token
 from multikueue.dispatch.placement.candidates import CandidateCache, Candidates
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.prediction import Predictor

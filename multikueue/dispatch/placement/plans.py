@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from multikueue.dispatch.jobs.charges import charges_for
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Charge
-from multikueue.dispatch.launch.copies import CopyPlan
+from multikueue.dispatch.placement.charges import charges_for
 from multikueue.dispatch.placement.prediction import Offer
+from multikueue.dispatch.remote.copies import CopyPlan
 from multikueue.dispatch.workers.mirror import Mirror
 
 

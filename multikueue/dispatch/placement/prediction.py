@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Assignment, Shape
+from multikueue.admission.assignment import Assignment, Shape
 from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.fitting.needs import Need
 from multikueue.admission.fitting.nomination import nominate
@@ -20,11 +20,11 @@ from multikueue.admission.quota.priorities import Priority
 from multikueue.admission.quota.queues import Flavor, Queue
 from multikueue.admission.quota.tree import Trial
 from multikueue.admission.reasons import Barred, Reason, Remark
-from multikueue.dispatch.jobs.job import constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.loans import why_never_lent
-from multikueue.dispatch.launch.copies import Pin
 from multikueue.dispatch.placement import flavors
 from multikueue.dispatch.placement.flavors import Hardware
+from multikueue.dispatch.remote.copies import Pin
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.durations import format_duration

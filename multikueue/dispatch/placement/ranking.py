@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from multikueue.dispatch.jobs.job import constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.placement.prediction import Offer, size_of
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.model.hardware.accelerators import satisfies, wants_accelerator

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Trial, Usage
-from multikueue.dispatch.jobs.books import discount, holders_on
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Milestone, usage_of
+from multikueue.dispatch.placement.books import discount, holders_on
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Assignment, Fit, Shape
+from multikueue.admission.assignment import Assignment, Fit, Shape
 from multikueue.admission.fitting.needs import Veto
 from multikueue.admission.fitting.nomination import Nomination, nominate, refused
 from multikueue.admission.preemption.search import Contender, Victim
@@ -16,10 +16,11 @@ from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Trial
 from multikueue.admission.reasons import Reason, Remark, Vetoed
-from multikueue.dispatch.jobs.books import discount, holders_on
-from multikueue.dispatch.jobs.job import Job, constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import usage_of
 from multikueue.dispatch.placement import making_way
+from multikueue.dispatch.placement.books import discount, holders_on
 from multikueue.dispatch.placement.candidates import Candidates, OnCluster
 from multikueue.dispatch.placement.flavor_options import options_of
 from multikueue.dispatch.placement.plans import Placement, placement_for

@@ -7,10 +7,10 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 
-from multikueue.admission.fitting.assignment import Assignment, Shape
+from multikueue.admission.assignment import Assignment, Shape
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred, Remark
-from multikueue.dispatch.jobs.job import constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.placement.candidates import Candidates
 from multikueue.dispatch.placement.flavors import LENT_COST
 from multikueue.dispatch.placement.ranking import Rank, delay_step

@@ -15,7 +15,7 @@ from multikueue.admission.fitting.supplies import CLOSED, Lack, Precedence, Room
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Pair, Usage
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs.job import Constraints
+from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.dispatch.placement import flavors
 from multikueue.dispatch.placement.ranking import wanted_place
 from multikueue.dispatch.policy import Mode

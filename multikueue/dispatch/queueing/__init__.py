@@ -1,1 +1,1 @@
-"""Jobs that have no place yet: their order in the global line, and when each gets a turn."""
+"""Jobs that have no place yet: their order in the global line, and what each waits out."""

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.queueing.families import Families
-from multikueue.dispatch.jobs.job import constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.policy import Policy
 from multikueue.model.hardware.accelerators import is_accelerator
 

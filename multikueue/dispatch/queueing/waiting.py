@@ -5,11 +5,12 @@ from bisect import bisect_right
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs.job import Constraints, Job, Refusal
+from multikueue.dispatch.jobs.ask import Constraints
+from multikueue.dispatch.jobs.job import Job, Refusal
 from multikueue.dispatch.jobs.sharing import shared
 from multikueue.dispatch.placement.candidates import CandidateCache
 from multikueue.dispatch.placement.making_way import is_large
@@ -69,9 +70,11 @@ class WaitingRoom:
         self.reshape(job)
         if job.is_placed:
             return
-        status = job.kind.status.suspended(job.status, job.ask.suspended, self._world.now())
+        status = job.kind.status.suspended(
+            job.status, job.ask.handling.suspended, self._world.now()
+        )
         self._world.save(job, job.record, status)
-        if job.shape and job.wants_to_run and not job.ask.gated_by:
+        if job.shape and job.wants_to_run and not job.ask.handling.gated_by:
             job.shape = self._backlog.add(job, job.shape, job.record.received_at)
             self._reservations.reshaped(job)
         else:

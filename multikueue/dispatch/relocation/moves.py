@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from multikueue.dispatch.attempts.endings import Endings
 from multikueue.dispatch.attempts.lifecycle import Attempts
-from multikueue.dispatch.jobs.books import Books
 from multikueue.dispatch.jobs.job import Job, in_order
 from multikueue.dispatch.jobs.loans import (
     as_if_kept_from_loans,
@@ -14,6 +13,7 @@ from multikueue.dispatch.jobs.loans import (
 from multikueue.dispatch.jobs.records import Attempt, Cause
 from multikueue.dispatch.launch.launcher import Launcher
 from multikueue.dispatch.launch.races import Race
+from multikueue.dispatch.placement.books import Books
 from multikueue.dispatch.placement.placer import Placer, placements_of
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.queueing.waiting import WaitingRoom

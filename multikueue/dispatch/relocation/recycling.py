@@ -21,7 +21,7 @@ class Recycling:
         self._timed: dict[Job, float] = {}
 
     def follow(self, job: Job, attempt: Attempt) -> None:
-        lead, lifetime = job.ask.recycle_lead_time, attempt.node_lifetime
+        lead, lifetime = job.ask.handling.recycle_lead_time, attempt.node_lifetime
         if not (lead and lifetime and attempt.state is State.RUNNING):
             self.forget(job)
             if not lead and attempt.state is not State.STOPPING:

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from multikueue.dispatch.actions import Import
 from multikueue.dispatch.attempts.lifecycle import Attempts
-from multikueue.dispatch.jobs.charges import guessed_charges
-from multikueue.dispatch.jobs.job import Job, Run, read_ask
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord, Milestone
-from multikueue.dispatch.launch.copies import is_held, original_of
+from multikueue.dispatch.placement.charges import guessed_charges
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.queueing.waiting import WaitingRoom
+from multikueue.dispatch.remote.copies import is_held, original_of
 from multikueue.dispatch.reports.fleet_reports import Difference, Differences
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
@@ -167,7 +168,7 @@ class Restoration:
 def _outlook(job: Job, copy: Object) -> str:
     if job.kind.result(copy):
         return "and has finished"
-    if job.ask.suspended:
+    if job.ask.handling.suspended:
         return f"and resuming stops it unless {spell(job.kind.suspend_path)} is set to false first"
     return "and goes on there"
 

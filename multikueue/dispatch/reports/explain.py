@@ -9,7 +9,8 @@ from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred, Reason, Shortage, describe
 from multikueue.dispatch.attempts.pod_starts import PODS_STARTED
 from multikueue.dispatch.attempts.stuck import why_declined
-from multikueue.dispatch.jobs.job import DEFAULT_QUEUE, Job
+from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, JobRecord, State
 from multikueue.dispatch.launch.races import Races
 from multikueue.dispatch.placement.candidates import CandidateCache, OnCluster
@@ -90,12 +91,12 @@ class Explainer:
 
     def _state(self, job: Job) -> tuple[str, str]:
         result = job.kind.result({"status": job.status})
-        state = state_of(result, job.record, suspended=job.ask.suspended)
+        state = state_of(result, job.record, suspended=job.ask.handling.suspended)
         if result:
             return state, result.message
         if attempt := job.record.open:
             return state, self._about_attempt(job, attempt)
-        if job.ask.suspended:
+        if job.ask.handling.suspended:
             field = spell(job.kind.suspend_path)
             return state, f"{field} is true; set it to false to queue the job again"
         if not job.record.active:
@@ -138,10 +139,10 @@ class Explainer:
 
     def _why_waiting(self, job: Job) -> str:
         live, constraints = self._live(job), job.ask.constraints
-        if job.ask.lack:
-            return job.ask.lack
-        if job.ask.gated_by:
-            return f"held by {job.ask.gated_by}, in the annotation {labels.ADMISSION_GATED_BY}"
+        if job.ask.handling.lack:
+            return job.ask.handling.lack
+        if gate := job.ask.handling.gated_by:
+            return f"held by {gate}, in the annotation {labels.ADMISSION_GATED_BY}"
         if live and live.shape is None:
             return str(
                 self._world.graph.priorities.resolve(

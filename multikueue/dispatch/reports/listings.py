@@ -9,7 +9,7 @@ from operator import attrgetter
 import msgspec
 from sortedcontainers import SortedKeyList
 
-from multikueue.dispatch.jobs.job import queue_of
+from multikueue.dispatch.jobs.ask import queue_of
 from multikueue.dispatch.jobs.records import JobRecord
 from multikueue.dispatch.reports.states import STATES, state_of
 from multikueue.model.kinds.kind import JobKind

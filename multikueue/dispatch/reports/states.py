@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from multikueue.dispatch.jobs.job import Ask
+from multikueue.dispatch.jobs.ask import Ask
 from multikueue.dispatch.jobs.records import JobRecord, State
 from multikueue.model.kinds.kind import Result
 from multikueue.model.quantity import format_amount

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from multikueue.dispatch.jobs.job import Constraints
+from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.model.kinds.kind import Blueprints
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import Resource

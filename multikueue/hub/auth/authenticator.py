@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 
 from multikueue.hub.auth import tokens
+from multikueue.hub.auth.credentials import Credentials
 from multikueue.hub.auth.oidc import Oidc
 from multikueue.hub.auth.refusals import Unauthorized, UnknownToken
 from multikueue.hub.auth.settings import OidcSettings
 from multikueue.hub.auth.users import User
-from multikueue.hub.leadership.credentials import Credentials
 from multikueue.model.access.tokens import name_in_token
 from multikueue.model.objects import format_time
 from multikueue.store.collection import Collection

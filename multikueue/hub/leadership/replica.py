@@ -6,9 +6,9 @@ from collections import Counter
 
 from multikueue.host.heap import thaw
 from multikueue.hub.auth.authenticator import Authenticator
+from multikueue.hub.auth.credentials import Credentials
 from multikueue.hub.cancellation import raise_if_cancelled
 from multikueue.hub.dashboard.files import HOME
-from multikueue.hub.leadership.credentials import Credentials
 from multikueue.hub.leadership.leader import KEPT, Leader
 from multikueue.hub.leadership.restoring import notice_being_left_behind, pause_if_gone_back
 from multikueue.hub.settings import HubSettings

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from multikueue.dispatch.reports.fleet_reports import FLEET
-from multikueue.hub.leadership.credentials import with_new_token
+from multikueue.hub.auth.credentials import with_new_token
 from multikueue.hub.objects.creation import as_created
 from multikueue.hub.objects.fleet import fleet_object
 from multikueue.model.access.tokens import TOKEN

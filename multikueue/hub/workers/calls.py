@@ -4,9 +4,8 @@ from contextlib import suppress
 
 from multikueue.dispatch import actions
 from multikueue.dispatch.actions import Reply, Request
-from multikueue.dispatch.attempts import pods
 from multikueue.dispatch.attempts.remains import remains_of
-from multikueue.dispatch.launch import copies, tickets
+from multikueue.dispatch.remote import copies, pods, tickets
 from multikueue.hub.workers import pod_group_calls
 from multikueue.kube.client import KubeClient
 from multikueue.model import labels

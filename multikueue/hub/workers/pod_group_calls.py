@@ -8,7 +8,7 @@ So one patch of that pod starts them all, and those of a `Prepare` that is late 
 import uuid
 
 from multikueue.dispatch import actions
-from multikueue.dispatch.launch.copies import start_patch
+from multikueue.dispatch.remote.copies import start_patch
 from multikueue.hub.workers.pod_group_copies import copy_of, is_held_pod
 from multikueue.kube.client import KubeClient, Query
 from multikueue.model import labels

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from multikueue.dispatch.launch.copies import is_held
+from multikueue.dispatch.remote.copies import is_held
 from multikueue.kube.informer import Handler
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.pod_gathering import Gathering

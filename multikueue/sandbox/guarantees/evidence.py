@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
-from multikueue.dispatch.launch.copies import run_label
+from multikueue.dispatch.remote.copies import run_label
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB, POD_OWNER_LABEL
 from multikueue.model.kinds.kind import JobKind

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from multikueue.admission.workloads import holder_of
-from multikueue.dispatch.jobs.job import Job, constraints_of
+from multikueue.dispatch.jobs.ask import constraints_of
+from multikueue.dispatch.jobs.job import Job
 from multikueue.model import labels
 from multikueue.model.hardware.accelerators import accelerator_of
 from multikueue.model.objects import Object, dig, key_of, labels_of
@@ -81,7 +82,7 @@ def _places_for(universe: Universe, job: Job, jobs: list[Job]) -> Iterator[str]:
     amounts = {GPU: dict(pods.requests)[GPU] * (pods.min_count or pods.count)}
     known = universe.hubs.newest.dispatcher.world.jobs[job.uid]
     doubted = dict(constraints_of(known.shape).doubted) if known.shape and known.is_placed else {}
-    home = None if job.ask.on_cluster_lost == "Move" else job.record.home
+    home = None if job.ask.handling.on_cluster_lost == "Move" else job.record.home
     for name in constraints.clusters or ([home] if home else universe.clusters):
         cluster = universe.clusters[name]
         api = cluster.api
@@ -103,9 +104,9 @@ def _is_tied_down(universe: Universe, job: Job) -> bool:
     copy = copy_of(universe, job)
     if copy is None or not universe.history.copies[copy["metadata"]["uid"]].runs:
         return False
-    if job.ask.on_cluster_lost == "Move":
+    if job.ask.handling.on_cluster_lost == "Move":
         return False
-    return job.ask.has_volumes or bool(dig(copy, "status", "succeeded"))
+    return job.ask.handling.has_volumes or bool(dig(copy, "status", "succeeded"))
 
 
 def _quotas(objects: Iterable[tuple[Resource, Object]]) -> Quotas:

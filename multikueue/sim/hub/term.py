@@ -6,7 +6,8 @@ import msgspec
 
 from multikueue.dispatch.actions import Action, Creation, Expire, Identified, Prepare, Request, Save
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.jobs.job import Job, read_ask
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
 from multikueue.dispatch.policy import Policy
 from multikueue.model.kinds.table import KINDS

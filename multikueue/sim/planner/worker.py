@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from multikueue.admission.fitting.assignment import Assignment, Shape
+from multikueue.admission.assignment import Assignment, Shape
 from multikueue.admission.fitting.needs import Veto
 from multikueue.admission.fitting.nomination import Nomination, nominate
 from multikueue.admission.queueing.decisions import Preempting, Reserved
 from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Flavor
-from multikueue.dispatch.jobs.job import Constraints
+from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.dispatch.placement.flavors import hardware_of, why_unwanted
 from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.pods.pod_sets import PodSet

@@ -1,7 +1,7 @@
 """Room that is kept for one job must never leave a fleet idle, nor cost more than it gains."""
 
 from multikueue.dispatch.actions import Diagnose, Enter, Prepare
-from multikueue.dispatch.attempts.pods import Holdup
+from multikueue.dispatch.remote.pods import Holdup
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from multikueue.dispatch.attempts.pods import holdup_of
+from multikueue.dispatch.remote.pods import holdup_of
 
 RUNNING = {"running": {}}
 

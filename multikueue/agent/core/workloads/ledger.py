@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
 from multikueue.admission.queueing.lines import Waiting

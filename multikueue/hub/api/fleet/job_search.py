@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 from aiohttp import web
 
-from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.dispatch.reports.job_reports import Summary
 from multikueue.dispatch.reports.listings import Filter, Position
 from multikueue.dispatch.reports.states import STATES, requests_of

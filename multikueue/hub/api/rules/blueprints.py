@@ -6,7 +6,7 @@ So it has one size for as long as it lives, and goes only where the runtime agre
 from collections import Counter
 
 from multikueue.admission.quota.queues import Queue
-from multikueue.dispatch.jobs.job import names_in, queue_of
+from multikueue.dispatch.jobs.ask import names_in, queue_of
 from multikueue.dispatch.world import World
 from multikueue.hub.api.serving import statuses
 from multikueue.hub.api.serving.calls import Call

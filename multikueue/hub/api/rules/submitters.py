@@ -3,7 +3,7 @@
 import re
 
 from multikueue.admission.quota.priorities import Priority
-from multikueue.dispatch.jobs.job import Constraints, read_ask
+from multikueue.dispatch.jobs.ask import Constraints, read_ask
 from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.auth.refusals import Forbidden
 from multikueue.model.errors import FieldError

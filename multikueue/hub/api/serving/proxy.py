@@ -10,7 +10,7 @@ from yarl import URL
 from multikueue.hub.api.serving import bodies, statuses
 from multikueue.hub.api.serving.calls import is_set
 from multikueue.hub.api.serving.streams import write_or_drop
-from multikueue.hub.leadership.credentials import PEER_NAME
+from multikueue.hub.auth.credentials import PEER_NAME
 from multikueue.hub.leadership.replica import Replica
 from multikueue.model.errors import Problem
 from multikueue.store.election import Candidate

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs.job import Ask, read_ask
+from multikueue.dispatch.jobs.ask import Ask, read_ask
 from multikueue.dispatch.placement.flavors import why_no_node
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.sim.planner.ledger import Ledger, Task

@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from multikueue.admission.fitting.assignment import Shape
+from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination, nominate
 from multikueue.admission.queueing.decisions import Preempting, Reserved
 from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Flavor, Queue
 from multikueue.admission.reasons import Barred
-from multikueue.dispatch.jobs.job import Ask, Constraints, constraints_of
+from multikueue.dispatch.jobs.ask import Ask, Constraints, constraints_of
 from multikueue.model.hardware.accelerators import accelerator_of, satisfies, wants_accelerator
 from multikueue.model.pods.pod_sets import PodSet
 from multikueue.sim.planner.dispatchers.base import Baseline, Choices, Stage

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from multikueue.admission.fitting.nomination import nominate
-from multikueue.dispatch.jobs.job import Ask
+from multikueue.dispatch.jobs.ask import Ask
 from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.sim.planner.dispatchers.base import Baseline, Choices, Stage, ask_of
 from multikueue.sim.planner.ledger import Task

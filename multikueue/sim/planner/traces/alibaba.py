@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import cycle
 
-from multikueue.dispatch.jobs.job import DEFAULT_QUEUE
+from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.dispatch.policy import Policy
 from multikueue.model import resources
 from multikueue.model.errors import Problem

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from msgspec import Meta, field
 
-from multikueue.dispatch.jobs.job import DEFAULT_QUEUE
+from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.model.decoding import Section
 from multikueue.model.durations import Duration
 from multikueue.model.errors import Problem

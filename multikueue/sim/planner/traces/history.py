@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from multikueue.dispatch.jobs.job import read_ask
+from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.dispatch.jobs.records import Milestone
 from multikueue.dispatch.reports import job_reports
 from multikueue.kube.client import KubeClient

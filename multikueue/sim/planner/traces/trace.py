@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from multikueue.dispatch.jobs.job import DEFAULT_QUEUE
+from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.model import labels
 from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.objects import Object

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.assignment import Assignment
+from multikueue.admission.assignment import Assignment
 from multikueue.admission.quota.queues import Queue
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Charge

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from multikueue.admission.quota.priorities import Priority
-from multikueue.dispatch.launch.copies import CopyPlan, held_copy
+from multikueue.dispatch.remote.copies import CopyPlan, held_copy
 from multikueue.model import labels
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.workloads import workload_shape

@@ -6,10 +6,10 @@ from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Trial
-from multikueue.dispatch.jobs.books import Books
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.launch.launcher import Launcher
+from multikueue.dispatch.placement.books import Books
 from multikueue.dispatch.placement.placer import Placer, placements_of
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.world import World

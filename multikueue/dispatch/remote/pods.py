@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from multikueue.dispatch.jobs.records import Attempt
-from multikueue.dispatch.launch.copies import run_label
+from multikueue.dispatch.remote.copies import run_label
 from multikueue.model import labels
 from multikueue.model.conditions import find_condition
 from multikueue.model.kinds.kind import JobKind
