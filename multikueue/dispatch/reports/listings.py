@@ -4,10 +4,9 @@ import heapq
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from operator import attrgetter
 
 import msgspec
-from sortedcontainers import SortedKeyList
+from sortedcontainers import SortedList
 
 from multikueue.dispatch.jobs.ask import queue_of
 from multikueue.dispatch.jobs.records import JobRecord
@@ -19,27 +18,31 @@ from multikueue.model.resources import JOB
 Position = tuple[float, Key, str]
 """When the hub received a job, its key and its kind. It never changes, so it can mark a page."""
 
-_position = attrgetter("position")
 
+class Listed(msgspec.Struct, frozen=True, order=True, gc=False):
+    """What a search needs of one version of a job. They sort by position."""
 
-class Listed(msgspec.Struct, frozen=True, gc=False):
-    """What a search needs of one version of a job."""
-
-    position: Position
+    received_at: float
+    key: Key
+    kind: str
     version: int
-    state: str
-    queue: str
-    cluster: str
-    text: str
+    state: str = ""
+    queue: str = ""
+    cluster: str = ""
+    text: str = ""
     """Where a search's words are looked for, beside its name. The jobs of a sweep share it."""
 
     @property
+    def position(self) -> Position:
+        return self.received_at, self.key, self.kind
+
+    @property
     def namespace(self) -> str:
-        return self.position[1][0]
+        return self.key[0]
 
     @property
     def name(self) -> str:
-        return "/".join(self.position[1]).lower()
+        return "/".join(self.key).lower()
 
 
 def listed(kind: JobKind, key: Key, job: Object, record: JobRecord, version: int) -> Listed:
@@ -47,7 +50,9 @@ def listed(kind: JobKind, key: Key, job: Object, record: JobRecord, version: int
     marks = (f"{name}={value}" for name, value in labels_of(job).items())
     own_kind = "" if kind.resource is JOB else kind.resource.kind  # or "job" would find every job
     return Listed(
-        position=(record.received_at, key, kind.resource.kind),
+        received_at=record.received_at,
+        key=key,
+        kind=kind.resource.kind,
         version=version,
         state=state_of(kind.result(job), record, suspended=kind.is_suspended(job)),
         queue=queue,
@@ -75,12 +80,12 @@ class Listing:
 
     def __init__(self, wanted: Filter) -> None:
         self._wanted = wanted
-        self._shelves: dict[tuple[str, str], SortedKeyList[Listed, Position]] = {}
+        self._shelves: dict[tuple[str, str], SortedList[Listed]] = {}
 
     def add(self, job: Listed) -> None:
         if self._wanted.admits(job):
             if (shelf := self._shelves.get((job.namespace, job.state))) is None:
-                shelf = self._shelves[job.namespace, job.state] = SortedKeyList(key=_position)
+                shelf = self._shelves[job.namespace, job.state] = SortedList()
             shelf.add(job)
 
     def remove(self, job: Listed) -> None:
@@ -109,10 +114,11 @@ class Listing:
         after: Position | None = None,
     ) -> Iterator[Listed]:
         """Change nothing while iterating."""
-        low, high = (None, after) if newest_first else (after, None)
+        bound = after and Listed(*after, version=-1 if newest_first else sys.maxsize)
+        low, high = (None, bound) if newest_first else (bound, None)
         runs = (
-            shelf.irange_key(low, high, inclusive=(False, False), reverse=newest_first)
+            shelf.irange(low, high, reverse=newest_first)
             for (namespace, state), shelf in self._shelves.items()
             if state in states and sees(namespace)
         )
-        return iter(heapq.merge(*runs, key=_position, reverse=newest_first))
+        return iter(heapq.merge(*runs, reverse=newest_first))

@@ -4,6 +4,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import chain
 
 from multikueue.dispatch.reports.listings import Filter, Listed, Listing, listed
 from multikueue.hub.api.serving import fair_time
@@ -26,12 +27,11 @@ class JobIndex:
     """A request may be cancelled at any pause. The next one goes on from there."""
 
     def __init__(self, kinds: Kinds) -> None:
-        self._kinds = kinds
         self.everything = Listing(Filter())
         self._searches: OrderedDict[Filter, Listing] = OrderedDict()
-        self._jobs: dict[tuple[JobKind, Key], Listed] = {}
+        self._jobs: dict[JobKind, dict[Key, Listed]] = {kind: {} for kind in kinds.values()}
         self._version = -1
-        self._stale: list[tuple[JobKind, Key]] = []
+        self._stale: dict[JobKind, list[Key]] = {kind: [] for kind in kinds.values()}
         self._lock = asyncio.Lock()
 
     @asynccontextmanager
@@ -43,31 +43,31 @@ class JobIndex:
             yield self.everything if wanted == Filter() else await self._search(wanted)
 
     async def _catch_up(self, database: Database) -> None:
-        for resource, kind in self._kinds.items():
-            committed = database.committed[resource]
+        for kind, stale in self._stale.items():
+            committed = database.committed[kind.resource]
             try:
-                self._stale += ((kind, change.key) for change in committed.changes(self._version))
+                stale += (change.key for change in committed.changes(self._version))
             except ApiError:  # the history does not reach back that far
-                self._stale += (each for each in self._jobs if each[0] is kind)
-                self._stale += ((kind, key) for key in committed.entries)
+                stale += chain(self._jobs[kind], committed.entries)
         self._version, pacer = database.version, Pacer(SHORT_TURN_SECONDS)
-        while self._stale:
-            kind, key = self._stale.pop()
-            self._update(kind, key, database.committed[kind.resource].entries.get(key))
-            if pacer.is_due():
-                await pacer.pause()
+        for kind, stale in self._stale.items():
+            while stale:
+                key = stale.pop()
+                self._update(kind, key, database.committed[kind.resource].entries.get(key))
+                if pacer.is_due():
+                    await pacer.pause()
 
     def _update(self, kind: JobKind, key: Key, entry: Entry | None) -> None:
-        old = self._jobs.get((kind, key))
+        old = self._jobs[kind].get(key)
         if old and entry and old.version == entry.version:
             return
         listings = self.everything, *self._searches.values()
         if old:
-            del self._jobs[kind, key]
+            del self._jobs[kind][key]
             for listing in listings:
                 listing.remove(old)
         if entry:
-            new = self._jobs[kind, key] = listed(
+            new = self._jobs[kind][entry.key] = listed(
                 kind, entry.key, entry.object(), record_of(entry), entry.version
             )
             for listing in listings:
@@ -76,7 +76,7 @@ class JobIndex:
     async def _search(self, wanted: Filter) -> Listing:
         if wanted not in self._searches:
             found, pacer = Listing(wanted), Pacer(SHORT_TURN_SECONDS)
-            for job in self._jobs.values():
+            for job in chain.from_iterable(jobs.values() for jobs in self._jobs.values()):
                 found.add(job)
                 if pacer.is_due():
                     await pacer.pause()
