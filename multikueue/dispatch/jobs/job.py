@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import msgspec
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
@@ -57,8 +58,9 @@ class Run:
             self.copy = copy
 
 
-@dataclass(slots=True, eq=False)
-class Job:
+class Job(msgspec.Struct, eq=False, gc=False):
+    """There may be a million, and nothing that one holds leads back to it, so the GC skips them."""
+
     kind: JobKind
     key: Key
     uid: str
@@ -72,6 +74,8 @@ class Job:
     tickets: tuple[Key, ...] = ()
     """Those that it needs: its race's, and its attempt's."""
     refusals: dict[str, Refusal] | None = None
+    next_delay: float | None = None
+    """The age at which it may go to more places."""
 
     @property
     def is_placed(self) -> bool:

@@ -26,7 +26,7 @@ NODE_NAME_FIELD = "metadata.name"
 """The one key of an affinity's `matchFields`, which here join its other requirements."""
 
 
-class PodSet(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
+class PodSet(msgspec.Struct, frozen=True, gc=False):
     """Pod sets that admission cannot tell apart are equal. `msgspec.structs.replace` edits one."""
 
     name: str
