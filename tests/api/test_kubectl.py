@@ -156,6 +156,24 @@ async def test_kubectls_generators_create_what_they_send_as_protobuf(kubectl, cl
     assert "Active" in await kubectl("describe", "namespace", ns)
 
 
+@pytest.mark.parametrize(
+    ("kind", "flags"),
+    [("job", ["--save-config"]), ("deployment", ["--port=80", "--replicas=2"])],
+)
+async def test_a_generated_job_is_stored_as_its_manifest_would_be(kubectl, ns, kind, flags):
+    generate = "create", kind, "made", "--image=trainer", "-n", ns, *flags
+    command = "--", "python", "-c", ""
+    printed = await kubectl(*generate, "--dry-run=client", "-ojson", *command)
+    expected = json.loads(
+        await kubectl("create", "--dry-run=server", "-ojson", "-f-", stdin=printed)
+    )
+    await kubectl(*generate, *command)
+    stored = await kubectl.json("get", kind, "made", "-n", ns)
+    uids = expected["metadata"]["uid"], stored["metadata"]["uid"]
+    assert stored["spec"] == json.loads(json.dumps(expected["spec"]).replace(*uids))
+    assert stored["metadata"].get("labels") == expected["metadata"].get("labels")
+
+
 async def test_the_other_built_in_kinds_are_applied_again_as_on_kubernetes(kubectl, client):
     ns = unique("applied")
 
@@ -205,7 +223,3 @@ async def test_kubectl_is_told_the_way_round_what_is_not_served(kubectl, ns):
     assert "submits a Job to the hub" in await kubectl.fails("apply", "-f-", stdin=cron)
     refusal = await kubectl.fails("apply", "--server-side", "-f-", stdin=job(ns))
     assert "without --server-side" in refusal
-
-    generate = "create", "job", "made", "--image=trainer", "-n", ns
-    assert "--dry-run=client -o yaml" in await kubectl.fails(*generate)
-    await kubectl("apply", "-f-", stdin=await kubectl(*generate, "--dry-run=client", "-oyaml"))

@@ -1,77 +1,26 @@
 """The protobuf bodies that kubectl's generators and client-go's typed clients send."""
 
+import base64
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError, Message
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from multikueue.hub.api.serving import statuses
+from multikueue.hub.api.serving.protobuf_fields import MESSAGES, READ_IN_PART
 from multikueue.model.objects import Object
 from multikueue.model.resources import Resource
 
 MEDIA_TYPE = "application/vnd.kubernetes.protobuf"
 _MAGIC = b"k8s\0"
 _DELETE_OPTIONS = "DeleteOptions"
-
-# Field numbers are those of Kubernetes' generated.proto files. On the wire a map is a list of
-# pairs, and the messages that end in "Entry" are those pairs.
-_MESSAGES: dict[str, dict[int, tuple[str, str]]] = {
-    "Envelope": {1: ("typeMeta", "TypeMeta"), 2: ("raw", "bytes")},
-    "TypeMeta": {2: ("kind", "string")},
-    "TextEntry": {1: ("key", "string"), 2: ("value", "string")},
-    "BytesEntry": {1: ("key", "string"), 2: ("value", "bytes")},
-    "ObjectMeta": {
-        1: ("name", "string"),
-        2: ("generateName", "string"),
-        3: ("namespace", "string"),
-        5: ("uid", "string"),
-        6: ("resourceVersion", "string"),
-        11: ("labels", "TextEntry"),
-        12: ("annotations", "TextEntry"),
-    },
-    _DELETE_OPTIONS: {
-        2: ("preconditions", "Preconditions"),
-        3: ("orphanDependents", "bool"),
-        4: ("propagationPolicy", "string"),
-        5: ("dryRun", "[]string"),
-    },
-    "Preconditions": {1: ("uid", "string"), 2: ("resourceVersion", "string")},
-    "Namespace": {1: ("metadata", "ObjectMeta")},
-    "Secret": {
-        1: ("metadata", "ObjectMeta"),
-        2: ("data", "BytesEntry"),
-        3: ("type", "string"),
-        4: ("stringData", "TextEntry"),
-        5: ("immutable", "bool"),
-    },
-    "ConfigMap": {
-        1: ("metadata", "ObjectMeta"),
-        2: ("data", "TextEntry"),
-        3: ("binaryData", "BytesEntry"),
-        4: ("immutable", "bool"),
-    },
-    "PriorityClass": {
-        1: ("metadata", "ObjectMeta"),
-        2: ("value", "int32"),
-        3: ("globalDefault", "bool"),
-        4: ("description", "string"),
-        5: ("preemptionPolicy", "string"),
-    },
-    "SelfSubjectAccessReview": {2: ("spec", "AccessSpec")},
-    "AccessSpec": {1: ("resourceAttributes", "OnResource"), 2: ("nonResourceAttributes", "OnPath")},
-    "OnResource": {
-        1: ("namespace", "string"),
-        2: ("verb", "string"),
-        3: ("group", "string"),
-        5: ("resource", "string"),
-        6: ("subresource", "string"),
-        7: ("name", "string"),
-    },
-    "OnPath": {1: ("path", "string"), 2: ("verb", "string")},
-    "SelfSubjectRulesReview": {2: ("spec", "RulesSpec")},
-    "RulesSpec": {1: ("namespace", "string")},
-}
+_WAY_ROUND = (
+    'with client-go, set `config.ContentType = "application/json"`; with kubectl, add'
+    " `--dry-run=client -o yaml` to the command, and pipe that to `kubectl apply -f -`"
+)
 
 
 def decode(resource: Resource, data: bytes) -> Object:
@@ -81,24 +30,43 @@ def decode(resource: Resource, data: bytes) -> Object:
         envelope: Any = _message("Envelope").FromString(data.removeprefix(_MAGIC))
         if envelope.typeMeta.kind == _DELETE_OPTIONS:
             kind = _DELETE_OPTIONS
-        elif kind not in _MESSAGES:
-            raise statuses.unsupported_media(
-                f"the hub reads a {kind} as JSON, not protobuf: set the client's content type, or"
-                " add `--dry-run=client -o yaml | kubectl apply -f -` to the command"
-            )
+        elif kind not in MESSAGES:
+            raise statuses.unsupported_media(f"the hub reads a {kind} only as JSON: {_WAY_ROUND}")
         message = _message(kind).FromString(envelope.raw)
     except DecodeError:
         raise statuses.bad_request(f"the body is not a {kind} in protobuf") from None
-    return _with_maps(json_format.MessageToDict(message))
+    return _as_json(message, kind, is_strict=kind in READ_IN_PART)
 
 
-def _with_maps(fields: Object) -> Object:
-    for name, value in fields.items():
-        if isinstance(value, list) and isinstance(value[0], dict):
-            fields[name] = {pair.get("key", ""): pair.get("value", "") for pair in value}
-        elif isinstance(value, dict):
-            _with_maps(value)
-    return fields
+def _as_json(message: Message, path: str, *, is_strict: bool) -> Object:
+    unknown: Any = UnknownFieldSet(message)
+    if is_strict and any(each.data != b"" for each in unknown):  # Go sends unset texts as empty
+        raise statuses.unsupported_media(
+            f"{path} has a field that the hub reads only as JSON: {_WAY_ROUND}"
+        )
+
+    def converted(value: Any, name: str) -> Any:
+        if isinstance(value, Message):
+            fields = _as_json(value, f"{path}.{name}", is_strict=is_strict)
+            return fields.get("text", "") if value.DESCRIPTOR.name == "Quantity" else fields
+        return base64.b64encode(value).decode() if isinstance(value, bytes) else value
+
+    found: Object = {}
+    for name, spelled, value in _fields_in(message):
+        if spelled.endswith("Entry"):
+            found[name] = {pair.key: converted(pair.value, name) for pair in value}
+        elif spelled.startswith("[]"):
+            found[name] = [converted(item, name) for item in value]
+        else:
+            found[name] = converted(value, name)
+    return found
+
+
+def _fields_in(message: Message) -> Iterator[tuple[str, str, Any]]:
+    for field, value in message.ListFields():
+        name, spelled = MESSAGES[message.DESCRIPTOR.name][field.number]
+        if not spelled.startswith("-"):
+            yield name, spelled, value
 
 
 def _message(name: str) -> type[Message]:
@@ -108,17 +76,20 @@ def _message(name: str) -> type[Message]:
 @cache
 def _pool() -> descriptor_pool.DescriptorPool:
     file = descriptor_pb2.FileDescriptorProto(name="kubernetes.proto", syntax="proto3")
-    for message_name, fields in _MESSAGES.items():
+    for message_name, fields in MESSAGES.items():
         message = file.message_type.add(name=message_name)
         for number, (name, spelled) in fields.items():
-            kind = spelled.removeprefix("[]")
-            is_list = kind != spelled or kind.endswith("Entry")
+            kind = spelled.lstrip("[]*-")
+            is_list = spelled.startswith("[]") or kind.endswith("Entry")
             label = "LABEL_REPEATED" if is_list else "LABEL_OPTIONAL"
-            if kind in _MESSAGES:
+            if kind in MESSAGES:
                 typed = {"type": "TYPE_MESSAGE", "type_name": kind}
             else:
                 typed = {"type": f"TYPE_{kind.upper()}"}
-            message.field.add(name=name, number=number, label=label, **typed)
+            field = message.field.add(name=name, number=number, label=label, **typed)
+            if spelled.startswith("*"):  # proto3 keeps a zero only in a oneof
+                field.oneof_index = len(message.oneof_decl)
+                message.oneof_decl.add(name=f"_{name}")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return pool
