@@ -51,6 +51,8 @@ class Limits(Section, frozen=True):
     """For each user."""
     watches: Count = 2000
     """For each user."""
+    connections: Count = 10_000
+    """For each replica."""
 
     def __post_init__(self) -> None:
         if self.storage is not None and self.storage < 2**20:

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
+from multikueue.host.connections import Connections
 from multikueue.hub.api.serving import fair_time, rate_limits, token_bucket
 from multikueue.hub.auth.users import ANONYMOUS, User
 from multikueue.hub.settings import Limits
@@ -13,6 +14,10 @@ from multikueue.model.errors import ApiError
 from multikueue.model.resources import CONFIG_MAP, JOB, POD
 from tests.api.builders import job, manifest
 from tests.support.waiting import until
+
+
+def default_limits():
+    return rate_limits.RateLimits(Limits(), Connections(Limits().connections))
 
 
 def request_from(address):
@@ -89,20 +94,20 @@ def stopped_clock(monkeypatch):
 
 
 async def test_callers_with_no_token_are_limited_by_address(stopped_clock):
-    limited, flood = rate_limits.RateLimits(Limits()), [request_from("10.0.0.1")] * 1100
+    limited, flood = default_limits(), [request_from("10.0.0.1")] * 1100
     assert await outcomes(limited, flood, ANONYMOUS) == {200: 1001, 429: 99}
     assert await outcomes(limited, flood, User("token:team")) == {200: 1100}
     assert await outcomes(limited, [request_from("10.0.0.2")], ANONYMOUS) == {200: 1}
 
 
 async def test_wrong_tokens_from_an_address_do_not_keep_it_from_the_dashboard(stopped_clock):
-    limited, flood = rate_limits.RateLimits(Limits()), [request_from("10.0.0.1")] * 1100
+    limited, flood = default_limits(), [request_from("10.0.0.1")] * 1100
     assert (await outcomes(limited, flood, ANONYMOUS))[429]
     assert await outcomes(limited, flood, ANONYMOUS, is_public=True) == {200: 1100}
 
 
 async def test_a_sweep_from_a_few_clients_is_slowed_and_never_refused():
-    limited, request = rate_limits.RateLimits(Limits()), request_from("10.0.0.1")
+    limited, request = default_limits(), request_from("10.0.0.1")
 
     async def client():
         for _ in range(10_400 // 16):

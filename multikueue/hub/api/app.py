@@ -10,6 +10,7 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from multikueue.host.connections import Connections
 from multikueue.hub.api import discovery, health
 from multikueue.hub.api.paths import Page, page_at
 from multikueue.hub.api.pods import members
@@ -36,7 +37,7 @@ _LEADER_LOOK_SECONDS = 0.05
 _MOST_HEADER_BYTES = 2**16  # an OIDC token lists all of its user's groups
 
 
-def build_app(replica: Replica, limits: Limits) -> web.Application:
+def build_app(replica: Replica, limits: Limits, connections: Connections) -> web.Application:
     """Serve it with `handler_cancellation`, or a quiet watch outlives its client."""
     log.addFilter(_without_the_request)
     app = web.Application(
@@ -49,13 +50,14 @@ def build_app(replica: Replica, limits: Limits) -> web.Application:
     )
     proxy = Proxy(replica)
     app.cleanup_ctx.append(proxy.session)
-    app.router.add_route("*", r"/{path:[\s\S]*}", _Api(replica, proxy, limits).handle)
+    api = _Api(replica, proxy, rate_limits.RateLimits(limits, connections))
+    app.router.add_route("*", r"/{path:[\s\S]*}", api.handle)
     return app
 
 
 class _Api:
-    def __init__(self, replica: Replica, proxy: Proxy, limits: Limits) -> None:
-        self._rate_limits = rate_limits.RateLimits(limits)
+    def __init__(self, replica: Replica, proxy: Proxy, limits: rate_limits.RateLimits) -> None:
+        self._rate_limits = limits
         self._replica = replica
         self._proxy = proxy
         self._routes = routes_for(replica.kinds)

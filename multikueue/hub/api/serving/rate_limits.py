@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from multikueue.host.connections import Connections
 from multikueue.hub.api.serving import bodies, fair_time, statuses
 from multikueue.hub.api.serving.calls import is_set
 from multikueue.hub.api.serving.token_bucket import TokenBucket
@@ -39,14 +40,16 @@ class _Allowance:
         self.time = fair_time.TimeShare()
         self.seats = 0
         self.streams = 0
+        self.connections = 0
 
     def is_unused(self) -> bool:
-        return not (self.seats or self.streams) and self.requests.is_full()
+        return not self.connections and self.requests.is_full()
 
 
 class RateLimits:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, connections: Connections) -> None:
         self._limits = limits
+        self._connections = connections
         self._kept: dict[tuple[str, bool], _Allowance] = {}
         self._sweep_at = _FEWEST_TO_SWEEP
 
@@ -62,23 +65,32 @@ class RateLimits:
             raise refusal
         allowance.seats += seats
         allowance.streams += is_stream
+        allowance.connections += 1
         try:
-            if not user.is_admin:
-                fair_time.SHARE.set(allowance.time)
-                request[_REQUESTS] = allowance.requests
-                allowance.requests.spend(1)
-                if delay := allowance.requests.debt():
-                    await asyncio.sleep(delay)
-            yield
+            with self._connections.keeping(request):
+                if not user.is_admin:
+                    fair_time.SHARE.set(allowance.time)
+                    request[_REQUESTS] = allowance.requests
+                    allowance.requests.spend(1)
+                    if delay := allowance.requests.debt():
+                        await asyncio.sleep(delay)
+                yield
         finally:
             allowance.seats -= seats
             allowance.streams -= is_stream
+            allowance.connections -= 1
 
     def _refusal(self, allowance: _Allowance, seats: int, is_stream: bool) -> ApiError | None:
         who, watches = allowance.who, self._limits.watches
         if is_stream and allowance.streams >= watches:
             why = f"has its {watches} watches and logs open (the hub's limits.watches)"
             return statuses.too_many(f"{who} {why}: close some")
+        # One caller gets at most half, and the next half of the rest, so some are always left.
+        if (seats or is_stream) and allowance.connections >= self._connections.spare:
+            held = f"{allowance.connections} connections, its share of the hub's limits.connections"
+            return statuses.too_many(
+                f"{who} holds {held}: close some watches, or send less at once"
+            )
         if allowance.seats + seats > SEATS:
             return statuses.too_many(f"{who} has too many requests under way")
         if (debt := allowance.requests.debt()) > _LONGEST_DELAY_SECONDS:
