@@ -12,7 +12,7 @@ from multikueue.agent.core.generated.objects import QUEUE_NAME, is_generated
 from multikueue.agent.settings import NAME
 from multikueue.agent.webhook.borrowers import HOOK
 from multikueue.kube.client import KubeClient
-from multikueue.model.errors import ApiError
+from multikueue.model.errors import ApiError, ignoring
 from multikueue.model.hardware.colocation import COHORT_NAME, LENT_FLAVORS
 from multikueue.model.objects import Object, dig, key_of
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, MUTATING_WEBHOOKS, NODE, Resource
@@ -54,8 +54,5 @@ async def _withdraw_quota(client: KubeClient, resource: Resource, name: str) -> 
 
 async def _clear(client: KubeClient, node: Object) -> None:
     """On no condition, since a heartbeat would defeat one."""
-    try:
+    with ignoring(404):
         await client.patch(NODE.path("", key_of(node)[1], "status"), offers.patch_for({}))
-    except ApiError as error:
-        if error.code != 404:
-            raise

@@ -8,7 +8,7 @@ from multikueue.agent.crds import SERVED, definition
 from multikueue.kube.client import KubeClient
 from multikueue.kube.discovery import unserved
 from multikueue.model import labels
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import annotations_of
 from multikueue.model.resources import (
     CRD,
@@ -41,11 +41,8 @@ async def refuse_kueue(client: KubeClient) -> None:
 
 async def ensure_namespace(client: KubeClient, name: str) -> None:
     if await client.find(NAMESPACE.path(name=name)) is None:
-        try:
+        with ignoring(409):  # another replica has just made it
             await client.create(NAMESPACE.path(), {"metadata": {"name": name}})
-        except ApiError as error:
-            if error.code != 409:  # another replica has just made it
-                raise
 
 
 async def require_crds(client: KubeClient) -> None:

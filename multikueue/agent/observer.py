@@ -8,7 +8,8 @@ from prometheus_client import Metric
 from multikueue.admission.queueing.backlog import Backlog
 from multikueue.model import labels
 from multikueue.model.conditions import conditions_of, find_condition
-from multikueue.model.objects import Key, Object, annotations_of, dig, parse_time
+from multikueue.model.objects import Key, Object, annotations_of, dig, parse_time, uid_of
+from multikueue.model.workload_states import local_queue_of
 from multikueue.telemetry.queue_counts import QueueCounts, Route
 from multikueue.telemetry.queue_gauges import queue_gauges
 from multikueue.telemetry.spans import Span, Spans, child_of, from_traceparent
@@ -27,7 +28,7 @@ class Observer:
         if new is None:
             self._seen_waiting.pop(key, None)
             return
-        if old is None or old["metadata"]["uid"] != new["metadata"]["uid"]:
+        if old is None or uid_of(old) != uid_of(new):
             self._seen_waiting[key] = time.time()
             return
         if became := _holding(new) - _holding(old):
@@ -40,7 +41,7 @@ class Observer:
     def _count(self, key: Key, workload: Object, became: set[str], now: float) -> None:
         if "Requeued" in became:
             self._seen_waiting[key] = now
-        route = _route(key, workload)
+        route = _route(workload)
         if not route.cluster_queue:
             return
         if "QuotaReserved" in became:
@@ -74,9 +75,9 @@ def _holding(workload: Object) -> set[str]:
     return {each["type"] for each in conditions_of(workload) if each["status"] == "True"}
 
 
-def _route(key: Key, workload: Object) -> Route:
+def _route(workload: Object) -> Route:
     return Route(
         dig(workload, "status", "admission", "clusterQueue") or "",
-        (key[0], workload["spec"].get("queueName", "")),
+        local_queue_of(workload),
         dig(workload, "spec", "priorityClassRef", "name") or "",
     )

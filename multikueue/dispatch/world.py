@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.reasons import Barred
 from multikueue.dispatch.actions import Action, Reply, Request, Save
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause, JobRecord
@@ -70,6 +71,13 @@ class World:
             each == queue for other, each in self.among_natives.items() if other is not job
         )
         return others < self.policy.races.jobs_per_queue
+
+    def priority_of(self, job: Job) -> int | Barred:
+        if job.record.priority is not None:
+            return job.record.priority
+        its = job.ask.constraints
+        found = self.graph.priorities.resolve(its.workload_class, its.pod_classes)
+        return found if isinstance(found, Barred) else found.value
 
     def may_move(self, job: Job) -> bool:
         """Whether it, or else its ClusterQueue, is marked `Move`."""

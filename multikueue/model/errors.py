@@ -1,5 +1,8 @@
 """Failures that a person can act on. The CLI prints each as one line."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from multikueue.model.objects import Object
 
 
@@ -28,6 +31,16 @@ class ApiError(Problem):
             "message": self.message,
             "details": self.details,
         }
+
+
+@contextmanager
+def ignoring(*codes: int) -> Iterator[None]:
+    """As `suppress`, for an ApiError with one of these codes."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes:
+            raise
 
 
 class FieldError(Problem):

@@ -1,6 +1,8 @@
-"""Labels, annotations and controller names that carry meaning: Kueue's, then ours."""
+"""Labels, annotations and controller names that carry meaning: Kueue's, ours and Kubernetes'."""
 
 QUEUE_NAME = "kueue.x-k8s.io/queue-name"
+DEFAULT_QUEUE = "default"
+"""The LocalQueue of a job that names none."""
 PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 PREBUILT_WORKLOAD = "kueue.x-k8s.io/prebuilt-workload-name"
 JOB_UID = "kueue.x-k8s.io/job-uid"
@@ -38,7 +40,6 @@ SLICE_LAYERS = f"{POD_SET_PREFIX}slice-required-topology-constraints"
 POD_SET_GROUP = f"{POD_SET_PREFIX}group-name"
 POD_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
 TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
-HOSTNAME = "kubernetes.io/hostname"
 MULTIKUEUE_CONTROLLER = "kueue.x-k8s.io/multikueue"
 
 # Set by users, as annotations on a job.
@@ -109,4 +110,8 @@ COLOCATION_OFFER = "multikueue.dev/colocation-offer"
 PREFIXES = ("kueue.x-k8s.io/", PROVISIONING_PREFIX, "multikueue.dev/")
 """Of all the above."""
 
+# Kubernetes' own.
+HOSTNAME = "kubernetes.io/hostname"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -106,6 +106,15 @@ def uid_of(obj: Object) -> str:
     return uid
 
 
+def created_at(obj: Object) -> float:
+    return parse_time(obj["metadata"]["creationTimestamp"])
+
+
+def is_newer(obj: Object, known: Object) -> bool:
+    """Of two versions of one object."""
+    return int(version_of(obj)) > int(version_of(known))
+
+
 def version_of(obj: Object) -> str:
     version: str = obj["metadata"]["resourceVersion"]
     return version

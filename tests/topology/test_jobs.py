@@ -4,7 +4,7 @@ import pytest
 
 from multikueue.model import labels
 from multikueue.model.errors import FieldError
-from multikueue.model.kinds.builtin.batch_job import BATCH_JOB, INDEX_LABEL
+from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.kinds.builtin.jobset import JOB_SET
 from multikueue.model.kinds.builtin.kubeflow import KUBEFLOW_KINDS
 from multikueue.model.kinds.workloads import workload_shape
@@ -51,7 +51,7 @@ def test_a_job_has_a_request_only_if_it_asks_or_numbers_its_pods():
             "required": RACK,
             "podSetSliceRequiredTopology": "host",
             "podSetSliceSize": 2,
-            "podIndexLabel": INDEX_LABEL,
+            "podIndexLabel": labels.COMPLETION_INDEX,
         }
     ]
 
@@ -61,7 +61,7 @@ def test_a_job_set_ranks_its_pods_by_job_and_then_by_index():
     assert workers == {
         "required": RACK,
         "podSetGroupName": "pair",
-        "podIndexLabel": INDEX_LABEL,
+        "podIndexLabel": labels.COMPLETION_INDEX,
         "subGroupIndexLabel": "jobset.sigs.k8s.io/job-index",
         "subGroupCount": 3,
     }

@@ -3,7 +3,6 @@
 import pytest
 
 from multikueue.model import labels
-from multikueue.model.kinds.builtin.batch_job import INDEX_LABEL
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import JOB, NODE, POD
 from multikueue.sandbox.manifests import create_missing
@@ -44,7 +43,7 @@ async def test_ranks_run_on_their_nodes_through_a_restart_and_a_failure(tmp_path
                 }
                 pods = await client.items(POD.path("default"), query)
                 pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-                pods.sort(key=lambda pod: labels_of(pod)[INDEX_LABEL])
+                pods.sort(key=lambda pod: labels_of(pod)[labels.COMPLETION_INDEX])
                 assert [pod["spec"]["nodeName"] for pod in pods] == list(nodes)
                 return [pod["metadata"]["uid"] for pod in pods]
 

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from multikueue.model.objects import Key, Object, uid_of, version_of
+from multikueue.model.objects import Key, Object, is_newer, uid_of
 
 # Far more than can be deleted between a request and its answer, or while a watch lags.
 _REMEMBERED_DELETIONS = 20_000
@@ -32,7 +32,7 @@ class Cache:
         known = self.objects.get(key)
         if uid_of(obj) in self._deleted:
             return False
-        if known is not None and int(version_of(obj)) <= int(version_of(known)):
+        if known is not None and not is_newer(obj, known):
             return False
         obj["metadata"].pop("managedFields", None)
         self.objects[key] = obj

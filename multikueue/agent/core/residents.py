@@ -7,7 +7,7 @@ from multikueue.agent.core.topology.census import live, requests_of
 from multikueue.model import labels
 from multikueue.model.hardware.colocation import LENT_NAMES, Tier
 from multikueue.model.kinds.builtin.pod_group import is_going
-from multikueue.model.objects import Key, Object, annotations_of, parse_time
+from multikueue.model.objects import Key, Object, annotations_of, created_at, key_of
 
 Loan = dict[tuple[Tier, str], int]
 """Amounts of lent capacity, by tier and by the plain resource's name."""
@@ -55,13 +55,13 @@ class Residents:
 
 
 def _read(pod: Object) -> Resident:
-    meta, workload = pod["metadata"], annotations_of(pod).get(labels.WORKLOAD_NAME)
+    workload = annotations_of(pod).get(labels.WORKLOAD_NAME)
     return Resident(
         pod["spec"].get("nodeName", ""),
         dict(requests_of(pod["spec"])),
-        (meta["namespace"], workload) if workload else None,
+        (key_of(pod)[0], workload) if workload else None,
         is_going(pod),
-        parse_time(meta["creationTimestamp"]),
+        created_at(pod),
     )
 
 

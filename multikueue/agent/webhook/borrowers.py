@@ -8,6 +8,7 @@ from multikueue.model.hardware.colocation import LENT_NAMES, TIERS, Tier
 from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Object, dig, labels_of, merge_patch
 from multikueue.model.pods.lent_resources import LENT, NOTHING
+from multikueue.model.pods.requests import CONTAINERS
 from multikueue.model.quantity import to_amount
 from multikueue.model.resources import POD
 
@@ -55,7 +56,7 @@ def as_borrower(pod: Object) -> Object:
     spec = pod["spec"]
     tier = spec["nodeSelector"][labels.COLOCATION]
     change: Object = {"nodeSelector": {labels.COLOCATION: None}}
-    for field in spec.keys() & {"containers", "initContainers"}:
+    for field in spec.keys() & CONTAINERS:
         change[field] = [_renamed(container, tier) for container in spec[field]]
     if spec.get("resources"):
         whole = _renamed(spec, tier)["resources"]

@@ -11,7 +11,7 @@ from cryptography import x509
 from multikueue.agent.settings import NAME
 from multikueue.host.certificates import Authority
 from multikueue.kube.client import KubeClient
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import Object, version_of
 from multikueue.model.resources import SECRET
 
@@ -47,7 +47,7 @@ async def _shared_authority(client: KubeClient, namespace: str) -> Files:
         # Replicas that have yet to hear of the new authority go on serving under the old one.
         fresh = _new_authority() | {_PREVIOUS: files["ca.crt"] if expiry else b""}
         data = {name: base64.b64encode(content).decode() for name, content in fresh.items()}
-        try:
+        with ignoring(409):  # another replica was first
             if secret is None:
                 await client.create(
                     SECRET.path(namespace), {"metadata": {"name": NAME}, "data": data}
@@ -55,9 +55,6 @@ async def _shared_authority(client: KubeClient, namespace: str) -> Files:
             else:
                 metadata = {"resourceVersion": version_of(secret)}
                 await client.patch(path, {"metadata": metadata, "data": data})
-        except ApiError as error:
-            if error.code != 409:  # another replica was first
-                raise
 
 
 def _decoded(secret: Object | None) -> Files:

@@ -17,6 +17,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.kinds.table import Kinds, kinds_with
+from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import LOCAL_QUEUE, MUTATING_WEBHOOKS, SECRET
 
@@ -73,7 +74,7 @@ class Webhook:
             check_leadership()
             await self._write_configuration(user, defaulting)
 
-        only = {"fieldSelector": f"metadata.name={rules.DEFAULT_QUEUE}"}
+        only = {"fieldSelector": f"metadata.name={DEFAULT_QUEUE}"}
         queues = Informer(self._client, LOCAL_QUEUE, note_queue, query=only)
         tasks.create_task(queues.run_forever())
         await queues.synced.wait()

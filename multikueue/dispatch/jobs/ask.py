@@ -20,8 +20,6 @@ from multikueue.model.pods.references import Reference, references_in
 from multikueue.model.quantity import positive
 from multikueue.model.resources import CLAIM, JOB, Resource
 
-DEFAULT_QUEUE = "default"
-
 
 class Constraints(msgspec.Struct, frozen=True, cache_hash=True):
     """What decides where a job may go, beside its pods. It is the `extra` of the job's shape."""
@@ -51,6 +49,11 @@ class Constraints(msgspec.Struct, frozen=True, cache_hash=True):
     """
     waited: float = 0
     """The longest delay that it is past: for spill-over, or before others make way for it."""
+
+    @property
+    def priority_class(self) -> str:
+        """The one that counts, if it names any."""
+        return self.workload_class or next(iter(self.pod_classes), "")
 
     @property
     def declared_run(self) -> float:
@@ -129,7 +132,7 @@ def read_ask(kind: JobKind, job: Object, profiles: Iterable[Profile] = ()) -> As
 
 
 def queue_of(job: Object) -> str:
-    return labels_of(job).get(labels.QUEUE_NAME) or DEFAULT_QUEUE
+    return labels_of(job).get(labels.QUEUE_NAME) or labels.DEFAULT_QUEUE
 
 
 def _annotation(notes: dict[str, str], key: str, read: Callable[[str, str], float]) -> float | None:

@@ -10,7 +10,7 @@ from multikueue.admission.assignment import Shape
 from multikueue.dispatch.jobs.ask import Ask
 from multikueue.dispatch.jobs.records import Attempt, JobRecord, Milestone
 from multikueue.model.kinds.kind import JobKind
-from multikueue.model.objects import Key, Object
+from multikueue.model.objects import Key, Object, is_newer
 from multikueue.model.text import clipped
 
 
@@ -54,7 +54,7 @@ class Run:
 
     def see(self, copy: Object) -> None:
         """Replies and watch events race, so keep whichever is newer."""
-        if self.copy is None or _version(copy) > _version(self.copy):
+        if self.copy is None or is_newer(copy, self.copy):
             self.copy = copy
 
 
@@ -107,7 +107,3 @@ class Job(msgspec.Struct, eq=False, gc=False):
 def in_order(jobs: Iterable[Job]) -> list[Job]:
     """By priority, and then by age."""
     return sorted(jobs, key=lambda j: (-j.shape.priority if j.shape else 0, j.record.received_at))
-
-
-def _version(obj: Object) -> int:
-    return int(obj["metadata"]["resourceVersion"])

@@ -18,6 +18,7 @@ from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.errors import Problem
 from multikueue.model.hardware.colocation import COHORT_NAME
+from multikueue.model.labels import NAMESPACE_NAME
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
@@ -80,7 +81,7 @@ def _queue_for(graph: QuotaGraph, namespace: str, ours: str) -> str:
     """Queues that are in no cohort cannot lend, so the largest that is open to it is shared."""
     if ours in graph.queues or _existing_pool(graph):
         return ours
-    labels = graph.catalog.namespaces.get(namespace, {"kubernetes.io/metadata.name": namespace})
+    labels = graph.catalog.namespaces.get(namespace, {NAMESPACE_NAME: namespace})
     usable = (q for q in graph.queues.values() if q.namespaces is not None and not q.inactive)
     largest = _largest(q for q in usable if matches(q.namespaces or (), labels))
     return largest.name if largest else ours

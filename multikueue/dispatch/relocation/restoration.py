@@ -21,7 +21,7 @@ from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.kinds.kind import JobKind
-from multikueue.model.objects import Key, Object, labels_of, parse_time
+from multikueue.model.objects import Key, Object, created_at, labels_of
 from multikueue.model.paths import spell
 
 _NEWER = "it was submitted after the backup"
@@ -115,7 +115,7 @@ class Restoration:
         note = f"{_NEWER}, and is taken in from its copy"
         if read_ask(kind, job).local_queue not in self._world.graph.catalog.local_queues:
             note += "; the backup lacks its LocalQueue, so this attempt uses no global quota"
-        record = JobRecord(received_at=_created(copy), restore_note=note)
+        record = JobRecord(received_at=created_at(copy), restore_note=note)
         self._world.emit(Import(kind, job, record))
         self._load(kind, job, record)
         self._known.add(_origin(copy))
@@ -138,8 +138,8 @@ class Restoration:
             worker_queue=marks.get(labels.QUEUE_NAME, ""),
             cluster_queue=queue,
             charges=guessed_charges(job.ask.pod_sets, graph.queues.get(queue)),
-            queued_at=_created(copy),
-            times=dict.fromkeys((Milestone.PLACED, Milestone.PREPARED), _created(copy)),
+            queued_at=created_at(copy),
+            times=dict.fromkeys((Milestone.PLACED, Milestone.PREPARED), created_at(copy)),
             ticket=(job.key[0], ticket) if ticket else None,
         )
         job.tickets = (attempt.ticket,) if attempt.ticket else ()
@@ -180,10 +180,6 @@ def _origin(copy: Object) -> str:
 def _number(copy: Object) -> int:
     text = labels_of(copy).get(labels.ATTEMPT, "")
     return int(text) if text.isdecimal() else 0
-
-
-def _created(copy: Object) -> float:
-    return parse_time(copy["metadata"]["creationTimestamp"])
 
 
 def _difference(key: Key, cluster: str, message: str) -> Difference:

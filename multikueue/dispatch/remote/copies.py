@@ -8,6 +8,7 @@ from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.workloads import admission_marks
 from multikueue.model.objects import Object, annotations_of, dig, labels_of, merge_patch, nest
 from multikueue.model.paths import find, put
+from multikueue.model.pods.requests import CONTAINERS
 from multikueue.model.strategic_patch import patch_pod_template
 
 
@@ -145,7 +146,7 @@ def _pod_patch(pod: Object, pod_set: str, plan: CopyPlan) -> Object:
     fence = {"MULTIKUEUE_ATTEMPT": str(plan.attempt), "MULTIKUEUE_CLUSTER": plan.cluster}
     patch: Object = {
         field: [_with_env(container, fence) for container in pod[field]]
-        for field in ("containers", "initContainers")
+        for field in CONTAINERS
         if pod.get(field)
     }
     if renamed := plan.class_names.get(pod.get("priorityClassName", "")):

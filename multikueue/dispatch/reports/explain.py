@@ -9,7 +9,6 @@ from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred, Reason, Shortage, describe
 from multikueue.dispatch.attempts.pod_starts import PODS_STARTED
 from multikueue.dispatch.attempts.stuck import why_declined
-from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, JobRecord, State
 from multikueue.dispatch.launch.races import Races
@@ -29,9 +28,10 @@ from multikueue.model import labels
 from multikueue.model.conditions import find_condition
 from multikueue.model.durations import format_duration
 from multikueue.model.hardware.accelerators import accelerator_of, are_akin
-from multikueue.model.objects import dig
+from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.model.paths import spell
 from multikueue.model.quantity import format_amount
+from multikueue.model.workload_states import checks_of
 
 _REASONS_IN_A_LINE = 8
 _HOLDERS_NAMED = 5
@@ -61,13 +61,8 @@ class Explainer:
         )
 
     def priority(self, job: Job) -> int:
-        constraints = job.ask.constraints
-        found = self._world.graph.priorities.resolve(
-            constraints.workload_class, constraints.pod_classes
-        )
-        if job.record.priority is not None:
-            return job.record.priority
-        return 0 if isinstance(found, Barred) else found.value
+        found = self._world.priority_of(job)
+        return 0 if isinstance(found, Barred) else found
 
     def is_inadmissible(self, job: Job) -> bool:
         return isinstance(self._world.graph.route(job.ask.local_queue), Barred)
@@ -120,8 +115,7 @@ class Explainer:
         if attempt.state is not State.SENT:
             return attempt.message
         workload = worker.live.workload_of(attempt)
-        checks = dig(workload, "status", "admissionChecks") or ()
-        pending = [check["name"] for check in checks if check["state"] != "Ready"]
+        pending = [check["name"] for check in checks_of(workload) if check["state"] != "Ready"]
         if workload is None:
             why = "its queueing controller has not made a Workload for the job yet"
         elif pending and find_condition(workload, "QuotaReserved"):
@@ -138,17 +132,13 @@ class Explainer:
         return f"the job moves once that has been silent for {timeout}, and another has room"
 
     def _why_waiting(self, job: Job) -> str:
-        live, constraints = self._live(job), job.ask.constraints
+        live = self._live(job)
         if job.ask.handling.lack:
             return job.ask.handling.lack
         if gate := job.ask.handling.gated_by:
             return f"held by {gate}, in the annotation {labels.ADMISSION_GATED_BY}"
         if live and live.shape is None:
-            return str(
-                self._world.graph.priorities.resolve(
-                    constraints.workload_class, constraints.pod_classes
-                )
-            )
+            return str(self._world.priority_of(live))
         if live in self._races.of:
             return f"racing for a place; {'; '.join(self._races.describe(live))}"
         if live is None or live not in self._backlog:

@@ -90,7 +90,7 @@ def _reference(job: Job) -> Object:
 def _priority_class(job: Job) -> Object:
     constraints = job.ask.constraints
     resource = WORKLOAD_PRIORITY_CLASS if constraints.workload_class else PRIORITY_CLASS
-    name = constraints.workload_class or next(iter(constraints.pod_classes), None)
+    name = constraints.priority_class
     reference = {"group": resource.group, "kind": resource.kind, "name": name}
     return {"priorityClassRef": reference} if name else {}
 

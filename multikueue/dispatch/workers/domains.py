@@ -4,7 +4,8 @@ import re
 
 from multikueue.admission.topology.shortfall import HAS_THE_QUOTA
 from multikueue.model.conditions import find_condition
-from multikueue.model.objects import Object, dig
+from multikueue.model.objects import Object
+from multikueue.model.workload_states import assignments_of
 
 # Kueue gives these only for a flavor whose quota suffices.
 _KUEUES_WORDS = re.compile(
@@ -30,5 +31,4 @@ def plainly(message: str) -> str:
 
 
 def holds_domains(workload: Object | None) -> bool:
-    parts = dig(workload, "status", "admission", "podSetAssignments") or ()
-    return any("topologyAssignment" in part for part in parts)
+    return any("topologyAssignment" in part for part in assignments_of(workload))

@@ -92,6 +92,4 @@ class JobCounts:
 
 
 def _route(job: Job, cluster_queue: str) -> Route:
-    constraints = job.ask.constraints
-    priority_class = constraints.workload_class or next(iter(constraints.pod_classes), "")
-    return Route(cluster_queue, job.ask.local_queue, priority_class)
+    return Route(cluster_queue, job.ask.local_queue, job.ask.constraints.priority_class)

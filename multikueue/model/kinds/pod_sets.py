@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from multikueue.model.errors import FieldError
-from multikueue.model.kinds.builtin.batch_job import INDEX_LABEL
 from multikueue.model.kinds.description import PodSets, fields
 from multikueue.model.kinds.kind import PodTemplate
 from multikueue.model.kueue.topology_requests import Ranks
 from multikueue.model.kueue.workload import MOST_POD_SETS
+from multikueue.model.labels import COMPLETION_INDEX
 from multikueue.model.names import is_dns_label
 from multikueue.model.objects import Object
 from multikueue.model.paths import Count, Path, find, read, spell
@@ -81,7 +81,7 @@ def _by_rule(rule: PodSets, job: Object) -> Iterator[PodTemplate]:
         count = math.prod(read(job, (*base, *fields(each)), Count, 1) for each in rule.count)
         ranks = Ranks(rule.index_label) if rule.index_label else None
         if rule.job_template:
-            ranks = Ranks(INDEX_LABEL, rule.index_label, count)
+            ranks = Ranks(COMPLETION_INDEX, rule.index_label, count)
             count, path = count * pods_of_job(job, (*path, "spec")), (*path, "spec", "template")
         yield PodTemplate(name.lower(), path, template_at(job, path), count, ranks=ranks)
 

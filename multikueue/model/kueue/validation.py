@@ -15,12 +15,11 @@ from multikueue.model.kueue.setup import (
     Topology,
 )
 from multikueue.model.kueue.workload import Workload, WorkloadSpec
+from multikueue.model.labels import HOSTNAME
 from multikueue.model.objects import Object, dig
 from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.resources import Resource
 from multikueue.model.selectors import Toleration, check_label
-
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def validate(resource: Resource, obj: Object) -> None:
@@ -97,9 +96,9 @@ def _check_toleration(toleration: Toleration, path: str) -> None:
 def _check_topology(topology: Topology) -> None:
     labels = [level.node_label for level in topology.spec.levels]
     check_unique(labels, "spec.levels[{}].nodeLabel")
-    if _HOSTNAME in labels[:-1]:
-        field = f"spec.levels[{labels.index(_HOSTNAME)}].nodeLabel"
-        raise FieldError(field, f"{_HOSTNAME} can only be the last level")
+    if HOSTNAME in labels[:-1]:
+        field = f"spec.levels[{labels.index(HOSTNAME)}].nodeLabel"
+        raise FieldError(field, f"{HOSTNAME} can only be the last level")
 
 
 def _check_config(config: MultiKueueConfig) -> None:

@@ -2,11 +2,12 @@
 
 from multikueue.model.errors import FieldError
 from multikueue.model.paths import find_all
+from multikueue.model.pods.requests import CONTAINERS
 
 _CLAIMS = (
     ("spec", "resourceClaims"),
     # An outline of a TrainJob's runtime has only these.
-    *(("spec", group, "*", "resources", "claims") for group in ("initContainers", "containers")),
+    *(("spec", group, "*", "resources", "claims") for group in CONTAINERS),
 )
 
 

@@ -12,6 +12,9 @@ from multikueue.model.objects import Object, dig
 from multikueue.model.quantity import in_whole_millis, round_up, to_nanos, to_non_negative_nanos
 from multikueue.model.selectors import is_qualified_name
 
+CONTAINERS = ("initContainers", "containers")
+"""The lists of them in a pod's spec."""
+
 Nanos = dict[str, int]
 """By resource name."""
 

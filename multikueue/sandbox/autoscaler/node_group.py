@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from multikueue.kube.client import KubeClient
-from multikueue.model.errors import ApiError
+from multikueue.model.errors import ignoring
 from multikueue.model.objects import Object, key_of
 from multikueue.model.resources import NODE, POD
 from multikueue.sandbox.autoscaler.machines import RESIZE_REQUEST
@@ -51,8 +51,5 @@ class NodeGroup:
         return [pod for pod in pods if pod["spec"]["nodeName"].startswith(f"{self._name}-")]
 
     async def _delete(self, path: str) -> None:
-        try:
+        with ignoring(404):
             await self._client.delete(path)
-        except ApiError as error:
-            if error.code != 404:
-                raise

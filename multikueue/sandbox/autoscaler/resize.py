@@ -17,7 +17,14 @@ from multikueue.model.conditions import (
     with_condition,
 )
 from multikueue.model.errors import ApiError, FieldError, Problem
-from multikueue.model.objects import Object, annotations_of, key_of, parse_time
+from multikueue.model.objects import (
+    Object,
+    annotations_of,
+    is_newer,
+    key_of,
+    parse_time,
+    version_of,
+)
 from multikueue.model.resources import NAMESPACE, POD_TEMPLATE, PROVISIONING_REQUEST
 from multikueue.sandbox.autoscaler import machines
 from multikueue.sandbox.autoscaler.cloud import Cloud, cloud_of
@@ -39,7 +46,7 @@ class Resize:
     def update(self, request: Object | None) -> None:
         if request is None:
             self._is_deleted = True
-        elif _version(request) > _version(self._request):
+        elif is_newer(request, self._request):
             self._request = request
         self.wake()
 
@@ -140,14 +147,10 @@ class Resize:
             conditions = with_condition(conditions, each)
         details = {"ResizeRequestName": machines.resize_request_of(request)}
         change = {
-            "metadata": {"resourceVersion": str(_version(request))},
+            "metadata": {"resourceVersion": version_of(request)},
             "status": {"conditions": conditions, "provisioningClassDetails": details},
         }
         self._times[kind] = now
         path = PROVISIONING_REQUEST.path(*key_of(request), "status")
         self.update(await self._client.patch(path, change))
         return now
-
-
-def _version(obj: Object) -> int:
-    return int(obj["metadata"]["resourceVersion"])

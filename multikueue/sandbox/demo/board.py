@@ -13,6 +13,7 @@ from multikueue.model.conditions import find_condition
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Key, Object, annotations_of, dig, key_of
 from multikueue.model.pods.pod_sets import read_pod_set
+from multikueue.model.workload_states import assignments_of
 
 _STYLES = {
     "Waiting": "yellow",
@@ -96,7 +97,7 @@ def _row(job: Object, workload: Object) -> _Row:
 
 
 def _flavors(workload: Object) -> str:
-    assignments = dig(workload, "status", "admission", "podSetAssignments") or ()
+    assignments = assignments_of(workload)
     chosen = (each.get("flavors", {}).get(chip) for each in assignments for chip in _CHIPS)
     return ", ".join(filter(None, chosen))
 

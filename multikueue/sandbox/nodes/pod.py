@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.model.errors import ApiError, FieldError
-from multikueue.model.objects import Object, dig, key_of, parse_time
+from multikueue.model.objects import Object, dig, is_terminating, key_of, parse_time
+from multikueue.model.pods.phases import has_ended
 from multikueue.model.resources import POD
 from multikueue.sandbox.nodes import statuses
 from multikueue.sandbox.nodes.logs import PodLog
@@ -32,12 +33,12 @@ class SimulatedPod:
 
     def update(self, pod: Object) -> None:
         self._pod = pod
-        if "deletionTimestamp" in pod["metadata"]:
+        if is_terminating(pod):
             self._deleted.set()
 
     async def run(self) -> None:
         try:
-            if dig(self._pod, "status", "phase") not in ("Succeeded", "Failed"):
+            if not has_ended(self._pod):
                 await self._report(await self._run_containers())
         finally:
             self.log.close()

@@ -4,6 +4,7 @@ import msgspec
 
 from multikueue.host.ports import LOOPBACK
 from multikueue.model.conditions import condition
+from multikueue.model.labels import HOSTNAME
 from multikueue.model.objects import Object, format_time
 
 SIMULATED = "multikueue.dev/simulated"
@@ -32,7 +33,7 @@ class NodePool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         resources = {"pods": "110", "ephemeral-storage": "1Ti", **self.allocatable}
         ready = condition("Ready", True, "KubeletReady", "a simulated kubelet is running", now)
         labels = {
-            "kubernetes.io/hostname": name,
+            HOSTNAME: name,
             "kubernetes.io/os": "linux",
             "kubernetes.io/arch": "amd64",
             SIMULATED: "true",

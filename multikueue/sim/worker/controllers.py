@@ -5,10 +5,11 @@ from functools import partial
 from multikueue.model.conditions import condition, find_condition, is_true, with_condition
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import Key, Object, dig, format_time, key_of
+from multikueue.model.pods.phases import has_ended
 from multikueue.model.resources import JOB, POD, WORKLOAD
 from multikueue.sim.timeline import Process
 from multikueue.sim.worker.api import Api
-from multikueue.sim.worker.pods import Pods, has_ended, is_terminating, is_tracked
+from multikueue.sim.worker.pods import Pods, is_stopping, is_tracked
 
 _OUTCOMES = {"succeeded": "Succeeded", "failed": "Failed"}
 _RESULTS = {"SuccessCriteriaMet": "Complete", "FailureTarget": "Failed"}
@@ -72,14 +73,14 @@ class JobController:
         done += len(status["uncountedTerminatedPods"].get("succeeded", ()))
         stopped = suspended or _target(status)
         wanted = 0 if stopped else min(spec["parallelism"], spec["completions"] - done)
-        active = [pod for pod in owned if not (has_ended(pod) or is_terminating(pod))]
+        active = [pod for pod in owned if not (has_ended(pod) or is_stopping(pod))]
         for pod in active[wanted:]:
             self._pods.delete(pod)
         for _ in range(wanted - len(active)):
             self._pods.create(job)
         status["active"] = wanted
         status["ready"] = sum(pod["status"]["phase"] == "Running" for pod in active[:wanted])
-        status["terminating"] = sum(map(is_terminating, owned)) + len(active[wanted:])
+        status["terminating"] = sum(map(is_stopping, owned)) + len(active[wanted:])
         if not _target(status) and suspended != is_true({"status": status}, "Suspended"):
             self._set(status, "Suspended", suspended, "JobSuspended" if suspended else "JobResumed")
         if not suspended:

@@ -2,7 +2,15 @@
 
 from functools import partial
 
-from multikueue.model.objects import Key, Object, annotations_of, format_time, key_of
+from multikueue.model.objects import (
+    Key,
+    Object,
+    annotations_of,
+    format_time,
+    is_terminating,
+    key_of,
+)
+from multikueue.model.pods.phases import has_ended
 from multikueue.model.resources import POD
 from multikueue.sim.timeline import Timeline
 from multikueue.sim.worker.api import Api
@@ -15,12 +23,8 @@ BAD_IMAGE = "sim.multikueue.dev/bad-image"
 _TRACKING = "batch.kubernetes.io/job-tracking"
 
 
-def has_ended(pod: Object) -> bool:
-    return pod["status"]["phase"] in ("Succeeded", "Failed")
-
-
-def is_terminating(pod: Object) -> bool:
-    return "deletionTimestamp" in pod["metadata"] and not has_ended(pod)
+def is_stopping(pod: Object) -> bool:
+    return is_terminating(pod) and not has_ended(pod)
 
 
 def is_tracked(pod: Object) -> bool:
@@ -51,14 +55,14 @@ class Pods:
 
     def delete(self, pod: Object) -> None:
         """Its finalizer goes first, so it does not count as a failure."""
-        if "deletionTimestamp" not in pod["metadata"]:
+        if not is_terminating(pod):
             going = {"finalizers": None, "deletionTimestamp": format_time(self._timeline.now)}
             self._api.patch(POD, key_of(pod), {"metadata": going})
             self._timeline.after(self._dice.seconds(0.05, 30), partial(self._kill, key_of(pod)))
 
     def _start(self, key: Key) -> None:
         pod = self._api.objects[POD].get(key)
-        if pod is None or is_terminating(pod):
+        if pod is None or is_stopping(pod):
             return
         notes = annotations_of(pod)
         if BAD_IMAGE in notes:

@@ -3,8 +3,9 @@
 from functools import partial
 
 from multikueue.model.conditions import find_condition, is_true
-from multikueue.model.objects import Key, Object, dig, format_time
+from multikueue.model.objects import Key, Object, format_time
 from multikueue.model.resources import WORKLOAD
+from multikueue.model.workload_states import checks_of
 from multikueue.sim.timeline import EPOCH, Timeline
 from multikueue.sim.worker.api import Api
 
@@ -30,7 +31,7 @@ class Provisioner:
             return
         is_fickle = now < EPOCH + _FICKLE_SECONDS
         state = state if is_fickle else "Ready"
-        [check] = workload["status"]["admissionChecks"]
+        [check] = checks_of(workload)
         check = check | {"state": state, "message": state, "lastTransitionTime": format_time(now)}
         status = workload["status"] | {"admissionChecks": [check]}
         self._api.put_status(WORKLOAD, key, workload | {"status": status})
@@ -40,7 +41,7 @@ class Provisioner:
 
 
 def _state(workload: Object) -> str | None:
-    checks = dig(workload, "status", "admissionChecks")
+    checks = checks_of(workload)
     is_asking = is_true(workload, "QuotaReserved") and not is_true(workload, "Finished")
     return checks[0]["state"] if checks and is_asking else None
 

@@ -1,7 +1,7 @@
 """The example in `configs/topology`, on the sandbox's nodes."""
 
 from multikueue.kube.files.manifests import read_documents
-from multikueue.model.kinds.builtin.batch_job import INDEX_LABEL
+from multikueue.model.labels import COMPLETION_INDEX
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import BY_KIND, LOCAL_QUEUE
 from multikueue.sandbox.manifests import CONFIGS
@@ -29,7 +29,7 @@ async def test_a_job_leaves_a_worker_with_no_rack_for_one_where_its_ranks_are_bo
     await set_up("aks")
 
     cluster, pods = await job.running_pods(2)
-    nodes = {labels_of(pod)[INDEX_LABEL]: pod["spec"]["nodeName"] for pod in pods}
+    nodes = {labels_of(pod)[COMPLETION_INDEX]: pod["spec"]["nodeName"] for pod in pods}
     assert (cluster, nodes) == ("aks", {"0": "nd-a100-0", "1": "nd-a100-1"})
     await job.until_attempts(("onprem", "Withdrawn"), ("aks", "Running"))
     assert "has the quota, but" in (await job.explain())["attempts"][0]["message"]

@@ -24,11 +24,10 @@ from multikueue.model.objects import (
     merge_patch,
     uid_of,
 )
-from multikueue.model.pods.requests import PodResources
+from multikueue.model.pods.requests import CONTAINERS, PodResources
 from multikueue.model.resources import WORKLOAD
 
 _LONGEST_PLAIN_NAME = 247  # which leaves room for a hash, as in Kueue
-_CONTAINERS = ("containers", "initContainers")
 _PLACEMENT = ("resources", "nodeSelector", "tolerations", "affinity", "resourceClaims")
 
 
@@ -169,7 +168,7 @@ def _requirements(template: Object) -> Object:
     pod = _with_requests(template)["spec"]
     return {field: pod.get(field) for field in _PLACEMENT} | {
         field: [{"requests": each["resources"]["requests"]} for each in pod[field]]
-        for field in _CONTAINERS
+        for field in CONTAINERS
     }
 
 
@@ -181,5 +180,5 @@ def _with_requests(template: Object) -> Object:
         return dict(merge_patch(container, {"resources": {"requests": limits | requests}}))
 
     pod = template["spec"]
-    containers = {field: [*map(filled, pod.get(field) or ())] for field in _CONTAINERS}
+    containers = {field: [*map(filled, pod.get(field) or ())] for field in CONTAINERS}
     return template | {"spec": pod | containers}

@@ -22,6 +22,7 @@ from multikueue.agent.core.workloads.draft import Draft
 from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced
 from multikueue.model.objects import Key, Object, key_of, parse_time, version_of
 from multikueue.model.pods.pod_sets import PodSet
+from multikueue.model.workload_states import assignments_of
 
 _LONGEST_PAUSE_SECONDS = 30
 
@@ -107,7 +108,7 @@ class Revisions:
         pod_sets = self._pod_sets(workload)
         unplaced = {
             part["name"]: replace(pod_sets[part["name"]], count=part["count"])
-            for part in workload["status"]["admission"]["podSetAssignments"]
+            for part in assignments_of(workload)
             if part.get("delayedTopologyRequest") == "Pending"
         }
         if isinstance(wanted := self._with_layouts(workload, unplaced), Reason):
@@ -129,7 +130,7 @@ class Revisions:
         self, workload: Object, pod_sets: dict[str, PodSet]
     ) -> list[tuple[PodSet, Layout]] | Reason:
         found = []
-        for part in workload["status"]["admission"]["podSetAssignments"]:
+        for part in assignments_of(workload):
             if pod_set := pod_sets.get(part["name"]):
                 layouts = map(self._graph.layout, part.get("flavors", {}).values())
                 if (layout := next(filter(None, layouts), None)) is None:

@@ -5,6 +5,7 @@ import re
 
 from multikueue.hub.api.rules.submitters import SYSTEM_CLASSES, max_priority
 from multikueue.model.errors import FieldError
+from multikueue.model.labels import NAMESPACE_NAME
 from multikueue.model.objects import Object
 
 _DATA_KEY = re.compile(r"(?!\.\.|\.\Z)[-._a-zA-Z0-9]{1,253}")
@@ -15,7 +16,7 @@ _PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
 def settle_namespace(namespace: Object, old: Object | None) -> None:
     max_priority(namespace)
     metadata = namespace["metadata"]
-    metadata.setdefault("labels", {})["kubernetes.io/metadata.name"] = metadata["name"]
+    metadata.setdefault("labels", {})[NAMESPACE_NAME] = metadata["name"]
     namespace |= {"spec": {}, "status": {"phase": "Active"}}
 
 

@@ -6,6 +6,7 @@ from multikueue.model.errors import FieldError
 from multikueue.model.objects import Object
 from multikueue.model.pods.device_claims import check_no_claims
 from multikueue.model.pods.pod_sets import read_pod_set
+from multikueue.model.pods.requests import CONTAINERS
 from multikueue.model.quantity import NANOS_PER_UNIT, to_nanos
 
 
@@ -17,7 +18,7 @@ def check_template(template: Object, path: str, restart_policies: tuple[str, ...
     if restart_policies and pod.get("restartPolicy", "Always") not in restart_policies:
         raise FieldError(f"{path}.restartPolicy", f"must be {' or '.join(restart_policies)}")
     names: set[str] = set()
-    for group in ("initContainers", "containers"):
+    for group in CONTAINERS:
         for index, container in enumerate(pod.get(group, ())):
             where = f"{path}.{group}[{index}]"
             _check_container(container, where, needs_image=bool(restart_policies))

@@ -10,7 +10,6 @@ from multikueue.model.quantity import positive
 from multikueue.model.resources import JOB
 
 POD_OWNER_LABEL = "batch.kubernetes.io/controller-uid"
-INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 _TEMPLATE = ("spec", "template")
 _GENERATED_LABELS = (
@@ -26,7 +25,9 @@ def _pod_templates(job: Object) -> list[PodTemplate]:
     count = 1 if parallelism is None else parallelism
     if completions is not None:
         count = min(count, completions)
-    ranks = Ranks(INDEX_LABEL) if job["spec"].get("completionMode") == "Indexed" else None
+    ranks = (
+        Ranks(labels.COMPLETION_INDEX) if job["spec"].get("completionMode") == "Indexed" else None
+    )
     template = job["spec"]["template"]
     return [PodTemplate("main", _TEMPLATE, template, count, _min_count(job), ranks=ranks)]
 

@@ -25,6 +25,7 @@ from multikueue.model.objects import (
 )
 from multikueue.model.paths import find, find_all, put
 from multikueue.model.pods.phases import has_ended
+from multikueue.model.pods.requests import CONTAINERS
 from multikueue.model.resources import Resource
 
 ONLY_ROLE = "main"
@@ -67,7 +68,7 @@ def role_of(pod: Object) -> str:
 def requests_in(pod: Object) -> Object:
     """All that its requests are worked out from. A sidecar's add to the others'."""
     found: Object = {name: find(pod, ("spec", name)) for name in ("resources", "overhead")}
-    for group in ("initContainers", "containers"):
+    for group in CONTAINERS:
         found[group] = [
             {name: find(each, (name,)) for name in ("resources", "restartPolicy")}
             for each in find_all(pod, ("spec", group, "*"))

@@ -14,6 +14,7 @@ from multikueue.model.kinds.kind import Edit, PodTemplate
 from multikueue.model.kinds.pod_sets import read_pod_sets
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.paths import Count, Path, find, find_all, put, read, spell
+from multikueue.model.pods.requests import CONTAINERS
 from multikueue.model.strategic_patch import strategic_patch
 
 _TRAINER = ("spec", "trainer")
@@ -32,7 +33,7 @@ _SIZING = (
     *((*_POD, "spec", name) for name in ("resources", "runtimeClassName", "priorityClassName")),
     *(
         (*_POD, "spec", group, "*", name)
-        for group in ("initContainers", "containers")
+        for group in CONTAINERS
         for name in ("resources", "restartPolicy")
     ),
 )
@@ -75,7 +76,7 @@ def _patched(job: Object, member: Object) -> Object:
         path = (*_PATCHES, index, *_PATCHED_JOBS)
         for place, patch in enumerate(read(job, path, list[Object], ())):
             _check_keeps_size(patch, (*path, place))
-            for group in ("initContainers", "containers"):
+            for group in CONTAINERS:
                 read(job, (*path, place, *_POD, "spec", group), list[_Container], ())
             if patch.get("name") == member["name"]:
                 member = _merged(member, patch, (*path, place))

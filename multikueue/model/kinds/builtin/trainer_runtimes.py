@@ -7,6 +7,7 @@ import msgspec
 from multikueue.model.errors import FieldError
 from multikueue.model.objects import Key, Object
 from multikueue.model.paths import find, find_all, put, read
+from multikueue.model.pods.requests import CONTAINERS
 from multikueue.model.resources import Resource
 
 GROUP = "trainer.kubeflow.org"
@@ -58,7 +59,7 @@ class Runtimes:
 
 def _member(member: Object) -> Object:
     kept = {"name": "", "replicas": 1} | _only(member, _OF_MEMBER)
-    for group in ("initContainers", "containers"):
+    for group in CONTAINERS:
         path = (*_POD, "spec", group)
         if containers := find_all(member, (*path, "*")):
             kept = put(kept, path, [_only(each, _OF_CONTAINER) for each in containers])

@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import cycle
 
-from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.dispatch.policy import Policy
 from multikueue.model import resources
 from multikueue.model.errors import Problem
 from multikueue.model.hardware.accelerators import PORTABLE_LABEL
+from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.model.objects import Key, Object
 from multikueue.model.quantity import format_amount
 from multikueue.model.resources import Resource

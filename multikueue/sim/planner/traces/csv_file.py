@@ -7,9 +7,10 @@ import reprlib
 from datetime import UTC, datetime
 from typing import TextIO
 
-from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE, names_in
+from multikueue.dispatch.jobs.ask import names_in
 from multikueue.model.durations import parse_duration
 from multikueue.model.errors import FieldError, Problem
+from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.model.quantity import format_amount, round_up, to_non_negative_nanos
 from multikueue.model.selectors import check_label
 from multikueue.sim.planner.traces.table import Row, Table, number, text, whole

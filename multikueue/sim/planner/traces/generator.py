@@ -7,10 +7,10 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from msgspec import Meta, field
 
-from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.model.decoding import Section
 from multikueue.model.durations import Duration
 from multikueue.model.errors import Problem
+from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.sim.planner.setup import Setup
 from multikueue.sim.planner.traces.trace import GPU, Submission, Trace
 from multikueue.sim.timeline import Dice

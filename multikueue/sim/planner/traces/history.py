@@ -13,7 +13,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.model.errors import ApiError
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.table import KINDS
-from multikueue.model.objects import Object, key_of, parse_time
+from multikueue.model.objects import Object, created_at, key_of
 from multikueue.sim.planner.traces.trace import Submission, Trace
 
 _AT_ONCE = 16
@@ -27,7 +27,7 @@ async def read_history(
     listed = [
         summary
         for summary in await client.items(job_reports.JOB_SUMMARY.path(namespace))
-        if parse_time(summary["metadata"]["creationTimestamp"]) >= now - since
+        if created_at(summary) >= now - since
     ]
     jobs: list[Submission] = []
     pending, oddities = enumerate(listed, 1), Counter[str]()
@@ -83,7 +83,7 @@ def _submission(kind: JobKind, job: Object, at: float, duration: float) -> Submi
         queue=queue,
         requests=dict(+requests),
         pods=pods,
-        priority_class=constraints.workload_class or next(iter(constraints.pod_classes), ""),
+        priority_class=constraints.priority_class,
         accelerators=constraints.accelerators,
         clusters=constraints.clusters,
         node_selector={r.key: r.values[0] for each in ask.pod_sets for r in each.node_selector},

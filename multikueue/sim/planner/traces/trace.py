@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from multikueue.dispatch.jobs.ask import DEFAULT_QUEUE
 from multikueue.model import labels
 from multikueue.model.hardware.accelerators import wants_accelerator
+from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.model.objects import Object
 from multikueue.model.quantity import format_amount
 from multikueue.model.resources import JOB
