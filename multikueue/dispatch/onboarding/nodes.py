@@ -8,8 +8,8 @@ from multikueue.admission.quota.queues import Flavor
 from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.nodes import Node, read_node
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name
-from multikueue.model.hardware.accelerators import accelerator_of, wants_accelerator
-from multikueue.model.hardware.node_labels import Custom, lasting_taints, model_selector
+from multikueue.model.hardware.accelerators import Custom, accelerator_of, wants_accelerator
+from multikueue.model.hardware.node_labels import lasting_taints, model_selector
 from multikueue.model.labels import GENERATED_PREFIX
 from multikueue.model.objects import Object
 
@@ -17,13 +17,13 @@ _MANAGED = ("aks-", GENERATED_PREFIX)
 """The names of the flavors that AKS, or the agent, makes from the nodes."""
 
 
-class Inventory(NamedTuple):
+class Survey(NamedTuple):
     flavors: dict[str, Object]
     """The specs of those to make, by name."""
     amounts: Counter[Pair]
 
 
-def inventory(nodes: Iterable[Object], custom: Custom, known: Mapping[str, Flavor]) -> Inventory:
+def survey(nodes: Iterable[Object], custom: Custom, known: Mapping[str, Flavor]) -> Survey:
     """A tainted node is taken to be kept for something else, unless it has accelerators."""
     usable = [
         node
@@ -32,8 +32,8 @@ def inventory(nodes: Iterable[Object], custom: Custom, known: Mapping[str, Flavo
     ]
     managed = [flavor for name, flavor in sorted(known.items()) if name.startswith(_MANAGED)]
     if amounts := _by_managed_flavor(usable, managed):
-        return Inventory({}, amounts)
-    found = Inventory({}, Counter())
+        return Survey({}, amounts)
+    found = Survey({}, Counter())
     tolerated: defaultdict[str, set[str]] = defaultdict(set)
     for node in usable:
         has = node.allocatable

@@ -11,7 +11,7 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Cohort, Queue
 from multikueue.admission.quota.tree import Node, Pair
 from multikueue.dispatch.onboarding.gaps import missing_classes, missing_namespaces, routes_to
-from multikueue.dispatch.onboarding.nodes import inventory
+from multikueue.dispatch.onboarding.nodes import survey
 from multikueue.dispatch.onboarding.quotas import resource_groups
 from multikueue.dispatch.onboarding.reports import Proposal
 from multikueue.dispatch.workers.mirror import Mirror
@@ -107,7 +107,7 @@ def _largest(nodes: Iterable[Queue | Cohort]) -> Node | None:
 
 
 def _pool_of(nodes: Iterable[Object], world: World, mirror: Mirror) -> _Pool:
-    flavors, amounts = inventory(nodes, world.policy.accelerators, mirror.graph.catalog.flavors)
+    flavors, amounts = survey(nodes, world.policy.accelerators, mirror.graph.catalog.flavors)
     if not amounts:
         raise Problem(f"{mirror.name} has no quota to borrow and no usable node; give it a Cohort")
     note = f"Cohort {_COHORT} holds all that the nodes have now. Raise it for pools that autoscale"

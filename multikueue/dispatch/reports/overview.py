@@ -20,7 +20,7 @@ from multikueue.dispatch.reports.fleet_reports import (
     Top,
     Tree,
 )
-from multikueue.model.hardware.accelerators import accelerator_of
+from multikueue.model.hardware.accelerators import Custom, accelerator_of
 from multikueue.model.quantity import in_base_units
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT
 
@@ -126,7 +126,7 @@ def _use(node: Node, pair: Pair, totals: _Totals) -> QuotaUse:
     )
 
 
-def _capacities(worker: QuotaGraph, custom: dict[str, list[dict[str, str]]]) -> Iterator[Capacity]:
+def _capacities(worker: QuotaGraph, custom: Custom) -> Iterator[Capacity]:
     quota: Counter[Pair] = Counter()
     used: Counter[Pair] = Counter()
     for node in _nodes(worker):

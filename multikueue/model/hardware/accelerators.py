@@ -6,6 +6,10 @@ from functools import lru_cache
 
 PORTABLE_LABEL = "multikueue.dev/accelerator"
 
+
+Custom = Mapping[str, list[dict[str, str]]]
+"""More names of accelerators, each with the sets of labels that mean it."""
+
 MODEL_LABELS = (
     PORTABLE_LABEL,
     "cloud.google.com/gke-accelerator",
@@ -59,9 +63,7 @@ def wants_accelerator(amounts: Mapping[str, int]) -> bool:
     return any(amount and name.startswith(_RESOURCES) for name, amount in amounts.items())
 
 
-def accelerator_of(
-    labels: Mapping[str, str], custom: Mapping[str, list[dict[str, str]]] | None = None
-) -> str | None:
+def accelerator_of(labels: Mapping[str, str], custom: Custom | None = None) -> str | None:
     """The accelerator that these node labels name, if they name one. `custom` names go first."""
     for name, meanings in (custom or {}).items():
         if any(each.items() <= labels.items() for each in meanings):

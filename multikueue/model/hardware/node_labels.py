@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from multikueue.model.hardware.accelerators import (
     MODEL_LABELS,
+    Custom,
     accelerator_of,
     is_accelerator,
     named_by,
@@ -13,8 +14,6 @@ from multikueue.model.selectors import Taint
 
 TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 
-Custom = Mapping[str, list[dict[str, str]]]
-"""More names of accelerators, each with the sets of labels that mean it."""
 
 _PASSING_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 

@@ -14,7 +14,7 @@ from multikueue.agent.core.generated.levels import gaps, usual_levels
 from multikueue.agent.core.generated.objects import QUEUE_NAME, TOPOLOGY_NAME, is_generated
 from multikueue.agent.core.generated.ratchet import Ratchet
 from multikueue.agent.core.generated.settings import Generate
-from multikueue.agent.core.generated.sorting import CPU, Kind, Notice, Sorter
+from multikueue.agent.core.generated.sorting import CPU, NodeKind, Notice, Sorter
 from multikueue.agent.core.residents import Reserved
 from multikueue.model.hardware.capacity import capacity_of
 from multikueue.model.hardware.colocation import LENT_FLAVORS, LENT_NAMES
@@ -75,7 +75,7 @@ class Designer:
 
     def _kinds(
         self, nodes: Mapping[str, Node], now: float
-    ) -> tuple[dict[Kind, list[Node]], list[Notice]]:
+    ) -> tuple[dict[NodeKind, list[Node]], list[Notice]]:
         """The nodes that count, and why others do not."""
         kinds, notices = {}, []
         for kind, alike in self._sorter.sort(nodes, now).items():
@@ -85,9 +85,9 @@ class Designer:
                 kinds[kind] = kept
         return kinds, [*self._sorter.notices(nodes), *notices]
 
-    def _names(self, kinds: Mapping[Kind, object]) -> dict[Kind, str]:
+    def _names(self, kinds: Mapping[NodeKind, object]) -> dict[NodeKind, str]:
         """A kind keeps the name that it has. A plain one that is taken gives way to a digest's."""
-        names: dict[Kind, str] = {}
+        names: dict[NodeKind, str] = {}
         for kind in sorted(kinds):
             plain = GENERATED_PREFIX + kind.stem
             exact = f"{plain}-{hashlib.sha256(repr(kind.labels).encode()).hexdigest()[:6]}"

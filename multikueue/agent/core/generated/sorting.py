@@ -21,7 +21,7 @@ _HARDWARE_TAINTS = ("sku", *CAPACITY_LABELS)  # besides those named for the node
 _NAMED_AT_MOST = 5
 
 
-class Kind(NamedTuple):
+class NodeKind(NamedTuple):
     stem: str
     """Of its flavor's name. Nodes that spell one model differently share only this."""
     labels: tuple[tuple[str, str], ...]
@@ -36,7 +36,7 @@ class Notice(NamedTuple):
 class Sorter:
     def __init__(self, settings: Generate) -> None:
         self._settings = settings
-        self._known: dict[str, Kind] = {}
+        self._known: dict[str, NodeKind] = {}
         self._changed_at: dict[str, float] = {}
 
     @property
@@ -44,10 +44,10 @@ class Sorter:
         """When a node that has lost labels will be taken for what it now seems to be."""
         return min((at + self._settings.grace for at in self._changed_at.values()), default=None)
 
-    def sort(self, nodes: Mapping[str, Node], now: float) -> dict[Kind, list[Node]]:
+    def sort(self, nodes: Mapping[str, Node], now: float) -> dict[NodeKind, list[Node]]:
         """Those that could take a job now."""
         known, changed_at = {}, {}
-        found = defaultdict[Kind, list[Node]](list)
+        found = defaultdict[NodeKind, list[Node]](list)
         for name, node in nodes.items():
             old, new = self._known.get(name), kind_of(node)
             since = self._changed_at.get(name, now)
@@ -80,14 +80,14 @@ class Sorter:
         return lasting_taints(node.taints) - ours
 
 
-def kind_of(node: Node) -> Kind | None:
+def kind_of(node: Node) -> NodeKind | None:
     """None for one that exists for a single request, or whose devices are yet to be reported."""
     labels, devices, model = node.labels, devices_in(node.allocatable), accelerator_of(node.labels)
     if (capacity := capacity_of(labels)) == "flex-start" or (model and not devices):
         return None
     stem = flavor_name(devices[0], model, labels) if devices else CPU
     selector = model_selector(labels, {}) | capacity_selector(labels)
-    return Kind(stem + "-spot" * (capacity == "spot"), tuple(sorted(selector.items())))
+    return NodeKind(stem + "-spot" * (capacity == "spot"), tuple(sorted(selector.items())))
 
 
 def notice(nodes: list[str], fault: str) -> Notice:

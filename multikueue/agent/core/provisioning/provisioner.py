@@ -20,6 +20,7 @@ from multikueue.model.resources import (
     WORKLOAD,
     Resource,
 )
+from multikueue.model.workload_states import checks_of
 
 MADE = (PROVISIONING_REQUEST, POD_TEMPLATE)
 PROVISIONING = (PROVISIONING_CONFIG, *MADE)
@@ -110,7 +111,7 @@ class Provisioner:
         """Those that are ours to answer now."""
         if not self.keeper.is_synced or is_true(workload, "Evicted"):
             return []
-        listed = checks.checks_of(workload) if dig(workload, "status", "admission") else ()
+        listed = checks_of(workload) if dig(workload, "status", "admission") else ()
         return [check for check in listed if self.keeper.is_ours(check["name"])]
 
     def _order(self, workload: Object, check: Object) -> Order | None:

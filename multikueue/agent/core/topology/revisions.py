@@ -17,12 +17,12 @@ from multikueue.agent.core.jobs import job_control
 from multikueue.agent.core.topology.census import Census
 from multikueue.agent.core.topology.health import failed_hosts
 from multikueue.agent.core.topology.shrinking import Needs
-from multikueue.agent.core.workloads import checks, transitions
+from multikueue.agent.core.workloads import transitions
 from multikueue.agent.core.workloads.draft import Draft
 from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced
 from multikueue.model.objects import Key, Object, key_of, parse_time, version_of
 from multikueue.model.pods.pod_sets import PodSet
-from multikueue.model.workload_states import assignments_of
+from multikueue.model.workload_states import assignments_of, checks_of
 
 _LONGEST_PAUSE_SECONDS = 30
 
@@ -163,6 +163,6 @@ class Revisions:
 
 def _try_again(draft: Draft) -> None:
     """Soon at first, since nodes join just after they are reported as provisioned."""
-    times = (parse_time(check["lastTransitionTime"]) for check in checks.checks_of(draft.workload))
+    times = (parse_time(check["lastTransitionTime"]) for check in checks_of(draft.workload))
     waited = draft.now - max(times, default=draft.now)
     draft.is_due(draft.now + min(max(1, waited / 2), _LONGEST_PAUSE_SECONDS))
