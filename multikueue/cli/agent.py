@@ -1,41 +1,40 @@
 """`multikueue agent`"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
+from multikueue.cli import options
+from multikueue.cli.help_pages import command, flag, option
 from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
-from multikueue.cli.options import Config, FairSharing, LogStyle
+from multikueue.cli.options import PATH
 
 
+@command()
+@options.config
+@option(
+    "--kubeconfig",
+    metavar="FILE",
+    type=PATH,
+    help="The cluster. Default: as kubectl, or the pod's own account.",
+)
+@flag(
+    "--install-crds",
+    default=None,
+    help="Install or update the CRDs. Kueue's own are left as they are.",
+)
+@options.fair_sharing
+@flag("--generate", default=None, help="Make flavors, a Topology and priorities from the nodes.")
+@flag("--generate-queue", default=None, help="Also a ClusterQueue whose quota follows them.")
+@option("--metrics-listen", metavar="HOST:PORT", help="Serve /metrics there, with no token.")
+@options.log_format
 def agent(
-    config: Config = None,
-    kubeconfig: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The cluster. Default: as kubectl, or the pod's own account."
-        ),
-    ] = None,
-    install_crds: Annotated[
-        bool | None,
-        typer.Option(
-            "--install-crds", help="Install or update the CRDs. Kueue's own are left as they are."
-        ),
-    ] = None,
-    fair_sharing: FairSharing = None,
-    generate: Annotated[
-        bool | None,
-        typer.Option("--generate", help="Make flavors, a Topology and priorities from the nodes."),
-    ] = None,
-    generate_queue: Annotated[
-        bool | None,
-        typer.Option("--generate-queue", help="Also a ClusterQueue whose quota follows them."),
-    ] = None,
-    metrics_listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Serve /metrics there, with no token.")
-    ] = None,
-    log_format: LogStyle = None,
+    config: Path | None,
+    kubeconfig: Path | None,
+    install_crds: bool | None,
+    fair_sharing: bool | None,
+    generate: bool | None,
+    generate_queue: bool | None,
+    metrics_listen: str | None,
+    log_format: str | None,
 ) -> None:
     """Admit one cluster's jobs by quota, in place of Kueue."""
     import uvloop

@@ -5,12 +5,15 @@ import stat
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Unpack
 
-import typer
+import click
 
 from multikueue.cli import etcd_options
 from multikueue.cli.client.progress import progress
+from multikueue.cli.etcd_options import EtcdFlags, etcd_flags
+from multikueue.cli.help_pages import command, flag, option
+from multikueue.cli.options import PATH
 from multikueue.model.errors import Problem
 from multikueue.model.text import printable
 
@@ -19,27 +22,22 @@ if TYPE_CHECKING:
     from multikueue.model.objects import Object
     from multikueue.store.etcd import Etcd
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup.")]
-DataDir = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Of a hub that runs its own etcd.")
-]
+_file = click.argument("file", type=PATH, help="The backup.")
+_data_dir = option("--data-dir", metavar="DIR", type=PATH, help="Of a hub that runs its own etcd.")
 
 
-def backup(
-    file: File,
-    data_dir: DataDir = None,
-    etcd: etcd_options.Urls = None,
-    etcd_ca: etcd_options.Ca = None,
-    etcd_cert: etcd_options.Cert = None,
-    etcd_key: etcd_options.Key = None,
-) -> None:
+@command()
+@_file
+@_data_dir
+@etcd_flags
+def backup(file: Path, data_dir: Path | None, **etcd: Unpack[EtcdFlags]) -> None:
     """Save all that the hub keeps, its credentials included, while it runs or not."""
     from multikueue.cli.client.loop import run_until_ctrl_c
     from multikueue.host.etcd import has_embedded_etcd
     from multikueue.host.files import writing_private
     from multikueue.store.backup import write_backup
 
-    where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
+    where = _one_of(data_dir, etcd_options.endpoint(etcd))
     if isinstance(where, Path) and not has_embedded_etcd(where):
         raise Problem(f"no hub has run its own etcd in {where}; for another etcd, pass --etcd")
     _refuse_special(file)
@@ -54,23 +52,20 @@ def backup(
     print(f"Saved {objects} objects to {printable(str(file))}. It holds credentials.")
 
 
+@command()
+@_file
+@_data_dir
+@flag("--keep-tokens", help="Only if none was revoked since the backup.")
+@etcd_flags
 def restore(
-    file: File,
-    data_dir: DataDir = None,
-    keep_tokens: Annotated[
-        bool, typer.Option("--keep-tokens", help="Only if none was revoked since the backup.")
-    ] = False,
-    etcd: etcd_options.Urls = None,
-    etcd_ca: etcd_options.Ca = None,
-    etcd_cert: etcd_options.Cert = None,
-    etcd_key: etcd_options.Key = None,
+    file: Path, data_dir: Path | None, keep_tokens: bool, **etcd: Unpack[EtcdFlags]
 ) -> None:
     """Fill an empty etcd from a backup. A hub then starts on it paused, and every token ends."""
     from multikueue.cli.client.loop import run_until_ctrl_c
     from multikueue.hub.leadership.restoring import restore_file
     from multikueue.store.backup import check_backup
 
-    where = _one_of(data_dir, etcd_options.endpoint(etcd, etcd_ca, etcd_cert, etcd_key))
+    where = _one_of(data_dir, etcd_options.endpoint(etcd))
     _refuse_special(file)
     with progress("Checking the file"):
         header, objects = check_backup(file)

@@ -1,64 +1,51 @@
 """`multikueue cluster`, and its commands that join a worker. Each imports its work when it runs."""
 
-from typing import Annotated
+import click
 
-import typer
-
-from multikueue.cli import completion, mode_commands
-from multikueue.cli.options import (
-    Cluster,
-    Context,
-    Format,
-    Kubeconfig,
-    ManifestFormat,
-    ManifestOutput,
-    Output,
-)
+from multikueue.cli import completion, mode_commands, options
+from multikueue.cli.help_pages import Group, flag, option
+from multikueue.cli.options import Format, ManifestFormat, Work, on_hub
 from multikueue.model.errors import Problem
 
-_Namespaces = Annotated[
-    list[str] | None,
-    typer.Option("--namespace", "-n", metavar="NAME", help="Let the hub into only these."),
-]
-_Account = Annotated[
-    str | None, typer.Option(metavar="NAME", help="One for each hub. Default: multikueue-hub.")
-]
-_CheckSecrets = Annotated[
-    bool | None,
-    typer.Option(
-        "--check-secrets/--no-check-secrets",
-        help="Let the hub list Secrets, to send no job where its own are missing. Default: no.",
-    ),
-]
+_WORKER = "The worker"
 
-cluster = typer.Typer(name="cluster", help="Add and check workers, or take them out of use.")
+_only_in = option(
+    "--namespace", "-n", multiple=True, metavar="NAME", help="Let the hub into only these."
+)
+_account = option("--account", metavar="NAME", help="One for each hub. Default: multikueue-hub.")
+_check_secrets = option(
+    "--check-secrets/--no-check-secrets",
+    default=None,
+    help="Let the hub list Secrets, to send no job where its own are missing. Default: no.",
+)
+
+cluster = Group("cluster", help="Add and check workers, or take them out of use.")
 
 
 @cluster.command()
+@click.argument("name", required=False, metavar="[CLUSTER]", help="Default: the context's name.")
+@options.context(meaning="An administrator's, on the worker.", heading=_WORKER)
+@options.kubeconfig(meaning="The worker's. Default: as kubectl.", heading=_WORKER)
+@_only_in
+@flag("--all-namespaces", "-A", help="The default for a new worker.")
+@option("--server", metavar="URL", help="If the hub reaches it at another URL.")
+@flag("--bootstrap", help="Also create there what `bootstrap` would print.")
+@_account
+@_check_secrets
+@options.kubeconfig("--hub-kubeconfig")
+@options.context("--hub-context")
 def add(
-    name: Annotated[
-        str | None, typer.Argument(metavar="CLUSTER", help="Default: the context's name.")
-    ] = None,
-    context: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An administrator's, on the worker.")
-    ] = None,
-    kubeconfig: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The worker's. Default: as kubectl.")
-    ] = None,
-    namespace: _Namespaces = None,
-    all_namespaces: Annotated[
-        bool, typer.Option("--all-namespaces", "-A", help="The default for a new worker.")
-    ] = False,
-    server: Annotated[
-        str | None, typer.Option(metavar="URL", help="If the hub reaches it at another URL.")
-    ] = None,
-    bootstrap: Annotated[
-        bool, typer.Option("--bootstrap", help="Also create there what `bootstrap` would print.")
-    ] = False,
-    account: _Account = None,
-    check_secrets: _CheckSecrets = None,
-    hub_kubeconfig: Kubeconfig = None,
-    hub_context: Context = None,
+    name: str | None,
+    context: str | None,
+    kubeconfig: str | None,
+    namespace: tuple[str, ...],
+    all_namespaces: bool,
+    server: str | None,
+    bootstrap: bool,
+    account: str | None,
+    check_secrets: bool | None,
+    hub_kubeconfig: str | None,
+    hub_context: str | None,
 ) -> None:
     """Give the hub an account on a worker, with the least that it needs, and register it."""
     from multikueue.cli.client.clusters import joining
@@ -84,18 +71,21 @@ def add(
 
 
 @cluster.command()
+@_only_in
+@option("--user", metavar="NAME", help="Grant it to this user, and make no account.")
+@_account
+@_check_secrets
+@option(
+    "--kind", multiple=True, metavar="PLURAL.GROUP", help="A kind that the hub's settings declare."
+)
+@options.manifest_output
 def role(
-    namespace: _Namespaces = None,
-    user: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Grant it to this user, and make no account.")
-    ] = None,
-    account: _Account = None,
-    check_secrets: _CheckSecrets = None,
-    kind: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PLURAL.GROUP", help="A kind that the hub's settings declare."),
-    ] = None,
-    output: ManifestOutput = ManifestFormat.YAML,
+    namespace: tuple[str, ...],
+    user: str | None,
+    account: str | None,
+    check_secrets: bool | None,
+    kind: tuple[str, ...],
+    output: ManifestFormat,
 ) -> None:
     """Print the account and the roles that `add` would make on a worker."""
     from multikueue.cli.client.clusters.checking import show_manifests
@@ -103,66 +93,55 @@ def role(
     from multikueue.model.access.worker_role import ACCOUNT, declared_kind, grants, own_account
 
     account = check_name(account or ACCOUNT, "service account")
-    kinds = [declared_kind(name) for name in kind or ()]
+    kinds = [declared_kind(name) for name in kind]
     roles = grants(account, _namespaces(namespace), user, secrets=bool(check_secrets), kinds=kinds)
     show_manifests(roles if user else [*own_account(account), *roles], output)
 
 
-def _namespaces(flags: list[str] | None) -> frozenset[str]:
+def _namespaces(flags: tuple[str, ...]) -> frozenset[str]:
     from multikueue.cli.client.connection import check_name
 
-    names = (name for flag in flags or () for name in flag.split(","))
+    names = (name for each in flags for name in each.split(","))
     return frozenset(check_name(name.strip(), "namespace") for name in names)
 
 
 @cluster.command()
-def check(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="CLUSTER...", help="Default: all.", autocompletion=completion.clusters
-        ),
-    ] = None,
-    output: Output = Format.TEXT,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@click.argument(
+    "names",
+    nargs=-1,
+    metavar="[CLUSTER]...",
+    help="Default: all.",
+    shell_complete=completion.clusters,
+)
+@options.output
+@on_hub
+def check(names: tuple[str, ...], output: Format) -> Work:
     """Name each permission, CRD and queue that the hub misses on its workers, with the fix."""
     from multikueue.cli.client.clusters import checking
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: checking.check(hub, names or (), output))
+    return lambda hub: checking.check(hub, names, output)
 
 
 @cluster.command()
-def bootstrap(
-    name: Cluster,
-    output: ManifestOutput = ManifestFormat.YAML,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@options.cluster
+@options.manifest_output
+@on_hub
+def bootstrap(name: str, output: ManifestFormat) -> Work:
     """Print the namespaces and queues that a worker needs, to match the hub."""
     from multikueue.cli.client.clusters import checking
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: checking.bootstrap(hub, name, output))
+    return lambda hub: checking.bootstrap(hub, name, output)
 
 
 @cluster.command("import")
-def import_queues(
-    everything: Annotated[
-        bool, typer.Option("--all", help="Also the ClusterQueues and Cohorts that the hub has.")
-    ] = False,
-    output: ManifestOutput = ManifestFormat.YAML,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@flag("--all", "everything", help="Also the ClusterQueues and Cohorts that the hub has.")
+@options.manifest_output
+@on_hub
+def import_queues(everything: bool, output: ManifestFormat) -> Work:
     """Print the queues that the hub needs, to match its workers, with the sum of their quota."""
     from multikueue.cli.client.clusters import checking
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: checking.import_queues(hub, everything, output))
+    return lambda hub: checking.import_queues(hub, everything, output)
 
 
-for command in mode_commands.COMMANDS:
-    cluster.command()(command)
+cluster.add_under("Taking workers out of use", *mode_commands.COMMANDS)

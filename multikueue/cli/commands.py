@@ -3,80 +3,69 @@
 import os
 import signal
 import sys
-from typing import Annotated, Any
 
-import typer
-from typer.core import TyperGroup, TyperOption
+import click
+from click.exceptions import Exit
 
-from multikueue.cli import agent, backup, demo, drill, fleet_commands, hub, job_commands, sandbox
+from multikueue.cli import fleet_commands, job_commands, pod_commands
+from multikueue.cli.agent import agent
+from multikueue.cli.backup import backup, restore
 from multikueue.cli.bench.command import bench
 from multikueue.cli.cluster_commands import cluster
-from multikueue.cli.completion import mend_zsh_script
 from multikueue.cli.dashboard import dashboard
+from multikueue.cli.demo import demo
+from multikueue.cli.drill import drill
+from multikueue.cli.help_pages import Group, flag
+from multikueue.cli.hub import hub
 from multikueue.cli.migrate.commands import migrate
 from multikueue.cli.options import with_command_first
-from multikueue.cli.pod_commands import execute, port_forward
+from multikueue.cli.sandbox import sandbox
 from multikueue.cli.simulate import simulate
 from multikueue.cli.token_commands import token
 from multikueue.model.errors import Problem, first_error
 from multikueue.model.text import printable
 
+_NAME = "multikueue"
+_COMPLETING = "_MULTIKUEUE_COMPLETE"
 _USAGE_ERROR = 2
 _INTERRUPTED, _PIPE_CLOSED = 128 + signal.SIGINT, 128 + signal.SIGPIPE
-_HELP = ["-h", "--help"]
 
 
-class _Root(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if set(_HELP) & set(args):
-            _show_flags_bare(self, ctx)
-        if {"--install-completion", "--show-completion"} & set(args):
-            mend_zsh_script()
-        groups = [name for name, each in self.commands.items() if isinstance(each, TyperGroup)]
+class _Root(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        groups = [name for name, each in self.commands.items() if isinstance(each, Group)]
         return super().parse_args(ctx, with_command_first(args, groups))
 
 
-def _show_flags_bare(command: Any, ctx: Any) -> None:
-    """Typer would write `--wait <bool>`, as if it took a value."""
-    for parameter in command.get_params(ctx):
-        if isinstance(parameter, TyperOption) and parameter.is_flag:
-            parameter.metavar = ""
-    for each in getattr(command, "commands", {}).values():
-        _show_flags_bare(each, ctx)
+def _set_up_completion(context: click.Context, option: click.Parameter, asked: bool) -> None:
+    if not asked or context.resilient_parsing:
+        return
+    from multikueue.cli import shells
+
+    script = shells.script_for(root, _COMPLETING)
+    if option.name == "install_completion":
+        print(f"Saved {printable(str(shells.install(script)))}. New terminals will complete.")
+    else:
+        print(script)
+    context.exit()
 
 
-app = typer.Typer(cls=_Root, pretty_exceptions_enable=False)
-for panel, commands in {
-    "Jobs": job_commands.COMMANDS,
-    "The fleet": (*fleet_commands.COMMANDS, dashboard),
-    "Try it": (demo.demo, sandbox.sandbox, drill.drill, bench, simulate),
-    "Run it": (hub.hub, agent.agent, backup.backup, backup.restore),
-}.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.command("exec", rich_help_panel="Jobs")(execute)
-app.command("port-forward", rich_help_panel="Jobs")(port_forward)
-app.add_typer(cluster, rich_help_panel="The fleet")
-app.add_typer(migrate, rich_help_panel="Run it")
-app.add_typer(token, rich_help_panel="Run it")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"multikueue {version('multikueue')}")
-        raise typer.Exit
-
-
-@app.callback(context_settings={"help_option_names": _HELP})
-def _root(
-    _: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    _NAME,
+    cls=_Root,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(package_name=_NAME, message="%(prog)s %(version)s", help="Show the version.")
+@flag("--install-completion", callback=_set_up_completion, help="Set up completion in your shell.")
+@flag("--show-completion", callback=_set_up_completion, help="Only print the script for that.")
+def root(**_: bool) -> None:
     """One job queue for the GPUs and TPUs of several Kubernetes clusters."""
+
+
+root.add_under("Jobs", *job_commands.COMMANDS, *pod_commands.COMMANDS)
+root.add_under("The fleet", *fleet_commands.COMMANDS, dashboard, cluster)
+root.add_under("Try it", demo, sandbox, drill, bench, simulate)
+root.add_under("Run it", hub, agent, backup, restore, migrate, token)
 
 
 def run() -> int:
@@ -93,18 +82,22 @@ def run() -> int:
 
 
 def _outcome(arguments: list[str]) -> int:
+    """In place of Click's `main`, which makes status 1 of Ctrl-C and of a closed pipe."""
+    if instruction := os.environ.get(_COMPLETING):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(root, {}, _NAME, _COMPLETING, instruction)
     try:
-        return app(arguments, prog_name="multikueue", standalone_mode=False) or 0
-    except SystemExit as ending:
-        if isinstance(ending.__context__, BrokenPipeError):  # which Typer and Rich make status 1
-            raise ending.__context__ from None
-        return int(ending.code or 0)
+        with root.make_context(_NAME, arguments) as context:
+            root.invoke(context)
+    except Exit as ending:
+        return ending.exit_code
     except (Problem, ExceptionGroup) as error:
         return _fail(str(_first_problem(error)), 1)
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        command = context.command_path if context else "multikueue"
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else _NAME
         return _fail(f"{error.format_message()} See `{command} --help`.", _USAGE_ERROR)
+    return 0
 
 
 def _first_problem(error: Exception) -> BaseException:
@@ -117,5 +110,5 @@ def _first_problem(error: Exception) -> BaseException:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"multikueue: {printable(message)}", file=sys.stderr)
+    print(f"{_NAME}: {printable(message)}", file=sys.stderr)
     return code

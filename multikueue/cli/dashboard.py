@@ -1,22 +1,23 @@
 """`multikueue dashboard`"""
 
-from typing import Annotated
+import click
 
-import typer
+from multikueue.cli.help_pages import command, option
+from multikueue.cli.options import Work, on_hub
 
-from multikueue.cli.options import Context, Kubeconfig
 
-
-def dashboard(
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any that is free.")
-    ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open it in your browser.")] = True,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@option(
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="On 127.0.0.1. Default: 0, for any that is free.",
+)
+@option("--browser/--no-browser", default=True, help="Open it in your browser. Default: yes.")
+@on_hub
+def dashboard(port: int, browser: bool) -> Work:
     """Open the dashboard, signed in as your kubeconfig is, until Ctrl-C."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.fleet import dashboard_relay
 
-    run(kubeconfig, context, None, lambda hub: dashboard_relay.serve(hub, port, browser))
+    return lambda hub: dashboard_relay.serve(hub, port, browser)

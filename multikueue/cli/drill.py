@@ -3,38 +3,54 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from multikueue.cli import completion
-from multikueue.cli.options import Context, Format, Kubeconfig, Output
+from multikueue.cli import completion, options
+from multikueue.cli.help_pages import command, flag, option
+from multikueue.cli.options import PATH, Format
 from multikueue.model.errors import Problem
 
 _REPORT = Path("drill-report.json")
 
 
+@command()
+@click.argument(
+    "names",
+    nargs=-1,
+    metavar="[DRILL]...",
+    help="Default: every drill.",
+    shell_complete=completion.drills,
+)
+@option(
+    "--rounds",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Of each, on one fleet. Default: 1.",
+)
+@option(
+    "--report", metavar="FILE", type=PATH, default=_REPORT, show_default=True, help="Gets the JSON."
+)
+@flag("--list", "listing", help="Only name the drills.")
+@option(
+    "--evacuate",
+    metavar="CLUSTER",
+    help="Instead, ask your own hub what losing this worker would mean. Changes nothing.",
+    shell_complete=completion.clusters,
+)
+@options.output
+@options.kubeconfig()
+@options.context()
 def drill(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[DRILL]...", help="Default: every drill.", autocompletion=completion.drills
-        ),
-    ] = None,
-    rounds: Annotated[int, typer.Option(min=1, metavar="N", help="Of each, on one fleet.")] = 1,
-    report: Annotated[Path, typer.Option(metavar="FILE", help="Gets the JSON.")] = _REPORT,
-    listing: Annotated[bool, typer.Option("--list", help="Only name the drills.")] = False,
-    evacuate: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CLUSTER",
-            help="Instead, ask your own hub what losing this worker would mean. Changes nothing.",
-            autocompletion=completion.clusters,
-        ),
-    ] = None,
-    output: Output = Format.TEXT,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    names: tuple[str, ...],
+    rounds: int,
+    report: Path,
+    listing: bool,
+    evacuate: str | None,
+    output: Format,
+    kubeconfig: str | None,
+    context: str | None,
 ) -> None:
     """Break a sandbox under load with real faults, and check the guarantees."""
     if evacuate is not None:
@@ -49,7 +65,7 @@ def drill(
     elif listing:
         _list_drills(output)
     else:
-        _run_in_sandbox(names or [], rounds, report, output)
+        _run_in_sandbox(names, rounds, report, output)
 
 
 def _list_drills(output: Format) -> None:
@@ -63,7 +79,7 @@ def _list_drills(output: Format) -> None:
         terminal.show(terminal.Columns(wrap=True).lines(rows))
 
 
-def _run_in_sandbox(names: list[str], rounds: int, report: Path, output: Format) -> None:
+def _run_in_sandbox(names: tuple[str, ...], rounds: int, report: Path, output: Format) -> None:
     from multikueue.cli.client import terminal
     from multikueue.cli.running import run_to_exit
     from multikueue.sandbox.drills.run import DRILLS, run_drills

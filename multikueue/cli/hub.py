@@ -1,61 +1,66 @@
 """`multikueue hub`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Unpack
 
-import typer
+from multikueue.cli import etcd_options, options
+from multikueue.cli.etcd_options import EtcdFlags, etcd_flags
+from multikueue.cli.help_pages import command, option
+from multikueue.cli.options import PATH
 
-from multikueue.cli import etcd_options
-from multikueue.cli.options import Config, FairSharing, LogStyle
 
-
+@command()
+@options.config
+@option(
+    "--data-dir", metavar="DIR", type=PATH, help="For its certificates, its token and its own etcd."
+)
+@option("--listen", metavar="HOST:PORT", help="Default: 127.0.0.1:8443.")
+@option(
+    "--advertise",
+    multiple=True,
+    metavar="HOST",
+    help="A name or address by which clients reach it.",
+)
+@option(
+    "--worker",
+    multiple=True,
+    metavar="NAME=KUBECONFIG",
+    help="A worker cluster. The first is preferred.",
+)
+@option(
+    "--peer-host",
+    metavar="HOST",
+    help="How other replicas reach it. Default: the address in --listen, or its host name.",
+)
+@etcd_flags
+@option("--etcd-quota", metavar="SIZE", help="The space for its own etcd. Default: 8Gi.")
+@option(
+    "--keep-remote", metavar="DURATION", help="How long a finished job's logs stay. Default: 24h."
+)
+@option(
+    "--worker-lost-timeout",
+    metavar="DURATION",
+    help="How long a worker is silent before a job marked Move leaves. Default: 15m.",
+)
+@options.fair_sharing
+@option(
+    "--kubeconfig-dir", metavar="DIR", type=PATH, help="Where a MultiKueueCluster's Path may point."
+)
+@options.log_format
 def hub(
-    config: Config = None,
-    data_dir: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="For its certificates, its token and its own etcd."),
-    ] = None,
-    listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Default: 127.0.0.1:8443.")
-    ] = None,
-    advertise: Annotated[
-        list[str] | None,
-        typer.Option(metavar="HOST", help="A name or address by which clients reach it."),
-    ] = None,
-    worker: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=KUBECONFIG", help="A worker cluster. The first is preferred."),
-    ] = None,
-    peer_host: Annotated[
-        str | None,
-        typer.Option(
-            metavar="HOST",
-            help="How other replicas reach it. Default: the address in --listen, or its host name.",
-        ),
-    ] = None,
-    etcd: etcd_options.Urls = None,
-    etcd_ca: etcd_options.Ca = None,
-    etcd_cert: etcd_options.Cert = None,
-    etcd_key: etcd_options.Key = None,
-    etcd_quota: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="The space for its own etcd. Default: 8Gi.")
-    ] = None,
-    keep_remote: Annotated[
-        str | None,
-        typer.Option(metavar="DURATION", help="How long a finished job's logs stay. Default: 24h."),
-    ] = None,
-    worker_lost_timeout: Annotated[
-        str | None,
-        typer.Option(
-            metavar="DURATION",
-            help="How long a worker is silent before a job marked Move leaves. Default: 15m.",
-        ),
-    ] = None,
-    fair_sharing: FairSharing = None,
-    kubeconfig_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where a MultiKueueCluster's Path may point.")
-    ] = None,
-    log_format: LogStyle = None,
+    config: Path | None,
+    data_dir: Path | None,
+    listen: str | None,
+    advertise: tuple[str, ...],
+    worker: tuple[str, ...],
+    peer_host: str | None,
+    etcd_quota: str | None,
+    keep_remote: str | None,
+    worker_lost_timeout: str | None,
+    fair_sharing: bool | None,
+    kubeconfig_dir: Path | None,
+    log_format: str | None,
+    **etcd: Unpack[EtcdFlags],
 ) -> None:
     """Serve one queue for several clusters, through the Kubernetes API."""
     from multikueue.cli.running import run_service
@@ -66,10 +71,10 @@ def hub(
     flags = (
         Override("--data-dir", "dataDir", data_dir),
         Override("--listen", "listen", listen),
-        Override("--advertise", "advertise", advertise),
-        Override("--worker", "workers", worker),
+        Override("--advertise", "advertise", list(advertise) or None),
+        Override("--worker", "workers", list(worker) or None),
         Override("--peer-host", "peerHost", peer_host),
-        *etcd_options.overrides(etcd, etcd_ca, etcd_cert, etcd_key),
+        *etcd_options.overrides(etcd),
         Override("--etcd-quota", "etcd.quota", etcd_quota),
         Override("--keep-remote", "keepRemote", keep_remote),
         Override("--worker-lost-timeout", "workerLostTimeout", worker_lost_timeout),

@@ -1,74 +1,70 @@
-"""The commands on jobs. Each imports its work when it runs, so that `--help` is quick."""
+"""The commands on jobs. Each imports its work when it runs, so that the others start quickly."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from multikueue.cli import completion
-from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Output
+from multikueue.cli import completion, options
+from multikueue.cli.help_pages import command, flag, option
+from multikueue.cli.options import PATH_AS_TYPED, Format, Work, on_hub
 from multikueue.model.errors import Problem
 
 if TYPE_CHECKING:
     from multikueue.cli.client.jobs.lookup import Choice
 
-JobName = Annotated[
-    str,
-    typer.Argument(
-        metavar="NAME", help="The job, as NAME or KIND/NAME.", autocompletion=completion.jobs
-    ),
-]
-_Names = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="NAME", help="Jobs, as NAME or KIND/NAME.", autocompletion=completion.jobs
-    ),
-]
-_Selector = Annotated[
-    str | None,
-    typer.Option("--selector", "-l", metavar="LABELS", help="Such as team=vision,stage!=test."),
-]
+_A_JOB = "The job, as NAME or KIND/NAME."
+
+job_name = click.argument("name", help=_A_JOB, shell_complete=completion.jobs)
+_names = click.argument(
+    "names",
+    nargs=-1,
+    metavar="[NAME]...",
+    help="Jobs, as NAME or KIND/NAME.",
+    shell_complete=completion.jobs,
+)
+_selector = option("--selector", "-l", metavar="LABELS", help="Such as team=vision,stage!=test.")
 
 
-def submit(
-    files: Annotated[
-        list[str],
-        typer.Argument(metavar="FILE", help="YAML or JSON files, folders, or - for stdin."),
-    ],
-    wait: Annotated[
-        bool, typer.Option("--wait", help="Follow the jobs, and exit 1 unless all complete.")
-    ] = False,
-    # Taken and ignored, so that kubectl's `-f FILE` works.
-    _: Annotated[bool, typer.Option("--filename", "-f", hidden=True)] = False,
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    metavar="FILE...",
+    type=PATH_AS_TYPED,
+    help="YAML or JSON files, folders, or - for stdin.",
+)
+@flag("--wait", help="Follow the jobs, and exit 1 unless all complete.")
+@flag("--filename", "-f", hidden=True, expose_value=False)  # so that kubectl's `-f FILE` works
+@options.output
+@options.namespace
+@on_hub
+def submit(files: tuple[str, ...], wait: bool, output: Format) -> Work:
     """Queue jobs, and create the other objects in their files."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import submitting
 
     manifests = submitting.read(files)
-    run(kubeconfig, context, namespace, lambda hub: submitting.submit(hub, manifests, wait, output))
+    return lambda hub: submitting.submit(hub, manifests, wait, output)
 
 
+@command()
+@_names
+@_selector
+@flag("--all-namespaces", "-A", "everywhere", help="In every namespace.")
+@flag("--watch", "-w", help="Then print each change.")
+@flag("--summary", help="Only count them, by state and reason.")
+@options.output
+@options.namespace
+@on_hub
 def get(
-    names: _Names = None,
-    selector: _Selector = None,
-    everywhere: Annotated[
-        bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")
-    ] = False,
-    watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change.")] = False,
-    summary: Annotated[
-        bool, typer.Option("--summary", help="Only count them, by state and reason.")
-    ] = False,
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+    names: tuple[str, ...],
+    selector: str | None,
+    everywhere: bool,
+    watch: bool,
+    summary: bool,
+    output: Format,
+) -> Work:
     """List jobs: where each runs, or why it waits."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import listing
     from multikueue.cli.client.jobs.lookup import Choice
 
@@ -76,136 +72,121 @@ def get(
     if watch and summary:
         raise Problem("--summary does not go with --watch")
     show = listing.watch if watch else listing.summarize if summary else listing.show
-    run(kubeconfig, context, namespace, lambda hub: show(hub, choice, output))
+    return lambda hub: show(hub, choice, output)
 
 
-def logs(
-    name: JobName,
-    follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Wait for its pods, and go on until it ends.")
-    ] = False,
-    tail: Annotated[
-        int, typer.Option(metavar="N", min=-1, help="Start N lines from each log's end; -1: all.")
-    ] = -1,
-    attempt: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="What the hub kept of a failed or stopped attempt."),
-    ] = None,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@job_name
+@flag("--follow", "-f", help="Wait for its pods, and go on until it ends.")
+@option(
+    "--tail",
+    metavar="N",
+    type=click.IntRange(min=-1),
+    default=-1,
+    help="Start N lines from each log's end. Default: -1, for all.",
+)
+@option(
+    "--attempt",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="What the hub kept of a failed or stopped attempt.",
+)
+@options.namespace
+@on_hub
+def logs(name: str, follow: bool, tail: int, attempt: int | None) -> Work:
     """Print the logs of all of a job's pods, from whichever cluster has them."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import kept_logs, pod_logs
 
     if attempt and follow:
         raise Problem("--attempt does not go with --follow")
+    if attempt:
+        return lambda hub: kept_logs.show_attempt(hub, name, attempt, tail)
     show = pod_logs.follow if follow else pod_logs.show
-    run(
-        kubeconfig,
-        context,
-        namespace,
-        lambda hub: (
-            kept_logs.show_attempt(hub, name, attempt, tail) if attempt else show(hub, name, tail)
-        ),
-    )
+    return lambda hub: show(hub, name, tail)
 
 
-def cancel(
-    names: _Names = None,
-    selector: _Selector = None,
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@_names
+@_selector
+@options.output
+@options.namespace
+@on_hub
+def cancel(names: tuple[str, ...], selector: str | None, output: Format) -> Work:
     """Stop jobs and delete them. Finished jobs are left as they are."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import cancelling
 
     choice = _some_jobs(names, selector, "cancel")
-    run(kubeconfig, context, namespace, lambda hub: cancelling.cancel(hub, choice, output))
+    return lambda hub: cancelling.cancel(hub, choice, output)
 
 
-def retry(
-    names: _Names = None,
-    selector: _Selector = None,
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@_names
+@_selector
+@options.output
+@options.namespace
+@on_hub
+def retry(names: tuple[str, ...], selector: str | None, output: Format) -> Work:
     """Submit failed jobs again, once each, as NAME-r2 and so on. The failed ones stay."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import retrying
 
     choice = _some_jobs(names, selector, "retry")
-    run(kubeconfig, context, namespace, lambda hub: retrying.retry(hub, choice, output))
+    return lambda hub: retrying.retry(hub, choice, output)
 
 
-def reprioritize(
-    to: Annotated[
-        str,
-        typer.Option(
-            metavar="CLASS",
-            help="A WorkloadPriorityClass, or a number.",
-            autocompletion=completion.priority_classes,
-        ),
-    ],
-    names: _Names = None,
-    selector: _Selector = None,
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@_names
+@option(
+    "--to",
+    required=True,
+    metavar="CLASS",
+    help="A WorkloadPriorityClass, or a number.",
+    shell_complete=completion.priority_classes,
+)
+@_selector
+@options.output
+@options.namespace
+@on_hub
+def reprioritize(names: tuple[str, ...], to: str, selector: str | None, output: Format) -> Work:
     """Change the priority of jobs that wait."""
-    from multikueue.cli.client.connection import run
-    from multikueue.cli.client.jobs.prioritizing import reprioritize
+    from multikueue.cli.client.jobs import prioritizing
 
     choice = _some_jobs(names, selector, "change")
-    run(kubeconfig, context, namespace, lambda hub: reprioritize(hub, choice, to, output))
+    return lambda hub: prioritizing.reprioritize(hub, choice, to, output)
 
 
-def explain(
-    name: JobName,
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@job_name
+@options.output
+@options.namespace
+@on_hub
+def explain(name: str, output: Format) -> Work:
     """Say why a job is where it is: its place in line, the limit, and each cluster's verdict."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import explanation
 
-    run(kubeconfig, context, namespace, lambda hub: explanation.show(hub, name, output))
+    return lambda hub: explanation.show(hub, name, output)
 
 
-def trace(
-    name: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[NAME]", help="The job, as NAME or KIND/NAME.", autocompletion=completion.jobs
-        ),
-    ] = None,
-    since: Annotated[
-        str, typer.Option(metavar="DURATION", help="With no job named, how far to look back.")
-    ] = "24h",
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@command()
+@click.argument("name", required=False, help=_A_JOB, shell_complete=completion.jobs)
+@option(
+    "--since",
+    metavar="DURATION",
+    default="24h",
+    show_default=True,
+    help="With no job named, how far to look back.",
+)
+@options.output
+@options.namespace
+@on_hub
+def trace(name: str | None, since: str, output: Format) -> Work:
     """Draw where a job's time went. With no job named, give percentiles by stage and cluster."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.jobs import percentiles, waterfall
 
     show, subject = (percentiles.show, since) if name is None else (waterfall.show, name)
-    run(kubeconfig, context, namespace, lambda hub: show(hub, subject, output))
+    return lambda hub: show(hub, subject, output)
 
 
-def _some_jobs(names: list[str] | None, selector: str | None, verb: str) -> "Choice":
+def _some_jobs(names: tuple[str, ...], selector: str | None, verb: str) -> "Choice":
     from multikueue.cli.client.jobs.lookup import Choice
 
     choice = Choice.of(names, selector)

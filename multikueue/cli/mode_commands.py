@@ -1,84 +1,92 @@
 """The `cluster` commands that take workers out of use. Each imports its work when it runs."""
 
-from typing import Annotated
+from multikueue.cli import options
+from multikueue.cli.help_pages import command, flag
+from multikueue.cli.options import Format, Work, on_hub
 
-import typer
-
-from multikueue.cli.options import Cluster, Context, Format, Kubeconfig, Output
-
-_Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+_yes = flag("--yes", "-y", help="Do not ask.")
 
 
-def cordon(name: Cluster, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+@command()
+@options.cluster
+@on_hub
+def cordon(name: str) -> Work:
     """Send a worker no new jobs. Those that it has go on."""
     from multikueue.cli.client.clusters import modes
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: modes.cordon(hub, name))
+    return lambda hub: modes.cordon(hub, name)
 
 
-def uncordon(name: Cluster, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+@command()
+@options.cluster
+@on_hub
+def uncordon(name: str) -> Work:
     """Send it jobs again, also after a drain or declare-dead."""
     from multikueue.cli.client.clusters import modes
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: modes.uncordon(hub, name))
+    return lambda hub: modes.uncordon(hub, name)
 
 
-def drain(
-    name: Cluster, yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None
-) -> None:
+@command()
+@options.cluster
+@_yes
+@on_hub
+def drain(name: str, yes: bool) -> Work:
     """Stop a worker's jobs and queue them again, and wait until it has none."""
     from multikueue.cli.client.clusters import modes
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: modes.drain(hub, name, yes))
+    return lambda hub: modes.drain(hub, name, yes)
 
 
-def declare_dead(
-    name: Cluster, yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None
-) -> None:
+@command()
+@options.cluster
+@_yes
+@on_hub
+def declare_dead(name: str, yes: bool) -> Work:
     """Vouch that nothing runs on a lost worker, so that all its jobs queue again."""
     from multikueue.cli.client.clusters import modes
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: modes.declare_dead(hub, name, yes))
+    return lambda hub: modes.declare_dead(hub, name, yes)
 
 
-def remove(
-    name: Cluster, yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None
-) -> None:
+@command()
+@options.cluster
+@_yes
+@on_hub
+def remove(name: str, yes: bool) -> Work:
     """Drain a worker, delete the hub's objects on it, and forget it."""
     from multikueue.cli.client.clusters import modes
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: modes.remove(hub, name, yes))
+    return lambda hub: modes.remove(hub, name, yes)
 
 
-def pause(kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+@command()
+@on_hub
+def pause() -> Work:
     """Place and move no job on any worker. Running jobs go on, and new ones wait."""
     from multikueue.cli.client.clusters import pausing
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, pausing.pause)
+    return pausing.pause
 
 
-def resume(yes: _Yes = False, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+@command()
+@_yes
+@on_hub
+def resume(yes: bool) -> Work:
     """End a pause. On a restored hub it first shows the differences, and asks."""
     from multikueue.cli.client.clusters import pausing
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: pausing.resume(hub, yes))
+    return lambda hub: pausing.resume(hub, yes)
 
 
-def differences(
-    output: Output = Format.TEXT, kubeconfig: Kubeconfig = None, context: Context = None
-) -> None:
+@command()
+@options.output
+@on_hub
+def differences(output: Format) -> Work:
     """Show how the workers differ from the backup that this hub was restored from."""
     from multikueue.cli.client.clusters import pausing
-    from multikueue.cli.client.connection import run
 
-    run(kubeconfig, context, None, lambda hub: pausing.show_differences(hub, output))
+    return lambda hub: pausing.show_differences(hub, output)
 
 
 COMMANDS = (cordon, uncordon, drain, declare_dead, remove, pause, resume, differences)

@@ -1,15 +1,28 @@
 """The options that commands share. Those of the hub's clients are spelled as kubectl's are."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import typer
+import click
 
 from multikueue.cli import completion
+from multikueue.cli.help_pages import option
 
-_PANEL = "Connection"
+if TYPE_CHECKING:
+    from multikueue.cli.client import connection
+
+Work: TypeAlias = "connection.Command"
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+CONNECTION = "Connection"
 _CONNECTION_FLAGS = ("--kubeconfig", "--context", "--namespace", "-n")
+
+# These let the shell complete a path. What is wrong with it is said by the code that opens it.
+PATH = click.Path(readable=False, path_type=Path)
+PATH_AS_TYPED = click.Path(readable=False, allow_dash=True)
 
 
 class Format(StrEnum):
@@ -22,55 +35,80 @@ class ManifestFormat(StrEnum):
     JSON = "json"
 
 
-Kubeconfig = Annotated[
-    str | None,
-    typer.Option(
-        metavar="FILE",
-        help="The hub's kubeconfig. Default: $KUBECONFIG, then ~/.kube/config.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Context = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="Default: the current context.", rich_help_panel=_PANEL),
-]
-Cluster = Annotated[
-    str,
-    typer.Argument(
-        metavar="CLUSTER", help="As `multikueue top` names it.", autocompletion=completion.clusters
-    ),
-]
-Namespace = Annotated[
-    str | None,
-    typer.Option(
-        "--namespace",
-        "-n",
-        metavar="NAME",
-        help="Default: the context's.",
-        rich_help_panel=_PANEL,
-        autocompletion=completion.namespaces,
-    ),
-]
-Output = Annotated[Format, typer.Option("--output", "-o", help="How to print it.")]
-ManifestOutput = Annotated[
-    ManifestFormat, typer.Option("--output", "-o", help="How to print them.")
-]
+def one_of(choices: type[StrEnum]) -> "click.Choice[StrEnum]":
+    return click.Choice(choices, case_sensitive=False)  # which goes by the members' names
 
-Config = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        envvar="MULTIKUEUE_CONFIG",
-        help="Settings in YAML. MULTIKUEUE_* variables go over it, and flags over those.",
-    ),
-]
-LogStyle = Annotated[
-    str | None, typer.Option("--log-format", metavar="FORMAT", help="logfmt, the default, or json.")
-]
-FairSharing = Annotated[
-    bool | None,
-    typer.Option("--fair-sharing/--no-fair-sharing", help="Share borrowed quota by weight."),
-]
+
+def output_as(default: StrEnum, meaning: str) -> Decorator:
+    choices = one_of(type(default))
+    return option("--output", "-o", type=choices, default=default, help=meaning)
+
+
+output = output_as(Format.TEXT, "How to print it.")
+manifest_output = output_as(ManifestFormat.YAML, "How to print them.")
+cluster = click.argument(
+    "name",
+    metavar="CLUSTER",
+    help="As `multikueue top` names it.",
+    shell_complete=completion.clusters,
+)
+namespace = option(
+    "--namespace",
+    "-n",
+    metavar="NAME",
+    help="Default: the context's.",
+    heading=CONNECTION,
+    shell_complete=completion.namespaces,
+)
+
+
+def kubeconfig(
+    name: str = "--kubeconfig",
+    meaning: str = "The hub's kubeconfig. Default: $KUBECONFIG, then ~/.kube/config.",
+    heading: str = CONNECTION,
+) -> Decorator:
+    return option(name, metavar="FILE", type=PATH_AS_TYPED, help=meaning, heading=heading)
+
+
+def context(
+    name: str = "--context",
+    meaning: str = "Default: the current context.",
+    heading: str = CONNECTION,
+) -> Decorator:
+    return option(name, metavar="NAME", help=meaning, heading=heading)
+
+
+def on_hub(prepare: Callable[..., Work]) -> Callable[..., None]:
+    """For a command that checks its options, and returns the work to do once connected.
+
+    It adds --kubeconfig and --context, and takes their values and that of `namespace`.
+    """
+
+    @kubeconfig()
+    @context()
+    @wraps(prepare)
+    def run(
+        kubeconfig: str | None, context: str | None, namespace: str | None = None, **others: Any
+    ) -> None:
+        from multikueue.cli.client import connection
+
+        connection.run(kubeconfig, context, namespace, prepare(**others))
+
+    return run
+
+
+config = option(
+    "--config",
+    metavar="FILE",
+    type=PATH,
+    envvar="MULTIKUEUE_CONFIG",
+    show_envvar=True,
+    help="Settings in YAML. MULTIKUEUE_* variables go over it, and flags over those.",
+)
+log_format = option("--log-format", metavar="FORMAT", help="logfmt, the default, or json.")
+fair_sharing = option(
+    "--fair-sharing/--no-fair-sharing", default=None, help="Share borrowed quota by weight."
+)
 
 
 def with_command_first(arguments: list[str], groups: list[str]) -> list[str]:

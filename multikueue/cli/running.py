@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NoReturn
 
-import typer
 import uvloop
+from click.exceptions import Exit
 
 from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
 from multikueue.host.heap import keep_pauses_short
@@ -42,4 +42,4 @@ def run_to_exit(work: Callable[[], Awaitable[bool]]) -> NoReturn:
         code = 0 if await work() else 1
 
     run_service(main)
-    raise typer.Exit(code)
+    raise Exit(code)

@@ -1,75 +1,86 @@
 """`multikueue simulate`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
+from multikueue.cli import options
 from multikueue.cli.client.progress import progress
-from multikueue.cli.options import Context, Format, Kubeconfig, Namespace, Output
-from multikueue.model.durations import parse_duration
+from multikueue.cli.help_pages import command, flag, option
+from multikueue.cli.options import PATH, Decorator, Format
 from multikueue.model.errors import Problem
 
 _FLEET, _TRACE, _MODEL = "The fleet", "The trace", "The model"
 _LONGEST_DAYS = 365
 
 
-def _option(panel: str, metavar: str, meaning: str) -> object:
-    return typer.Option(metavar=metavar, help=meaning, rich_help_panel=panel)
+def _option(heading: str, usage: str, meaning: str, **more: Any) -> Decorator:
+    name, metavar = usage.split()
+    return option(name, metavar=metavar, help=meaning, heading=heading, show_default=True, **more)
 
 
+@command()
+@click.argument(
+    "setups",
+    nargs=-1,
+    metavar="[SETUP]...",
+    type=PATH,
+    help="Folders with the hub's manifests, and a subfolder for each worker's; or Alibaba's"
+    " node list. Several are compared. Default: an example with 100 GPUs.",
+)
+@_option(
+    _FLEET,
+    "--change FOLDER",
+    "Also try the first set-up with these manifests laid over it.",
+    multiple=True,
+    type=PATH,
+)
+@_option(_FLEET, "--shrink N", "Divide every quota by this.", default=1.0)
+@flag(
+    "--baselines",
+    help="Also try fcfs, static, and MultiKueue's all-at-once and incremental.",
+    heading=_FLEET,
+)
+@_option(_FLEET, "--dispatcher NAME", "Try only these, of hub and the baselines.", multiple=True)
+@_option(
+    _TRACE,
+    "--trace FILE",
+    "A CSV of jobs, Alibaba's pod list, or a load in YAML to generate jobs from."
+    " Default: the first set-up's load.yaml, or a load that fills 95% of its GPUs.",
+    type=PATH,
+)
+@_option(_TRACE, "--history DURATION", "Replay your hub's jobs of the last, say, 7d.")
+@_option(_TRACE, "--seeds N[-M]", "For a load. Several are averaged. Default: 1.")
+@_option(_TRACE, "--save-trace FILE", "Write the jobs as CSV.", type=PATH)
+@_option(_MODEL, "--startup DURATION", "From admission to work.", default="1m")
+@_option(_MODEL, "--shutdown DURATION", "From preemption to free quota.", default="30s")
+@_option(_MODEL, "--checkpoint DURATION", "Between two, or never.", default="30m")
+@_option(_MODEL, "--provisioning DURATION", "For nodes on request.", default="10m")
+@options.output
+@option("--plots", metavar="FILE", type=PATH, help="Draw them in this .png, .svg or .pdf.")
+@options.namespace
+@options.kubeconfig()
+@options.context()
 def simulate(
-    setups: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="SETUP",
-            help="Folders with the hub's manifests, and a subfolder for each worker's; or Alibaba's"
-            " node list. Several are compared. Default: an example with 100 GPUs.",
-        ),
-    ] = None,
-    change: Annotated[
-        list[Path] | None,
-        _option(_FLEET, "FOLDER", "Also try the first set-up with these manifests laid over it."),
-    ] = None,
-    shrink: Annotated[float, _option(_FLEET, "N", "Divide every quota by this.")] = 1,
-    baselines: Annotated[
-        bool,
-        typer.Option(
-            "--baselines",
-            help="Also try fcfs, static, and MultiKueue's all-at-once and incremental.",
-            rich_help_panel=_FLEET,
-        ),
-    ] = False,
-    dispatcher: Annotated[
-        list[str] | None, _option(_FLEET, "NAME", "Try only these, of hub and the baselines.")
-    ] = None,
-    trace: Annotated[
-        Path | None,
-        _option(
-            _TRACE,
-            "FILE",
-            "A CSV of jobs, Alibaba's pod list, or a load in YAML to generate jobs from."
-            " Default: the first set-up's load.yaml, or a load that fills 95% of its GPUs.",
-        ),
-    ] = None,
-    history: Annotated[
-        str | None, _option(_TRACE, "DURATION", "Replay your hub's jobs of the last, say, 7d.")
-    ] = None,
-    seeds: Annotated[
-        str | None, _option(_TRACE, "N[-M]", "For a load. Several are averaged. Default: 1.")
-    ] = None,
-    save_trace: Annotated[Path | None, _option(_TRACE, "FILE", "Write the jobs as CSV.")] = None,
-    startup: Annotated[str, _option(_MODEL, "DURATION", "From admission to work.")] = "1m",
-    shutdown: Annotated[str, _option(_MODEL, "DURATION", "From preemption to free quota.")] = "30s",
-    checkpoint: Annotated[str, _option(_MODEL, "DURATION", "Between two, or never.")] = "30m",
-    provisioning: Annotated[str, _option(_MODEL, "DURATION", "For nodes on request.")] = "10m",
-    output: Output = Format.TEXT,
-    plots: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw them in this .png, .svg or .pdf.")
-    ] = None,
-    namespace: Namespace = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    setups: tuple[Path, ...],
+    change: tuple[Path, ...],
+    shrink: float,
+    baselines: bool,
+    dispatcher: tuple[str, ...],
+    trace: Path | None,
+    history: str | None,
+    seeds: str | None,
+    save_trace: Path | None,
+    startup: str,
+    shutdown: str,
+    checkpoint: str,
+    provisioning: str,
+    output: Format,
+    plots: Path | None,
+    namespace: str | None,
+    kubeconfig: str | None,
+    context: str | None,
 ) -> None:
     """Replay a trace over a fleet on virtual time, to try a quota or a cluster first."""
     if trace and history:
@@ -91,8 +102,8 @@ def simulate(
         _seconds(provisioning, "--provisioning"),
     )
     names, draw = inputs.dispatchers(dispatcher, baselines), outputs.plotter(plots)
-    places = setups or [inputs.EXAMPLE]
-    fleets = inputs.setups(places, change or [], shrink)
+    places = setups or (inputs.EXAMPLE,)
+    fleets = inputs.setups(places, change, shrink)
     if history is None:
         traces = inputs.traces(trace, places[0], fleets[0], seeds)
     else:
@@ -112,6 +123,8 @@ def _interval(text: str) -> float:
 
 
 def _seconds(text: str, flag: str) -> float:
+    from multikueue.model.durations import parse_duration
+
     if (seconds := parse_duration(text, flag)) > _LONGEST_DAYS * 86400:
         raise Problem(f"{flag} must be at most {_LONGEST_DAYS}d")
     return float(seconds)

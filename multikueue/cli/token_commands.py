@@ -1,89 +1,86 @@
 """`multikueue token ...`. Each command imports its work when it runs."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from multikueue.cli import completion
-from multikueue.cli.options import Context, Format, Kubeconfig, ManifestFormat, Output
+from multikueue.cli import completion, options
+from multikueue.cli.help_pages import Group, flag, option
+from multikueue.cli.options import PATH, Format, ManifestFormat, Work, on_hub, one_of
 from multikueue.model.access.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 from multikueue.model.errors import Problem
 
-token = typer.Typer(name="token", help="Let teams and programs sign in to the hub.")
+token = Group("token", help="Let teams and programs sign in to the hub.")
 
 
 @token.command()
+@click.argument("name", help="Its user is token:NAME.")
+@option("--role", required=True, type=one_of(Role), help="A submitter may also view.")
+@option(
+    "--namespace",
+    "-n",
+    "namespaces",
+    multiple=True,
+    metavar="NAME",
+    help="Where it has that role. Repeat it for more. The first is its default.",
+    shell_complete=completion.namespaces,
+)
+@flag("--all-namespaces", "-A", "everywhere", help="Also those that are made later.")
+@option(
+    "--expires",
+    metavar="DURATION",
+    default=USUAL_LIFETIME,
+    show_default=True,
+    help="How long it lasts.",
+)
+@option("--output", metavar="FILE", type=PATH, help="A new file to write, for you alone.")
+@option(
+    "-o",
+    "form",
+    type=one_of(ManifestFormat),
+    default=ManifestFormat.YAML,
+    help="The kubeconfig's format.",
+)
+@option("--server", metavar="URL", help="How its holder reaches the hub. Default: as you do.")
+@on_hub
 def create(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Its user is token:NAME.")],
-    role: Annotated[Role, typer.Option(help="A submitter may also view.")],
-    namespaces: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--namespace",
-            "-n",
-            metavar="NAME",
-            help="Where it has that role. Repeat it for more. The first is its default.",
-            autocompletion=completion.namespaces,
-        ),
-    ] = None,
-    everywhere: Annotated[
-        bool, typer.Option("--all-namespaces", "-A", help="Also those that are made later.")
-    ] = False,
-    expires: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long it lasts.")
-    ] = USUAL_LIFETIME,
-    output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A new file to write, for you alone.")
-    ] = None,
-    form: Annotated[
-        ManifestFormat, typer.Option("-o", help="The kubeconfig's format.")
-    ] = ManifestFormat.YAML,
-    server: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="How its holder reaches the hub. Default: as you do."),
-    ] = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+    name: str,
+    role: Role,
+    namespaces: tuple[str, ...],
+    everywhere: bool,
+    expires: str,
+    output: Path | None,
+    form: ManifestFormat,
+    server: str | None,
+) -> Work:
     """Make a token, and print a kubeconfig with it. The hub cannot show it again."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.fleet import tokens
 
     if str(output) in set(ManifestFormat):
         raise Problem(f"here --output names a file; for the format, write -o {output}")
-    listed = [name.strip() for each in namespaces or () for name in each.split(",")]
+    listed = [name.strip() for each in namespaces for name in each.split(",")]
     order = tokens.order(name, role, listed + [EVERY_NAMESPACE] * everywhere, expires, server)
-    run(kubeconfig, context, None, lambda hub: tokens.create(hub, order, output, form))
+    return lambda hub: tokens.create(hub, order, output, form)
 
 
 @token.command("list")
-def list_tokens(
-    output: Output = Format.TEXT, kubeconfig: Kubeconfig = None, context: Context = None
-) -> None:
+@options.output
+@on_hub
+def list_tokens(output: Format) -> Work:
     """Show each token's role and expiry."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.fleet import tokens
 
-    run(kubeconfig, context, None, lambda hub: tokens.show(hub, output))
+    return lambda hub: tokens.show(hub, output)
 
 
 @token.command()
-def revoke(
-    name: Annotated[
-        str,
-        typer.Argument(
-            metavar="NAME",
-            help="admin replaces the one in admin.kubeconfig.",
-            autocompletion=completion.tokens,
-        ),
-    ],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about admin.")] = False,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-) -> None:
+@click.argument(
+    "name", help="admin replaces the one in admin.kubeconfig.", shell_complete=completion.tokens
+)
+@flag("--yes", "-y", help="Do not ask about admin.")
+@on_hub
+def revoke(name: str, yes: bool) -> Work:
     """End a token at once, with its open watches and logs. Its jobs go on."""
-    from multikueue.cli.client.connection import run
     from multikueue.cli.client.fleet import tokens
 
-    run(kubeconfig, context, None, lambda hub: tokens.revoke(hub, name, yes))
+    return lambda hub: tokens.revoke(hub, name, yes)

@@ -3,26 +3,31 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, ItemsView, Mapping
+from collections.abc import AsyncIterator, Callable, ItemsView, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
 
-import aiohttp
 import msgspec
 
 from multikueue.kube import failures
 from multikueue.kube.access.kubeconfig import Kubeconfig
 from multikueue.kube.access.proxies import proxy_for
+from multikueue.kube.transports.interface import (
+    Answer,
+    Body,
+    Query,
+    Request,
+    Route,
+    Transport,
+    pooled,
+)
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object, dig
 
-Query = Mapping[str, str]
+__all__ = ["PAGE_SIZE", "REQUEST_SECONDS", "KubeClient", "Query", "Unreachable"]
 
 REQUEST_SECONDS = 30.0
 PAGE_SIZE = 500
-# A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
-# and the server may escape each of their bytes as six.
-_READ_BUFFER_BYTES = 5 * 2**20
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _TRIES = 10  # as client-go, for a server that answers 429 with Retry-After
 
@@ -36,8 +41,11 @@ class Unreachable(Problem):
 class KubeClient:
     """Use as `async with KubeClient(kubeconfig) as client`."""
 
-    def __init__(self, kubeconfig: Kubeconfig) -> None:
+    def __init__(
+        self, kubeconfig: Kubeconfig, transport: Callable[[Route], Transport] = pooled
+    ) -> None:
         self.kubeconfig = kubeconfig
+        self._new_transport = transport
 
     async def __aenter__(self) -> Self:
         try:
@@ -45,14 +53,13 @@ class KubeClient:
         except asyncio.CancelledError:
             await self.kubeconfig.close()
             raise
-        self._proxy = self.kubeconfig.cluster.proxy_url or proxy_for(self.server)
-        # No cap on connections: watches would use it up. Callers bound their own requests.
-        connector = aiohttp.TCPConnector(limit=0, ssl=self.kubeconfig.tls_context())
-        self._http = aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
+        cluster, tls = self.kubeconfig.cluster, self.kubeconfig.tls_context()
+        route = Route(tls, cluster.tls_server_name, cluster.proxy_url or proxy_for(self.server))
+        self._transport = self._new_transport(route)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._http.close()
+        await self._transport.close()
         await self.kubeconfig.close()
 
     @property
@@ -119,20 +126,18 @@ class KubeClient:
         headers: Mapping[str, str] | None = None,
         seconds: float = REQUEST_SECONDS,
     ) -> Object:
-        timeout = aiohttp.ClientTimeout(total=seconds)
-        async with self._open(method, path, body, query, headers, timeout) as response:
+        async with self._open(method, path, body, query, headers, seconds) as response:
             return await self._object_in(response)
 
     async def create_with_warnings(
         self, path: str, obj: Object, query: Query, headers: Mapping[str, str] | None
     ) -> tuple[Object, list[str]]:
         """Also what kubectl would print after `Warning:`."""
-        timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS)
-        async with self._open("POST", path, obj, query, headers, timeout) as response:
-            quoted = _WARNING.findall(",".join(response.headers.getall("Warning", ())))
+        async with self._open("POST", path, obj, query, headers, REQUEST_SECONDS) as response:
+            quoted = _WARNING.findall(",".join(response.headers.getall("Warning", [])))
             return await self._object_in(response), [re.sub(r"\\(.)", r"\1", q) for q in quoted]
 
-    async def _object_in(self, response: aiohttp.ClientResponse) -> Object:
+    async def _object_in(self, response: Answer) -> Object:
         try:
             return msgspec.json.decode(await response.read(), type=Object)
         except msgspec.DecodeError:
@@ -156,10 +161,9 @@ class KubeClient:
         *,
         idle_seconds: float | None = None,
         headers: Mapping[str, str] | None = None,
-    ) -> AsyncIterator[aiohttp.StreamReader]:
+    ) -> AsyncIterator[Body]:
         """The body of a GET that may last long, such as a watch or a log."""
-        timeout = aiohttp.ClientTimeout(connect=REQUEST_SECONDS, sock_read=idle_seconds)
-        async with self._open("GET", path, None, query, headers, timeout) as response:
+        async with self._open("GET", path, None, query, headers, None, idle_seconds) as response:
             yield response.content
 
     @asynccontextmanager
@@ -170,41 +174,32 @@ class KubeClient:
         body: Any,
         query: Query | None,
         headers: Mapping[str, str] | None,
-        timeout: aiohttp.ClientTimeout,
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        seconds: float | None,
+        idle_seconds: float | None = None,
+    ) -> AsyncIterator[Answer]:
         data, began = None if body is None else msgspec.json.encode(body), time.monotonic()
         try:
             for tried in range(1, _TRIES + 1):
                 authorization = await self.kubeconfig.authorization()
-                async with self._http.request(
-                    method,
-                    self.server + path,
-                    params=query,
-                    data=data,
-                    headers=[*_headers(headers, authorization), *self.kubeconfig.impersonation],
-                    timeout=timeout,
-                    proxy=self._proxy,
-                    server_hostname=self.kubeconfig.cluster.tls_server_name,
-                    allow_redirects=False,
-                ) as response:
+                fields = [*_headers(headers, authorization), *self.kubeconfig.impersonation]
+                url = self.server + path
+                request = Request(method, url, query, fields, data, seconds, idle_seconds)
+                async with self._transport.send(request) as response:
                     if response.status < 300:
                         yield response
                         return
-                    failure = await failures.error_in(response)
-                    wait = response.headers.get("Retry-After", "")
+                    failure = await failures.error_in(response, method, path)
+                    wait, *_ = response.headers.getall("Retry-After", [""])
                 if failure.code == 401 and tried == 1:
                     await self.kubeconfig.refused(authorization)
                 elif tried < _TRIES and failures.passes(failure, method, wait, began):
                     await asyncio.sleep(min(int(wait), REQUEST_SECONDS))
                 else:
                     raise failure
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"cannot reach {self.server}: {failures.in_words(error)}") from error
-        except (AssertionError, RuntimeError) as error:
-            # How aiohttp fails a request, or a read of its body, once the session is closing.
-            if not self._http.closed:
+        except Exception as error:
+            if (cause := self._transport.cause_of(error)) is None:
                 raise
-            raise Unreachable(f"cannot reach {self.server}: {failures.CLOSED}") from error
+            raise Unreachable(f"cannot reach {self.server}: {cause}") from error
 
 
 def _headers(extra: Mapping[str, str] | None, authorization: str | None) -> ItemsView[str, str]:

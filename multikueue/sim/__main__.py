@@ -1,25 +1,22 @@
 """`python -m multikueue.sim`: run many seeds, or tell the story of one."""
 
+import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from typing import Annotated
 
-import typer
+import click
 
 from multikueue.sim.checks.findings import Finding
 from multikueue.sim.simulation import shrink, simulate
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = click.Group()
 
 
 @app.command()
-def run(
-    seeds: Annotated[int, typer.Argument(min=1)],
-    first: int = 0,
-    processes: Annotated[
-        int | None, typer.Option(min=1, help="One for each core if unset.")
-    ] = None,
-) -> None:
+@click.argument("seeds", type=click.IntRange(min=1))
+@click.option("--first", default=0, help="The seed to begin with.")
+@click.option("--processes", type=click.IntRange(min=1), help="One for each core if unset.")
+def run(seeds: int, first: int, processes: int | None) -> None:
     """Run so many seeds, and print the first finding of each that fails."""
     numbers, kinds = range(first, first + seeds), Counter[str]()
     with ProcessPoolExecutor(processes) as pool:
@@ -30,20 +27,17 @@ def run(
     for kind, count in kinds.most_common():
         print(f"{count:6}  {kind}")
     print(f"{seeds - kinds.total()} of {seeds} seeds passed")
-    raise typer.Exit(bool(kinds))
+    sys.exit(bool(kinds))
 
 
 @app.command()
-def replay(
-    seed: int,
-    short: Annotated[
-        bool, typer.Option(help="Leave out all that its failure does not need.")
-    ] = False,
-) -> None:
+@click.argument("seed", type=int)
+@click.option("--short", is_flag=True, help="Leave out all that its failure does not need.")
+def replay(seed: int, short: bool) -> None:
     """Print what happens under one seed."""
     outcome = shrink(seed) if short else simulate(seed)
     print(*outcome.story, sep="\n")
-    raise typer.Exit(bool(outcome.findings))
+    sys.exit(bool(outcome.findings))
 
 
 def _findings(seed: int) -> list[Finding]:

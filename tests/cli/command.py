@@ -43,16 +43,16 @@ class Command:
         """What bash would offer for the last word."""
         words = "multikueue", *self.flags, *words
         with self._monkeypatch.context() as patch:
-            patch.setenv("_MULTIKUEUE_COMPLETE", "complete_bash")
+            patch.setenv("_MULTIKUEUE_COMPLETE", "bash_complete")
             patch.setenv("COMP_WORDS", "\n".join(words))
             patch.setenv("COMP_CWORD", str(len(words) - 1))
             code, out, err = await self.run()
         assert (code, err) == (0, "")
-        return out.split()
+        return [line.removeprefix("plain,") for line in out.split()]
 
     @asynccontextmanager
-    async def running(self, *args):
-        argv = sys.executable, "-m", "multikueue", *self.flags, *args
+    async def running(self, *args, program=("-m", "multikueue")):
+        argv = sys.executable, *program, *self.flags, *args
         process = await asyncio.create_subprocess_exec(
             *argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, preexec_fn=_heed_ctrl_c
         )

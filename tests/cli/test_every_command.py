@@ -11,9 +11,8 @@ from itertools import chain
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from multikueue.cli.commands import app
+from multikueue.cli.commands import root
 from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.host.ports import LOOPBACK
 from multikueue.model.access.worker_role import ACCOUNT
@@ -28,7 +27,7 @@ def walk(command, *path):
         yield from walk(each, *path, name)
 
 
-COMMANDS = dict(walk(get_command(app)))
+COMMANDS = dict(walk(root))
 STARTS_SERVERS = {"demo", "sandbox"}
 NEEDS_NO_HUB = {*STARTS_SERVERS, "hub", "agent", "backup", "restore", "cluster role"}
 HANDLES_SIGNALS = {"agent", "bench"}  # which takes a main thread
@@ -69,7 +68,7 @@ async def test_it_explains_itself_and_each_of_its_options(offline, name):
     assert command.help.endswith(".")
     assert [each.name for each in command.params if not (each.help or each.hidden)] == []
     page = await offline(*name.split(), "-h")
-    assert f"Usage: multikueue {name}" in page and "<bool>" not in page
+    assert f"Usage: multikueue {name}" in page
     assert f"See `multikueue {name} --help`" in await offline.fails(*name.split(), "--no", code=2)
     assert verb in await offline.completions(*group, verb[:2])
     assert "--help" in await offline.completions(*name.split(), "--h")
@@ -126,7 +125,7 @@ async def test_ctrl_c_ends_its_wait_for_the_hub_without_a_word(offline, silent_h
         assert await interrupt(process) == ""
 
 
-@pytest.mark.parametrize("module", ["typer._click", "msgspec._core", "aiohttp.helpers"])
+@pytest.mark.parametrize("module", ["click.core", "msgspec._core", "h11._events"])
 async def test_ctrl_c_among_the_imports_is_as_quiet(offline, silent_hub, monkeypatch, module):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     async with offline.running("get") as process:

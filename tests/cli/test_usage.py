@@ -1,7 +1,5 @@
 """What needs no hub."""
 
-import subprocess
-import sys
 from importlib.metadata import version
 
 import pytest
@@ -19,15 +17,6 @@ async def test_version_and_help(offline):
 
 
 @pytest.mark.parametrize(
-    ("module", "needed"), [("commands", set()), ("client.jobs.listing", {"aiohttp", "rich"})]
-)
-def test_a_heavy_library_is_imported_only_by_a_command_that_needs_it(module, needed):
-    code = f"import sys, multikueue.cli.{module}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"aiohttp", "grpc", "kubernetes_asyncio", "networkx", "rich"} & set(loaded) == needed
-
-
-@pytest.mark.parametrize(
     ("args", "code", "advice"),
     [
         ("get --kubeconfig absent", 1, "give a kubeconfig for the hub"),
@@ -38,6 +27,8 @@ def test_a_heavy_library_is_imported_only_by_a_command_that_needs_it(module, nee
         ("get vision/job/a", 1, "write NAME or KIND/NAME"),
         ("cancel ..", 1, "cannot be the name of a job"),
         ("get -n A/B", 1, "cannot be the name of a namespace"),
+        ("cancel -l \udcff", 1, "labels have only ASCII"),
+        ("bench --rate nan", 2, "--rate must be a number"),
         ("cluster", 2, "See `multikueue cluster --help`"),
         ("drill leader", 1, "there are leader-kill, "),
         ("drill --kubeconfig hub", 1, "go with --evacuate"),

@@ -1,51 +1,70 @@
 """Its options."""
 
+import math
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from multikueue.cli.options import Context, Format, Namespace, Output
+from multikueue.cli import options
+from multikueue.cli.help_pages import command, option
+from multikueue.cli.options import PATH, Format
 
 
+@command()
+@option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1, 1_000_000),
+    default=200,
+    show_default=True,
+    help="How many to submit.",
+)
+@option(
+    "--rate",
+    metavar="PER_SECOND",
+    type=click.FloatRange(min=0),
+    default=0,
+    help="Default: 0, which submits them in one burst.",
+)
+@option(
+    "--filename",
+    "-f",
+    "file",
+    metavar="FILE",
+    type=PATH,
+    help="The Job to repeat. Default: one small busybox pod that ends at once.",
+)
+@option("--queue", metavar="NAME", help="Default: the Job's own, or `default`.")
+@option(
+    "--timeout",
+    metavar="DURATION",
+    default="2m",
+    show_default=True,
+    help="Give up when nothing has happened for so long.",
+)
+@options.output
+@options.namespace
+@options.kubeconfig(
+    meaning="A hub, or any cluster. With neither this nor --context, it starts a sandbox."
+)
+@options.context()
 def bench(
-    jobs: Annotated[
-        int, typer.Option(min=1, max=1_000_000, metavar="N", help="How many to submit.")
-    ] = 200,
-    rate: Annotated[
-        float, typer.Option(min=0, metavar="PER_SECOND", help="0 submits them in one burst.")
-    ] = 0,
-    file: Annotated[
-        Path | None,
-        typer.Option(
-            "--filename",
-            "-f",
-            metavar="FILE",
-            help="The Job to repeat. Default: one small busybox pod that ends at once.",
-        ),
-    ] = None,
-    queue: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the Job's own, or `default`.")
-    ] = None,
-    timeout: Annotated[
-        str, typer.Option(metavar="DURATION", help="Give up when nothing has happened for so long.")
-    ] = "2m",
-    output: Output = Format.TEXT,
-    namespace: Namespace = None,
-    kubeconfig: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="A hub, or any cluster. With neither this nor --context, it starts a sandbox.",
-            rich_help_panel="Connection",
-        ),
-    ] = None,
-    context: Context = None,
+    jobs: int,
+    rate: float,
+    file: Path | None,
+    queue: str | None,
+    timeout: str,
+    output: Format,
+    namespace: str | None,
+    kubeconfig: str | None,
+    context: str | None,
 ) -> None:
     """Run a load of jobs, report throughput and latency by stage, and delete them."""
     from multikueue.cli.bench.load import Load, template_from
     from multikueue.cli.bench.run import run_bench
     from multikueue.model.durations import parse_duration
 
+    if math.isnan(rate):  # which is within every range
+        raise click.UsageError("--rate must be a number.")
     load = Load(template_from(file, queue), jobs, rate, parse_duration(timeout, "--timeout"))
     run_bench(load, kubeconfig, context, namespace, output)

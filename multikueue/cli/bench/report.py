@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import Self
 
 import msgspec
-from rich.text import Text
 
 from multikueue.cli.bench.load import Timing
 from multikueue.cli.client import terminal
 from multikueue.cli.client.jobs.percentiles import stage_lines
+from multikueue.cli.client.terminal import Line
 from multikueue.cli.text import counted, figure
 from multikueue.dispatch.reports.latency import StageLatency, percentiles_of
 
@@ -53,7 +53,7 @@ class Report(msgspec.Struct, frozen=True, rename="camel"):
             stages=stages,
         )
 
-    def lines(self) -> Iterator[Text]:
+    def lines(self) -> Iterator[Line]:
         failed = f", and {self.failed} failed" if self.failed else ""
         of_all = f"{self.completed} of {counted(self.jobs, 'job')}"
         yield terminal.line(f"{of_all} completed in {figure(self.seconds, 1)} s{failed}.")

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import msgspec
-from rich.console import Console
 
 from multikueue.cli.bench.load import Driver, Load
 from multikueue.cli.bench.report import Report
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import check_name, connected_as_user, is_hub
+from multikueue.cli.client.console import PipeConsole
 from multikueue.cli.client.progress import progress_bar
 from multikueue.cli.options import Format
 from multikueue.cli.running import run_to_exit
@@ -43,7 +43,7 @@ async def _server(kubeconfig: str | None, context: str | None) -> AsyncIterator[
     else:
         from multikueue.sandbox.foreground import sandbox
 
-        async with sandbox(None, Console(highlight=False, stderr=True)) as fleet:
+        async with sandbox(None, PipeConsole(highlight=False, stderr=True)) as fleet:
             yield fleet.hub.client
 
 

@@ -6,13 +6,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-import typer
+from click.exceptions import Exit
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
 from multikueue.kube.client import KubeClient, Unreachable
+from multikueue.kube.transports.light import LightTransport
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.names import is_dns_subdomain
 
@@ -42,7 +43,8 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
     if namespace:
         check_name(namespace, "namespace")
     terminal.show_warnings()
-    raise typer.Exit(0 if run_until_ctrl_c(connected()) else 1)
+    if not run_until_ctrl_c(connected()):
+        raise Exit(1)
 
 
 @asynccontextmanager
@@ -51,7 +53,8 @@ async def connected_as_user(
 ) -> AsyncIterator[KubeClient]:
     async with AsyncExitStack() as stack:
         try:
-            client = await stack.enter_async_context(KubeClient(of_user(kubeconfig, context)))
+            client = KubeClient(of_user(kubeconfig, context), LightTransport)
+            await stack.enter_async_context(client)
         except Problem as problem:
             has_advice = "; " in str(problem)
             raise problem if has_advice else Problem(f"{problem}; {_WAY_IN}") from None

@@ -1,12 +1,15 @@
-"""Progress on long work. It is on standard error, and only if that is a terminal."""
+"""Progress on long work. A bar is on standard error, and only if that is a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
+
+if TYPE_CHECKING:
+    from multikueue.cli.client.terminal import Line
 
 MANY = 32
 """More jobs than this get a bar and a summary, in place of a line each."""
@@ -22,12 +25,15 @@ def progress(doing: str) -> Iterator[Meter]:
     if not sys.stderr.isatty():
         yield lambda done, total=None: None
         return
-    from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from multikueue.cli.client.console import PipeConsole
 
     words = TextColumn("{task.description}", markup=False)
     columns = words, BarColumn(), TextColumn("{task.fields[count]}"), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar = Progress(
+        *columns, console=PipeConsole(stderr=True), transient=True, redirect_stdout=False
+    )
     task = bar.add_task(doing, total=None, count="")
 
     def measure(done: int, total: int | None = None) -> None:
@@ -47,3 +53,19 @@ def progress_bar(doing: str, total: int) -> Iterator[Callable[[], None]]:
     with progress(doing) as measure:
         measure(0, total)
         yield lambda: measure(next(steps), total)
+
+
+@contextmanager
+def redrawn() -> "Iterator[Callable[[list[Line]], None]]":
+    """Yields what replaces some lines, which stay below all else that is printed."""
+    from rich.console import Group
+    from rich.live import Live
+    from rich.text import Text
+
+    from multikueue.cli.client.console import PipeConsole
+
+    def draw(lines: "list[Line]") -> None:
+        live.update(Group(*(Text.assemble(*each.spans) for each in lines)), refresh=True)
+
+    with Live(console=PipeConsole(), transient=True, auto_refresh=False) as live:
+        yield draw

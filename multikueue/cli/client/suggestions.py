@@ -10,6 +10,7 @@ from multikueue.cli.client.connection import check_name
 from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
+from multikueue.kube.transports.light import LightTransport
 from multikueue.model.errors import Problem
 from multikueue.model.names import is_dns_subdomain
 from multikueue.model.resources import Resource
@@ -24,7 +25,10 @@ def suggest(options: Mapping[str, Any], resource: Resource, begun: str) -> list[
 
     async def search() -> None:
         kubeconfig = from_file(options.get("kubeconfig"), options.get("context"))
-        async with asyncio.timeout(_PATIENCE_SECONDS), KubeClient(kubeconfig) as client:
+        async with (
+            asyncio.timeout(_PATIENCE_SECONDS),
+            KubeClient(kubeconfig, LightTransport) as client,
+        ):
             namespace = options.get("namespace") or kubeconfig.namespace
             path = resource.path(check_name(namespace, "namespace") if resource.namespaced else "")
             async for name in _names(client, path, begun):

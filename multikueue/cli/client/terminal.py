@@ -2,19 +2,21 @@
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
+import click
 import msgspec
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from multikueue.model.text import printable
 
 Cell = str | tuple[str, str]
-"""Text, or text and its style."""
+"""Text, or text and its style: `bold`, `dim` or a colour."""
+_Span = tuple[str, str]
 
 STATE_STYLES = {
     **dict.fromkeys(("Waiting", "Suspended", "Stopping", "Full"), "yellow"),
@@ -26,14 +28,32 @@ _GAP = "  "
 _NARROWEST_WRAP = 20
 
 
-class PipeConsole(Console):
-    """Leaves a closed pipe to the command, which may have something to clean up."""
+class Line(NamedTuple):
+    spans: Sequence[_Span]
 
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError
+    @property
+    def plain(self) -> str:
+        return "".join([text for text, _ in self.spans]).rstrip()
+
+    @property
+    def styled(self) -> str:
+        return "".join([_styled(*span) for span in self.spans]).rstrip()
 
 
-console = PipeConsole(markup=False, highlight=False, emoji=False)
+def _styled(text: str, style: str) -> str:
+    if style in ("bold", "dim"):
+        return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    return click.style(text, fg=style) if style else text
+
+
+def is_terminal() -> bool:
+    return sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR"))
+
+
+def width() -> int:
+    from shutil import get_terminal_size
+
+    return get_terminal_size().columns
 
 
 def state(name: str) -> Cell:
@@ -44,17 +64,14 @@ def headings(*names: str) -> list[Cell]:
     return [(name, "bold") for name in names]
 
 
-def line(*cells: Cell) -> Text:
-    return Text.assemble(*map(_safe, cells))
+def line(*cells: Cell) -> Line:
+    return Line([_safe(cell) for cell in cells])
 
 
-def show(lines: Iterable[Text]) -> None:
-    if console.is_terminal:
-        for each in lines:
-            console.print(each, soft_wrap=True)
-    else:
-        sys.stdout.writelines(f"{each.plain.rstrip()}\n" for each in lines)
-        sys.stdout.flush()
+def show(lines: Iterable[Line]) -> None:
+    is_plain = not is_terminal() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    sys.stdout.writelines(f"{each.plain if is_plain else each.styled}\n" for each in lines)
+    sys.stdout.flush()
 
 
 def say(text: str) -> None:
@@ -96,39 +113,41 @@ class Columns:
         self._widths: list[int] = []
 
     def fit(self, rows: Iterable[Sequence[Cell]]) -> None:
-        for row in rows:
-            needed = (cell_len(_safe(cell)[0]) for cell in row)
-            self._widths = list(map(max, zip_longest(self._widths, needed, fillvalue=0)))
+        columns = zip_longest(*rows, fillvalue="")
+        needed = (max(cell_len(_safe(cell)[0]) for cell in set(each)) for each in columns)
+        self._widths = list(map(max, zip_longest(self._widths, needed, fillvalue=0)))
 
-    def lines(self, rows: Sequence[Sequence[Cell]]) -> list[Text]:
+    def lines(self, rows: Sequence[Sequence[Cell]]) -> list[Line]:
         self.fit(rows)
-        return [each for row in rows for each in self._lines(row)]
+        screen = width() if is_terminal() else None
+        return [each for row in rows for each in self._lines(row, screen)]
 
-    def _lines(self, row: Sequence[Cell]) -> list[Text]:
-        start = Text()
+    def _lines(self, row: Sequence[Cell], screen: int | None) -> list[Line]:
+        start: list[_Span] = []
         for index, cell in enumerate(row):
-            text, style = _safe(cell)
-            padding = " " * (self._widths[index] - cell_len(text))
+            span = _safe(cell)
+            if index == len(row) - 1 and index not in self._right:
+                return self._ending(start, span, screen) if screen else [Line([*start, span])]
+            padding = " " * (self._widths[index] - cell_len(span[0]))
             if index in self._right:
-                start.append(padding).append(text, style).append(_GAP)
-            elif index < len(row) - 1:
-                start.append(text, style).append(padding + _GAP)
-            elif text:
-                return self._ending(start, Text(text, style))
-        start.rstrip()
-        return [start]
+                start += (padding, ""), span, (_GAP, "")
+            else:
+                start += span, (padding + _GAP, "")
+        return [Line(start)]
 
-    def _ending(self, start: Text, last: Text) -> list[Text]:
-        if not console.is_terminal:
-            return [start + last]
-        room = console.width - start.cell_len
+    def _ending(self, start: list[_Span], last: _Span, screen: int) -> list[Line]:
+        from textwrap import wrap
+
+        (text, style), indent = last, sum(cell_len(text) for text, _ in start)
+        room = max(screen - indent, 1)
+        if cell_len(text) <= room or (self._wrap and room < _NARROWEST_WRAP):
+            return [Line([*start, last])]
         if not self._wrap:
-            last.truncate(max(room, 1), overflow="ellipsis")
-        if not self._wrap or room < _NARROWEST_WRAP:
-            return [start + last]
-        first, *rest = last.wrap(console, room)
-        return [start + first, *(Text(" " * start.cell_len) + each for each in rest)]
+            return [Line([*start, (set_cell_size(text, room - 1) + "…", style)])]
+        first, *rest = wrap(text, room, break_on_hyphens=False) or [""]
+        later = (Line([(" " * indent, ""), (each, style)]) for each in rest)
+        return [Line([*start, (first, style)]), *later]
 
 
-def _safe(cell: Cell) -> tuple[str, str]:
+def _safe(cell: Cell) -> _Span:
     return (printable(cell), "") if isinstance(cell, str) else (printable(cell[0]), cell[1])

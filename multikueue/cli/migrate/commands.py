@@ -1,41 +1,33 @@
 """`multikueue migrate ...`. Each command imports its work when it runs."""
 
 from functools import partial
-from typing import Annotated
 
-import typer
+import click
 
-from multikueue.cli.options import (
-    Context,
-    Format,
-    Kubeconfig,
-    ManifestFormat,
-    ManifestOutput,
-    Output,
+from multikueue.cli import options
+from multikueue.cli.help_pages import Group, flag
+from multikueue.cli.options import Format, ManifestFormat
+
+_manager_kubeconfig = options.kubeconfig(
+    "--manager-kubeconfig", "The manager's. Default: as kubectl."
 )
+_manager_context = options.context("--manager-context", "An administrator's, on the manager.")
 
-_Queue = Annotated[str, typer.Argument(metavar="CLUSTERQUEUE", help="Its name on both sides.")]
-_ManagerKubeconfig = Annotated[
-    str | None, typer.Option(metavar="FILE", help="The manager's. Default: as kubectl.")
-]
-_ManagerContext = Annotated[
-    str | None, typer.Option(metavar="NAME", help="An administrator's, on the manager.")
-]
-_Wait = Annotated[
-    bool, typer.Option("--wait", help="Go on until the old side has no unfinished job of it.")
-]
-_DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say which jobs would move.")]
-
-migrate = typer.Typer(name="migrate", help="Move over from a MultiKueue manager, or back.")
+migrate = Group("migrate", help="Move over from a MultiKueue manager, or back.")
 
 
 @migrate.command()
+@options.manifest_output
+@_manager_kubeconfig
+@_manager_context
+@options.kubeconfig()
+@options.context()
 def setup(
-    output: ManifestOutput = ManifestFormat.YAML,
-    manager_kubeconfig: _ManagerKubeconfig = None,
-    manager_context: _ManagerContext = None,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
+    output: ManifestFormat,
+    manager_kubeconfig: str | None,
+    manager_context: str | None,
+    kubeconfig: str | None,
+    context: str | None,
 ) -> None:
     """Print what the hub lacks of the manager's queues, flavors, classes and namespaces."""
     from multikueue.cli.migrate import setups, sides
@@ -46,21 +38,29 @@ def setup(
 
 def _add_move(name: str, summary: str, *, to_hub: bool) -> None:
     @migrate.command(name, help=summary)
+    @click.argument("queue", metavar="CLUSTERQUEUE", help="Its name on both sides.")
+    @flag("--wait", help="Go on until the old side has no unfinished job of it.")
+    @flag("--dry-run", help="Only say which jobs would move.")
+    @options.output
+    @_manager_kubeconfig
+    @_manager_context
+    @options.kubeconfig()
+    @options.context()
     def move(
-        queue: _Queue,
-        wait: _Wait = False,
-        dry_run: _DryRun = False,
-        output: Output = Format.TEXT,
-        manager_kubeconfig: _ManagerKubeconfig = None,
-        manager_context: _ManagerContext = None,
-        kubeconfig: Kubeconfig = None,
-        context: Context = None,
+        queue: str,
+        wait: bool,
+        dry_run: bool,
+        output: Format,
+        manager_kubeconfig: str | None,
+        manager_context: str | None,
+        kubeconfig: str | None,
+        context: str | None,
     ) -> None:
         from multikueue.cli.client.connection import check_name
         from multikueue.cli.migrate import queues, sides
 
         if wait and dry_run:
-            raise typer.BadParameter("--wait and --dry-run do not go together.")
+            raise click.UsageError("--wait and --dry-run do not go together.")
         wish = queues.Wish(check_name(queue, "ClusterQueue"), to_hub, wait, dry_run, output)
         work = partial(queues.move_queue, wish)
         sides.run((kubeconfig, context), (manager_kubeconfig, manager_context), work)

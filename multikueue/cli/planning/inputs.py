@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import typer
-
 from multikueue.cli.client import connection, terminal
 from multikueue.cli.client.progress import progress
 from multikueue.kube.files.manifests import SUFFIXES
@@ -30,8 +28,8 @@ _MOST_SEEDS = 1000
 _ONLY_FOR_LOADS = "--seeds is for a generated load, and this trace is the same each time"
 
 
-def dispatchers(names: Sequence[str] | None, baselines: bool) -> list[str]:
-    for name in names or ():
+def dispatchers(names: Sequence[str], baselines: bool) -> list[str]:
+    for name in names:
         if name not in DISPATCHERS:
             raise Problem(f"no dispatcher is named {name!r}; there are {', '.join(DISPATCHERS)}")
     return list(DISPATCHERS if baselines else dict.fromkeys(names or [HUB]))
@@ -82,11 +80,7 @@ def history(
             found.append(await read_history(hub.client, namespace or "", seconds, advance))
         return True
 
-    try:
-        connection.run(kubeconfig, context, namespace, read)
-    except typer.Exit:
-        if not found:
-            raise
+    connection.run(kubeconfig, context, namespace, read)
     return found[0]
 
 

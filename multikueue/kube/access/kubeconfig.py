@@ -12,7 +12,6 @@ from multikueue.kube.access import credentials
 from multikueue.kube.access.contexts import Cluster, Context, Documents, User, context_of
 from multikueue.kube.access.credentials import Credential, Issuer, TokenFile, bearer
 from multikueue.kube.access.exec_plugin import plugin_of
-from multikueue.kube.access.oidc_provider import OidcProvider
 from multikueue.kube.access.renewal import Renewal
 from multikueue.kube.files.documents import Unreadable, parse
 from multikueue.model.errors import Problem
@@ -155,6 +154,8 @@ def _issuer_of(context: Context, on_terminal: bool) -> Issuer | None:
         if provider.name != "oidc":
             advice = "use your cloud's exec plugin, such as gke-gcloud-auth-plugin or kubelogin"
             raise Problem(f"kubectl too has no auth-provider {provider.name}; {advice}")
+        from multikueue.kube.access.oidc_provider import OidcProvider
+
         return OidcProvider(provider.config, file)
     if user.exec and not user.certificate:
         return plugin_of(user.exec, file.parent, context.cluster, on_terminal)

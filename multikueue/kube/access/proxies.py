@@ -3,14 +3,19 @@
 aiohttp's `trust_env` would look for one at every request, and would also send what ~/.netrc holds.
 """
 
+import os
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 
 def proxy_for(url: str) -> str | None:
-    parts, proxies = urlsplit(url), getproxies()
+    parts = urlsplit(url)
+    if not any(name.lower() == f"{parts.scheme}_proxy" for name in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass  # which takes a tenth of a small command
+
+    proxies = getproxies()
     if not (proxy := proxies.get(parts.scheme)) or proxy_bypass(parts.netloc):
         return None
     if _is_direct(parts.hostname or "", proxies.get("no", "")):

@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 import msgspec
-from rich.text import Text
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.terminal import Cell, Columns
+from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.options import Format
 from multikueue.cli.text import amount
-from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Capacity, ClusterUse, Top
 from multikueue.model.errors import Problem
 from multikueue.model.hardware.accelerators import is_accelerator
@@ -46,7 +44,7 @@ async def show(hub: Hub, everything: bool, output: Format) -> bool:
     return True
 
 
-def lines_of(top: Top, everything: bool) -> Iterator[Text]:
+def lines_of(top: Top, everything: bool) -> Iterator[Line]:
     rows = [terminal.headings(*_HEADINGS)]
     by_hardware: dict[str, list[Capacity]] = defaultdict(list)
     for cluster in top.clusters:
@@ -76,7 +74,7 @@ def lines_of(top: Top, everything: bool) -> Iterator[Text]:
 def _health(cluster: ClusterUse) -> Cell:
     """With its mode, as kubectl shows a cordoned node."""
     health = "Unavailable" if cluster.trouble else "Ready"
-    if cluster.mode == Mode.OPEN:
+    if cluster.mode == "Open":
         return terminal.state(health)
     return f"{health},{cluster.mode}", "red" if cluster.trouble else "yellow"
 

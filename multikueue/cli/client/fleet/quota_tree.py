@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 import msgspec
-from rich.text import Text
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.terminal import Cell, Columns
+from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.fleet_commands import TreeFormat
 from multikueue.cli.text import amount, figure
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, QuotaUse, Tenant, Tree
@@ -44,7 +43,7 @@ def _worth_showing(tree: Tree, everything: bool) -> _Shown:
     return [(tenant, list(filter(matters, tenant.quotas))) for tenant in tree.tenants]
 
 
-def _lines(shown: _Shown, fair_sharing: bool) -> Iterator[Text]:
+def _lines(shown: _Shown, fair_sharing: bool) -> Iterator[Line]:
     about = terminal.headings("TENANT", "RUNNING", "WAITING", "WEIGHT", "SHARE")
     about = about if fair_sharing else about[:3]
     rows = [about + terminal.headings("FLAVOR", "USED", "QUOTA", "BORROWED", "MOST")]

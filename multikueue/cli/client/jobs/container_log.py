@@ -4,9 +4,8 @@ import re
 import sys
 from collections.abc import AsyncIterator
 
-import aiohttp
-
 from multikueue.kube.client import KubeClient
+from multikueue.kube.transports.interface import Body
 from multikueue.model.objects import Key
 from multikueue.model.resources import POD
 from multikueue.model.text import printable
@@ -66,7 +65,7 @@ def for_terminal(line: bytes) -> str:
     return printable(text.rstrip("\r").rpartition("\r")[2].expandtabs())
 
 
-async def _whole_lines(body: aiohttp.StreamReader) -> AsyncIterator[list[bytes]]:
+async def _whole_lines(body: Body) -> AsyncIterator[list[bytes]]:
     """Unlike the reader's own lines, these may be of any length."""
     rest = b""
     async for chunk in body.iter_any():

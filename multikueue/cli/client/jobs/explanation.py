@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.text import Text
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs import kept_logs
 from multikueue.cli.client.jobs.lookup import report_on, the_job
-from multikueue.cli.client.terminal import Cell, Columns
+from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.options import Format
 from multikueue.dispatch.reports.job_reports import Explanation
 
@@ -23,7 +21,7 @@ async def show(hub: Hub, name: str, output: Format) -> bool:
     return True
 
 
-def lines_of(title: str, report: Explanation) -> Iterator[Text]:
+def lines_of(title: str, report: Explanation) -> Iterator[Line]:
     summary = report.summary
     queue = f", of ClusterQueue {report.cluster_queue}" if report.cluster_queue else ""
     config_maps = report.attempts[-1].config_maps if report.attempts and summary.cluster else {}
@@ -53,6 +51,6 @@ def lines_of(title: str, report: Explanation) -> Iterator[Text]:
         yield from kept_logs.explained(attempt)
 
 
-def _section(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[Text]:
+def _section(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[Line]:
     table = Columns(wrap=True).lines([terminal.headings(*headings), *rows])
-    return [Text(), *table] if rows else []
+    return [terminal.line(), *table] if rows else []

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.container_log import for_terminal, print_lines
 from multikueue.cli.client.jobs.lookup import JobRow, report_on, the_job
+from multikueue.cli.client.terminal import Line
 from multikueue.dispatch.reports.job_reports import AttemptReport, Explanation
 from multikueue.model.errors import Problem
 
@@ -32,9 +31,9 @@ async def show_latest(hub: Hub, job: JobRow, tail: int) -> bool:
     return bool(kept)
 
 
-def explained(attempt: AttemptReport) -> Iterator[Text]:
+def explained(attempt: AttemptReport) -> Iterator[Line]:
     if attempt.remains:
-        yield from (Text(), terminal.line((_heading(attempt), "bold")))
+        yield from (terminal.line(), terminal.line((_heading(attempt), "bold")))
         for line in _lines(attempt)[-_LINES_EXPLAINED:]:
             yield terminal.line(f"  {for_terminal(line)}")
 

@@ -1,7 +1,7 @@
 """Jobs as the hub sums them up, and the ways to name some."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple, Self, TypeVar
 
@@ -110,10 +110,12 @@ class Choice(NamedTuple):
     everywhere: bool
 
     @classmethod
-    def of(cls, names: list[str] | None, selector: str | None, everywhere: bool = False) -> Self:
+    def of(cls, names: Sequence[str], selector: str | None, everywhere: bool = False) -> Self:
         if names and (selector or everywhere):
             raise Problem("names do not go with -l or -A: give names, with -n for their namespace")
-        unique = dict.fromkeys(map(Name.of, names or ()))
+        if selector and not selector.isascii():  # a URL could lose bytes that are no text
+            raise Problem(f"{selector!a} is not a selector: labels have only ASCII characters")
+        unique = dict.fromkeys(map(Name.of, names))
         return cls(tuple(unique), (selector or "").strip(), everywhere)
 
     def covers(self, row: JobRow) -> bool:

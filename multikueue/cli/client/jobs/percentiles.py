@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 import msgspec
-from rich.text import Text
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.waterfall import MEANINGS
-from multikueue.cli.client.terminal import Cell, Columns
+from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.options import Format
 from multikueue.cli.text import duration
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
@@ -30,7 +29,7 @@ async def show(hub: Hub, since: str, output: Format) -> bool:
     return True
 
 
-def stage_lines(rows: Iterable[StageLatency], meanings: dict[str, str] = _MEANINGS) -> list[Text]:
+def stage_lines(rows: Iterable[StageLatency], meanings: dict[str, str] = _MEANINGS) -> list[Line]:
     headings = terminal.headings("STAGE", "CLUSTER", "JOBS", "P50", "P90", "P99", "")
     cells = (_cells(row, meanings[row.stage]) for row in rows)
     return Columns(right={2, 3, 4, 5}).lines([headings, *cells])

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
-import typer
+from click.exceptions import Exit
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
@@ -50,7 +50,7 @@ async def run_kubectl(hub: Hub, route: Route, verb: Sequence[str], rest: Sequenc
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(each, _pass_on, child, each)
     code = await child.wait()
-    raise typer.Exit(code if code >= 0 else 128 - code)
+    raise Exit(code if code >= 0 else 128 - code)
 
 
 def _pass_on(child: asyncio.subprocess.Process, number: int) -> None:

@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Coroutine
-from contextlib import aclosing, nullcontext
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from contextlib import aclosing, nullcontext, suppress
+from pathlib import Path
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
@@ -22,17 +23,26 @@ from multikueue.model.text import printable
 # The hub lines jobs up as they arrive. Those at the front go singly, which keeps their order.
 _SENT_SINGLY = 32
 _SENT_AT_ONCE = 16
+_SMALL_BYTES = 100_000
 _STRICT = {"fieldValidation": "Strict"}
 _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 
-def read(files: list[str]) -> list[Manifest]:
+def read(files: Sequence[str]) -> list[Manifest]:
     terminal.show_warnings()
-    with nullcontext() if STDIN in files else progress("Reading"):  # someone may be typing
+    is_typed = STDIN in files
+    is_brief = len(files) <= MANY and all(map(_is_small, files))
+    with nullcontext() if is_typed or is_brief else progress("Reading"):
         manifests = read_manifests(files)
     if not manifests:
         raise Problem(f"there is nothing to submit in {', '.join(files)}")
     return manifests
+
+
+def _is_small(file: str) -> bool:
+    with suppress(OSError):  # reading it will say why
+        return Path(file).is_file() and Path(file).stat().st_size < _SMALL_BYTES
+    return True
 
 
 async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format) -> bool:

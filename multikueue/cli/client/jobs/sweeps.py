@@ -7,13 +7,13 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 import msgspec
-from rich.text import Text
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.lookup import Choice, JobRow, chosen_rows
 from multikueue.cli.client.jobs.watching import will_pass
 from multikueue.cli.client.progress import MANY, progress_bar
+from multikueue.cli.client.terminal import Line
 from multikueue.cli.options import Format
 from multikueue.model.errors import ApiError
 
@@ -97,7 +97,7 @@ def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
     return sorted(tallies, key=lambda tally: -tally.jobs)
 
 
-def tally_lines(tallies: Sequence[Tally]) -> list[Text]:
+def tally_lines(tallies: Sequence[Tally]) -> list[Line]:
     rows = [[str(t.jobs), terminal.state(t.state), t.example, t.reason] for t in tallies]
     headings = terminal.headings("JOBS", "STATE", "SUCH AS", "REASON")
     return terminal.Columns(right={0}, wrap=True).lines([headings, *rows])

@@ -3,18 +3,19 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
 from itertools import islice
 
 import msgspec
-from rich.console import Group
-from rich.live import Live
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.listing import detail_of
 from multikueue.cli.client.jobs.lookup import JobRow, find_row
 from multikueue.cli.client.jobs.watching import REFRESH_SECONDS, pause_until, will_pass
+from multikueue.cli.client.progress import redrawn
+from multikueue.cli.client.terminal import Line
 from multikueue.cli.options import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.reports.job_reports import summary_name
@@ -54,7 +55,7 @@ class Waiter:
         self._rows: dict[str, JobRow] = {}
         self._missing_since: dict[str, float] = {}
         self._changed = asyncio.Event()
-        self._is_live = output is Format.TEXT and terminal.console.is_terminal
+        self._is_live = output is Format.TEXT and terminal.is_terminal()
 
     def hear(self, key: Key, job: Object | None) -> None:
         """The watch's handler. A job can end before the answer to its create has come."""
@@ -74,10 +75,9 @@ class Waiter:
         self._unfinished = {job.uid: job for job in jobs}
         for uid in [uid for uid in self._unfinished if uid in self._endings]:
             self._end(uid, *self._endings[uid])
-        live = Live(console=terminal.console, transient=True, auto_refresh=False)
         try:
-            with live if self._is_live else nullcontext():
-                await self._follow(live, len(jobs))
+            with redrawn() if self._is_live else nullcontext() as draw:
+                await self._follow(draw, len(jobs))
         except asyncio.CancelledError:
             left = counted(len(self._unfinished), "job")
             terminal.note(f"Stopped waiting. The hub keeps {left}; `multikueue cancel` stops them.")
@@ -87,7 +87,7 @@ class Waiter:
             self._tell(", ".join(f"{count} {state.lower()}" for state, count in states.items()))
         return states["Complete"] == len(jobs)
 
-    async def _follow(self, live: Live, total: int) -> None:
+    async def _follow(self, draw: Callable[[list[Line]], None] | None, total: int) -> None:
         while True:
             await self._look_at_front()
             ended, self._ended = self._ended, []
@@ -96,8 +96,8 @@ class Waiter:
                 self._tell(f"{job.title(self._hub)} ", terminal.state(job.state), reason)
             if not self._unfinished and not self._ended:
                 return
-            if self._is_live:
-                live.update(self._board(total), refresh=True)
+            if draw:
+                draw(self._board(total))
             await asyncio.gather(pause_until(self._changed), asyncio.sleep(_LOOK_EVERY_SECONDS))
 
     def _end(self, uid: str, state: str, reason: str) -> None:
@@ -132,15 +132,13 @@ class Waiter:
         if now - since > 5 * REFRESH_SECONDS:
             self._end(uid, *_DELETED)
 
-    def _board(self, total: int) -> Group:
+    def _board(self, total: int) -> list[Line]:
         cells = [
             (row.short_title, terminal.state(row.state), row.cluster or "-", detail_of(row))
             for row in self._rows.values()
         ]
         progress = f"{total - len(self._unfinished)} of {counted(total, 'job')} finished"
-        return Group(
-            *terminal.Columns(wrap=total == 1).lines(cells), terminal.line((progress, "dim"))
-        )
+        return [*terminal.Columns(wrap=total == 1).lines(cells), terminal.line((progress, "dim"))]
 
     def _tell(self, *cells: terminal.Cell) -> None:
         if self._output is Format.TEXT:

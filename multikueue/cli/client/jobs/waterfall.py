@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from statistics import median_low
 
-from rich.text import Text
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.lookup import report_on, the_job
-from multikueue.cli.client.terminal import Cell, Columns
+from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.options import Format
 from multikueue.cli.text import duration
 from multikueue.dispatch.reports.job_reports import Stage, Trace
@@ -38,11 +36,11 @@ async def show(hub: Hub, name: str, output: Format) -> bool:
     if output is Format.JSON:
         terminal.show_json(trace)
     else:
-        terminal.show(lines_of(trace, time.time(), terminal.console.width))
+        terminal.show(lines_of(trace, time.time(), terminal.width()))
     return True
 
 
-def lines_of(trace: Trace, now: float, width: int) -> Iterator[Text]:
+def lines_of(trace: Trace, now: float, width: int) -> Iterator[Line]:
     room, has_cuts = min(max(width - _TEXT_WIDTH, 20), 80), False
     for number, group in groupby(trace.stages, lambda stage: stage.attempt):
         stages = list(group)
@@ -51,7 +49,7 @@ def lines_of(trace: Trace, now: float, width: int) -> Iterator[Text]:
         has_cuts |= any(_CUT in bar for bar in bars)
         yield terminal.line((_heading(number, stages), "bold"))
         yield from Columns(right={2}).lines(list(map(_cells, stages, seconds, bars)))
-        yield Text()
+        yield terminal.line()
     if has_cuts:
         yield terminal.line((f"{_CUT} marks a bar that is cut short.", "dim"))
     yield terminal.line((f"Trace ID {trace.trace_id}", "dim"))

@@ -26,6 +26,7 @@ from multikueue.hub.api.verbs.selection import Selection, named, scan
 from multikueue.hub.api.views.formats import Format, format_for
 from multikueue.hub.api.views.objects import Row
 from multikueue.hub.objects.job_selector import NAME_LABELS
+from multikueue.kube.transports.interface import Body
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.resources import JOB, POD, Resource
@@ -177,15 +178,13 @@ def _passed_on(call: Call, names: tuple[str, ...]) -> dict[str, str]:
     return {name: call.request.query[name] for name in names if name in call.request.query}
 
 
-async def _open(
-    stack: AsyncExitStack, copy: Copy, path: str, query: dict[str, str]
-) -> aiohttp.StreamReader:
+async def _open(stack: AsyncExitStack, copy: Copy, path: str, query: dict[str, str]) -> Body:
     with asking(copy.remote.cluster):
         async with asyncio.timeout(WORKER_SECONDS):
             return await stack.enter_async_context(copy.remote.client.stream(path, query))
 
 
-async def _relay_log(source: aiohttp.StreamReader, stream: Stream) -> None:
+async def _relay_log(source: Body, stream: Stream) -> None:
     try:
         async for chunk in source.iter_any():
             await stream.add(chunk)
@@ -195,7 +194,7 @@ async def _relay_log(source: aiohttp.StreamReader, stream: Stream) -> None:
 
 
 async def _relay_events(
-    source: aiohttp.StreamReader, stream: Stream, copy: Copy, selection: Selection, form: Format
+    source: Body, stream: Stream, copy: Copy, selection: Selection, form: Format
 ) -> None:
     try:
         async for line in source:

@@ -1,0 +1,57 @@
+"""Requests by aiohttp: any number at once, at little cost for each, and through a proxy."""
+
+from contextlib import AbstractAsyncContextManager
+
+import aiohttp
+
+from multikueue.kube import failures
+from multikueue.kube.transports.interface import CONNECT_SECONDS, Answer, Request, Route
+
+# A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
+# and the server may escape each of their bytes as six.
+_READ_BUFFER_BYTES = 5 * 2**20
+
+
+class PooledTransport:
+    def __init__(self, route: Route) -> None:
+        self._route = route
+        # No cap on connections: watches would use it up. Callers bound their own requests.
+        connector = aiohttp.TCPConnector(limit=0, ssl=route.tls)
+        self._http = aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
+
+    def send(self, request: Request) -> AbstractAsyncContextManager[Answer]:
+        method, url, query, headers, data, seconds, idle_seconds = request
+        connect = None if seconds else CONNECT_SECONDS
+        return self._http.request(
+            method,
+            url,
+            params=query,
+            data=data,
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(total=seconds, connect=connect, sock_read=idle_seconds),
+            proxy=self._route.proxy,
+            server_hostname=self._route.tls_server_name,
+            allow_redirects=False,
+        )
+
+    def cause_of(self, error: Exception) -> str | None:
+        if isinstance(error, aiohttp.ClientError | TimeoutError):
+            return _in_words(error)
+        # How aiohttp fails a request, or a read of its body, once the session is closing.
+        is_closed = self._http.closed and isinstance(error, AssertionError | RuntimeError)
+        return failures.CLOSED if is_closed else None
+
+    async def close(self) -> None:
+        await self._http.close()
+
+
+def _in_words(error: Exception) -> str:
+    """aiohttp's own text for the first two quotes a proxy's URL, password and all."""
+    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
+        return failures.BAD_URL
+    if isinstance(error, aiohttp.ClientResponseError):
+        is_refusal = isinstance(error, aiohttp.ClientHttpProxyError)
+        return f"its proxy answers {error.status}" if is_refusal else failures.NOT_HTTP
+    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
+        return failures.CLOSED
+    return failures.in_words(getattr(error, "os_error", error))

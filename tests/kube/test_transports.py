@@ -1,0 +1,153 @@
+"""Both transports send the same, and say the same of a server that misbehaves."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+
+from multikueue.host.certificates import Authority, server_context
+from multikueue.host.kubeconfigs import kubeconfig_text
+from multikueue.host.ports import LOOPBACK, reserve_port
+from multikueue.kube.access.kubeconfig import from_file
+from multikueue.kube.client import KubeClient, Unreachable
+from multikueue.kube.transports.interface import pooled
+from multikueue.kube.transports.light import LightTransport
+
+OK = b"HTTP/1.1 200 OK\r\n"
+EMPTY = OK + b"Content-Length: 2\r\n\r\n{}"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.fixture(params=[pooled, LightTransport])
+def client_of(request, tmp_path):
+    def client(server, **cluster):
+        path = tmp_path / "kubeconfig"
+        path.write_bytes(kubeconfig_text("main", {"server": server, **cluster}, "hush"))
+        return KubeClient(from_file(path), request.param)
+
+    return client
+
+
+@asynccontextmanager
+async def answering(answer, *, then_closes=True):
+    """Its URL, and a task for each connection that it has taken."""
+    connections = []
+
+    async def serve(reader, writer):
+        connections.append(asyncio.current_task())
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while await reader.readuntil(b"\r\n\r\n"):
+                writer.write(answer)
+                if then_closes:
+                    break
+        writer.close()
+
+    async with await asyncio.start_server(serve, LOOPBACK, 0) as server:
+        yield f"http://{LOOPBACK}:{server.sockets[0].getsockname()[1]}", connections
+
+
+@pytest.fixture
+async def echo(tmp_path):
+    """Its URL, and its authority's file. The certificate has only the name `api.invalid`."""
+
+    async def tell(request):
+        heard = {"path": request.path, "query": dict(request.query), "body": await request.text()}
+        warnings = [("Warning", '299 - "one"'), ("Warning", r'299 - "a \"two\""')]
+        return web.json_response(heard | dict(request.headers), headers=warnings)
+
+    authority, server = Authority(tmp_path / "pki"), RawTestServer(tell, host=LOOPBACK)
+    await server.start_server(ssl=server_context(authority.issue_server("api", ["api.invalid"])))
+    yield f"https://{LOOPBACK}:{server.port}", {"certificate-authority": str(authority.cert)}
+    await server.close()
+
+
+async def test_a_request_arrives_as_it_was_given(client_of, echo):
+    (url, trust), query = echo, {"labelSelector": "a in (b,c),d!=é&+#%"}
+    async with client_of(
+        f"{url}/k8s/c-1/", **trust, **{"tls-server-name": "api.invalid"}
+    ) as client:
+        heard, warnings = await client.create_with_warnings("/a:b", {"é": 1}, query, {"As": "Zoë"})
+    assert (heard["path"], heard["query"], heard["body"]) == ("/k8s/c-1/a:b", query, '{"é":1}')
+    assert (heard["Authorization"], heard["As"]) == ("Bearer hush", "Zoë")
+    assert (f"https://{heard['Host']}", warnings) == (url, ["one", 'a "two"'])
+
+
+async def test_a_certificate_must_be_trusted_and_have_the_servers_name(client_of, echo):
+    url, trust = echo
+    for cluster in (trust, {"tls-server-name": "api.invalid"}):
+        async with client_of(url, **cluster) as client:
+            with pytest.raises(Unreachable, match="certificate verify failed"):
+                await client.get("/")
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (b"", "the connection closed"),
+        (b"SSH-2.0\r\n\r\n", "the answer is not HTTP"),
+        (OK + b"Content-Length: 9\r\n\r\n{}", "the connection closed"),
+        (CHUNKED + b"2\r\n{}\r\n", "the connection closed"),
+    ],
+)
+async def test_a_broken_answer_is_named(client_of, answer, said):
+    async with answering(answer) as (url, _), client_of(url) as client:
+        with pytest.raises(Unreachable, match=f"cannot reach {url}: {said}"):
+            await client.get("/")
+
+
+@pytest.mark.parametrize(
+    ("server", "said"),
+    [("https://localhost:{port}", "Connection refused$"), ("https://localhost:x", "not a valid")],
+)
+async def test_a_wrong_address_is_named(client_of, server, said):
+    async with client_of(server.format(port=reserve_port())) as client:
+        with pytest.raises(Unreachable, match=said):
+            await client.get("/")
+
+
+async def test_silence_ends_a_request_and_a_stream(client_of):
+    start = b"HTTP/1.1 100 Continue\r\n\r\n" + CHUNKED + b"3\r\na\nb\r\n2\r\nc\n\r\n"
+    async with answering(start, then_closes=False) as (url, _), client_of(url) as client:
+        with pytest.raises(Unreachable, match="no answer in time"):
+            await client.request("GET", "/", seconds=0.02)
+        async with client.stream("/") as body:
+            lines = aiter(body)
+            assert [await anext(lines), await anext(lines)] == [b"a\n", b"bc\n"]
+        with pytest.raises(Unreachable):
+            async with client.stream("/", idle_seconds=0.02) as body:
+                await body.read()
+
+
+async def test_a_closed_pipe_of_the_readers_own_is_not_the_servers_fault(client_of):
+    async with answering(EMPTY) as (url, _), client_of(url) as client:
+        with pytest.raises(BrokenPipeError):
+            async with client.stream("/"):
+                raise BrokenPipeError
+
+
+async def test_a_connection_is_used_again_and_none_is_left_open(client_of):
+    async with answering(EMPTY, then_closes=False) as (url, connections):
+        async with client_of(url) as client:
+            assert [await client.get("/") for _ in range(3)] == [{}] * 3
+            assert len(connections) == 1
+            assert await asyncio.gather(*(client.get("/") for _ in range(9))) == [{}] * 9
+        await asyncio.gather(*connections)
+        with pytest.raises(Unreachable, match="the connection closed"):
+            await client.get("/")
+
+
+@pytest.mark.parametrize("answer", [EMPTY, OK + b"\r\n{}"], ids=["kept-alive", "read to its end"])
+async def test_a_connection_that_the_server_has_closed_is_not(client_of, answer):
+    async with answering(answer) as (url, connections), client_of(url) as client:
+        for _ in range(3):
+            assert await client.get("/") == {}
+            await asyncio.gather(*connections)
+
+
+async def test_a_proxy_is_not_passed_by(client_of):
+    async with answering(EMPTY) as (url, direct), answering(EMPTY) as (proxy, proxied):
+        async with client_of(url, **{"proxy-url": proxy}) as client:
+            await client.get("/")
+        assert (len(direct), len(proxied)) == (0, 1)
