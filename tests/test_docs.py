@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and it lists every page and every setting."""
+"""The manual's links lead somewhere, its commands exist, and it lists every page and setting."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from multikueue.agent.settings import Settings
+from multikueue.cli.commands import root
 from multikueue.dispatch.policy import ClusterSettings
 from multikueue.hub.settings import HubSettings
 
@@ -37,6 +38,23 @@ def leads_somewhere(link, page):
     return target.exists() and (not anchor or anchor in anchors_in(target))
 
 
+def commands_in(page):
+    """The words after `multikueue`, where that starts a line or a span of code."""
+    text = page.read_text().replace("\\\n", "")
+    spans = re.findall(r"`multikueue ([^`]*)`", prose_of(page))
+    code = "".join(re.findall(r"^ *```sh\n(.*?)```", text, re.MULTILINE | re.DOTALL))
+    lines = re.findall(r"^ *multikueue ([^|#\n]*)", code, re.MULTILINE)
+    return [each.split() for each in (*spans, *lines)]
+
+
+def unknown_among(words, command=root):
+    if words and re.match("[a-z]", words[0]) and hasattr(command, "commands"):
+        inner = command.commands.get(words[0])
+        return unknown_among(words[1:], inner) if inner else words[:1]
+    known = {"--help", *(name for each in command.params for name in each.opts)}
+    return [word for word in words if re.fullmatch(r"-\w|--[\w-]+", word) and word not in known]
+
+
 def keys_of(info):
     """At any depth of a settings type."""
     for field in getattr(info, "fields", ()):
@@ -50,6 +68,12 @@ def keys_of(info):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_link_leads_to_a_file_and_a_heading(page):
     assert [link for link in links_in(page) if not leads_somewhere(link, page)] == []
+
+
+def test_each_command_and_flag_exists():
+    commands = [words for page in PAGES for words in commands_in(page)]
+    assert commands
+    assert [" ".join(words) for words in commands if unknown_among(words)] == []
 
 
 def test_each_page_that_the_source_names_exists():
