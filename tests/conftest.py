@@ -1,11 +1,14 @@
 """Real servers. Each starts on first use and is shared, so use `tests.support.names`."""
 
+from pathlib import Path
+
 import pytest
 
 from multikueue.host.etcd import embedded_etcd
 from multikueue.sandbox.fleet import running_fleet, sandbox_spec
 
-pytest.register_assert_rewrite("tests.support")
+# So that the helpers' assertions also show their values.
+pytest.register_assert_rewrite(*(f"tests.{path.name}" for path in Path(__file__).parent.glob("*/")))
 
 IN_THE_SANDBOX = ("sandbox", "cli", "references", "dashboard", "replicas", "auth", "api", "hub")
 

@@ -5,17 +5,15 @@ import re
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.cli.command", "tests.auth.callers")
-
-from multikueue.host.etcd import embedded_etcd  # noqa: E402
-from multikueue.sandbox.replicas import hub_replicas  # noqa: E402
-from tests.auth.callers import calling  # noqa: E402
-from tests.auth.issuer import AUDIENCE, running_issuer  # noqa: E402
-from tests.auth.scene import OURS, THEIRS, WORKER, two_teams  # noqa: E402
-from tests.cli.command import Command  # noqa: E402
-from tests.support import logs  # noqa: E402
-from tests.support.names import new_namespace  # noqa: E402
-from tests.telemetry.collector import over_http  # noqa: E402
+from multikueue.host.etcd import embedded_etcd
+from multikueue.sandbox.replicas import hub_replicas
+from tests.auth.callers import calling
+from tests.auth.issuer import AUDIENCE, running_issuer
+from tests.auth.scene import OURS, THEIRS, WORKER, two_teams
+from tests.cli.command import Command
+from tests.support import logs
+from tests.support.names import new_namespace
+from tests.telemetry.collector import over_http
 
 ROLES = [
     {"group": "platform", "role": "admin"},

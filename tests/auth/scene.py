@@ -8,7 +8,7 @@ from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE
 from multikueue.sandbox.manifests import create_missing
 from tests.auth.callers import calling
 from tests.hub.builders import HIGH, PRIORITIES, job, manifest, queue
-from tests.hub.checked_fleet import Submitted
+from tests.hub.submitted import Submitted
 from tests.support.waiting import until
 
 WORKER = "aks"

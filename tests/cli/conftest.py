@@ -1,9 +1,7 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.cli.command")
-
-from tests.cli.command import Command  # noqa: E402
-from tests.hub import fleet_fixtures  # noqa: E402
+from tests.cli.command import Command
+from tests.hub import fleet_fixtures
 
 workers, fleet = fleet_fixtures.workers, fleet_fixtures.fleet
 hub = fleet_fixtures.hub_for_each("module")

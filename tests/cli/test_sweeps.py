@@ -5,7 +5,7 @@ from multikueue.model.labels import RETRIED_AS
 from multikueue.model.resources import JOB
 from tests.cli.command import saved, table
 from tests.hub.builders import HIGH, job
-from tests.hub.checked_fleet import Submitted
+from tests.hub.submitted import Submitted
 
 SWEEP = "-l", "sweep=lr"
 

@@ -8,7 +8,8 @@ from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.resources import LOCAL_QUEUE
 from multikueue.sandbox.manifests import CONFIGS
 from tests.cli.command import table
-from tests.hub.checked_fleet import HUB, Team, states
+from tests.hub.checked_fleet import HUB, Team
+from tests.hub.submitted import states
 from tests.support.kubectl import Kubectl
 from tests.support.waiting import until
 

@@ -5,10 +5,8 @@ from contextlib import AsyncExitStack
 import pytest
 from playwright.async_api import async_playwright, expect
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.dashboard.browsing")
-
-from tests.dashboard.browsing import admin_token, browsing, sign_in  # noqa: E402
-from tests.hub import fleet_fixtures  # noqa: E402
+from tests.dashboard.browsing import admin_token, browsing, sign_in
+from tests.hub import fleet_fixtures
 
 workers, fleet = fleet_fixtures.workers, fleet_fixtures.fleet
 hub = fleet_fixtures.hub_for_each("package")

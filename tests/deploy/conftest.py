@@ -5,14 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-pytest.register_assert_rewrite("tests.cli.command")
-
-from multikueue.model.resources import WORKLOAD  # noqa: E402
-from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
-from tests.cli.command import Command  # noqa: E402
-from tests.deploy.pods import DEPLOYMENT, pods_of  # noqa: E402
-from tests.deploy.setups import AGENT_NAMESPACE, AGENT_VALUES, restricted  # noqa: E402
-from tests.support.waiting import until  # noqa: E402
+from multikueue.model.resources import WORKLOAD
+from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from tests.cli.command import Command
+from tests.deploy.pods import DEPLOYMENT, pods_of
+from tests.deploy.setups import AGENT_NAMESPACE, AGENT_VALUES, restricted
+from tests.support.waiting import until
 
 
 @asynccontextmanager

@@ -3,12 +3,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet")
-
-from multikueue.sandbox.relay import Relay  # noqa: E402
-from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
-from tests.hub.workers import ON_KUEUE, running_workers, with_role  # noqa: E402
-from tests.support.names import unique  # noqa: E402
+from multikueue.sandbox.relay import Relay
+from tests.hub.checked_fleet import checked_fleet, running_hub
+from tests.hub.workers import ON_KUEUE, running_workers, with_role
+from tests.support.names import unique
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from multikueue.kube.client import Unreachable
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.resources import JOB
-from tests.hub.checked_fleet import states
+from tests.hub.submitted import states
 from tests.support.waiting import until
 
 

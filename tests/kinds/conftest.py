@@ -10,20 +10,18 @@ from functools import partial
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.kinds.jobs")
-
-from multikueue.kube.files.manifests import read_documents  # noqa: E402
-from multikueue.model.kinds.builtin.trainer_runtimes import CLUSTER_RUNTIME  # noqa: E402
-from multikueue.model.kinds.table import KINDS as BUILT_IN  # noqa: E402
-from multikueue.sandbox import launchers  # noqa: E402
-from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
-from tests.cli.command import Command  # noqa: E402
-from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
-from tests.hub.stock_kueue import stock_kueue  # noqa: E402
-from tests.hub.workers import ON_KUEUE, with_role  # noqa: E402
-from tests.kinds.examples import DECLARATION, KINDS, LATECOMER, RUNTIME  # noqa: E402
-from tests.kinds.jobs import CHECKED, WORKER, let_hub_use  # noqa: E402
-from tests.kinds.operators import OPERATED, install_crds, standing_in  # noqa: E402
+from multikueue.kube.files.manifests import read_documents
+from multikueue.model.kinds.builtin.trainer_runtimes import CLUSTER_RUNTIME
+from multikueue.model.kinds.table import KINDS as BUILT_IN
+from multikueue.sandbox import launchers
+from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from tests.cli.command import Command
+from tests.hub.checked_fleet import checked_fleet, running_hub
+from tests.hub.stock_kueue import stock_kueue
+from tests.hub.workers import ON_KUEUE, with_role
+from tests.kinds.examples import DECLARATION, KINDS, LATECOMER, RUNTIME
+from tests.kinds.jobs import CHECKED, WORKER, let_hub_use
+from tests.kinds.operators import OPERATED, install_crds, standing_in
 
 
 @pytest.fixture(scope="package")

@@ -6,7 +6,7 @@ from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.kinds.table import KINDS as BUILT_IN
 from multikueue.model.objects import controller_of, dig, key_of, merge_patch
 from multikueue.model.resources import LOCAL_QUEUE, POD, WORKLOAD
-from tests.hub.checked_fleet import Submitted
+from tests.hub.submitted import Submitted
 from tests.hub.workers import ON_KUEUE
 from tests.kinds.examples import EXAMPLES, KINDS
 from tests.support.waiting import until

@@ -1,10 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.cli.command")
-
-from tests.cli.command import Command  # noqa: E402
-from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
-from tests.hub.workers import with_role  # noqa: E402
+from tests.cli.command import Command
+from tests.hub.checked_fleet import checked_fleet, running_hub
+from tests.hub.workers import with_role
 
 
 @pytest.fixture(scope="package")

@@ -2,15 +2,13 @@ import re
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet", "tests.replicas.load")
-
-from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
-from multikueue.sandbox.manifests import create_missing  # noqa: E402
-from multikueue.sandbox.replicas import etcd_cluster, hub_replicas  # noqa: E402
-from tests.hub.checked_fleet import checked_fleet  # noqa: E402
-from tests.hub.workers import with_role  # noqa: E402
-from tests.replicas.load import WORKER  # noqa: E402
-from tests.support.logs import FAULT  # noqa: E402
+from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from multikueue.sandbox.manifests import create_missing
+from multikueue.sandbox.replicas import etcd_cluster, hub_replicas
+from tests.hub.checked_fleet import checked_fleet
+from tests.hub.workers import with_role
+from tests.replicas.load import WORKER
+from tests.support.logs import FAULT
 
 
 @pytest.fixture(scope="package")

@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.checked_fleet")
-
-from multikueue.host.ports import LOOPBACK, reserve_port  # noqa: E402
-from multikueue.sandbox.fleet import running_worker, sandbox_spec  # noqa: E402
-from tests.hub.checked_fleet import checked_fleet, running_hub  # noqa: E402
-from tests.hub.workers import with_role  # noqa: E402
-from tests.telemetry.collector import over_http  # noqa: E402
+from multikueue.host.ports import LOOPBACK, reserve_port
+from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from tests.hub.checked_fleet import checked_fleet, running_hub
+from tests.hub.workers import with_role
+from tests.telemetry.collector import over_http
 
 
 @pytest.fixture(scope="package")

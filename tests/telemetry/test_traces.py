@@ -9,8 +9,8 @@ from multikueue.model import labels
 from multikueue.model.resources import JOB
 from multikueue.sandbox import launchers
 from tests.hub.builders import job as job_manifest
-from tests.hub.checked_fleet import Submitted
 from tests.hub.launch.test_races import busy_team, remove
+from tests.hub.submitted import Submitted
 from tests.support.commands import multikueue
 from tests.support.waiting import until
 from tests.telemetry.collector import over_grpc

@@ -3,7 +3,7 @@
 import asyncio
 
 from tests.hub.builders import job
-from tests.hub.checked_fleet import Submitted
+from tests.hub.submitted import Submitted
 
 
 async def row_with(watch, *words):

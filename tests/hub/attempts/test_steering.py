@@ -7,7 +7,7 @@ import pytest
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
 from tests.hub.builders import HIGH
-from tests.hub.checked_fleet import states
+from tests.hub.submitted import states
 
 
 async def patch(fleet, obj, spec):

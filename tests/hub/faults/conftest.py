@@ -4,31 +4,29 @@ import json
 
 import pytest
 
-pytest.register_assert_rewrite("tests.hub.faults.lab")
-
-from multikueue.sandbox.guarantees.checker import checking  # noqa: E402
-from tests.hub.faults.lab import Lab, running_bench  # noqa: E402
+from multikueue.sandbox.guarantees.checker import checking
+from tests.hub.faults.faulty_fleet import FaultyFleet, running_relayed_hub
 
 
 @pytest.fixture(scope="module")
-async def bench(request, workers, tmp_path_factory):
-    folder, config = tmp_path_factory.mktemp("bench"), request.module.CONFIG
+async def relayed(request, workers, tmp_path_factory):
+    folder, config = tmp_path_factory.mktemp("relayed"), request.module.CONFIG
     (file := folder / "config.json").write_text(json.dumps(config))
     flags = ["--config", str(file), "--keep-remote", config.get("keepRemote", "0s")]
-    async with running_bench(folder, workers, flags) as bench:
-        yield bench
+    async with running_relayed_hub(folder, workers, flags) as relayed:
+        yield relayed
 
 
 @pytest.fixture
-async def lab(bench, workers):
-    """With onprem and gke connected. Each test ends with `lab.ends_clean()`."""
-    if not bench.hub.process.running:
-        await bench.hub.process.start()
-    async with checking(bench.hub.client, {n: w.client for n, w in workers.items()}) as checker:
-        lab = Lab(bench, workers, checker)
-        lab.write_kubeconfig("onprem")
-        await lab.reach_gke()
-        await lab.mend()
-        await lab.until_health("onprem", True)
-        yield lab
-        await lab.clear()
+async def fleet(relayed, workers):
+    """With onprem and gke connected. Each test ends with `fleet.ends_clean()`."""
+    if not relayed.hub.process.running:
+        await relayed.hub.process.start()
+    async with checking(relayed.hub.client, {n: w.client for n, w in workers.items()}) as checker:
+        fleet = FaultyFleet(relayed, workers, checker)
+        fleet.write_kubeconfig("onprem")
+        await fleet.reach_gke()
+        await fleet.mend()
+        await fleet.until_health("onprem", True)
+        yield fleet
+        await fleet.clear()

@@ -10,7 +10,7 @@ from multikueue.model.resources import JOB, KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER,
 from multikueue.sandbox.watching import watching
 from tests.hub.builders import queue
 from tests.hub.checked_fleet import HUB
-from tests.hub.faults.lab import (
+from tests.hub.faults.faulty_fleet import (
     MOVE,
     from_secret,
     room_on_onprem,
@@ -25,80 +25,80 @@ TIMEOUT = 8
 CONFIG = {"workerLostTimeout": f"{TIMEOUT}s"}
 
 
-async def test_connections_that_drop_again_and_again_restart_nothing(lab):
-    team, job = await lab.running_on_gke(notes=MOVE)
+async def test_connections_that_drop_again_and_again_restart_nothing(fleet):
+    team, job = await fleet.running_on_gke(notes=MOVE)
     await room_on_onprem(team, 1)
     before, end = await job.running_pods(), time.monotonic() + TIMEOUT
     while time.monotonic() < end:
-        await lab.relay.cut()
-        await asyncio.gather(lab.until_health("gke", False), asyncio.sleep(2))
-        await lab.mend()
+        await fleet.relay.cut()
+        await asyncio.gather(fleet.until_health("gke", False), asyncio.sleep(2))
+        await fleet.mend()
     assert await job.running_pods() == before
     await job.finish()
     assert await job.attempts() == [("gke", "Succeeded")]
-    await lab.ends_clean()
+    await fleet.ends_clean()
 
 
-async def test_time_while_the_hub_was_down_does_not_count_against_a_worker(lab):
+async def test_time_while_the_hub_was_down_does_not_count_against_a_worker(fleet):
     """Nor is a job lost that ends meanwhile, and that is to be deleted as soon as it has ended."""
-    team, job = await lab.running_on_gke(notes=MOVE)
+    team, job = await fleet.running_on_gke(notes=MOVE)
     await team.edit_queue("gke", 2)
     brief = await team.submit(ttlSecondsAfterFinished=0)
     await brief.running_pods()
     await room_on_onprem(team, 2)
 
-    await lab.cut()
-    await lab.hub.process.kill()
+    await fleet.cut()
+    await fleet.hub.process.kill()
     await brief.end_pods()
     await asyncio.gather(until_copy_is_complete(brief, "gke"), asyncio.sleep(TIMEOUT))
-    await lab.hub.process.start()
+    await fleet.hub.process.start()
     await job.until("Running", on="gke", saying="Connection refused")
-    await lab.until_health("onprem", True)
+    await fleet.until_health("onprem", True)
 
     seen = []
-    async with watching((lab.hub.client, JOB, lambda key, obj: seen.append((key[1], obj)))):
-        await lab.mend()
+    async with watching((fleet.hub.client, JOB, lambda key, obj: seen.append((key[1], obj)))):
+        await fleet.mend()
         await until(lambda: (brief.name, None) in seen)
     *_, last, _ = (obj for name, obj in seen if name == brief.name)
     assert is_true(last, "Complete")
     await job.finish()
     assert await job.attempts() == [("gke", "Succeeded")]
-    await lab.ends_clean()
+    await fleet.ends_clean()
 
 
-async def test_a_worker_that_says_nothing_holds_up_no_other_at_start_or_midway(lab):
-    team, running = await lab.running_on_gke()
+async def test_a_worker_that_says_nothing_holds_up_no_other_at_start_or_midway(fleet):
+    team, running = await fleet.running_on_gke()
     await team.edit_queue("gke", 2)
     await room_on_onprem(team, 1)
-    lab.relay.hang()
+    fleet.relay.hang()
     bound = await team.submit(clusters="gke")
     await room_on_onprem(team, 1)
-    await lab.until_health("gke", False, saying="no answer in time")
+    await fleet.until_health("gke", False, saying="no answer in time")
 
-    await lab.hub.process.kill()
-    await lab.hub.process.start()
+    await fleet.hub.process.kill()
+    await fleet.hub.process.start()
     await (await team.submit(seconds=0)).until("Complete", on="onprem")
-    await lab.until_health("gke", False)
+    await fleet.until_health("gke", False)
 
-    await lab.mend()  # which delivers what both hubs had sent
+    await fleet.mend()  # which delivers what both hubs had sent
     for job in (bound, running):
         await job.finish()
         assert await job.attempts() == [("gke", "Succeeded")]
-    await lab.ends_clean()
+    await fleet.ends_clean()
 
 
-async def test_jobs_submitted_with_no_usable_worker_start_when_one_connects(lab):
-    only_aks = queue(3, **await lab.cluster_set("aks"))
-    team = await lab.team(only_aks, aks=3, wait=False)
+async def test_jobs_submitted_with_no_usable_worker_start_when_one_connects(fleet):
+    only_aks = queue(3, **await fleet.cluster_set("aks"))
+    team = await fleet.team(only_aks, aks=3, wait=False)
     jobs = [await team.submit(seconds=0) for _ in range(3)]
     for job in jobs:
         await job.until("Waiting", saying="cluster aks: there is no MultiKueueCluster")
-    await lab.create(HUB, MULTIKUEUE_CLUSTER, "aks", from_secret("aks"))
-    await lab.until_health("aks", False, "does not exist")
+    await fleet.create(HUB, MULTIKUEUE_CLUSTER, "aks", from_secret("aks"))
+    await fleet.until_health("aks", False, "does not exist")
     await jobs[0].until("Waiting", saying="cluster aks: the hub cannot use it")
 
-    data = secret_data(lab.workers["aks"].kubeconfig)
-    await lab.create(HUB, SECRET, "aks", namespace=KUEUE_NAMESPACE, data=data)
+    data = secret_data(fleet.workers["aks"].kubeconfig)
+    await fleet.create(HUB, SECRET, "aks", namespace=KUEUE_NAMESPACE, data=data)
     for job in jobs:
         await job.until("Complete", on="aks")
-    await lab.ends_clean()
+    await fleet.ends_clean()

@@ -10,7 +10,7 @@ from multikueue.model.errors import ApiError
 from multikueue.model.objects import key_of
 from multikueue.model.resources import CLUSTER_QUEUE, JOB, LOCAL_QUEUE, NAMESPACE, POD, WORKLOAD
 from multikueue.sandbox.manifests import create_missing
-from tests.hub.checked_fleet import states
+from tests.hub.submitted import states
 from tests.support.commands import multikueue
 from tests.support.waiting import until
 
@@ -27,35 +27,35 @@ async def succeeds(*words):
     return out
 
 
-async def restore(lab, backup):
-    await lab.hub.process.stop()
-    shutil.rmtree(lab.hub.data_dir / "etcd")
-    await succeeds("restore", backup, "--data-dir", lab.hub.data_dir)
-    await lab.hub.process.start()
+async def restore(fleet, backup):
+    await fleet.hub.process.stop()
+    shutil.rmtree(fleet.hub.data_dir / "etcd")
+    await succeeds("restore", backup, "--data-dir", fleet.hub.data_dir)
+    await fleet.hub.process.start()
 
 
-async def differences(lab, unseen=()):
+async def differences(fleet, unseen=()):
     """By job, once the hub has compared every worker but those."""
 
     async def compared():
-        report = await lab.hub.client.get(f"{FLEET}/differences")
+        report = await fleet.hub.client.get(f"{FLEET}/differences")
         return report["unseen"] == list(unseen) and report
 
     return {job["name"]: job["message"] for job in (await until(compared))["jobs"]}
 
 
-async def on_workers(lab, team):
+async def on_workers(fleet, team):
     """Each object with the number of times that its spec has changed."""
     return {
         obj["metadata"]["uid"]: (kind.kind, key_of(obj), obj["metadata"].get("generation"))
-        for worker in lab.workers.values()
+        for worker in fleet.workers.values()
         for kind in (JOB, WORKLOAD, POD)
         for obj in await worker.client.items(kind.path(team.name))
     }
 
 
-async def suspend(lab, job, off):
-    await lab.hub.client.patch(job.path, {"spec": {"suspend": off}})
+async def suspend(fleet, job, off):
+    await fleet.hub.client.patch(job.path, {"spec": {"suspend": off}})
 
 
 async def delete_all(jobs):
@@ -64,18 +64,18 @@ async def delete_all(jobs):
 
 
 async def test_a_restored_hub_changes_nothing_lists_differences_and_runs_nothing_twice(
-    lab, tmp_path
+    fleet, tmp_path
 ):
-    team, backup = await lab.team(onprem=0, gke=5), tmp_path / "backup"
+    team, backup = await fleet.team(onprem=0, gke=5), tmp_path / "backup"
     ran = [await team.submit(name) for name in ("steady", "ended", "gone", "moved", "renewed")]
     steady, ended, gone, moved, renewed = ran
     for job in ran:
         await job.until("Running", on="gke")
     placed, done = [await team.submit(name, clusters="onprem") for name in ("placed", "done")]
     waiting = await team.submit("waiting", cpu=6)
-    await succeeds("backup", backup, "--data-dir", lab.hub.data_dir)
+    await succeeds("backup", backup, "--data-dir", fleet.hub.data_dir)
 
-    await suspend(lab, moved, True)
+    await suspend(fleet, moved, True)
     await moved.until("Suspended")
     for job in (ended, gone):
         await job.finish()
@@ -83,7 +83,7 @@ async def test_a_restored_hub_changes_nothing_lists_differences_and_runs_nothing
     await team.edit_queue("gke", 0)
     await team.edit_queue("onprem", 5)
     await done.finish()
-    await suspend(lab, moved, False)
+    await suspend(fleet, moved, False)
     names = "new", "new-done", "renewed"
     new, new_done, namesake = [await team.submit(name, clusters="onprem") for name in names]
     await new_done.finish()
@@ -91,16 +91,16 @@ async def test_a_restored_hub_changes_nothing_lists_differences_and_runs_nothing
         await job.until("Running", on="onprem")
     await team.until_holding(POD, *["gke"] * 2, *["onprem"] * 6)
     await team.until_holding(WORKLOAD, *["gke"] * 2, *["onprem"] * 6)
-    before = await on_workers(lab, team)
+    before = await on_workers(fleet, team)
 
-    await lab.cut()
-    await restore(lab, backup)
-    await differences(lab, unseen=["gke"])
+    await fleet.cut()
+    await restore(fleet, backup)
+    await differences(fleet, unseen=["gke"])
     with pytest.raises(ApiError, match="jobs that started on gke after the backup could run twice"):
-        await lab.hub.client.patch(FLEET, RESUMED)
+        await fleet.hub.client.patch(FLEET, RESUMED)
     await team.edit_queue("gke", 7)
-    await lab.mend()
-    listed = await differences(lab)
+    await fleet.mend()
+    listed = await differences(fleet)
     expected = {
         "ended": "it finished after the backup",
         "gone": "it stays deactivated",
@@ -114,60 +114,60 @@ async def test_a_restored_hub_changes_nothing_lists_differences_and_runs_nothing
     assert listed.keys() == expected.keys()
     assert all(words in listed[name] for name, words in expected.items()), listed
 
-    await lab.hub.process.kill()  # the pause and the differences outlast a restart
-    await lab.hub.process.start()
-    assert await differences(lab) == listed
-    cluster = "cluster", "differences", "-o", "json", "--kubeconfig", lab.hub.kubeconfig
+    await fleet.hub.process.kill()  # the pause and the differences outlast a restart
+    await fleet.hub.process.start()
+    assert await differences(fleet) == listed
+    cluster = "cluster", "differences", "-o", "json", "--kubeconfig", fleet.hub.kubeconfig
     shown = json.loads(await succeeds(*cluster))
     assert (shown["waiting"], {job["name"] for job in shown["jobs"]}) == (1, listed.keys())
     await waiting.until("Waiting", saying="restored")
     await renewed.delete()
-    assert "resuming takes it in" in (await differences(lab))["renewed"]
-    assert await on_workers(lab, team) == before
+    assert "resuming takes it in" in (await differences(fleet))["renewed"]
+    assert await on_workers(fleet, team) == before
 
-    await succeeds("cluster", "resume", "--yes", "--kubeconfig", lab.hub.kubeconfig)
-    assert await differences(lab) == {}
+    await succeeds("cluster", "resume", "--yes", "--kubeconfig", fleet.hub.kubeconfig)
+    assert await differences(fleet) == {}
     assert await states(ended, done, new_done, gone) == [*["Complete"] * 3, "Suspended"]
     for job in (waiting, steady, placed, moved, new, namesake):
         await job.finish()
-    assert "simulated pod" in await lab.kubectl("logs", "-n", team.name, "job/new")
+    assert "simulated pod" in await fleet.kubectl("logs", "-n", team.name, "job/new")
     await gone.delete()
-    assert (await lab.checker.verdict()).violations == []
+    assert (await fleet.checker.verdict()).violations == []
     await delete_all((waiting, steady, ended, moved, placed, done, new, new_done, namesake))
-    await lab.ends_clean(reruns=1)  # `moved`, before the restore
+    await fleet.ends_clean(reruns=1)  # `moved`, before the restore
 
 
 async def test_jobs_of_a_team_that_is_newer_than_the_backup_are_taken_in_and_can_be_steered(
-    lab, tmp_path
+    fleet, tmp_path
 ):
-    await succeeds("backup", tmp_path / "backup", "--data-dir", lab.hub.data_dir)
-    team, steered, finished, unwanted = await lab.running_on_gke(3)
+    await succeeds("backup", tmp_path / "backup", "--data-dir", fleet.hub.data_dir)
+    team, steered, finished, unwanted = await fleet.running_on_gke(3)
     setup = [
-        await lab.hub.client.get(path)
+        await fleet.hub.client.get(path)
         for path in (
             NAMESPACE.path(name=team.name),
             CLUSTER_QUEUE.path(name=team.name),
             LOCAL_QUEUE.path(team.name, "main"),
         )
     ]
-    await restore(lab, tmp_path / "backup")
-    listed = await differences(lab)
+    await restore(fleet, tmp_path / "backup")
+    listed = await differences(fleet)
     assert ["lacks its LocalQueue" in message for message in listed.values()] == [True] * 3
     await unwanted.delete()
-    await lab.cut()
-    await lab.mend()
-    assert "deleted on this hub" in (await differences(lab))[unwanted.name]
-    await lab.hub.client.patch(FLEET, RESUMED)
+    await fleet.cut()
+    await fleet.mend()
+    assert "deleted on this hub" in (await differences(fleet))[unwanted.name]
+    await fleet.hub.client.patch(FLEET, RESUMED)
     await team.until_holding(POD, "gke", "gke")
     await finished.finish()
 
-    await create_missing(lab.hub.client, map(as_manifest, setup))
-    await suspend(lab, steered, True)
+    await create_missing(fleet.hub.client, map(as_manifest, setup))
+    await suspend(fleet, steered, True)
     await steered.until("Suspended")
-    await suspend(lab, steered, False)
+    await suspend(fleet, steered, False)
     await steered.finish()
     await delete_all((steered, finished))
-    await lab.ends_clean(reruns=1)
+    await fleet.ends_clean(reruns=1)
 
 
 def as_manifest(obj):

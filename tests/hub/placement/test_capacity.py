@@ -7,8 +7,8 @@ import pytest
 
 from multikueue.model.resources import PROVISIONING_REQUEST
 from tests.hub.builders import queue
-from tests.hub.checked_fleet import states
 from tests.hub.clouds import FLEX, flex_team, provisioned_queue
+from tests.hub.submitted import states
 from tests.support.flex_start import Cloud
 
 pytestmark = pytest.mark.long

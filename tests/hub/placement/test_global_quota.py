@@ -9,7 +9,8 @@ from multikueue.model import labels
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE
 from tests.hub.builders import HIGH, LOW, manifest, queue
-from tests.hub.checked_fleet import HUB, states
+from tests.hub.checked_fleet import HUB
+from tests.hub.submitted import states
 from tests.support.names import unique
 from tests.support.waiting import until
 

@@ -7,7 +7,8 @@ from multikueue.model.conditions import find_condition
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import JOB, LOCAL_QUEUE, POD, WORKLOAD
 from tests.hub.builders import HIGH, LOW, queue
-from tests.hub.checked_fleet import HUB, states
+from tests.hub.checked_fleet import HUB
+from tests.hub.submitted import states
 from tests.support.waiting import until
 
 STRATEGIES = ("BestEffortFIFO", "StrictFIFO")

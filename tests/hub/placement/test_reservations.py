@@ -4,7 +4,7 @@ import pytest
 
 from multikueue.model import labels
 from tests.hub.builders import HIGH
-from tests.hub.checked_fleet import states
+from tests.hub.submitted import states
 
 pytestmark = pytest.mark.long
 

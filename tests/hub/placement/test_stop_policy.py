@@ -1,6 +1,7 @@
 """A ClusterQueue's stopPolicy, on the hub."""
 
-from tests.hub.checked_fleet import HUB, states
+from tests.hub.checked_fleet import HUB
+from tests.hub.submitted import states
 
 
 async def test_a_held_queue_admits_nothing_and_a_drained_one_also_stops_its_jobs(fleet):

@@ -29,7 +29,7 @@ GKE_SECRET = SECRET.path(KUEUE_NAMESPACE, "gke")
 
 
 @dataclass(frozen=True)
-class Bench:
+class RelayedHub:
     """What a module's tests share. The hub has onprem from a file and gke from a Secret."""
 
     hub: Hub
@@ -38,7 +38,7 @@ class Bench:
 
 
 @asynccontextmanager
-async def running_bench(folder, workers, flags):
+async def running_relayed_hub(folder, workers, flags):
     (onprem := folder / "onprem").write_bytes(workers["onprem"].kubeconfig.read_bytes())
     async with (
         Relay(workers["gke"].client.server) as relay,
@@ -46,7 +46,7 @@ async def running_bench(folder, workers, flags):
     ):
         cluster = manifest(MULTIKUEUE_CLUSTER, "gke", from_secret("gke"))
         await hub.client.create(MULTIKUEUE_CLUSTER.path(), cluster)
-        yield Bench(hub, relay, folder)
+        yield RelayedHub(hub, relay, folder)
 
 
 def from_secret(name):
@@ -58,12 +58,12 @@ def secret_data(kubeconfig):
     return {"kubeconfig": base64.b64encode(kubeconfig.read_bytes()).decode()}
 
 
-class Lab(CheckedFleet):
-    def __init__(self, bench, workers, checker):
-        super().__init__(bench.hub, workers, checker)
-        self.relay = bench.relay
-        self._folder = bench.folder
-        self._logged = bench.hub.process.log.stat().st_size
+class FaultyFleet(CheckedFleet):
+    def __init__(self, relayed, workers, checker):
+        super().__init__(relayed.hub, workers, checker)
+        self.relay = relayed.relay
+        self._folder = relayed.folder
+        self._logged = relayed.hub.process.log.stat().st_size
 
     def write_kubeconfig(self, cluster, **changes):
         """The hub's for that worker, but for the `server`, `ca` or `token` given."""
