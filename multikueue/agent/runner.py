@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 
 _QUERIES = {POD: {"fieldSelector": LIVE_PODS}}
 _PROBE_SECONDS = 5
-_AS_THE_AGENT = {"fieldManager": NAME}
+# Unknown fields are dropped either way, and the server need not look for them to warn no one.
+_AS_THE_AGENT = {"fieldManager": NAME, "fieldValidation": "Ignore"}
 _MERGE = {"Content-Type": "application/merge-patch+json"}
 
 

@@ -13,9 +13,9 @@ import jsonpatch
 from multikueue.agent.settings import NAME
 from multikueue.agent.webhook import borrowers, guard, pod_rules
 from multikueue.model import labels
-from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Object, labels_of, merge_patch, nest
+from multikueue.model.paths import Fields
 from multikueue.model.resources import KUEUE_GROUP, POD, Resource
 
 DEFAULT_QUEUE = "default"
@@ -46,24 +46,23 @@ def hooks(
     }
     found = [common | hook for hook in others]
     on_its_own = _is_on_its_own(kinds)
-    for kind in (each for each in kinds.values() if not each.gating):
-        unsuspended = f"!{_suspended(kind, 'object')} && {on_its_own}"
-        found.append(common | _hook(kind.resource, "suspend", "CREATE", _QUEUED, unsuspended))
-        guarded = f"{unsuspended} && ({_is_meddling(kind, agent)})"
-        found.append(common | _hook(kind.resource, "guard", "UPDATE", _QUEUED, guarded))
-        if namespaces := set(defaulting) - set(ignored):
-            where = {"namespaceSelector": _namespaces("In", namespaces)}
-            hook = _hook(kind.resource, "default-queue", "CREATE", _UNQUEUED, on_its_own)
-            found.append(common | hook | where)
-    for resource in pod_rules.CHANGES:
-        if resource is POD:
-            when = f"!({pod_rules.POD_IS_READY_TO_WAIT}) && {on_its_own}"
-            found.append(common | _hook(POD, "gate", "CREATE", _QUEUED, when))
-        else:
-            is_live = (
-                "!has(object.metadata.deletionTimestamp)"  # or its deletion would need the agent
-            )
-            found.append(common | _hook(resource, "pass-on", "CREATE UPDATE", _QUEUED, is_live))
+    jobs = [kind for kind in kinds.values() if not kind.gating]
+    # Every hook costs every write in the cluster a little, so kinds share one where they can.
+    for path in dict.fromkeys(kind.suspend_path for kind in jobs):
+        alike = [kind.resource for kind in jobs if kind.suspend_path == path]
+        unsuspended = f"!{_suspended(path, 'object')} && {on_its_own}"
+        found.append(common | _hook(alike, "suspend", "CREATE", _QUEUED, unsuspended))
+        guarded = f"{unsuspended} && ({_is_meddling(path, agent)})"
+        found.append(common | _hook(alike, "guard", "UPDATE", _QUEUED, guarded))
+    if jobs and (namespaces := set(defaulting) - set(ignored)):
+        every = [kind.resource for kind in jobs]
+        hook = _hook(every, "default-queue", "CREATE", _UNQUEUED, on_its_own)
+        found.append(common | hook | {"namespaceSelector": _namespaces("In", namespaces)})
+    ungated = f"!({pod_rules.POD_IS_READY_TO_WAIT}) && {on_its_own}"
+    found.append(common | _hook([POD], "gate", "CREATE", _QUEUED, ungated))
+    makers = [resource for resource in pod_rules.CHANGES if resource is not POD]
+    is_live = "!has(object.metadata.deletionTimestamp)"  # or its deletion would need the agent
+    found.append(common | _hook(makers, "pass-on", "CREATE UPDATE", _QUEUED, is_live))
     return found
 
 
@@ -96,16 +95,21 @@ def _patch(old: Object, new: Object) -> Object:
     return {"patchType": "JSONPatch", "patch": base64.b64encode(patch.encode()).decode()}
 
 
-def _hook(resource: Resource, name: str, verbs: str, selector: list[Object], when: str) -> Object:
-    rule = {
-        "apiGroups": [resource.group],
-        "apiVersions": [resource.version],
-        "resources": [resource.plural],
-        "operations": verbs.split(),
-    }
+def _hook(
+    resources: list[Resource], name: str, verbs: str, selector: list[Object], when: str
+) -> Object:
+    rules = [
+        {
+            "apiGroups": [resource.group],
+            "apiVersions": [resource.version],
+            "resources": [resource.plural],
+            "operations": verbs.split(),
+        }
+        for resource in resources
+    ]
     return {
-        "name": f"{name}.{resource.name}.multikueue.dev",
-        "rules": [rule],
+        "name": f"{name}.{resources[0].name}.multikueue.dev",
+        "rules": rules,
         "objectSelector": {"matchExpressions": selector},
         "matchConditions": [{"name": "needs-a-change", "expression": when}],
     }
@@ -120,7 +124,7 @@ def _is_on_its_own(kinds: Kinds) -> str:
     return f"!object.metadata.?ownerReferences.orValue([]).exists(o, {is_job})"
 
 
-def _is_meddling(kind: JobKind, agent: str) -> str:
+def _is_meddling(suspend_path: Fields, agent: str) -> str:
     """In CEL: someone else resumes a queued job, or moves a running one between queues."""
     queue, was = (
         f"{obj}.metadata.?labels[?'{labels.QUEUE_NAME}'].orValue('')"
@@ -131,11 +135,12 @@ def _is_meddling(kind: JobKind, agent: str) -> str:
         f"request.userInfo.username == {json.dumps(agent, ensure_ascii=False)}"
         f" && request.options.?fieldManager.orValue('') == '{NAME}'"
     )
-    return f"{_suspended(kind, 'oldObject')} ? {queue} != '' && !({is_agent}) : {queue} != {was}"
+    was_suspended = _suspended(suspend_path, "oldObject")
+    return f"{was_suspended} ? {queue} != '' && !({is_agent}) : {queue} != {was}"
 
 
-def _suspended(kind: JobKind, obj: str) -> str:
-    return f"{'.?'.join((obj, *kind.suspend_path))}.orValue(false)"
+def _suspended(path: Fields, obj: str) -> str:
+    return f"{'.?'.join((obj, *path))}.orValue(false)"
 
 
 def _namespaces(operator: str, names: Collection[str]) -> Object:
