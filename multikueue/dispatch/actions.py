@@ -167,6 +167,11 @@ class Delete(AboutCopy):
     """The copy then stays, marked for deletion, until all that it owns has gone."""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Discard(Delete):
+    """Of a finished copy that has been kept long enough. It holds nothing, so it is not urgent."""
+
+
 Action = Save | Expire | Identified | Import | Request
 
 

@@ -26,10 +26,10 @@ class Play(ScriptedFleet):
         ours = manifest(CLUSTER_QUEUE, "team", queue(gpus={"any": gpus}, **spec or {}))
         self.dispatcher.configure(CLUSTER_QUEUE, key_of(ours), ours)
 
-    def queue(self, name, gpus, record=None, **constraints):
+    def queue(self, name, gpus, record=None, *, after=1, **constraints):
         obj = self._manifests[name] = job(name, gpus=gpus, **constraints)
         obj["metadata"] |= {"namespace": "team", "uid": name}
-        self.wait(1)
+        self.wait(after)
         record = JobRecord(received_at=self._now, **record or {})
         self.dispatcher.job_changed(KINDS[JOB], obj, record)
         self.wait(0)

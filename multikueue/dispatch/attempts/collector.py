@@ -6,7 +6,7 @@ It goes by what the workers hold and not by a list of chores, so a restart forge
 from collections.abc import Callable
 from functools import partial
 
-from multikueue.dispatch.actions import AboutCopy, Delete, DeleteTicket, Reply, Request
+from multikueue.dispatch.actions import AboutCopy, Delete, DeleteTicket, Discard, Reply, Request
 from multikueue.dispatch.attempts import ended_pods
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.policy import Mode
@@ -42,7 +42,8 @@ class Collector:
                 self._send(mirror, release, uid, again, failures)
         elif due is not None:
             mirror.copy_ended(uid)
-            self._send(mirror, Delete(mirror.name, key, kind, uid, None), uid, again, failures)
+            removal = Discard if due else Delete
+            self._send(mirror, removal(mirror.name, key, kind, uid, None), uid, again, failures)
 
     def review_ticket(self, mirror: Mirror, key: Key, failures: int = 0) -> None:
         ticket = mirror.tickets.get(key)
@@ -69,7 +70,7 @@ class Collector:
         )
 
     def _needed_until(self, mirror: Mirror, copy: Object) -> float | None:
-        """None while it is, or may be about to become, its job's open attempt."""
+        """0 unless it has its job's result. None while it is, or may become, the open attempt."""
         if (job := self.job_of(copy)) is None:
             return 0.0
         record, uid = job.record, copy["metadata"]["uid"]

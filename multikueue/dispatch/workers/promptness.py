@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 
-# More would only lengthen a line on the worker that jobs could leave for another worker here.
-_STARTING_AT_ONCE = 32
+# A longer line on the worker would keep jobs that could leave for another worker here, and a
+# shorter one would send a sweep to dearer clusters. Refills come in batches, which cost less.
+MOST_STARTING, REFILLED_AT = 128, 96
 _NEWEST_WEIGHT = 0.3
 REFUSAL_SECONDS = 10.0
 """The delay that a refusal, or a copy that is stuck, counts as at least."""
@@ -28,16 +29,15 @@ class _Average:
 class Promptness:
     def __init__(self) -> None:
         self.last_admission = 0.0
+        self.is_busy = False
+        """Whether it has so many copies to admit that it is to get no more."""
         self._starting: dict[Hashable, float] = {}
         self._admitting = _Average(half_life=30)
         self._provisioning = _Average(half_life=1800)
 
-    @property
-    def is_busy(self) -> bool:
-        return len(self._starting) >= _STARTING_AT_ONCE
-
     def began(self, token: Hashable, now: float) -> None:
         self._starting[token] = now
+        self.is_busy |= len(self._starting) >= MOST_STARTING
 
     def is_starting(self, token: Hashable) -> bool:
         return token in self._starting
@@ -46,6 +46,7 @@ class Promptness:
         if (since := self._starting.pop(token, None)) is not None and admitted:
             self.last_admission = now
             self.note(now - since, now)
+        self.is_busy &= len(self._starting) > REFILLED_AT
 
     def note(self, seconds: float, now: float, *, provisioned: bool = False) -> None:
         (self._provisioning if provisioned else self._admitting).add(seconds, now)
