@@ -1,6 +1,7 @@
 """Group commit: whatever is staged while one transaction is in flight goes in the next."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,12 +17,15 @@ from multikueue.store.format import AS_PUT, HEAD_KEY, JOURNAL_KEY, Journal
 from multikueue.store.members import EtcdError
 
 _LAST_COMMITS_SECONDS = 1.0
+# After a run of commits that were closer than this, only one that is urgent goes sooner.
+PACE_SECONDS, RUN_OF_COMMITS = 0.05, 8
 
 
 @dataclass
 class _Group:
     staged: Journal = field(default_factory=list)
     size: int = 0
+    due: asyncio.Event = field(default_factory=asyncio.Event)
     waiters: list[asyncio.Future[None]] = field(default_factory=list)
 
 
@@ -34,6 +38,7 @@ class Commits:
         self._queued: deque[_Group] = deque()
         self._open: _Group | None = None
         self._uncommitted = 0
+        self._rested_at = -math.inf
         self._has_work = asyncio.Event()
         self._ending: str | None = None
 
@@ -53,31 +58,37 @@ class Commits:
         group = self._open_group()
         if len(group.staged) >= TRANSACTION_KEYS or group.size + size > TRANSACTION_BYTES:
             self._open = None if group.staged else group
+            group.due.set()
             group = self._open_group()
         group.staged.append((key, value))
         group.size += size
         self._uncommitted += 1
 
-    def barrier(self) -> asyncio.Future[None]:
+    def barrier(self, *, urgent: bool = True) -> asyncio.Future[None]:
         """Done once all that is staged is committed, and this hub has led since the call."""
         waiter = asyncio.get_running_loop().create_future()
         if self._ending:
             self._interrupt(waiter)
-        else:
-            self._open_group().waiters.append(waiter)
+            return waiter
+        group = self._open_group()
+        group.waiters.append(waiter)
+        if urgent:
+            group.due.set()
         return waiter
 
     async def run(self, claim: Claim) -> None:
         """Ends only by raising. Then `close` it."""
         while True:
             await self._has_work.wait()
-            await self._commit_queued(claim)
+            await self._keep_pace(self._queued[0])
+            await self._commit_next(claim)
 
     async def finish(self, claim: Claim) -> None:
         """After `run` was cancelled, so that a clean stop leaves no client in doubt of a write."""
         with suppress(EtcdError, TimeoutError):
             async with asyncio.timeout(_LAST_COMMITS_SECONDS):
-                await self._commit_queued(claim)
+                while self._queued:
+                    await self._commit_next(claim)
 
     def close(self, why: str) -> None:
         """Every barrier fails from now on."""
@@ -85,20 +96,31 @@ class Commits:
         for waiter in (w for group in self._queued for w in group.waiters if not w.done()):
             self._interrupt(waiter)
 
-    async def _commit_queued(self, claim: Claim) -> None:
-        while self._queued:
-            group = self._queued[0]
-            if group is self._open:
-                self._open = None
-            if group.staged:
-                await self._write(group.staged, claim)
-            elif (await self._follower.etcd.standing(claim.key))[0] != claim:
-                raise Deposed
-            self._queued.popleft()
-            for waiter in group.waiters:
-                if not waiter.done():
-                    waiter.set_result(None)
-        self._has_work.clear()
+    async def _keep_pace(self, group: _Group) -> None:
+        """A commit costs as much as many changes, so a busy hub lets statuses gather."""
+        loop = asyncio.get_running_loop()
+        if not group.due.is_set() and self._rested_at > loop.time():
+            alarm = loop.call_at(self._rested_at, group.due.set)
+            await group.due.wait()
+            alarm.cancel()
+        now = loop.time()
+        earliest = max(self._rested_at, now - (RUN_OF_COMMITS - 1) * PACE_SECONDS)
+        self._rested_at = min(earliest, now) + PACE_SECONDS
+
+    async def _commit_next(self, claim: Claim) -> None:
+        group = self._queued[0]
+        if group is self._open:
+            self._open = None
+        if group.staged:
+            await self._write(group.staged, claim)
+        elif (await self._follower.etcd.standing(claim.key))[0] != claim:
+            raise Deposed
+        self._queued.popleft()
+        if not self._queued:
+            self._has_work.clear()
+        for waiter in group.waiters:
+            if not waiter.done():
+                waiter.set_result(None)
 
     async def _write(self, staged: Journal, claim: Claim) -> None:
         follower, changes = self._follower, dict(staged)

@@ -4,6 +4,7 @@ import pytest
 
 from multikueue.model.errors import Problem
 from multikueue.model.resources import CONFIG_MAP
+from multikueue.store.commits import RUN_OF_COMMITS
 from multikueue.store.database import Database
 from multikueue.store.election import Deposed
 from multikueue.store.etcd import connect
@@ -48,6 +49,32 @@ async def test_a_barrier_alone_writes_nothing(store):
     async with term(store, await load(store)) as (database, claim):
         await database.commits.barrier()
         assert (await store.get(HEAD_KEY))[1] == claim.revision
+
+
+async def test_after_a_run_of_commits_changes_gather_until_one_is_urgent(store, monkeypatch):
+    monkeypatch.setattr("multikueue.store.commits.PACE_SECONDS", 3600)
+    async with term(store, await load(store)) as (database, claim):
+        for number in range(RUN_OF_COMMITS):
+            database.put(CONFIG_MAP, config(f"prompt-{number}"))
+            await database.commits.barrier(urgent=False)
+        for number in range(3):
+            database.put(CONFIG_MAP, config(f"gathered-{number}"))
+            gathered = database.commits.barrier(urgent=False)
+            assert (await store.get(HEAD_KEY))[1] == claim.revision + RUN_OF_COMMITS
+
+        await database.commits.barrier()
+
+        assert gathered.done()
+        assert database.version == RUN_OF_COMMITS + 3
+        assert (await store.get(HEAD_KEY))[1] == claim.revision + RUN_OF_COMMITS + 1
+
+
+async def test_changes_that_are_never_urgent_are_all_committed(store):
+    async with term(store, await load(store)) as (database, _):
+        for number in range(RUN_OF_COMMITS + 3):
+            database.put(CONFIG_MAP, config(f"status-{number}"))
+            await database.next_commit()
+        assert database.version == RUN_OF_COMMITS + 3
 
 
 async def test_a_clean_stop_commits_what_was_staged(store, monkeypatch):

@@ -10,6 +10,7 @@ import msgspec
 from multikueue.dispatch.actions import (
     Action,
     Creation,
+    Discard,
     Expire,
     Identified,
     Import,
@@ -140,7 +141,8 @@ class Runtime:
         self._once_committed(partial(self.observer.committed, known, record_of(old), save.record))
 
     def _once_committed(self, tell: Callable[[], object]) -> None:
-        self._database.commits.barrier().add_done_callback(lambda done: done.exception() or tell())
+        committed = self._database.commits.barrier(urgent=False)
+        committed.add_done_callback(lambda done: done.exception() or tell())
 
     def _send(self, request: Request) -> None:
         job = None
@@ -152,7 +154,8 @@ class Runtime:
                 meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
         elif isinstance(request, WriteConfigMap):
             job = self._latest(CONFIG_MAP, request.key).object()
-        after = None if isinstance(request, Prepare) else self._database.commits.barrier()
+        commits, urgent = self._database.commits, not isinstance(request, Discard)
+        after = None if isinstance(request, Prepare) else commits.barrier(urgent=urgent)
         self.pool.links[request.cluster].send(request, job, after)
 
     def _latest(self, resource: Resource, key: Key) -> Entry:

@@ -16,6 +16,7 @@ from multikueue.model.pods.references import contents_of, digest_of
 from multikueue.model.resources import CONFIG_MAP, EVENT, POD, WORKLOAD
 
 _STRICT = {"fieldValidation": "Strict"}
+_UNCHECKED = {"fieldValidation": "Ignore"}  # cheaper, for what has none of a user's fields
 
 
 async def call(client: KubeClient, request: Request, original: Object | None) -> Reply:
@@ -83,7 +84,7 @@ async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Re
             return Reply()
         case actions.Start(queue=queue, ticket=ticket, release=release):
             patch = copies.start_patch(uid, queue, ticket) | (release or {})
-            return Reply(await client.patch(path, patch))
+            return Reply(await client.patch(path, patch, _UNCHECKED))
         case actions.Deactivate(workload=workload, workload_uid=workload_uid):
             patch = {"metadata": {"uid": workload_uid}, "spec": {"active": False}}
             await client.patch(WORKLOAD.path(namespace, workload), patch)

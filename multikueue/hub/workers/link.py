@@ -10,12 +10,13 @@ from functools import cache, partial
 
 from aiohttp import ClientConnectorCertificateError
 
-from multikueue.dispatch.actions import Examine, Reply, Request
+from multikueue.dispatch.actions import Discard, Examine, Prepare, Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.hub.cancellation import raise_if_cancelled, start_in
 from multikueue.hub.workers.calls import call
 from multikueue.hub.workers.examiner import Examiner
 from multikueue.hub.workers.inventory import InventoryWatches
+from multikueue.hub.workers.slots import Slots
 from multikueue.hub.workers.watches import check_serves_queues, mirror, open_namespaces
 from multikueue.kube.access.kubeconfig import Kubeconfig
 from multikueue.kube.client import KubeClient, Unreachable
@@ -31,6 +32,8 @@ log = logging.getLogger(__name__)
 _PROBE_EVERY_SECONDS = 2.0
 _PROBE_SECONDS = 5.0
 _REQUESTS_AT_ONCE = 16  # each has a connection, whose handshake costs as much as a whole job
+# A job that is on its way goes before the next sets out, and both go before tidying up.
+_PATIENCE_SECONDS: Mapping[type[Request], float] = {Prepare: 1.0, Discard: 10.0}
 _WAIT_FOR_LOG_SECONDS = 1.0
 
 
@@ -60,7 +63,7 @@ class WorkerLink:
         self._events = events
         self._hub_id = hub_id
         self._tasks: asyncio.TaskGroup | None = None
-        self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._slots = Slots(_REQUESTS_AT_ONCE)
         self._examiner = Examiner()
         self._last_about: dict[Key, asyncio.Task[None]] = {}
         self._failures = 0
@@ -155,7 +158,7 @@ class WorkerLink:
             del self._last_about[request.key]
 
     async def _call(self, request: Request, job: Object | None) -> None:
-        async with self._slots:
+        async with self._slots.taken(_PATIENCE_SECONDS.get(type(request), 0)):
             if (client := self.client) is None:
                 return
             sent_at = time.time()
