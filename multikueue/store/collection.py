@@ -22,6 +22,8 @@ _HISTORY_SECONDS = 300  # as kube-apiserver
 _MARK_SECONDS = 30
 _MOST_SHARED_LABELS = 64
 
+_Json = bytes | msgspec.Raw
+
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
     """One version of an object. It stays encoded: that is small, and is how it is served."""
@@ -39,11 +41,13 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 def compact_entry(
-    key: Key, version: int, labels: dict[str, str], body: bytes, record: bytes
+    key: Key, version: int, labels: dict[str, str], body: _Json, record: _Json
 ) -> Entry:
     """The jobs of a sweep share their namespace's name and their labels, so change neither."""
     if len(labels) <= _MOST_SHARED_LABELS:  # the cache outlives the objects
         labels = _shared(*labels.items())
+    # These are copied, since msgspec leaves what it encodes in a buffer up to half as large again.
+    body, record = bytes(memoryview(body)), bytes(memoryview(record))
     return Entry((sys.intern(key[0]), key[1]), version, labels, body, record)
 
 
@@ -97,7 +101,7 @@ class Collection:
 
     def apply(self, change: Change) -> None:
         if change.new:
-            self.entries[change.key] = change.new
+            self.entries[change.new.key] = change.new  # so that there is one copy of the key
         else:
             del self.entries[change.key]
         self._history.append(change)

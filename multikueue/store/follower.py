@@ -66,8 +66,8 @@ class Follower:
         async for etcd_key, value in etcd.scan(stored.OBJECTS, revision):
             name, key = stored.split_key(etcd_key)
             if resource := follower._resources.get(name):
-                entries = follower.collections[resource].entries
-                entries[key] = _entry(key, value)
+                entries, entry = follower.collections[resource].entries, _entry(key, value)
+                entries[entry.key] = entry
                 if len(entries) % _LOADED_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
             else:
@@ -146,5 +146,5 @@ async def read_head(etcd: Etcd) -> tuple[stored.Head | None, int]:
 def _entry(key: Key, value: bytes) -> Entry:
     found = msgspec.json.decode(value, type=stored.Stored)
     metadata = msgspec.json.decode(found.object, type=_Described).metadata
-    body, record = bytes(found.object), bytes(found.record)
-    return compact_entry(key, int(metadata.resource_version), metadata.labels, body, record)
+    version = int(metadata.resource_version)
+    return compact_entry(key, version, metadata.labels, found.object, found.record)
