@@ -6,9 +6,7 @@ from yarl import URL
 from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.model.errors import ApiError
 from tests.api.http import Http
-from tests.dashboard.browsing import (
-    viewer_token,
-)
+from tests.dashboard.browsing import viewer_token
 
 SEARCH = FLEET.path("", "default", "jobs")
 

@@ -9,14 +9,7 @@ from yarl import URL
 from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
 from multikueue.sandbox.nodes.script import RUN_SECONDS
-from tests.dashboard.browsing import (
-    TABS,
-    go_to,
-    job_names,
-    loaded,
-    panel,
-    row,
-)
+from tests.dashboard.browsing import TABS, go_to, job_names, loaded, panel, row
 from tests.hub.builders import queue
 from tests.hub.checked_fleet import HUB
 from tests.support.names import unique

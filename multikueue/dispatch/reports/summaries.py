@@ -10,9 +10,7 @@ from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, JobRecord, State
 from multikueue.dispatch.launch.races import Races
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.reports.job_reports import (
-    Summary,
-)
+from multikueue.dispatch.reports.job_reports import Summary
 from multikueue.dispatch.reports.states import state_of
 from multikueue.dispatch.workers.federation import Worker
 from multikueue.dispatch.world import World

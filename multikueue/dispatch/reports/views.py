@@ -12,13 +12,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import condition
 from multikueue.model.objects import Object, format_time
 from multikueue.model.quantity import format_amount
-from multikueue.model.resources import (
-    EVENT,
-    JOB,
-    PRIORITY_CLASS,
-    WORKLOAD,
-    WORKLOAD_PRIORITY_CLASS,
-)
+from multikueue.model.resources import EVENT, JOB, PRIORITY_CLASS, WORKLOAD, WORKLOAD_PRIORITY_CLASS
 
 _WARNED = ("Running", "Failed")  # a running job has a reason only if something is wrong
 _EVICTIONS = {Cause.PREEMPTED: "Preempted", Cause.SUSPENDED: "Deactivated"}

@@ -11,12 +11,7 @@ from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.kube.files.manifests import read_documents
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
-from multikueue.model.resources import (
-    CLUSTER_QUEUE,
-    KUEUE_NAMESPACE,
-    MULTIKUEUE_CLUSTER,
-    SECRET,
-)
+from multikueue.model.resources import CLUSTER_QUEUE, KUEUE_NAMESPACE, MULTIKUEUE_CLUSTER, SECRET
 from multikueue.sandbox.launchers import Hub
 from multikueue.sandbox.relay import Relay
 from tests.hub.builders import manifest

@@ -15,12 +15,7 @@ from multikueue.model import labels
 from multikueue.model.errors import FieldError
 from multikueue.model.kinds.builtin.pod_group import group_of, members_of, role_of, size_of
 from multikueue.model.kinds.gates import queue_labels
-from multikueue.model.objects import (
-    Object,
-    annotations_of,
-    labels_of,
-    merge_patch,
-)
+from multikueue.model.objects import Object, annotations_of, labels_of, merge_patch
 from multikueue.store.collection import Entry
 
 SIZE_FIELD = f"metadata.annotations[{labels.POD_GROUP_SIZE}]"
