@@ -53,7 +53,13 @@ def compact_entry(
 
 @lru_cache(maxsize=1024)
 def _shared(*labels: tuple[str, str]) -> dict[str, str]:
-    return dict(labels)
+    return {_shared_text(name): _shared_text(value) for name, value in labels}
+
+
+@lru_cache(maxsize=1024)
+def _shared_text(text: str) -> str:
+    """Jobs that each have a label of their own, such as a trial's number, have the rest alike."""
+    return text
 
 
 class Change(msgspec.Struct, frozen=True, gc=False):
