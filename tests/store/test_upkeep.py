@@ -38,7 +38,7 @@ async def test_an_etcd_that_hides_its_size_is_compacted_and_never_taken_for_full
     for _ in range(2):
         store.bytes_written += 2**32
         await upkeep.tend(may_act=True)
-    assert upkeep.shortage(0) is None
+    assert upkeep.space.shortage(0) is None
     assert len(caplog.messages) == 1 and "the role root" in caplog.text
     with pytest.raises(Compacted):
         await read_at(store, old)
@@ -50,10 +50,10 @@ async def test_a_full_etcd_is_left_alone_while_it_is_shared_and_mended_once_it_i
 
         async def tended(check):
             await upkeep.tend(may_act=True)
-            return check(upkeep.shortage(0))
+            return check(upkeep.space.shortage(0))
 
         await until(lambda: tended(lambda shortage: shortage is None))
-        assert "nearly full (4 of 4 MiB)" in await until(lambda: upkeep.shortage(2**21))
+        assert "nearly full (4 of 4 MiB)" in await until(lambda: upkeep.space.shortage(2**21))
         await fill_until_alarm(store)
         await delete_from(store, FOREIGN + b"0")
         await until(lambda: tended(lambda shortage: "NOSPACE" in shortage))
@@ -75,7 +75,7 @@ async def test_a_nearly_full_etcd_keeps_a_revision_long_enough_to_be_read(tmp_pa
 
         async def is_short():
             await upkeep.tend(may_act=False)
-            return upkeep.shortage(0) and upkeep._used > 20 * 2**20
+            return upkeep.space.shortage(0) and upkeep.space.used > 20 * 2**20
 
         await until(is_short)
         await upkeep.tend(may_act=True)

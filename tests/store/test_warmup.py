@@ -15,7 +15,7 @@ from multikueue.store.election import Election
 from multikueue.store.follower import Follower
 from multikueue.store.format import LEADER_KEY
 from multikueue.store.members import EtcdError
-from multikueue.store.upkeep import Upkeep
+from multikueue.store.space import Space
 from tests.hub.builders import job
 from tests.store.terms import running, term
 from tests.support.counting import calls_of
@@ -34,7 +34,7 @@ async def test_a_standby_writes_nothing_and_its_takeover_parses_no_settled_job(
     await Follower.prepare(store)
     first, second = await Follower.load(store, KEPT), await Follower.load(store, KEPT)
     settings = HubSettings(data_dir=tmp_path)
-    standby = Leader(Database(second), settings, None, Upkeep(store))
+    standby = Leader(Database(second), settings, None, Space(store))
     await standby.warmup.begin()
     async with running(second.follow(standby.warmup.committed)), term(store, first) as (old, _):
         for name in ("waiting", "deleted"):
@@ -63,7 +63,7 @@ async def test_what_falls_due_on_a_standby_does_not_wait_for_the_takeover(store,
         for number in range(40):
             database.put(JOB, stored_job(f"job-{number}")[0], expired)
         await database.commits.barrier()
-    standby = Leader(Database(leading), HubSettings(data_dir=tmp_path), None, Upkeep(store))
+    standby = Leader(Database(leading), HubSettings(data_dir=tmp_path), None, Space(store))
     await standby.warmup.begin()
     assert len(standby.dispatcher.world.jobs) == 40
     async with running(standby.warmup.keep_up()):

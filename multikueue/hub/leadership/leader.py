@@ -44,7 +44,7 @@ from multikueue.model.objects import Key, Object, annotations_of, key_of, labels
 from multikueue.model.resources import MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
 from multikueue.store.collection import Change, Entry
 from multikueue.store.database import Database
-from multikueue.store.upkeep import Upkeep
+from multikueue.store.space import Space
 from multikueue.telemetry.spans import Spans, from_traceparent, to_traceparent
 
 KEPT = (
@@ -73,7 +73,7 @@ class Leader:
     """Made while the hub stands by. Until `take_over`, only its `warmup` may be used."""
 
     def __init__(
-        self, database: Database, settings: HubSettings, spans: Spans | None, upkeep: Upkeep
+        self, database: Database, settings: HubSettings, spans: Spans | None, space: Space
     ) -> None:
         self.database = database
         self.ended = asyncio.Event()
@@ -84,8 +84,8 @@ class Leader:
         self.kinds = self.dispatcher.world.kinds
         self.observer = self._runtime.observer
         self._explainer = self.dispatcher.explainer
-        self._upkeep = upkeep
-        self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: upkeep.quota)
+        self._space = space
+        self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: space.quota)
         self.pod_index = PodIndex(database)
         self.amendments = Amendments(database, self.put)
         database.on_stage = self._follow
@@ -114,7 +114,7 @@ class Leader:
         check_write(self.dispatcher, resource, old, new)
         if new:
             self.usage.check(resource, self.database.latest(resource, key_of(new)), new, _size(new))
-        shortage = new and self._upkeep.shortage(self.database.commits.waiting_bytes)
+        shortage = new and self._space.shortage(self.database.commits.waiting_bytes)
         if shortage and (old is None or _size(new) - _size(old) > SMALL_GROWTH_BYTES):
             advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
@@ -170,7 +170,7 @@ class Leader:
     def metrics(self) -> Iterator[Metric]:
         yield from self.observer.metrics()
         yield from self.usage.metrics()
-        is_short = self._upkeep.shortage(0) is not None
+        is_short = self._space.shortage(0) is not None
         yield GaugeMetricFamily("multikueue_etcd_full", "1 while new jobs are refused.", is_short)
 
     def remote(self, entry: Entry) -> Remote | None:

@@ -132,7 +132,7 @@ class Replica:
         return self._follower
 
     async def _warm_up(self, follower: Follower) -> Leader:
-        self._heir = Leader(Database(follower), self._settings, self._spans, self._upkeep)
+        self._heir = Leader(Database(follower), self._settings, self._spans, self._upkeep.space)
         await self._heir.warmup.begin()
         return self._heir
 
