@@ -18,8 +18,6 @@ from multikueue.model.objects import Object, labels_of, merge_patch, nest
 from multikueue.model.paths import Fields
 from multikueue.model.resources import KUEUE_GROUP, POD, Resource
 
-DEFAULT_QUEUE = "default"
-
 _QUEUED = [{"key": labels.QUEUE_NAME, "operator": "Exists"}]
 # One that names a Workload, as the hub's held copies do, is not looking for a queue.
 _UNQUEUED = [
@@ -86,7 +84,9 @@ def review(kinds: Kinds, request: Object) -> Object:
     if old:
         response["warnings"] = ["a queued job stays suspended until its Workload is admitted"]
     elif not labels_of(job).get(labels.QUEUE_NAME):
-        change = merge_patch(change, nest(("metadata", "labels", labels.QUEUE_NAME), DEFAULT_QUEUE))
+        change = merge_patch(
+            change, nest(("metadata", "labels", labels.QUEUE_NAME), labels.DEFAULT_QUEUE)
+        )
     return response | _patch(job, merge_patch(job, change))
 
 
@@ -144,5 +144,5 @@ def _suspended(path: Fields, obj: str) -> str:
 
 
 def _namespaces(operator: str, names: Collection[str]) -> Object:
-    by_name = {"key": "kubernetes.io/metadata.name", "operator": operator, "values": sorted(names)}
+    by_name = {"key": labels.NAMESPACE_NAME, "operator": operator, "values": sorted(names)}
     return {"matchExpressions": [by_name]}

@@ -21,8 +21,8 @@ from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import Problem
-from multikueue.model.objects import Key, Object, dig
-from multikueue.model.workload_states import in_play
+from multikueue.model.objects import Key, Object
+from multikueue.model.workload_states import checks_of, in_play
 
 _SEEN_WITHIN_SECONDS = 60  # or it was made and deleted in a gap of the watch
 
@@ -138,7 +138,7 @@ class Races:
     def describe(self, job: Job) -> Iterator[str]:
         for mirror, ticket in self.of[job].tickets.items():
             workload = mirror.tickets.get(ticket.key)
-            checks = dig(workload, "status", "admissionChecks") or ()
+            checks = checks_of(workload)
             said = [check["message"] for check in checks if check.get("message")]
             if is_true(workload or {}, "QuotaReserved"):
                 why = ": ".join(["waiting for nodes to be provisioned", *said[:1]])
@@ -219,6 +219,6 @@ class Races:
 
 def _why_a_check_failed(ticket: Object | None) -> str | None:
     """Kueue evicts for a `Retry` only after its backoff, which a race should not sit out."""
-    checks = dig(ticket, "status", "admissionChecks") or ()
+    checks = checks_of(ticket)
     failed = (check for check in checks if check["state"] in ("Retry", "Rejected"))
     return next((check.get("message") or f"check {check['name']} failed" for check in failed), None)

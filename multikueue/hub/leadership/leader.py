@@ -39,7 +39,7 @@ from multikueue.model.errors import ApiError, FieldError, Problem
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.table import KINDS
 from multikueue.model.kueue.schema import TYPES
-from multikueue.model.labels import PRIORITY_CLASS, TRACEPARENT
+from multikueue.model.labels import NAMESPACE_NAME, PRIORITY_CLASS, TRACEPARENT
 from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of
 from multikueue.model.resources import MULTIKUEUE_CLUSTER, NAMESPACE, SECRET, Resource
 from multikueue.store.collection import Change, Entry
@@ -248,7 +248,7 @@ def _size(obj: Object | None) -> int:
 def _namespace(name: str) -> Object:
     return {
         **NAMESPACE.type_meta,
-        "metadata": {"name": name, "labels": {"kubernetes.io/metadata.name": name}},
+        "metadata": {"name": name, "labels": {NAMESPACE_NAME: name}},
         "spec": {},
         "status": {"phase": "Active"},
     }

@@ -9,13 +9,13 @@ from multikueue.agent.core import requests
 from multikueue.agent.core.jobs.job_workload import Job, admitted_counts
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.gates import gated
-from multikueue.agent.core.workloads.checks import checks_of
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem
 from multikueue.model.kinds.workloads import ADMISSION_LABELS
 from multikueue.model.objects import Key, Object, dig, merge_patch, nest
 from multikueue.model.paths import patch_between, put
+from multikueue.model.workload_states import checks_of
 
 _LONGEST_LABEL = 63
 _MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))

@@ -27,6 +27,7 @@ from multikueue.model.objects import (
 from multikueue.model.paths import find, spell
 from multikueue.model.quantity import to_nanos
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
+from multikueue.model.workload_states import assignments_of
 
 
 class Job(NamedTuple):
@@ -107,7 +108,7 @@ def class_named_by(workload: Object) -> str | None:
 
 def admitted_counts(workload: Object) -> dict[str, int]:
     counts = {pod_set["name"]: pod_set["count"] for pod_set in workload["spec"]["podSets"]}
-    for part in dig(workload, "status", "admission", "podSetAssignments") or ():
+    for part in assignments_of(workload):
         counts[part["name"]] = part.get("count", counts.get(part["name"], 0))
     return counts
 

@@ -15,7 +15,7 @@ from multikueue.agent.core.provisioning.provisioner import Provisioner
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.agent.core.workloads import case as rules
-from multikueue.agent.core.workloads import checks, lifecycle
+from multikueue.agent.core.workloads import lifecycle
 from multikueue.agent.core.workloads.case import Case
 from multikueue.agent.core.workloads.ledger import Ledger
 from multikueue.agent.core.workloads.lifecycle import Cause, Facts
@@ -29,7 +29,7 @@ from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object, dig, labels_of, uid_of
 from multikueue.model.resources import POD, WORKLOAD
 from multikueue.model.timers import Timers
-from multikueue.model.workload_states import is_active
+from multikueue.model.workload_states import checks_of, is_active
 
 _OUT_OF_SYNC = Cause("OutOfSync", "The prebuilt Workload does not match its job")
 
@@ -103,7 +103,7 @@ class Cases:
 
     def checks_changed(self) -> None:
         for key, case in self.all.items():
-            if case.workload and checks.checks_of(case.workload):
+            if case.workload and checks_of(case.workload):
                 self._agenda.mark((WORKLOAD, key))
 
     def rebook(self, keys: Iterable[Key]) -> None:

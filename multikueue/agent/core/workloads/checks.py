@@ -2,11 +2,8 @@
 
 from multikueue.admission.quota.queues import Queue
 from multikueue.agent.core.workloads.draft import Draft
-from multikueue.model.objects import Object, dig, format_time, parse_time
-
-
-def checks_of(workload: Object) -> list[Object]:
-    return dig(workload, "status", "admissionChecks") or []
+from multikueue.model.objects import Object, format_time, parse_time
+from multikueue.model.workload_states import checks_of
 
 
 def in_state(workload: Object, *states: str) -> list[Object]:

@@ -27,8 +27,8 @@ from multikueue.model.objects import (
     Key,
     Object,
     annotations_of,
+    created_at,
     dig,
-    parse_time,
     uid_of,
     version_of,
 )
@@ -198,7 +198,7 @@ class Ledger:
     def _queue_time(self, workload: Object) -> float:
         keeps_place = self._wait and self._wait.requeue_timestamp == "Creation"
         if keeps_place and (find_condition(workload, "Evicted") or {}).get("reason") == _TIMED_OUT:
-            return parse_time(workload["metadata"]["creationTimestamp"])
+            return created_at(workload)
         return queue_time(workload)
 
     def _hold(self, holder: Holder, workload: Object) -> None:

@@ -3,14 +3,14 @@
 from multikueue.admission.reasons import Barred
 from multikueue.agent.core.configuration import Configuration
 from multikueue.model.objects import Key, Object, dig
+from multikueue.model.workload_states import local_queue_of
 
 Route = tuple[Key, str | None]
 """A LocalQueue, and the ClusterQueue that has reserved quota if one has."""
 
 
 def route_of(workload: Object) -> Route:
-    local_queue = workload["metadata"]["namespace"], workload["spec"].get("queueName", "")
-    return local_queue, dig(workload, "status", "admission", "clusterQueue")
+    return local_queue_of(workload), dig(workload, "status", "admission", "clusterQueue")
 
 
 class Routes:
