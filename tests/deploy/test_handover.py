@@ -131,11 +131,15 @@ async def interfere(manager, chance, done):
         done.add(deed)
 
 
-async def play(seed):
-    chance, manager, hub = random.Random(seed), Server(), Server()
-    job = simulated_job()
+def manager_with_a_job(**metadata):
+    manager, job = Server(), simulated_job()
     job["metadata"] = {"namespace": "team", "name": "a", "labels": {QUEUE_NAME: "default"}}
-    manager.add(merge_patch(job, {"spec": {"suspend": True}}))
+    manager.add(merge_patch(job, {"metadata": metadata, "spec": {"suspend": True}}))
+    return manager
+
+
+async def play(seed):
+    chance, manager, hub = random.Random(seed), manager_with_a_job(), Server()
     done, cuts = set(), []
 
     async def move(loss):
@@ -164,8 +168,7 @@ async def play(seed):
 
 
 async def test_it_ends_up_on_one_side_as_its_user_left_it(monkeypatch):
-    monkeypatch.setattr("multikueue.cli.migrate.handover._LOOK_SECONDS", 0)
-    monkeypatch.setattr("multikueue.cli.migrate.handover._LOOKS", 2)
+    monkeypatch.setattr("multikueue.cli.migrate.handover._PATIENCE_SECONDS", 0)
     stories = set()
     for seed in range(200):
         try:
@@ -175,10 +178,26 @@ async def test_it_ends_up_on_one_side_as_its_user_left_it(monkeypatch):
     assert {frozenset(), frozenset({"edit"}), frozenset({"start", "finish"})} <= stories
 
 
+async def test_a_job_that_its_user_resumes_as_it_moves_is_not_deleted():
+    """Kueue could start it at any moment, with no change to the version that the delete names."""
+    manager, hub = manager_with_a_job(), Server()
+    patch = manager.patch
+
+    def patch_and_resume(path, change):
+        patch(path, change)
+        manager.change("workload", {"spec": {"active": True}})
+        return manager.find(path)
+
+    manager.patch = patch_and_resume
+    old, new = (Side(Line(each, random.Random(0), 0), each is hub) for each in (manager, hub))
+    mover = Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False)
+    await mover.move_waiting()
+    assert manager.may_start() and hub.job is None
+    assert [each.reason for each in mover.left] == ["it was resumed as it moved"]
+
+
 async def test_no_one_waits_for_a_job_that_is_held_and_cannot_move():
-    manager, job = Server(), simulated_job()
-    job["metadata"] = {"namespace": "team", "name": "a", "labels": {QUEUE_NAME: "default"}}
-    manager.add(merge_patch(job, {"metadata": {"ownerReferences": [{"kind": "CronJob"}]}}))
+    manager = manager_with_a_job(ownerReferences=[{"kind": "CronJob"}])
     manager.get = lambda _: {"spec": {"stopPolicy": "Hold"}}
     old, new = (Side(Line(s, random.Random(0), 0), s is not manager) for s in (manager, Server()))
     mover = Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False)

@@ -250,7 +250,7 @@ async def test_two_runs_at_once_move_each_job_once(servers, paste, command):
 
 async def test_ctrl_c_leaves_each_job_on_one_side(servers, paste, command):
     hub, manager = servers.hub.client, servers.manager.client
-    jobs = [await queue(hub, "speech", f"sweep-{n:02}", 3) for n in range(40)]
+    jobs = [await queue(hub, "speech", f"sweep-{n:02}", 3) for n in range(80)]
     everything = {key_of(job) for job in await hub.items(JOB.path("speech"))}
     async with command.running("migrate", "to-manager", "speech", *MANAGER) as process:
         await until(lambda: manager.find(JOB.path(*key_of(jobs[0]))))

@@ -5,7 +5,7 @@ queue is first *fenced*: its selector is made to match no namespace, which keeps
 leaves the others be. If no job has yet to start after that, none can be caught by the Hold.
 """
 
-import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sized
 
 from multikueue.cli.migrate.sides import Side
@@ -17,7 +17,6 @@ from multikueue.model.resources import CLUSTER_QUEUE
 FENCE = {"key": "multikueue.dev/closing", "operator": "Exists"}
 
 _KUEUE_SECONDS = 30
-_LOOK_SECONDS = 0.1
 
 
 async def reopen(side: Side, name: str) -> None:
@@ -50,13 +49,13 @@ async def hold_if_none(side: Side, name: str, unstarted: Callable[[], Awaitable[
 
 
 async def _until_heeded(side: Side, queue: Object) -> None:
+    def is_heeded(latest: Object | None) -> bool:
+        seen = dig(find_condition(latest or {}, "Active"), "observedGeneration")
+        return bool((seen or 0) >= queue["metadata"]["generation"])
+
     path = CLUSTER_QUEUE.path(name=queue["metadata"]["name"])
-    for _ in range(round(_KUEUE_SECONDS / _LOOK_SECONDS)):
-        seen = dig(find_condition(await side.client.get(path), "Active"), "observedGeneration")
-        if (seen or 0) >= queue["metadata"]["generation"]:
-            return
-        await asyncio.sleep(_LOOK_SECONDS)
-    raise Problem(f"Kueue on {side} does not heed a change of its queue; see that it runs")
+    if not is_heeded(await side.find_when(path, is_heeded, time.monotonic() + _KUEUE_SECONDS)):
+        raise Problem(f"Kueue on {side} does not heed a change of its queue; see that it runs")
 
 
 async def _unfence(side: Side, name: str, **spec: str) -> Object:

@@ -8,9 +8,14 @@
 At no step can both run, and what is stored on the two sides says how to go on after any of them.
 Two runs cannot delete one job each: the new job is taken back only once the original has left the
 noted version, and on condition that no other has been noted since.
+
+Kueue's scheduler does not look at versions, so it may give quota to the original after it is
+deactivated. That starts nothing: MultiKueue copies `spec.active` to the workers, and none admits
+an inactive Workload. Nor can the manager admit it alone, since a MultiKueue check must cover all of
+a queue's flavors. So the move goes on once Kueue has taken the quota back.
 """
 
-import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -25,8 +30,7 @@ from multikueue.model.objects import Key, Object, annotations_of
 from multikueue.model.resources import WORKLOAD
 from multikueue.model.workload_states import is_active
 
-_LOOKS = 200
-_LOOK_SECONDS = 0.1
+_PATIENCE_SECONDS = 20
 _TRIES = 20
 
 T = TypeVar("T")
@@ -107,8 +111,8 @@ class Handover:
         if (priority := ours["spec"].get("priority", 0)) != theirs["spec"].get("priority", 0):
             path = WORKLOAD.path(self.key[0], theirs["metadata"]["name"])
             await self.new.client.patch(path, {"spec": {"priority": priority}})
-        # Kueue's scheduler does not look at versions, so it may have been giving it quota already.
-        await self._waiting_workload(original)
+        if is_active(await self._waiting_workload(original)):
+            raise Stays("it was resumed as it moved")
         if not (latest and moving_jobs.is_claimed(latest)):
             raise Stays("it was changed or deleted as it moved")
         if not moving_jobs.is_made_from(prepared, latest):
@@ -151,7 +155,11 @@ class Handover:
         await self.old.client.patch(path, {"metadata": unchanged, "spec": {"active": active}})
 
     async def _waiting_workload(self, original: Object) -> Object:
-        workload = await self.old.client.find(WORKLOAD.path(self.key[0], self.workload))
+        def is_settled(workload: Object | None) -> bool:
+            return not (workload and moving_jobs.has_late_quota(original, workload))
+
+        path = WORKLOAD.path(self.key[0], self.workload)
+        workload = await self.old.find_when(path, is_settled, time.monotonic() + _PATIENCE_SECONDS)
         if workload is None:
             raise Stays("it has no Workload")
         if why := moving_jobs.why_placed(workload) or moving_jobs.why_parked(original, workload):
@@ -161,12 +169,13 @@ class Handover:
     async def _new_workload(self, prepared: Object) -> Object:
         """A manager stores any job, but queues only those for which it makes a Workload."""
         name = self.kind.workload_name(self.key[1], prepared["metadata"]["uid"])
-        for _ in range(_LOOKS):
-            if found := await self.new.client.find(WORKLOAD.path(self.key[0], name)):
-                return found
-            await asyncio.sleep(_LOOK_SECONDS)
-        advice = "see that it manages this kind, and has the job's priority class"
-        raise NotTaken(f"{self.new} makes no Workload for it; {advice}")
+        path, deadline = WORKLOAD.path(self.key[0], name), time.monotonic() + _PATIENCE_SECONDS
+        async with self.new.looking:
+            found = await self.new.find_when(path, bool, deadline)
+        if found is None:
+            advice = "see that it manages this kind, and has the job's priority class"
+            raise NotTaken(f"{self.new} makes no Workload for it; {advice}")
+        return found
 
     async def _original(self) -> Object | None:
         found = await self.old.client.find(self.path)

@@ -1,11 +1,9 @@
 """One pass over the jobs of a queue, which moves each that waits."""
 
-import asyncio
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from multikueue.cli.client.jobs.sweeps import REFUSED, Outcome
-from multikueue.cli.client.progress import progress_bar
+from multikueue.cli.migrate.conveyor import convey
 from multikueue.cli.migrate.handover import Handover, NotTaken, Stays
 from multikueue.cli.migrate.sides import Side
 from multikueue.dispatch.onboarding import moving_jobs
@@ -16,8 +14,6 @@ from multikueue.model.kinds.table import KINDS
 from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of, labels_of
 from multikueue.model.resources import CONFIG_MAP, WORKLOAD
-
-_AT_ONCE = 16
 
 
 @dataclass
@@ -62,15 +58,8 @@ class Mover:
             latest = await self.unfinished()
             workloads = [each for each in latest if _owner(each).get("uid", "") not in resumed]
         self._left = {}
-        with progress_bar("Moving", len(workloads)) as advance:
-            for start in range(0, len(workloads), _AT_ONCE):
-                batch = asyncio.create_task(
-                    self._move(workloads[start : start + _AT_ONCE], advance)
-                )
-                try:
-                    await asyncio.shield(batch)
-                finally:
-                    await batch  # so that Ctrl-C leaves no job half-way
+        # They are created one by one, since that gives them their places in the new line.
+        await convey(workloads, self._job_of, self._begin, self._end)
 
     async def _resume(self, held: Object, names: dict[str | None, str]) -> str | None:
         """Returns the original's UID, if it has now moved."""
@@ -90,32 +79,25 @@ class Mover:
         self._count_moved(held)
         return uid
 
-    async def _move(self, workloads: Iterable[Object], advance: Callable[[], None]) -> None:
-        """They are created one by one, since that gives them their places in the new line."""
-        endings = []
-        try:
-            for workload in workloads:
-                try:
-                    handover = await self._prepare(workload)
-                except Stays as why:
-                    self._leave(workload, why)
-                else:
-                    if handover:
-                        endings.append(asyncio.create_task(self._end(workload, handover)))
-                advance()
-        finally:
-            errors = await asyncio.gather(*endings, return_exceptions=True)
-        for error in filter(None, errors):
-            raise error
+    async def _job_of(self, workload: Object) -> Object | None:
+        if moving_jobs.why_placed(workload) or not (kind := _movable_kind(workload)):
+            return None
+        return await self.old.client.find(kind.resource.path(*_job_key(workload)))
 
-    async def _prepare(self, workload: Object) -> Handover | None:
+    async def _begin(self, workload: Object, job: Object | None) -> Handover | None:
+        try:
+            return await self._prepare(workload, job)
+        except Stays as why:
+            self._leave(workload, why)
+            return None
+
+    async def _prepare(self, workload: Object, job: Object | None) -> Handover | None:
         """Returns the rest of the move, or None for a Workload whose job is gone. Raises Stays."""
         if why := moving_jobs.why_placed(workload):
             raise Stays(why)
         if (kind := _movable_kind(workload)) is None:
             raise Stays("jobs of its kind are not moved")
         key, uid = _job_key(workload), _owner(workload)["uid"]
-        job = await self.old.client.find(kind.resource.path(*key))
         if not (job and moving_jobs.is_alive(job, uid)):
             return None
         handover = Handover(self.old, self.new, kind, key, uid, key_of(workload)[1])
@@ -146,7 +128,9 @@ class Mover:
         on_hub = [name for name, path in paths.items() if await self.old.client.find(path)]
         return moving_jobs.why_not_to_manager(kind, job, on_hub)
 
-    async def _end(self, workload: Object, handover: Handover) -> None:
+    async def _end(self, workload: Object, handover: Handover | None) -> None:
+        if handover is None:
+            return
         try:
             if not self.dry_run:
                 await handover.finish()

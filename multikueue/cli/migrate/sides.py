@@ -1,7 +1,9 @@
 """The hub and the manager, which serve the same API for all that a migration needs."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from multikueue.cli.client import connection
 from multikueue.kube.client import KubeClient
@@ -13,6 +15,7 @@ from multikueue.model.resources import LOCAL_QUEUE, MULTIKUEUE_CONFIG
 _Address = tuple[str | None, str | None]
 """A kubeconfig and a context."""
 
+_LOOK_SECONDS = 0.1
 _WAY_IN = "name the manager with --manager-kubeconfig or --manager-context"
 
 
@@ -20,9 +23,19 @@ _WAY_IN = "name the manager with --manager-kubeconfig or --manager-context"
 class Side:
     client: KubeClient
     is_hub: bool
+    looking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held to wait for a new Workload. They come in order, and looks slow a Kueue that lags."""
 
     def __str__(self) -> str:
         return "the hub" if self.is_hub else "the manager"
+
+    async def find_when(
+        self, path: str, is_so: Callable[[Object | None], bool], deadline: float
+    ) -> Object | None:
+        """Or else as it is at the deadline."""
+        while not is_so(found := await self.client.find(path)) and time.monotonic() < deadline:
+            await asyncio.sleep(_LOOK_SECONDS)
+        return found
 
     async def routes_to(self, cluster_queue: str) -> set[tuple[str, str]]:
         found: list[Object] = await self.client.items(LOCAL_QUEUE.path())

@@ -49,6 +49,13 @@ def why_placed(workload: Object) -> str | None:
     return "it has been sent to the workers" if is_true(workload, "QuotaReserved") else None
 
 
+def has_late_quota(job: Object, workload: Object) -> bool:
+    """Whether it got quota after a move had deactivated it, which Kueue will take back."""
+    is_placed = is_true(workload, "Admitted") or is_true(workload, "Finished")
+    is_ours = is_claimed(job) and not is_active(workload)
+    return is_ours and is_true(workload, "QuotaReserved") and not is_placed
+
+
 def why_parked(job: Object, workload: Object) -> str | None:
     is_parked = not is_active(workload) and not is_claimed(job)
     return "it is deactivated" if is_parked else None
