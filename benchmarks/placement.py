@@ -27,6 +27,10 @@ class Load:
     """The share of the fleet's GPUs that the cohorts have as their quota."""
     cohorts: float = 0
     """For each queue, if there is more than one."""
+    nested: bool = False
+    """The cohorts have one parent, and there are as many of them as each has queues."""
+    owned: float = 0
+    """The share of the cohorts' quota that their queues have as their own."""
     sizes: tuple[int, ...] = (1, 2, 4, 8)
     priorities: tuple[str | None, ...] = (None,)
     pools: tuple[str, ...] = ()
@@ -35,6 +39,9 @@ class Load:
     """Each job selects one pool, and has one of ten other node selectors."""
     strict: bool = False
     preempting: bool = False
+    """At the hub, and on the workers."""
+    worker: Quota | None = None
+    """The workers' set-up, if it is not one ClusterQueue with the hub's policy."""
     all_differ: bool = False
     seconds_per_job: float = 0
     """If time passes, clusters come to be kept for the jobs that were passed over."""
@@ -43,6 +50,8 @@ class Load:
 
 
 ONE, FAIR, HOUR = (1,), {"fairSharing": True}, 3600
+THREE = "low", None, None, "high"
+LENDING = Quota(GPUS_PER_WORKER // 4, 0, PREEMPTING, queues=4)
 LOADS = {
     "half full": Load(0.5, waiting=0, cohort=None, sizes=ONE),
     "nearly full": Load(waiting=0, cohort=None, sizes=ONE),
@@ -54,8 +63,22 @@ LOADS = {
     "backlog, preemption": Load(sizes=ONE, preempting=True),
     "mixed": Load(),
     "mixed, preemption": Load(preempting=True),
-    "mixed, preemption, priorities": Load(preempting=True, priorities=("low", None, None, "high")),
+    "mixed, preemption, priorities": Load(preempting=True, priorities=THREE),
     "mixed, preemption, fair sharing": Load(preempting=True, settings=FAIR),
+    "mixed, preemption, fair sharing, priorities": Load(
+        preempting=True, priorities=THREE, settings=FAIR
+    ),
+    "own quotas, preemption": Load(owned=0.7, preempting=True),
+    "own quotas, preemption, fair sharing": Load(owned=0.7, preempting=True, settings=FAIR),
+    "own quotas, StrictFIFO": Load(owned=0.7, strict=True),
+    "nested": Load(nested=True),
+    "nested, fair sharing": Load(nested=True, settings=FAIR),
+    "nested, preemption": Load(nested=True, preempting=True),
+    "nested, preemption, fair sharing": Load(nested=True, preempting=True, settings=FAIR),
+    "workers preempt": Load(
+        cohort=None, priorities=THREE, worker=Quota(GPUS_PER_WORKER, None, PREEMPTING, queues=1)
+    ),
+    "workers reclaim": Load(cohort=None, worker=LENDING),
     "mixed, reservations": Load(seconds_per_job=HOUR),
     "mixed, reservations, run limits": Load(seconds_per_job=HOUR, limit=8 * HOUR),
     "mixed, reservations, no rest": Load(seconds_per_job=HOUR, settings={"reserveShare": 1}),
@@ -72,15 +95,19 @@ class Bench:
     def __init__(self, load, workers, queues):
         self._load, self._dice, self._serials = load, random.Random(1), count()
         total, preemption = workers * GPUS_PER_WORKER, PREEMPTING if load.preempting else None
-        cohorts = max(1, int(queues * load.cohorts))
-        shared = load.cohort and int(total * load.cohort / cohorts / (len(load.pools) or 1))
+        cohorts = round(queues**0.5) if load.nested else max(1, int(queues * load.cohorts))
+        each, shared = total, None
+        if load.cohort:
+            in_all = total * load.cohort / (len(load.pools) or 1)
+            each = int(in_all * load.owned / queues)
+            shared = int((in_all - each * queues) / cohorts)
         strategy = "StrictFIFO" if load.strict else "BestEffortFIFO"
-        quota = Quota(0 if shared else total, shared, preemption, strategy, cohorts, load.pools)
+        quota = Quota(each, shared, preemption, strategy, cohorts, load.pools, load.nested)
         self.fleet = fleet = InstantFleet(queues, quota, **load.settings)
         pools = cycle([(pool,) for pool in load.pools] or [()])
         for number in range(workers):
-            quota = Quota(GPUS_PER_WORKER, preemption=preemption, pools=next(pools))
-            fleet.add_worker(f"worker-{number}", quota)
+            quota = Quota(GPUS_PER_WORKER, preemption=preemption, pools=next(pools), queues=1)
+            fleet.add_worker(f"worker-{number}", load.worker or quota, one_queue=False)
         for _ in range(int(total * load.running / mean(load.sizes))):
             self._submit(self._dice.choice(fleet.teams))
             fleet.settle()

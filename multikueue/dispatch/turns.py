@@ -1,6 +1,7 @@
 """Runs the admission engine's scheduler over the global graph, with the placer as its judge."""
 
 from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.fitting.supplies import OUTSIDE
 from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
 from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
@@ -10,6 +11,7 @@ from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.launch.launcher import Launcher
 from multikueue.dispatch.placement.books import Books
+from multikueue.dispatch.placement.displacement import news_from
 from multikueue.dispatch.placement.placer import Placer, placements_of
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.world import World
@@ -62,7 +64,8 @@ class Turns:
             queues |= placer.awaiting_news.pop(mirror.name, {})
         for queue in queues:
             backlog.wake_queue(queue, hopeless=False)
-        backlog.parking.waitlist.stir(None)
+        for source in (OUTSIDE, *(source for each in changed for source in news_from(each))):
+            backlog.parking.waitlist.stir(source)
         self._world.stir()
         self._reservations.room_changed(changed)
 
@@ -85,7 +88,8 @@ class Turns:
         if not (self._reservations.kept.held and isinstance(queue, Queue)):
             return False
         with Trial() as trial:
-            self._reservations.kept.keep_from(waiting.key, waiting.shape, queue, trial)
+            keeping = self._reservations.kept.keep_from(waiting.key, waiting.shape, queue, trial)
+            keeping.charge(placements_of(nomination)[0].mirror)
             return not (
                 queue.has_room(nomination.assignment.usage)
                 and self._books.has_room(waiting.key, placements_of(nomination))

@@ -1,6 +1,6 @@
 """The real dispatcher on a virtual clock, with simulated workers that start at once what it sends.
 
-Each worker has one flavor, and a LocalQueue for every team.
+Each worker has one flavor, and a LocalQueue for every team. One that preempts deletes its victims.
 """
 
 import time
@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from itertools import count
 from operator import attrgetter
 
+from multikueue.admission.fitting.nomination import nominate
+from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch import actions
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.jobs.records import JobRecord
+from multikueue.dispatch.placement.books import discount
 from multikueue.dispatch.policy import Policy
 from multikueue.dispatch.remote import copies
 from multikueue.model import labels, resources
@@ -37,6 +40,13 @@ class Quota:
     cohorts: int = 1
     pools: tuple[str, ...] = ()
     """The values of the node label `pool`. Each is a flavor with this much quota."""
+    is_nested: bool = False
+    """The cohorts have a common parent, and so lend to one another."""
+    queues: int | None = None
+    """The teams share that many ClusterQueues. By default each has its own."""
+
+    def queue_of(self, team):
+        return f"shared-{int(team.split('-')[-1]) % self.queues}" if self.queues else team
 
 
 def gpu_job(name, gpus=1, *, memory=1024, **more):
@@ -65,14 +75,17 @@ def setup(teams, quota, *, one_queue=False):
     spec["queueingStrategy"] = quota.strategy
     cohorts = [] if quota.shared is None else [f"cohort-{n}" for n in range(quota.cohorts)]
     for name in cohorts:
-        yield manifest(resources.COHORT, name, groups(quota.shared))
-    for number, name in enumerate(["all"] if one_queue else teams):
+        parent = {"parentName": "root"} if quota.is_nested else {}
+        yield manifest(resources.COHORT, name, groups(quota.shared) | parent)
+    routes = {team: "all" if one_queue else quota.queue_of(team) for team in teams}
+    for number, name in enumerate(dict.fromkeys(routes.values())):
         parent = {"cohortName": cohorts[number % len(cohorts)]} if cohorts else {}
         yield manifest(resources.CLUSTER_QUEUE, name, spec | parent)
     for team in teams:
         yield manifest(resources.NAMESPACE, team)
-        route = {"clusterQueue": "all" if one_queue else team}
-        yield manifest(resources.LOCAL_QUEUE, "main", route, namespace=team)
+        yield manifest(
+            resources.LOCAL_QUEUE, "main", {"clusterQueue": routes[team]}, namespace=team
+        )
 
 
 class InstantFleet:
@@ -86,7 +99,7 @@ class InstantFleet:
         self.seconds = Counter()
         """Of CPU, by the dispatcher's method."""
         self._jobs, self._held, self._requests, self._serials = {}, {}, deque(), count(1)
-        self._one_queue, self._flavors = {}, {}
+        self._flavors = {}
         self.dispatcher = Dispatcher(
             "hub", decode(config, Policy), now=lambda: self.now, emit=self._note, preferred=listed
         )
@@ -100,7 +113,7 @@ class InstantFleet:
         cluster = manifest(resources.MULTIKUEUE_CLUSTER, name, {})
         cluster["metadata"]["annotations"] = {labels.CLUSTER_SETTINGS: settings}
         self.configure(cluster)
-        self._one_queue[name], [self._flavors[name]] = one_queue, quota.pools or ["gpus"]
+        [self._flavors[name]] = quota.pools or ["gpus"]
         self.dispatcher.workers.found(name, f"id-of-{name}")
         for obj in setup(self.teams, quota, one_queue=one_queue):
             self.dispatcher.workers.changed(name, BY_KIND[obj["kind"]], key_of(obj), obj)
@@ -144,6 +157,7 @@ class InstantFleet:
                 copy = merge_patch(
                     self._held.pop((cluster, name)), copies.start_patch(uid, queue, None)
                 )
+                self._make_room(cluster, self.dispatcher.world.jobs[name])
                 self._show(cluster, self._workload(cluster, copy))
                 running = {"metadata": {"generation": 2}, "spec": {"suspend": False}}
                 copy = self._show(cluster, merge_patch(copy, running | {"status": {"ready": 1}}))
@@ -162,13 +176,28 @@ class InstantFleet:
                 self._tell("workers.changed", cluster, JOB, request.key, None)
         self._tell("replied", request, reply)
 
+    def _graph_of(self, cluster):
+        return self.dispatcher.world.federation.workers[cluster].live.graph
+
+    def _make_room(self, cluster, job):
+        graph = self._graph_of(cluster)
+        if not graph.route(job.shape.local_queue).can_preempt:
+            return
+        with Trial() as trial:
+            discount(trial, graph, [job])
+            found = nominate(graph, job.shape, eligible=lambda each: isinstance(each.key, tuple))
+        for key in (victim.holder.key for victim in found.victims):
+            self.running.pop(key[1], None)
+            self._tell("workers.changed", cluster, WORKLOAD, key, None)
+            self._tell("workers.changed", cluster, JOB, key, None)
+
     def _workload(self, cluster, copy):
         namespace, name = key_of(copy)
         live = self.dispatcher.world.jobs[name]
         usage = copy["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]
         flavors = dict.fromkeys(usage, self._flavors[cluster])
         assigned = {"name": "main", "count": 1, "flavors": flavors, "resourceUsage": usage}
-        queue = "all" if self._one_queue[cluster] else namespace
+        queue = self._graph_of(cluster).route((namespace, "main")).name
         spec = {"queueName": "main", "priority": live.shape.priority, "podSets": []}
         made = manifest(WORKLOAD, name, spec, namespace=namespace)
         made["metadata"] |= {

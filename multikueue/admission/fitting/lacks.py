@@ -1,30 +1,44 @@
 """What a workload that cannot go is waiting for, so that nothing else need wake it."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.needs import Need, needs_of
 from multikueue.admission.fitting.supplies import Headroom, Lack
-from multikueue.admission.fitting.victim_bounds import is_only_for_free, with_victims
+from multikueue.admission.fitting.victim_bounds import Claim, is_only_for_free, with_victims
+from multikueue.admission.fitting.victim_supplies import Ground, Spoils
+from multikueue.admission.preemption.search import Contender, Eligible
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Usage
+from multikueue.admission.quota.tree import Pair, Usage
 from multikueue.admission.reasons import Reason
 
-BesideQuota = Callable[[Need, str, Usage], Sequence[Lack]]
-"""What a need lacks in a flavor of which enough quota is free: any one of these would do."""
-Narrow = Callable[[Lack], Lack]
-"""Leaves out of a lack's supply what is kept from the workload."""
+
+class Surroundings:
+    """What bears on a workload beside the graph. Extend it where there is any such thing."""
+
+    eligible: Eligible | None = None
+
+    def lacks(self, need: Need, flavor: str, usage: Usage) -> Sequence[Lack]:
+        """What a need lacks in a flavor that has enough quota free. Any one of these would do."""
+        return ()
+
+    def ground(self, need: Need, pair: Pair) -> Ground | None:
+        return None
+
+    def narrow(self, lack: Lack) -> Lack:
+        """Leaves out of a lack's supply what is kept from the workload."""
+        return lack
 
 
-def lacks_of(
-    graph: QuotaGraph,
-    shape: Shape,
-    beside_quota: BesideQuota = lambda *_: (),
-    narrow: Narrow = lambda lack: lack,
-) -> tuple[Lack, ...]:
+_NONE = Surroundings()
+
+
+def lacks_of(graph: QuotaGraph, shape: Shape, around: Surroundings = _NONE) -> tuple[Lack, ...]:
     """For each flavor of one need, a thing of which too little is free. Empty if none is so."""
     queue = graph.route(shape.local_queue)
     if not isinstance(queue, Queue):
@@ -32,19 +46,22 @@ def lacks_of(
     if graph.terrain and queue.levels and queue.can_preempt:
         return ()  # a change in the nodes alone may give it victims
     needs = needs_of(queue, [replace(p, count=p.min_count or p.count) for p in shape.pod_sets])
-    for need in () if isinstance(needs, Reason) else needs:
+    if isinstance(needs, Reason):
+        return ()
+    contender = Contender(graph, queue, shape.priority, math.inf, around.eligible)
+    for need in needs:
         lacks: list[Lack] = []
         for flavor in need.flavors:
-            usage = {(flavor, resource): x for resource, x in need.amounts.items() if x}
+            usage = _usage(need, flavor)
             is_too_large = any(x > queue.account(pair).potential() for pair, x in usage.items())
             if is_too_large or need.why_not(graph.catalog.flavors[flavor], None):
                 continue
-            short = next((each for each in _limits(queue, usage) if not narrow(each).is_met), None)
-            if not (its := [short] if short else beside_quota(need, flavor, usage)):
+            claim = Claim(contender, _whole_usage(shape, needs, need, usage), None)
+            if not (its := _in_flavor(claim, need, flavor, around)):
                 break
-            lacks += *with_victims(graph, queue, shape.priority, its[0]), *its[1:]
+            lacks += its
         else:
-            return tuple(map(narrow, lacks))
+            return tuple(map(around.narrow, lacks))
     return ()
 
 
@@ -54,6 +71,47 @@ def may_rest(graph: QuotaGraph, queue: Queue, lacks: Sequence[Lack]) -> bool:
         return False
     is_harmless = queue.parent is None or queue.takes_back
     return is_harmless or all(is_only_for_free(graph, queue, each) for each in lacks)
+
+
+def _in_flavor(claim: Claim, need: Need, flavor: str, around: Surroundings) -> list[Lack]:
+    queue, usage = claim.contender.queue, _usage(need, flavor)
+
+    def with_its_victims(lack: Lack) -> list[Lack]:
+        return with_victims(claim._replace(ground=around.ground(need, lack.pair)), lack)
+
+    short = next((x for x in _limits(queue, usage) if not around.narrow(x).is_met), None)
+    if short is None:
+        beside = around.lacks(need, flavor, usage)
+        return [*with_its_victims(beside[0]), *beside[1:]] if beside else []
+    free, *by_victims = lacks = with_its_victims(short)
+    has_known_victims = not free.from_victims and any(
+        isinstance(x.supply, Spoils) for x in by_victims
+    )
+    if queue.can_preempt and not has_known_victims:
+        return lacks
+    # Of two things that it lacks, it waits for the scarcer, or it would be woken for nothing.
+    beside = around.lacks(need, flavor, usage)
+    if not beside or beside[0].pair != short.pair or _total(beside[0]) > _total(short):
+        return lacks
+    return [beside[0]._replace(follows_queue=free.follows_queue), *beside[1:], *by_victims]
+
+
+def _total(lack: Lack) -> int:
+    return lack.supply.rooms()[0].total
+
+
+def _usage(need: Need, flavor: str) -> dict[Pair, int]:
+    return {(flavor, resource): x for resource, x in need.amounts.items() if x}
+
+
+def _whole_usage(shape: Shape, needs: list[Need], need: Need, usage: Usage) -> Usage | None:
+    """With that usage for one need. None if its size or the others' flavors are open."""
+    others = [each for each in needs if each is not need]
+    if any(p.min_count for p in shape.pod_sets) or any(len(x.flavors) > 1 for x in others):
+        return None
+    return (
+        sum((Counter(_usage(x, *x.flavors)) for x in others), Counter(usage)) if others else usage
+    )
 
 
 def _limits(queue: Queue, usage: Usage) -> Iterator[Lack]:

@@ -1,7 +1,7 @@
 """The things that a parked workload may be waiting for, and how much of one it needs."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
@@ -24,10 +24,16 @@ CLOSED = Room(-1, -1)
 """Not even for a workload that needs no free room."""
 
 
+Source = Hashable
+"""A kind of news. That of a release is each `Headroom` on the way to the root."""
+OUTSIDE: Source = "outside"
+"""Something that lies outside the graph may have more room."""
+
+
 class Supply(Protocol):
     @property
-    def quota(self) -> "Headroom | None":
-        """That on which it depends. None if it lies outside the graph."""
+    def sources(self) -> Sequence[Source]:
+        """The news after which it may have more."""
 
     def rooms(self) -> Sequence[Room]:
         """For everyone, and then for ever later precedences. It may err only by saying too much."""
@@ -50,6 +56,8 @@ class Lack(NamedTuple):
     """Victims that did not do before will not do until something is free."""
     follows_queue: bool = False
     """It holds only until something in its own queue ends."""
+    counts_victims: bool = False
+    """Its supply is what preemption would free, and it is worked out for its queue's usage."""
 
     @property
     def least(self) -> int:
@@ -59,6 +67,11 @@ class Lack(NamedTuple):
     @property
     def is_met(self) -> bool:
         return self.is_met_by(self.supply.rooms())
+
+    @property
+    def is_within_reach(self) -> bool:
+        """Whether or not anything is free."""
+        return self._replace(floor=0).is_met
 
     def is_met_by(self, rooms: Sequence[Room]) -> bool:
         return self.least <= room_for(self.precedence, rooms).largest
@@ -71,8 +84,8 @@ class Headroom(NamedTuple):
     pair: Pair
 
     @property
-    def quota(self) -> "Headroom":
-        return self
+    def sources(self) -> Sequence[Source]:
+        return (self,)
 
     def rooms(self) -> Sequence[Room]:
         account = self.node.account(self.pair)

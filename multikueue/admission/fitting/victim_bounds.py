@@ -3,46 +3,36 @@
 Otherwise any free room, however small, would be worth a try to every queue that may preempt.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from multikueue.admission.fitting.supplies import CLOSED, Headroom, Lack, Room, Supply
-from multikueue.admission.preemption.fair import highest_taker
+from multikueue.admission.fitting.supplies import Headroom, Lack
+from multikueue.admission.fitting.victim_supplies import (
+    FromHigherShares,
+    FromLowerPriorities,
+    Ground,
+    Spoils,
+    Unborrowed,
+)
+from multikueue.admission.preemption.search import Contender
+from multikueue.admission.preemption.spoils import Taker
+from multikueue.admission.quota.borrowers import rank_of
 from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Node, Pair, Trial
+from multikueue.admission.quota.tree import Trial, Usage
+
+_MOST_PAIRS = 6  # each set of them that may be contested is thought through
 
 
-@dataclass(frozen=True, slots=True)
-class _FromHigherShares:
-    """A supply as far as fair sharing lets a child of this cohort take it. Precedence is share."""
+class Claim(NamedTuple):
+    """What a workload would preempt for, in one flavor."""
 
-    supply: Supply
-    cohort: Node
-    pair: Pair
-
-    @property
-    def quota(self) -> Headroom | None:
-        return self.supply.quota
-
-    def rooms(self) -> Sequence[Room]:
-        highest = highest_taker(self.cohort.borrowers, [self.pair])
-        return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
-
-
-@dataclass(frozen=True, slots=True)
-class _FromLowerPriorities:
-    """A supply for those that outrank some holder. Precedence is minus the priority."""
-
-    supply: Supply
-    graph: QuotaGraph
-
-    @property
-    def quota(self) -> Headroom | None:
-        return self.supply.quota
-
-    def rooms(self) -> Sequence[Room]:
-        return [self.supply.rooms()[0], CLOSED._replace(after=(-self.graph.lowest_priority - 1,))]
+    contender: Contender
+    usage: Usage | None
+    """All that it would be charged. None if that depends on what is free."""
+    ground: Ground | None
 
 
 def is_only_for_free(graph: QuotaGraph, queue: Queue, lack: Lack) -> bool:
@@ -53,40 +43,98 @@ def is_only_for_free(graph: QuotaGraph, queue: Queue, lack: Lack) -> bool:
     )
 
 
-def with_victims(graph: QuotaGraph, queue: Queue, priority: int, lack: Lack) -> list[Lack]:
+def with_victims(claim: Claim, lack: Lack) -> list[Lack]:
     """What a workload lacks if its own queue's holders gave way, and if its cohort's did."""
-    if not queue.can_preempt or (lack.supply.quota and is_only_for_free(graph, queue, lack)):
+    graph, queue, priority, *_ = claim.contender
+    is_quota = isinstance(lack.supply, Headroom)
+    if not queue.can_preempt or (is_quota and is_only_for_free(graph, queue, lack)):
         return [lack]
     lower = (peers for its, peers in queue.holders.items() if queue.may_displace(priority, its))
-    own = [holder for peers in lower for holder in peers.values()]
+    own = [holder for peers in lower for holder in reversed(peers.values())]
     held = (each for holder in own for each in holder.usage.items())
     freed = sum(amount for (_, resource), amount in held if resource == lack.pair[1])
-    lacks = [lack._replace(from_victims=freed, follows_queue=True)]
-    if queue.parent and queue.spec.preemption.reclaim_within_cohort != "Never":
-        with Trial() as trial:
-            for holder in own:
-                trial.charge(queue, holder.usage, -1)
-            trial.charge(queue, lack.usage)
-            hope = lacks[0]._replace(from_victims=lack.amount)
-            lacks += _from_cohort(graph, queue, priority, hope)
-    return lacks
+    lack = lack._replace(from_victims=freed, follows_queue=True)
+    is_own_limit = lack.supply == Headroom(queue, lack.pair)  # as it is for a queue in no cohort
+    if is_own_limit or not queue.parent or queue.spec.preemption.reclaim_within_cohort == "Never":
+        return [lack]
+    return [lack, *(_by_shares if graph.fair_sharing else _by_rights)(claim, own, lack)]
 
 
-def _from_cohort(graph: QuotaGraph, queue: Queue, priority: int, hope: Lack) -> list[Lack]:
-    """With the workload charged to its queue."""
-    policy = queue.spec.preemption
-    # Where it is not quota that it lacks, any of its resources may come to be the contested one.
-    contested = [hope.pair]
-    if graph.fair_sharing and hope.supply.quota is None:
-        contested = list(hope.usage)
-    may_reclaim = queue.parent is not queue.root or not all(map(queue.is_over_quota, contested))
-    if graph.fair_sharing and not may_reclaim:
-        supply = _FromHigherShares(hope.supply, queue.root, hope.pair)
-        return [hope._replace(supply=supply, precedence=queue.share())]
-    if may_reclaim and queue.takes_back:
-        return [hope]
-    if may_reclaim or policy.borrow_within_cohort.policy != "Never":
+def _by_rights(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
+    """Without fair sharing, it takes back its own quota or its cohorts', or else must outrank."""
+    graph, queue, priority, *_ = claim.contender
+    path, amount = list(queue.path())[:-1], lack.usage[lack.pair]
+    rights = [
+        Lack(Unborrowed(cohort, lack.pair), lack.pair, amount, lack.usage, counts_victims=True)
+        for cohort in path[1:]
+    ]
+    has_private = rights and any(node.account(lack.pair).private for node in path)
+    if has_private or not _borrows(queue, own, lack) or any(each.is_met for each in rights):
+        return [_reclaiming(claim, lack)]
+    if queue.spec.preemption.borrow_within_cohort.policy != "Never":
+        return [*rights, _outranking(graph, priority, lack)]
+    return list(rights)
+
+
+def _by_shares(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
+    graph, queue, *_ = claim.contender
+    if queue.parent is not queue.root or not _borrows(queue, own, lack):
+        return [_reclaiming(claim, lack)]
+    if taker := _taker(claim, own, lack):
         return [
-            hope._replace(supply=_FromLowerPriorities(hope.supply, graph), precedence=(-priority,))
+            lack._replace(
+                supply=Spoils(graph, queue.root, taker, claim.ground),
+                amount=lack.usage[lack.pair],
+                from_victims=lack.from_victims + queue.account(lack.pair).private_free(),
+                floor=0,
+                counts_victims=True,
+            )
         ]
-    return []
+    with Trial() as trial:
+        for holder in own:
+            trial.charge(queue, holder.usage, -1)
+        trial.charge(queue, lack.usage)
+        hope = _hope(lack)._replace(precedence=queue.share())
+    return [hope._replace(supply=FromHigherShares(lack.supply, graph, queue.root))]
+
+
+def _taker(claim: Claim, own: Sequence[Holder], lack: Lack) -> Taker | None:
+    """None unless the shares that it would have in a search are certain."""
+    (graph, queue, priority, _, eligible), usage = claim.contender, claim.usage
+    own = list(filter(eligible, own))
+    if (
+        not (usage and len(usage) <= _MOST_PAIRS and queue.root.height == 1)
+        or graph.consumption
+        or any(h.evicted or h.priority == priority or lack.pair not in h.usage for h in own)
+    ):
+        return None
+    with Trial() as trial:
+        trial.charge(queue, usage)
+        shares = [queue.share()]
+        for holder in sorted(own, key=rank_of):
+            trial.charge(queue, holder.usage, -1)
+            shares.append(queue.share())
+    others = tuple(sorted(usage.keys() - {lack.pair}))
+    outranks = math.inf if queue.takes_back else priority
+    return Taker(tuple(shares), lack.pair, others, outranks, eligible)
+
+
+def _borrows(queue: Queue, own: Sequence[Holder], lack: Lack) -> bool:
+    """Even with its own queue's victims gone."""
+    account, freed = queue.account(lack.pair), sum(each.usage.get(lack.pair, 0) for each in own)
+    return account.used - freed + lack.usage[lack.pair] > account.subtree
+
+
+def _reclaiming(claim: Claim, lack: Lack) -> Lack:
+    graph, queue, priority, *_ = claim.contender
+    return _hope(lack) if queue.takes_back else _outranking(graph, priority, lack)
+
+
+def _outranking(graph: QuotaGraph, priority: int, lack: Lack) -> Lack:
+    supply = FromLowerPriorities(lack.supply, graph)
+    return _hope(lack)._replace(supply=supply, precedence=(-priority,))
+
+
+def _hope(lack: Lack) -> Lack:
+    """Victims might make up all of it, so any free room is worth a try."""
+    return lack._replace(from_victims=lack.amount)

@@ -1,95 +1,132 @@
 """Preemption under fair sharing: take from whoever borrows most, while that evens the shares."""
 
-import math
-from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import compress, islice
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from multikueue.admission.preemption.ranking import Ranking
 from multikueue.admission.preemption.search import Cause, Victim, VictimSearch
+from multikueue.admission.quota.borrowers import (
+    COHORT_RANK,
+    FIRST_QUEUE_RANK,
+    Borrower,
+    Borrowers,
+    Order,
+    order_of,
+)
 from multikueue.admission.quota.graph import Strategy
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import NO_SHARE, Node, Pair, Share, Trial
-
-_Pool = Callable[[Queue], deque[Victim]]
-"""The candidates that are left in a queue, in order."""
-_Take = Callable[[deque[Victim]], Victim | None]
-_Branches = dict[Node, dict[Node, None]]
-"""For each cohort, the children under which candidates may be left."""
+from multikueue.admission.quota.tree import Node, Share, Trial, share_with
 
 
 def fair_victims(search: VictimSearch) -> tuple[Victim, ...]:
     with search:
-        for victim in _FairOrder(search).victims():
+        for victim in FairOrder(search).victims():
             search.remove(victim)
             if search.fits():
                 return search.fewest()
     return ()
 
 
-def highest_taker(nodes: Collection[Node], contested: Sequence[Pair]) -> Share:
-    """The highest share with which a sibling could take from any of these, by any strategy."""
-    top = max(shares := list(map(Node.share, nodes)), default=NO_SHARE)
-    tops = compress(nodes, map(top.__eq__, shares))
-    if nodes and all(_must_fall(node, contested) for node in tops):
-        return top._replace(value=math.nextafter(top.value, -math.inf))
-    return top
+def is_fair(strategy: Strategy, ours: Share, initial: Share, final: Share) -> bool:
+    """Whether to take a victim from a branch with those shares before and after its loss."""
+    return ours < initial if strategy == "LessThanInitialShare" else ours <= final
 
 
-def _must_fall(node: Node, contested: Sequence[Pair]) -> bool:
-    """Whether any victim would lower its share, so that an equal one cannot take from it."""
-    if node.overdrawn != 1 or not isinstance(node, Queue):
-        return False
-    return all(map(node.is_over_quota, contested))
-
-
-class _FairOrder:
+class FairOrder:
     def __init__(self, search: VictimSearch):
         self._search = search
-        self._own_path = list(search.queue.path())
+        self._own_children = {node.parent: node for node in search.queue.path()}
+        """For each cohort above the contender, the child that leads to it."""
+        self._own_path = set(self._own_children.values())
         self._reclaiming = search.is_within_nominal(search.contested)
+        self._strategy, self._is_first_pass = search.contender.graph.strategies[0], True
+        self._borrowers: dict[Node, Borrowers] = {}
+        self._rankings: dict[Node, Ranking] = {}
+        self._met: dict[Node, Iterable[Node]] = {}  # each cohort's children that a pass came to
         self._pools: dict[Queue, deque[Victim]] = {}
-        self._set_aside: defaultdict[Queue, deque[Victim]] = defaultdict(deque)
+        self._own_shares: dict[Node, Share] = {}
 
     def victims(self) -> Iterator[Victim]:
         """Each is chosen from the shares that are left once those before it are removed."""
-        first, *further = self._search.contender.graph.strategies
-        branches = _branches_to(self._queues())
-        yield from self._in_fair_order(branches, self._pool, partial(self._take, first))
-        branches, pool = _branches_to(self._set_aside), self._set_aside.__getitem__
-        for strategy in further:
-            yield from self._in_fair_order(branches, pool, partial(self._take_first, strategy))
+        strategies = self._search.contender.graph.strategies
+        for strategy in strategies[:1] if self._reclaiming else strategies:
+            self._strategy = strategy
+            set_aside: list[Victim] = []
+            while victim := self._next_under(self._search.queue.root, set_aside):
+                yield victim
+                for node in victim.queue.path():  # no other share has changed
+                    self._own_shares.pop(node, None)
+                    if node.parent:
+                        self._rankings[node.parent].review_first()
+            for victim in reversed(set_aside):
+                self._pools[victim.queue].appendleft(victim)
+            self._rankings, self._is_first_pass = {}, False
 
-    def _queues(self) -> list[Queue]:
-        own = self._search.queue
+    def _next_under(self, node: Node, set_aside: list[Victim]) -> Victim | None:
+        """From the root down, children go by share, and those with nothing to give are dropped."""
+        if not (node in self._own_path or self._may_give(node)):
+            return None
+        if isinstance(node, Queue):
+            return self._take(self._pool(node), set_aside)
+        ranking = self._rankings.get(node) or self._rank(node)
+        while child := ranking.first():
+            if victim := self._next_under(child, set_aside):
+                return victim
+            ranking.drop_first()
+        return None
+
+    def _take(self, pool: deque[Victim], set_aside: list[Victim]) -> Victim | None:
+        while pool:
+            victim = pool.popleft()
+            if not self._is_first_pass:
+                pool.clear()  # a queue then gives its first at most
+            if victim.reason != "InCohortFairSharing" or self._is_fair(victim):
+                return victim
+            set_aside.append(victim)
+        return None
+
+    def _may_give(self, node: Node) -> bool:
+        if self._reclaiming or not (ours := self._own_children.get(node.parent)):
+            return node.overdrawn > 0
+        theirs = node.share()
+        return node.overdrawn > 0 and is_fair(self._strategy, self._own_share(ours), theirs, theirs)
+
+    def _is_fair(self, victim: Victim) -> bool:
+        """Compares the two branches where the contender's and the victim's paths part."""
+        theirs = next(node for node in victim.queue.path() if node.parent in self._own_path)
+        ours, initial = self._own_share(self._own_children[theirs.parent]), theirs.share()
+        final = share_with(theirs, victim.queue, victim.holder.usage, -1)
+        return is_fair(self._strategy, ours, initial, final)
+
+    def _rank(self, cohort: Node) -> Ranking:
+        own = [self._own_children[cohort]] if cohort in self._own_path else []
+        ranking = Ranking(self._met.get(cohort, own), self._others_under(cohort), self._order)
+        self._rankings[cohort], self._met[cohort] = ranking, ranking.known
+        return ranking
+
+    def _others_under(self, cohort: Node) -> Iterable[Borrower]:
+        own, strategy = self._search.queue, self._strategy
         if own.spec.preemption.reclaim_within_cohort == "Never":
-            return [own]
-        nodes = [node for node in own.parent.borrowers if node is not own] if own.parent else []
-        if not self._reclaiming:
-            least, contested = self._least_own_share(), self._search.contested
-            nodes = [
-                node
-                for node in nodes
-                if least < (share := node.share())
-                or (least == share and not _must_fall(node, contested))
-            ]
-        further = (node for above in self._own_path[2:] for node in above.borrowers)
-        nodes += (node for node in further if node not in self._own_path)
-        for node in nodes:  # which grows, to walk down the tree
-            nodes += node.borrowers
-        return [own, *(node for node in nodes if isinstance(node, Queue))]
+            return ()
+        if cohort not in self._borrowers:  # nothing under it has been removed yet
+            self._borrowers[cohort] = self._search.contender.graph.borrowers_of(cohort)
+        if self._reclaiming or cohort is not own.parent:
+            return self._borrowers[cohort].in_order
+        least = self._least_own_share
+        above = self._borrowers[cohort].above(least)
+        return (each for each in above if is_fair(strategy, least, each.share, each.final_share))
 
-    def _least_own_share(self) -> Share:
-        own = self._search.queue
-        with Trial() as trial:
-            trial.charge(own, self._search.usage)
-            for victim in self._pool(own):
-                trial.charge(own, victim.holder.usage, -1)
-            return own.share()
+    def _order(self, node: Node) -> Order:
+        rank = COHORT_RANK
+        if isinstance(node, Queue):
+            pool = self._pool(node)
+            rank = self._search.rank(pool[0].holder) if pool else FIRST_QUEUE_RANK
+        share = self._own_share(node) if node in self._own_path else node.share()
+        return order_of(node, share, rank)
 
     def _pool(self, queue: Queue) -> deque[Victim]:
-        """Made only once its queue has the highest share, since few of a large cohort do."""
+        """The candidates that are left in it, in order."""
         if queue not in self._pools:
             search, is_own = self._search, queue is self._search.queue
             holders = search.candidates_in(queue) if is_own or search.is_over_quota(queue) else ()
@@ -100,70 +137,16 @@ class _FairOrder:
             self._pools[queue] = deque(search.in_order(victims))
         return self._pools[queue]
 
-    def _in_fair_order(self, branches: _Branches, pool: _Pool, take: _Take) -> Iterator[Victim]:
-        """From the root down, children go by share, and those with nothing to give are dropped."""
+    def _own_share(self, node: Node) -> Share:
+        """Once the contender is admitted."""
+        if node not in self._own_shares:
+            self._own_shares[node] = share_with(node, self._search.queue, self._search.usage)
+        return self._own_shares[node]
 
-        def tie(node: Node) -> tuple[object, ...]:
-            its = pool(node) if isinstance(node, Queue) else ()
-            return self._search.rank(its[0].holder) if its else ()
-
-        def next_under(node: Node) -> Victim | None:
-            if not (node.overdrawn or node in self._own_path):
-                return None
-            if isinstance(node, Queue):
-                return take(pool(node))
-            if node not in ranked:
-                ranked[node] = Ranking(branches.get(node, ()), self._share_once_admitted, tie)
-            while child := ranked[node].first():
-                if victim := next_under(child):
-                    return victim
-                ranked[node].drop_first()
-            return None
-
-        ranked: dict[Node, Ranking] = {}
-        while victim := next_under(self._search.queue.root):
-            yield victim
-            for cohort in islice(victim.queue.path(), 1, None):  # no other share has changed
-                ranked[cohort].review_first()
-
-    def _share_once_admitted(self, node: Node) -> Share:
-        if node not in self._own_path:
-            return node.share()
+    @cached_property
+    def _least_own_share(self) -> Share:
+        own = self._search.queue
         with Trial() as trial:
-            trial.charge(self._search.queue, self._search.usage)
-            return node.share()
-
-    def _take(self, strategy: Strategy, pool: deque[Victim]) -> Victim | None:
-        while pool:
-            victim = pool.popleft()
-            if victim.reason != "InCohortFairSharing" or self._is_fair(victim, strategy):
-                return victim
-            self._set_aside[victim.queue].append(victim)
-        return None
-
-    def _take_first(self, strategy: Strategy, pool: deque[Victim]) -> Victim | None:
-        """A queue gives at most one of those that were set aside."""
-        first = pool[0] if pool else None
-        pool.clear()
-        return first if first and self._is_fair(first, strategy) else None
-
-    def _is_fair(self, victim: Victim, strategy: Strategy) -> bool:
-        """Compares the two branches where the contender's and the victim's paths part."""
-        theirs = next(node for node in victim.queue.path() if node.parent in self._own_path)
-        ours = next(node for node in self._own_path if node.parent is theirs.parent)
-        with Trial() as trial:
-            trial.charge(self._search.queue, self._search.usage)
-            if strategy == "LessThanInitialShare":
-                return ours.share() < theirs.share()
-            trial.charge(victim.queue, victim.holder.usage, -1)
-            return ours.share() <= theirs.share()
-
-
-def _branches_to(queues: Iterable[Queue]) -> _Branches:
-    branches: _Branches = {}
-    for queue in queues:
-        node: Node = queue
-        while node.parent and node not in (siblings := branches.setdefault(node.parent, {})):
-            siblings[node] = None
-            node = node.parent
-    return branches
+            for victim in self._pool(own):
+                trial.charge(own, victim.holder.usage, -1)
+            return share_with(own, own, self._search.usage)

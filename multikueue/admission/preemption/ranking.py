@@ -1,42 +1,36 @@
-"""The children of a cohort by falling share, without sorting them all for each victim."""
+"""The children of a cohort by falling share, as that changes during one search for victims."""
 
 import heapq
 from collections.abc import Callable, Iterable
 
-from multikueue.admission.quota.tree import Node, Share
-
-_Tie = tuple[object, ...]
-_Entry = tuple[int, float, bool, _Tie, int, Node]
-"""Minus its share, whether its tie is known, that tie, and its place among those given."""
+from multikueue.admission.quota.borrowers import Borrower, Order
+from multikueue.admission.quota.tree import Node
 
 
 class Ranking:
-    """A tie is dear to work out, so only those with the highest share get theirs."""
+    """A node's exact place is dear to work out, so it gets one only once it may come first."""
 
     def __init__(
-        self, nodes: Iterable[Node], share: Callable[[Node], Share], tie: Callable[[Node], _Tie]
+        self, known: Iterable[Node], others: Iterable[Borrower], order: Callable[[Node], Order]
     ) -> None:
-        self._share = share
-        self._tie = tie
-        self._heap = [self._entry(place, node) for place, node in enumerate(nodes)]
-        heapq.heapify(self._heap)
+        """Those that are not `known` must be as they were when they were put in order."""
+        self.known = dict.fromkeys(known)
+        self._order = order
+        self._heap = sorted((order(node), node) for node in self.known)
+        self._others = (each for each in others if each.node not in self.known)
+        self._next = next(self._others, None)
 
     def first(self) -> Node | None:
-        while self._heap:
-            weightless, value, is_tie_known, _, place, node = self._heap[0]
-            if is_tie_known:
-                return node
-            heapq.heapreplace(self._heap, (weightless, value, True, self._tie(node), place, node))
-        return None
+        while self._next and not (self._heap and self._heap[0][0] < self._next.order):
+            node, self._next = self._next.node, next(self._others, None)
+            self.known[node] = None
+            heapq.heappush(self._heap, (self._order(node), node))
+        return self._heap[0][1] if self._heap else None
 
     def drop_first(self) -> None:
         heapq.heappop(self._heap)
 
     def review_first(self) -> None:
-        """After its share or its tie has changed."""
-        *_, place, node = self._heap[0]
-        heapq.heapreplace(self._heap, self._entry(place, node))
-
-    def _entry(self, place: int, node: Node) -> _Entry:
-        weightless, value = self._share(node)
-        return -weightless, -value, False, (), place, node
+        """After it has lost a victim."""
+        node = self._heap[0][1]
+        heapq.heapreplace(self._heap, (self._order(node), node))

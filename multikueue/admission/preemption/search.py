@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from multikueue.admission.quota.borrowers import Rank, rank_of
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
@@ -80,10 +81,8 @@ class VictimSearch:
                 if contests and (me.eligible is None or me.eligible(holder)):
                     yield holder
 
-    def rank(self, holder: Holder) -> tuple[bool, bool, int, float]:
-        """Lower is preempted sooner."""
-        own = holder.queue == self.queue.name
-        return not holder.evicted, own, holder.priority, -holder.reserved_at
+    def rank(self, holder: Holder) -> Rank:
+        return rank_of(holder, is_own=holder.queue == self.queue.name)
 
     def in_order(self, victims: Iterable[Victim]) -> list[Victim]:
         ordered = sorted(victims, key=lambda victim: self.rank(victim.holder))

@@ -9,6 +9,7 @@ from itertools import count
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.fitting.supplies import OUTSIDE
 from multikueue.admission.queueing.families import Families
 from multikueue.admission.queueing.lines import Group, Lane, Line, Verdict, Waiting
 from multikueue.admission.queueing.parking import Parking
@@ -198,7 +199,7 @@ class Backlog:
         if self._has_outside_news:
             self._has_outside_news = False
             self.parking.wake_unlisted()
-            self.parking.waitlist.stir(None)
+            self.parking.waitlist.stir(OUTSIDE)
         wakes = self.graph.take_wakes()
         self.wakes += len(wakes)
         for root in dict.fromkeys(

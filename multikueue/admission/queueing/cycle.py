@@ -7,7 +7,7 @@ Anything may change between two of them, so a nomination is acted on only in its
 from collections.abc import Generator, Iterator, Sequence
 from typing import TypeVar
 
-from multikueue.admission.fitting.nomination import nominate
+from multikueue.admission.fitting.nomination import Nomination, nominate
 from multikueue.admission.queueing.lines import Group, Waiting
 from multikueue.admission.queueing.ordering import Head, in_turn
 from multikueue.admission.queueing.rounds import KeptBack, Round
@@ -30,7 +30,7 @@ class Cycle:
         self._parking = umpire.backlog.parking
         self._revision, self._wakes = graph.revision, umpire.backlog.wakes
         self._tried: dict[Group, Head] = {}  # in this slice
-        self._parking.call_up(self._would_go)
+        self._parking.call_up(self._try)
         trees = self._take_heads()
         sharing, shared = graph.roots_on_terrain, Round()
         self._rounds = {root: shared if root in sharing else Round() for root in trees}
@@ -126,10 +126,10 @@ class Cycle:
             head = self._tried[group] = self._umpire.head(group, waiting)
         return head
 
-    def _would_go(self, group: Group, waiting: Waiting) -> bool:
+    def _try(self, group: Group, waiting: Waiting) -> Nomination | None:
         """After a slice's worth of tries, all whom the room may help are woken untried."""
         is_spent = len(self._tried) >= HEADS_AT_A_TIME
-        return not is_spent and self._head(group, waiting).nomination.assignment.fits
+        return None if is_spent else self._head(group, waiting).nomination
 
     def _take_heads(self) -> dict[Node, list[_First]]:
         """Trees that share nodes are tried together, since a head may keep some from the others."""

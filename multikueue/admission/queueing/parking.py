@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.queueing.lines import Group, Lane, Line, Shelf, Waiting
 from multikueue.admission.queueing.waitlist import Waitlist
@@ -27,6 +28,7 @@ class Parking:
         return bool(self._restless or self.waitlist.stirred)
 
     def park(self, group: Group, *, hopeless: bool, lacks: tuple[Lack, ...] = ()) -> Shelf:
+        self.waitlist.end_claims(group.lane.line)
         shelf = group.lane.park(group, hopeless=hopeless)
         self._note(shelf, lacks)
         return shelf
@@ -96,8 +98,8 @@ class Parking:
                 self.wake_tree(root, hopeless=True)
         else:
             self.wake_unlisted()
-        for quota in self.waitlist.quotas:
-            self.waitlist.stir(quota)
+        for source in self.waitlist.sources:
+            self.waitlist.stir(source)
 
     def wake_unlisted(self) -> None:
         """In every tree, those that could not say what they lack."""
@@ -109,32 +111,29 @@ class Parking:
             if not self.waitlist.move_up(shelf):
                 self.wake(shelf)
         self._wake_unlisted(queue.root)
-        for pair in queue.accounts if self.waitlist.quotas else ():
+        for pair in queue.accounts if self.waitlist else ():
             for node in queue.path():
                 self.waitlist.stir(Headroom(node, pair))
 
     def charged(self, queue: Queue, line: Line, priority: int) -> None:
-        """A new holder is one more victim for those that outrank it, who then lack less."""
+        """A new holder raises its queue's share, and is a victim for those that outrank it."""
         for shelf in _shelves_of(line):
             first = shelf.firsts[0] if shelf.firsts else None
-            if (
-                first
-                and shelf in self.waitlist
-                and queue.may_displace(first.shape.priority, priority)
-            ):
+            is_victim = first and queue.may_displace(first.shape.priority, priority)
+            if (is_victim and shelf in self.waitlist) or self.waitlist.counts_victims(shelf):
                 self.wake(shelf)
 
-    def call_up(self, would_go: Callable[[Group, Waiting], bool]) -> None:
+    def call_up(self, nominate: Callable[[Group, Waiting], Nomination | None]) -> None:
         """Wakes the next in turn for the room that there is."""
 
-        def call(shelf: Shelf) -> bool:
+        def call(shelf: Shelf) -> Nomination | None:
             line, turn = shelf.lane.line, _turn_of(shelf)
             for each in _shelves_of(line):
                 is_ahead = each.firsts and _turn_of(each) < turn
                 if each is shelf or (is_ahead and self.waitlist.is_met(each)):
                     self.wake(each)
             head = line.head()
-            return would_go(*head) if head else False
+            return nominate(*head) if head else None
 
         self.waitlist.call_up(call)
 
@@ -171,6 +170,7 @@ class Parking:
         self._awake = {root: dict(lines) for root, lines in self._trees.items()}
 
     def _resume(self, line: Line) -> None:
+        self.waitlist.end_claims(line)
         if line.held_up:
             self.waitlist.drop(line.held_up)
             line.held_up = None

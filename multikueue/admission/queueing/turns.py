@@ -89,6 +89,7 @@ class Umpire:
         group, waiting, queue, nomination, _ = head
         assignment, group.preemption = nomination.assignment, None
         self.report(group, waiting, nomination, assignment.reasons)
+        self._parking.waitlist.end_claims(group.lane.line)
         if _is_parked(head):
             hopeless = nomination.hopeless or assignment.never
             shelf = self._parking.park(group, hopeless=hopeless, lacks=nomination.lacks)

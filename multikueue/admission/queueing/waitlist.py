@@ -4,11 +4,13 @@ Otherwise each release would try every queue of a cohort, to admit one.
 """
 
 import heapq
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
-from multikueue.admission.fitting.supplies import Headroom, Lack, Room, Supply
-from multikueue.admission.queueing.lines import Shelf
+from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.fitting.supplies import Lack, Room, Source, Supply
+from multikueue.admission.queueing.lines import Line, Shelf
 from multikueue.admission.queueing.ordering import (
     Prospect,
     is_ordered_overall,
@@ -17,29 +19,31 @@ from multikueue.admission.queueing.ordering import (
     rivalry,
 )
 from multikueue.admission.queueing.rivals import Entry, Rivals
+from multikueue.admission.queueing.sources import Sources
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node
 
-WouldGo = Callable[[Shelf], bool]
+Call = Callable[[Shelf], Nomination | None]
+"""Drops and wakes a shelf. Returns what the head of its line would get, if that was tried."""
 
 
 class Waitlist:
     def __init__(self, graph: QuotaGraph) -> None:
         self.stirred: dict[Supply, None] = {}
+        self.sources = Sources()
         self._graph = graph
         self._rivals: dict[Supply, dict[Node | None, Rivals]] = {}
         self._entries: dict[Shelf, dict[Supply, Entry]] = {}
-        self._by_quota: dict[Headroom | None, dict[Supply, None]] = {}
+        self._claims: dict[Line, Counter[Supply]] = {}
+        """What preemptors are about to take. Their victims still hold it, so it looks to be had."""
         self._serials = count()
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def __contains__(self, shelf: Shelf) -> bool:
         return shelf in self._entries
-
-    @property
-    def quotas(self) -> Collection[Headroom | None]:
-        """Those on which its supplies depend."""
-        return self._by_quota
 
     def add(self, shelf: Shelf, lacks: Iterable[Lack]) -> None:
         """On a shelf, the least that any group lacks counts."""
@@ -54,18 +58,23 @@ class Waitlist:
             if not lists[entry.rivalry].size:
                 del lists[entry.rivalry]
             if not lists:
-                del self._rivals[supply], self._by_quota[supply.quota][supply]
-                if not self._by_quota[supply.quota]:
-                    del self._by_quota[supply.quota]
+                del self._rivals[supply]
+                self.sources.remove(supply)
 
-    def stir(self, quota: Headroom | None) -> None:
-        """It may have more room. None stands for all that lies outside the graph."""
-        for supply in self._by_quota.get(quota, ()):
+    def stir(self, source: Source) -> None:
+        for supply in self.sources.helped_by(source):
             self.stirred[supply] = None
             for rivals in self._rivals[supply].values():
                 for entry in list(rivals.tried.values()):
                     rivals.remove(entry)
                     rivals.add(entry, is_due=True)
+
+    def end_claims(self, line: Line) -> None:
+        """Its head may no longer be the preemptor that was called."""
+        self.stirred.update(dict.fromkeys(self._claims.pop(line, ())))
+
+    def counts_victims(self, shelf: Shelf) -> bool:
+        return any(entry.lack.counts_victims for entry in self._entries.get(shelf, {}).values())
 
     def move_up(self, shelf: Shelf) -> bool:
         """After a release in its own queue. False if that may help it in other ways too."""
@@ -73,29 +82,29 @@ class Waitlist:
             accounts = map(_queue_of(shelf).account, entry.lack.usage)
             if entry.lack.follows_queue or any(each.private for each in accounts):
                 return False
-            self._enter(shelf, entry.lack)
+            if self._standing(shelf, entry.lack) != entry.standing:
+                self._enter(shelf, entry.lack)
         return True
 
     def is_met(self, shelf: Shelf) -> bool:
         return any(entry.lack.is_met for entry in self._entries.get(shelf, {}).values())
 
-    def call_up(self, would_go: WouldGo) -> None:
-        """Goes down each list, until those that would go are enough to fill the room.
-
-        `would_go` must drop the shelf.
-        """
+    def call_up(self, call: Call) -> None:
+        """Goes down each list, until those that would go are enough to fill the room."""
         for supply in list(self.stirred):
             contests: dict[Node | None, list[Rivals]] = {}
             for among, rivals in self._rivals.get(supply, {}).items():
                 is_apart = not is_ordered_overall(self._graph, among)
                 contests.setdefault(among if is_apart else None, []).append(rivals)
             rooms, is_contested = supply.rooms() if contests else (), False
+            if claimed := sum(each[supply] for each in self._claims.values()):
+                rooms = [_less(room, claimed) for room in rooms]
             for lists in contests.values():
-                is_contested |= self._fill(rooms, lists, would_go)
+                is_contested |= self._fill(rooms, lists, call)
             if not is_contested:  # or else they may yet leave some of it
                 del self.stirred[supply]
 
-    def _fill(self, rooms: Sequence[Room], lists: list[Rivals], would_go: WouldGo) -> bool:
+    def _fill(self, rooms: Sequence[Room], lists: list[Rivals], call: Call) -> bool:
         any_goes, heap = False, list[tuple[object, Entry, Rivals]]()
 
         def enter(rivals: Rivals) -> None:
@@ -110,8 +119,13 @@ class Waitlist:
             enter(rivals)
         while heap:
             _, entry, rivals = heapq.heappop(heap)
-            if entry.shelf in self and entry.lack.is_met_by(rooms) and would_go(entry.shelf):
-                rooms, any_goes = [_less(room, entry.lack.amount) for room in rooms], True
+            shelf, lack = entry.shelf, entry.lack
+            found = call(shelf) if shelf in self and lack.is_met_by(rooms) else None
+            if found and (found.assignment.fits or (found.victims and lack.counts_victims)):
+                rooms = [_less(room, lack.amount) for room in rooms]
+                any_goes |= found.assignment.fits
+                if found.victims:
+                    self._claims.setdefault(shelf.lane.line, Counter())[lack.supply] = lack.amount
             enter(rivals)
         return any_goes
 
@@ -132,12 +146,13 @@ class Waitlist:
         """In place of any entry that it has for that supply, at its standing now."""
         supply, among = lack.supply, rivalry(self._graph, _queue_of(shelf))
         entries = self._entries.setdefault(shelf, {})
+        if supply not in self._rivals:
+            self.sources.add(supply)
         rivals = self._rivals.setdefault(supply, {}).setdefault(among, Rivals())
         was_due = supply in entries and rivals.remove(entries[supply])
         standing = self._standing(shelf, lack)
         entries[supply] = Entry(standing, next(self._serials), shelf, lack, among)
         rivals.add(entries[supply], is_due=was_due)
-        self._by_quota.setdefault(supply.quota, {})[supply] = None
 
 
 def _either(one: Lack, other: Lack) -> Lack:

@@ -1,5 +1,6 @@
 """The quota graph: one cluster's configuration, or the fleet's, and who holds quota in it."""
 
+from functools import cached_property
 from typing import Literal
 
 import msgspec
@@ -75,9 +76,14 @@ class QuotaGraph(Ledger):
         self.revision += 1
         self._spare = None if resource in _SHAPING_THE_TREE else self._spare
         self._routes.clear()
+        vars(self).pop("has_preemption", None)
         if resource in _NAMED_BY_QUEUES:
             self._compiler.edit_all()
         return True
+
+    @cached_property
+    def has_preemption(self) -> bool:
+        return any(queue.can_preempt for queue in self.queues.values())
 
     def layout(self, flavor: str) -> Layout | None:
         levels = self.catalog.levels_of(flavor)

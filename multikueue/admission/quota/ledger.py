@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
+from multikueue.admission.quota.borrowers import Borrowers
 from multikueue.admission.quota.catalog import Catalog
 from multikueue.admission.quota.compiler import Compiler
 from multikueue.admission.quota.holders import Holder, Tally, WorkloadId
@@ -35,6 +36,7 @@ class Ledger:
         self.stale_statuses = self._compiler.stale_statuses
         self._hierarchy = self._compiler.hierarchy
         self._has_more_terrain = False
+        self._borrowers: dict[Node, Borrowers] = {}  # of the cohorts that someone has asked about
         self._newcomers: dict[Queue, int] = {}
         self._by_priority: Counter[int] = Counter()  # of the holders
         self._spare: dict[Pair, int] | None = None  # counted only once someone has asked
@@ -120,6 +122,13 @@ class Ledger:
         """Of any holder."""
         return min(self._by_priority, default=math.inf)
 
+    def borrowers_of(self, cohort: Node) -> Borrowers:
+        """As they stand now. Later charges leave it as it is, until it is asked for again."""
+        if cohort not in self._borrowers:
+            self._borrowers[cohort] = Borrowers(cohort, by_share=self.fair_sharing)
+        self._borrowers[cohort].catch_up()
+        return self._borrowers[cohort]
+
     def take_newcomers(self) -> dict[Queue, int]:
         """The queues that may have new victims, each with the lowest priority among those."""
         newcomers, self._newcomers = self._newcomers, {}
@@ -170,6 +179,7 @@ class Ledger:
         if not self._compiler.is_current:
             self._compiler.compile()
             self.loops.clear()
+            self._borrowers.clear()
 
 
 def _may_make_room(old: Holder, new: Holder) -> bool:

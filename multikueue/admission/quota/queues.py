@@ -48,6 +48,7 @@ class Queue(Node):
         self.tally = Tally()
         # By priority, so that a search for victims passes over whole classes at once.
         self.holders: dict[int, dict[WorkloadId, Holder]] = {}
+        self.changes = 0  # of its holders
         self.heeds_topology = False
         self.levels: dict[str, tuple[str, ...]] = {}
         """Those of each of its flavors that has a Topology."""
@@ -125,16 +126,20 @@ class Queue(Node):
 
     def add(self, holder: Holder) -> None:
         self.holders.setdefault(holder.priority, {})[holder.key] = holder
-        self.tally.count(holder, 1)
-        self.charge(holder.usage)
+        self._count(holder, 1)
 
     def remove(self, holder: Holder) -> None:
         peers = self.holders[holder.priority]
         del peers[holder.key]
         if not peers:
             del self.holders[holder.priority]
-        self.tally.count(holder, -1)
-        self.charge(holder.usage, -1)
+        self._count(holder, -1)
+
+    def _count(self, holder: Holder, sign: int) -> None:
+        self.changes += 1
+        self.note_change()
+        self.tally.count(holder, sign)
+        self.charge(holder.usage, sign)
 
 
 def weight_of(sharing: FairSharing | None) -> float:

@@ -56,7 +56,8 @@ class Account:
         account: Account | None = self
         while account is not None and amount:
             before, after = account.used, account.used + amount
-            account.used, account.node.known_share = after, None
+            account.used = after
+            account.node.note_change()
             if (before > account.subtree) != (after > account.subtree):
                 account.node.count_overdrawn(1 if amount > 0 else -1)
             if private := account.private:
@@ -134,6 +135,7 @@ class Node:
         self.parent_name: str | None = None
         self.quotas: dict[Pair, Quota] = {}
         self.weight = 1.0
+        self.charges = 0  # so far, those of trials too
         self.attach(None)
 
     def attach(self, parent: Node | None) -> None:
@@ -145,6 +147,7 @@ class Node:
         self.accounts: dict[Pair, Account] = {}
         self.overdrawn = 0  # the number of pairs in which it is over quota
         self.borrowers: dict[Node, None] = {}  # the children that are, so a search skips the rest
+        self.charged: dict[Node, None] = {}  # the children that were, since they were last ranked
         self.known_share: Share | None = None  # until it is next charged
         self._lendable: Counter[str] | None = None
         if parent is not None:
@@ -161,6 +164,13 @@ class Node:
             account.grow(-account.subtree)
         if self.parent is not None:
             del self.parent.children[self]
+            self.parent.charged.pop(self, None)
+
+    def note_change(self) -> None:
+        self.known_share = None
+        self.charges += 1
+        if self.parent is not None:
+            self.parent.charged[self] = None
 
     def forget_shares(self) -> None:
         """Of its children, after a change of any quota in the tree."""
@@ -227,6 +237,14 @@ class Node:
             for pair in self.root.accounts:
                 self._lendable[pair[1]] += self.account(pair).potential()
         return self._lendable
+
+
+def share_with(node: Node, queue: Node, usage: Usage, sign: int = 1) -> Share:
+    """The share that a node would have, were this charged to a queue at or under it."""
+    queue.charge(usage, sign)
+    share = node.share()
+    queue.charge(usage, -sign)
+    return share
 
 
 class Chargeable(Protocol):

@@ -12,6 +12,7 @@ from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, Milestone, State, usage_of
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.workers.domains import lacks_domain
+from multikueue.dispatch.workers.federation import Federation
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.objects import Object
@@ -28,7 +29,21 @@ def ticket_token(job: Job) -> Hashable:
     return job, "ticket"
 
 
-def holders_on(mirror: Mirror, jobs: Sequence[Job], *, leaving: bool = True) -> Iterator[Holder]:
+def mirrors_under(federation: Federation, job: Job) -> Sequence[Mirror]:
+    """Where a job that has its global charge may hold room."""
+    if job.tickets or not job.run:
+        return federation.mirrors
+    mirror = federation.mirror_of(job.run.cluster_id)
+    return (mirror,) if mirror else ()
+
+
+def holders_among(graph: QuotaGraph, mirrors: Iterable[Mirror]) -> list[Holder]:
+    """The global charges of the jobs that may hold room on any of these."""
+    ids, holders = {mirror.cluster_id for mirror in mirrors}, graph.holders.items()
+    return [its for job, its in holders if job.tickets or not job.run or job.run.cluster_id in ids]
+
+
+def holders_on(mirror: Mirror, jobs: Iterable[Job], *, leaving: bool = True) -> Iterator[Holder]:
     """What these jobs hold there, and what jobs that have ended still do."""
     holders = mirror.graph.holders
     for job in jobs:
@@ -82,7 +97,7 @@ class Books:
         mirror = placement.mirror
         self.hold_room(job, job, mirror, placement.offer.assignment.usage)
         # It may be the victim that a job needs, which lost this room to it.
-        mirror.has_news |= any(queue.can_preempt for queue in mirror.graph.queues.values())
+        mirror.has_news |= mirror.graph.has_preemption
         if placement.starts_at_once:
             mirror.promptness.began(job, self._world.now())
         elif placement.offer.is_provisioned:  # sent directly, it counts as its ticket would
@@ -135,8 +150,8 @@ class Books:
         if mirror := self._claims.pop(job, None):
             mirror.release(claim_token(job))
 
-    def has_claim(self, job: Job) -> bool:
-        return job in self._claims
+    def claimed_by(self, job: Job) -> Mirror | None:
+        return self._claims.get(job)
 
     @property
     def claimants(self) -> list[Job]:

@@ -1,22 +1,21 @@
 """The filter: which workers a job could go to at all, whatever is running there now."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
-from multikueue.admission.fitting.lacks import Narrow
-from multikueue.admission.fitting.needs import Need
-from multikueue.admission.fitting.supplies import Lack
+from multikueue.admission.preemption.search import Eligible
+from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Usage
 from multikueue.admission.reasons import Reason, Remark, Vetoed, describe
 from multikueue.dispatch.jobs.ask import constraints_of
+from multikueue.dispatch.placement.displacement import Displacement, Displacements
+from multikueue.dispatch.placement.ladders import Ladder, Ladders, demand_of
 from multikueue.dispatch.placement.prediction import Predictor
-from multikueue.dispatch.placement.vacancies import Ladder, Vacancies, demand_of
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.workers.federation import CONNECTING
+from multikueue.dispatch.workers.federation import CONNECTING, Federation
 from multikueue.dispatch.world import World
 
 _REMEMBERED = 20_000  # sets of candidates and predictors together
@@ -42,6 +41,7 @@ class Candidates:
         """The queue's clusters, each with its place in the order of preference."""
         self.names = constraints_of(shape).clusters or self.places
         self.demand = demand_of(shape.pod_sets)
+        self.is_reachable = cache.is_reachable
         self._world = world
         self._cache = cache
         self._queue = queue
@@ -51,6 +51,7 @@ class Candidates:
         self._never: dict[str, OnCluster] = {}
         self._delays: dict[str, float] = {}
         self._ladders: dict[str, Ladder] = {}
+        self._displacements: dict[str, Displacement] = {}
 
     def predictor(self, name: str) -> Predictor | None:
         """None if the job cannot go there."""
@@ -104,20 +105,16 @@ class Candidates:
         if flavor not in self._ladders:
             assert self.demand
             constraints = replace(constraints_of(self._shape), waited=self.waited)
-            self._ladders[flavor] = self._cache.vacancies.ladder(
+            self._ladders[flavor] = self._cache.ladders.ladder(
                 self._queue, flavor, self.demand, constraints, self.places
             )
         return self._ladders[flavor]
 
-    def lacks(self, narrow: Narrow, need: Need, flavor: str, usage: Usage) -> list[Lack]:
-        """What the workers lack for a need that has its global quota in that flavor."""
-        demand = self.demand
-        if not (demand and demand.resource in need.amounts):
-            return []
-        if all(each.name != demand.pod_set.name for each in need.pod_sets):
-            return []
-        may_preempt = self._queue.can_preempt
-        return self.ladder(flavor).lacks(flavor, demand, usage, narrow, may_preempt=may_preempt)
+    def displacement(self, flavor: str) -> Displacement:
+        if flavor not in self._displacements:
+            ladder, local_queue = self.ladder(flavor), self._shape.local_queue
+            self._displacements[flavor] = self._cache.displacements.of(ladder, local_queue)
+        return self._displacements[flavor]
 
     def _of_all(self, found: dict[str, OnCluster]) -> list[OnCluster]:
         names = dict.fromkeys(self.names)
@@ -148,15 +145,19 @@ class CandidateCache:
     """Keeps each verdict until configuration or a worker's health changes."""
 
     def __init__(self, world: World) -> None:
-        self.vacancies = Vacancies(world)
+        self.ladders = Ladders(world)
+        self.displacements = Displacements()
         self.size = 0
+        self.is_reachable: Eligible = partial(_is_reachable, world.federation)
+        """Whether a job can be stopped now. What was worked out with one lapses with the next."""
         self._world = world
         self._known: dict[Shape, Candidates] = {}
         self._places: dict[int, dict[str, int]] = {}
 
     def forget(self, worker: str | None = None) -> None:
         self._known, self._places, self.size = {}, {}, 0
-        self.vacancies.forget(worker)
+        self.is_reachable = partial(_is_reachable, self._world.federation)
+        self.ladders.forget(worker)
 
     def of(self, queue: Queue, shape: Shape) -> Candidates:
         if self.size >= _REMEMBERED:
@@ -171,6 +172,11 @@ class CandidateCache:
         if (key := id(federation.config_of(queue))) not in self._places:
             self._places[key] = federation.clusters_of(queue)
         return self._places[key]
+
+
+def _is_reachable(federation: Federation, holder: Holder) -> bool:
+    run = holder.key.run
+    return run is None or federation.mirror_of(run.cluster_id) is not None
 
 
 def _remark(cluster: str, text: str | None) -> OnCluster:

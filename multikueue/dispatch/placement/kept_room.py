@@ -1,25 +1,27 @@
 """What reservations keep, and from whom: in a job's try, and while it waits for another."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, ne
 from typing import NamedTuple
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.flavors import assign_flavors
-from multikueue.admission.fitting.lacks import Narrow
-from multikueue.admission.fitting.supplies import Headroom, Lack, Precedence, Room, Supply
+from multikueue.admission.fitting.supplies import Headroom, Lack, Precedence, Room, Source, Supply
 from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Node, Pair, Trial
-from multikueue.admission.reasons import Reason, Remark
+from multikueue.admission.quota.tree import Node, Pair, Trial, Usage
 from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.placement.keeping import Keeping
+from multikueue.dispatch.placement.ladders import Demand
 from multikueue.dispatch.placement.making_way import is_large, makes_way
 from multikueue.dispatch.placement.reservation import Reservation
-from multikueue.dispatch.placement.vacancies import Demand, Kept, Vacancy
+from multikueue.dispatch.placement.vacancies import Vacancy
 from multikueue.dispatch.world import World
 
 
@@ -37,34 +39,46 @@ class KeptRoom:
         self._backlog = backlog
         self.held: dict[Job, Reservation] = {}
         """In order of precedence."""
+        self._basis: list[tuple[Node, Reservation]] = []
+        self._charges: list[int] = []
 
     def add(self, reservation: Reservation) -> None:
         everyone = sorted([*self.held.values(), reservation], key=attrgetter("precedence"))
         self.held = {each.holder: each for each in everyone}
+        self._basis += ((node, reservation) for node in reservation.basis)
+        self._charges += (node.charges for node in reservation.basis)
 
-    def keep_from(self, job: Job, shape: Shape, queue: Queue, trial: Trial) -> list[Reason]:
-        """Charges to the trial what is kept for the jobs that this one must not delay."""
-        if not (binding := self.held and list(self._binding(job, shape, queue))):
-            return []
+    def remove(self, job: Job) -> Reservation | None:
+        if gone := self.held.pop(job, None):
+            first = self._basis.index((gone.basis[0], gone))
+            its = slice(first, first + len(gone.basis))
+            del self._basis[its], self._charges[its]
+        return gone
+
+    def keep_from(self, job: Job, shape: Shape, queue: Queue, trial: Trial) -> Keeping:
+        """Charges to the trial the quota that is kept for jobs that this one must not delay."""
+        if not (binding := self.held and self._binding(job, shape, queue)):
+            return Keeping((), trial)
+        self._catch_up()
         own = assign_flavors(self._world.graph, shape, preempt=False)
-        remarks: list[Reason] = []
-        rooms, quotas = [], dict[Node, Counter[Pair]]()
-        path = set(queue.path())
-        for each in binding:
-            exempt = own.fits and not own.height and each.queue is not queue
-            for node, usage in () if exempt else each.charges_along(path):
-                quotas.setdefault(node, Counter()).update(usage)
-            if each.entitled or not exempt:
-                rooms.append(each.placement.offer)
-                name, cluster = each.holder.as_known_to(job), each.placement.mirror.name
-                remarks.append(Remark(f"room on {cluster} is kept for {name}, long waiting"))
-        for node, usage in quotas.items():
+        is_exempt = own.fits and not own.height  # from what is kept for other queues
+        path, at_root = set(queue.path()), defaultdict[Pair, int](int)
+        nearer: list[tuple[Node, Usage]] = []
+        for each in (x for x in binding if x.queue is queue) if is_exempt else binding:
+            if each.branch in path:
+                nearer += each.charges_along(path)
+            elif each.branch.root is queue.root:
+                for pair, amount in each.keeps.quota.items():
+                    at_root[pair] += amount
+        for node, usage in (*nearer, (queue.root, at_root)):
             trial.charge(node, usage)
-        for offer in rooms:
-            trial.charge(offer.predictor.queue, offer.assignment.usage)
-        return remarks
+        if is_exempt:
+            binding = [each for each in binding if each.entitled or each.queue is queue]
+        return Keeping(binding, trial)
 
-    def narrowing(self, job: Job, shape: Shape, queue: Queue, demand: Demand | None) -> Narrow:
+    def narrowing(
+        self, job: Job, shape: Shape, queue: Queue, demand: Demand | None
+    ) -> Callable[[Lack], Lack]:
         """Keeps a job that has failed from being woken by room that it may not have."""
         if not self.held:
             return lambda lack: lack
@@ -86,6 +100,8 @@ class KeptRoom:
         def narrow(lack: Lack) -> Lack:
             if lack.from_victims >= lack.amount:  # the end of a reservation alone may do
                 return lack._replace(floor=0) if is_behind else lack
+            if not isinstance(lack.supply, Headroom | Vacancy):
+                return lack
             return lack._replace(
                 supply=_Unkept(lack.supply, self, grounds),
                 precedence=precedence,
@@ -96,37 +112,48 @@ class KeptRoom:
 
     def rooms(self, supply: Supply, grounds: _Grounds) -> Sequence[Room]:
         """Only the reservations that surely bind a job on those grounds count."""
-        policy, now = self._world.policy, self._world.now
-        binding = (
-            each
-            for each in self.held.values()
-            if not (grounds.is_small and is_large(policy, each.shape))
-            and not each.is_ready_after(now() + grounds.run_limit)
-        )
+        self._catch_up()
+        policy, binding = self._world.policy, self._unready(self.held.values(), grounds.run_limit)
+        if grounds.is_small and policy.make_way_for is not None:
+            binding = [each for each in binding if not is_large(policy, each.shape)]
         if isinstance(supply, Vacancy):
-            sure = (each for each in binding if each.entitled or not grounds.has_own_quota)
-            return supply.rooms([Kept(r.placement.mirror, r.room(), r.precedence) for r in sure])
+            return supply.rooms([x for x in binding if x.entitled or not grounds.has_own_quota])
         assert isinstance(supply, Headroom)
-        rooms = [*supply.rooms()]
-        for each in binding:
-            if not rooms[-1].total:
+        (node, pair), rooms = supply, [*supply.rooms()]
+        left = rooms[0].total
+        for each in [x for x in binding if x.queue is node] if grounds.has_own_quota else binding:
+            if not left:
                 break
-            if each.queue is supply.node or not grounds.has_own_quota:
-                left = max(0, rooms[-1].total - each.quota_at(supply.node, supply.pair))
+            is_root = node is each.branch.root
+            if kept := each.keeps.quota.get(pair) if is_root else each.quota_at(node, pair):
+                left = max(0, left - kept)
                 rooms.append(Room(left, left, each.precedence))
         return rooms
 
-    def _binding(self, job: Job, shape: Shape, queue: Queue) -> Iterator[Reservation]:
-        precedence, limit = self._precedence(job, shape), constraints_of(shape).run_limit
-        ends_at = self._world.now() + (limit or math.inf)
-        for each in self.held.values():
-            if each.holder is job or precedence < each.precedence:
-                return  # it was there first, and may be what the holder waits behind
-            if not (
-                each.is_ready_after(ends_at)
-                or makes_way(self._world.policy, job, queue, each.shape)
-            ):
-                yield each
+    def _catch_up(self) -> None:
+        """With what each keeps, of which little changes from one try to the next."""
+        charges = [node.charges for node, _ in self._basis]
+        for _, each in compress(self._basis, map(ne, charges, self._charges)):
+            each.review()
+        self._charges = charges
+
+    def _binding(self, job: Job, shape: Shape, queue: Queue) -> list[Reservation]:
+        """Not those after it: it was there first, and may be what their holders wait behind."""
+        policy, everyone = self._world.policy, list(self.held.values())
+        end = bisect_right(everyone, self._precedence(job, shape), key=attrgetter("precedence"))
+        if job in self.held:
+            end = min(end, everyone.index(self.held[job]))
+        binding = self._unready(everyone[:end], constraints_of(shape).run_limit or math.inf)
+        if policy.make_way_for is None:
+            return binding
+        return [each for each in binding if not makes_way(policy, job, queue, each.shape)]
+
+    def _unready(self, reservations: Iterable[Reservation], run_limit: float) -> list[Reservation]:
+        """Those that a job with this limit could delay."""
+        if run_limit == math.inf:
+            return list(reservations)
+        ends_at = self._world.now() + run_limit
+        return [each for each in reservations if not each.is_ready_after(ends_at)]
 
     def _precedence(self, job: Job, shape: Shape) -> Precedence:
         waiting = self._backlog.get(job)
@@ -140,8 +167,8 @@ class _Unkept:
     grounds: _Grounds
 
     @property
-    def quota(self) -> Headroom | None:
-        return self.supply.quota
+    def sources(self) -> Sequence[Source]:
+        return self.supply.sources
 
     def rooms(self) -> Sequence[Room]:
         return self.kept.rooms(self.supply, self.grounds)

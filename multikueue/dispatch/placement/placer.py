@@ -4,8 +4,8 @@ So the hub never holds global quota for a job that no cluster can take.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Collection, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.fitting.lacks import lacks_of, may_rest
 from multikueue.admission.fitting.nomination import Nomination, nominate, refused
+from multikueue.admission.fitting.supplies import Lack
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Trial, Usage
 from multikueue.admission.reasons import Remark
@@ -21,11 +22,14 @@ from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.placement.books import Books, claim_token, discount, ticket_token
 from multikueue.dispatch.placement.candidates import CandidateCache, Candidates
+from multikueue.dispatch.placement.inquiry import Inquiry
+from multikueue.dispatch.placement.making_way import is_due
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.prediction import Predictor
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.placement.search import Search
 from multikueue.dispatch.placement.shortlist import Shortlist
+from multikueue.dispatch.placement.surroundings import FleetSurroundings
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 
@@ -64,20 +68,29 @@ class Placer:
         if self._world.paused:
             return refused([_RESTORED if self._world.restored else _PAUSED], hopeless=True)
         workers = self._candidates.of(queue, shape)
+        claimed = self._books.claimed_by(job)
         # Unused quota tells the whole story, unless some of it is the job's own or a ticket's.
-        is_plain = not (job.is_placed or self._books.has_claim(job) or self._racers_of(queue))
+        is_plain = not (job.is_placed or self._racers_of(queue))
+        lacks = cache(lambda: self._lacks(job, shape, queue) if is_plain and not claimed else ())
+        # A fair search that fails is long, and what the job lacks mostly tells that it would.
+        is_futile = in_turn and self._graph.fair_sharing and queue.can_preempt and _are_far(lacks())
         with Trial() as trial:
-            among: list[Predictor] | Shortlist
-            if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
-                among = Shortlist(workers, shape, workers.demand)
-            elif is_plain:
-                among = workers.usable
-            else:
+            among: list[Predictor] | Shortlist = []
+            if claimed:
+                discount(trial, claimed.graph, [claim_token(job)])
+            if not is_plain:
                 self._discount_own(job, workers, trial)
                 among = self._leave_room_to_tickets(job, queue, workers, trial)
-            search = Search(self._world, job, shape, queue, workers, among)
-            kept = self._reservations.kept.keep_from(job, shape, queue, trial)
-            found = search.run(preempt=in_turn, patient=patient, remarks=kept)
+            keeping = self._reservations.kept.keep_from(job, shape, queue, trial)
+            if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
+                among = Shortlist(workers, shape, workers.demand, claimed, keeping)
+            elif is_plain:
+                among = workers.usable
+            world = self._world
+            search = Search(
+                Inquiry(world, job, shape, queue, workers, among, patient=patient, keeping=keeping)
+            )
+            found = search.run(preempt=in_turn and not is_futile)
         if found.assignment.fits:
             return found
         if not workers.is_any_usable:
@@ -85,11 +98,8 @@ class Placer:
             return refused(reasons, hopeless=workers.is_complete)
         if search.lacked_tickets:
             self.awaiting_tickets[queue.name] = None
-        if is_plain and not (found.victims or search.lacked_room_for_victims):
-            narrow = self._reservations.kept.narrowing(job, shape, queue, workers.demand)
-            lacks = lacks_of(self._graph, shape, partial(workers.lacks, narrow), narrow)
-            if may_rest(self._graph, queue, lacks) if queue.is_strict else lacks:
-                return replace(found, lacks=lacks)
+        if not found.victims and self._is_waiting_for(lacks(), queue, search):
+            return replace(found, lacks=lacks())
         for name in workers.names if len(workers.names) <= FEW_WORKERS else [None]:
             self.awaiting_news[name][queue.name] = None
         return found
@@ -122,6 +132,19 @@ class Placer:
         )
         return placements if is_sooner else ()
 
+    def _lacks(self, job: Job, shape: Shape, queue: Queue) -> tuple[Lack, ...]:
+        if is_due(self._world.policy, shape):
+            return ()  # less than its own size may be enough, as others make way
+        workers = self._candidates.of(queue, shape)
+        narrow = self._reservations.kept.narrowing(job, shape, queue, workers.demand)
+        return lacks_of(self._graph, shape, FleetSurroundings(self._world, queue, workers, narrow))
+
+    def _is_waiting_for(self, lacks: Sequence[Lack], queue: Queue, search: Search) -> bool:
+        """If there were victims enough for its quota, a lack that is within reach tells nothing."""
+        if not (_are_far(lacks) if search.lacked_room else lacks):
+            return False
+        return not queue.is_strict or may_rest(self._graph, queue, lacks)
+
     def _racers_of(self, queue: Queue) -> list[Job]:
         return [job for job, its in self._world.among_natives.items() if its == queue.name]
 
@@ -129,7 +152,7 @@ class Placer:
         """What a job holds already must not stand in its own way."""
         discount(trial, self._graph, [job])
         for mirror in (predictor.mirror for predictor in workers.usable):
-            discount(trial, mirror.graph, [job, claim_token(job)])
+            discount(trial, mirror.graph, [job])
             if requests := mirror.requests.intersection(job.tickets):
                 discount(trial, mirror.graph, [ticket_token(job), *requests])
 
@@ -151,6 +174,10 @@ class Placer:
                 elif ticket_token(racer) not in mirror.graph.holders:
                     trial.charge(*due)
         return usable
+
+
+def _are_far(lacks: Sequence[Lack]) -> bool:
+    return bool(lacks) and not any(lack.is_within_reach for lack in lacks)
 
 
 def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:

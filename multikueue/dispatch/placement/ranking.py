@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from multikueue.dispatch.jobs.ask import constraints_of
-from multikueue.dispatch.placement.prediction import Offer, size_of
+from multikueue.dispatch.placement.prediction import Offer
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.model.hardware.accelerators import satisfies, wants_accelerator
 
@@ -30,7 +30,7 @@ class Rank(NamedTuple):
 def rank(offer: Offer, flavor_place: int, cluster_place: int, now: float) -> Rank:
     models = [offer.predictor.hardware[flavor].model for flavor, _ in offer.assignment.usage]
     return Rank(
-        -size_of(offer),
+        -offer.size,
         offer.is_provisioned,
         offer.victims,
         delay_step(offer.mirror, now, provisioned=offer.is_provisioned),

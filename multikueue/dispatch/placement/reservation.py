@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from multikueue.admission.queueing.lines import Waiting
 from multikueue.admission.quota.queues import Queue
@@ -12,6 +13,13 @@ from multikueue.dispatch.placement.books import discount, holders_on
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
+
+
+class Keeps(NamedTuple):
+    room: Usage
+    """What is free already on its cluster, with the sum of all flavors under ""."""
+    quota: Usage
+    """Of its tree's root."""
 
 
 class Reservation:
@@ -33,14 +41,16 @@ class Reservation:
         """It needs no more than its queue's own quota, or than the cohort had free."""
         theirs, needed = placement.offer.predictor.queue, placement.offer.assignment.usage
         self._needs = [(pair, theirs.account(pair), amount) for pair, amount in needed.items()]
+        self.mirror = placement.mirror
+        self.branch = next((x for x in queue.path() if x.parent is queue.root), queue)
+        """Jobs of another branch of the tree meet it only at the root."""
+        private = (x for x in queue.path() if any(each.private for each in x.accounts.values()))
+        self.basis = [*theirs.path(), *private]
+        """What it keeps changes only when one of these is charged."""
+        self.keeps = self._measure()
 
-    def room(self) -> Usage:
-        """What is free already on its cluster, with the sum of all flavors under ""."""
-        room: dict[Pair, int] = {}
-        for pair, account, amount in self._needs:
-            room[pair] = free = min(amount, max(0, account.available()))
-            room["", pair[1]] = room.get(("", pair[1]), 0) + free
-        return room
+    def review(self) -> None:
+        self.keeps = self._measure()
 
     def quota_at(self, node: Node, pair: Pair) -> int:
         """What it keeps of that node's global quota."""
@@ -63,17 +73,22 @@ class Reservation:
 
     def is_ready_after(self, time: float) -> bool:
         """By the limits that running jobs declare. False if those never make room."""
-        if time == math.inf:
-            return False
         if self._ready_by is None:
             self._ready_by = self._forecast()
         return time <= self._ready_by
 
     def take_news(self, changed: Collection[Mirror]) -> bool:
         """Returns whether it may now keep less, or be ready at another time."""
-        if is_concerned := self._counts_on_others or self.placement.mirror in changed:
+        if is_concerned := self._counts_on_others or self.mirror in changed:
             self._ready_by, self._counts_on_others = None, False
         return is_concerned
+
+    def _measure(self) -> Keeps:
+        room: dict[Pair, int] = {}
+        for pair, account, amount in self._needs:
+            room[pair] = free = min(amount, max(0, account.available()))
+            room["", pair[1]] = room.get(("", pair[1]), 0) + free
+        return Keeps(room, {pair: self.quota_at(self.queue.root, pair) for pair in self._usage})
 
     def _reaching(self, node: Node, pair: Pair) -> int:
         amount = self._usage.get(pair, 0)
@@ -99,7 +114,7 @@ class Reservation:
 
     def _forecast(self) -> float:
         """Mostly the jobs that leave its cluster also leave it the global quota."""
-        jobs, cluster = self._world.graph.holders, self.placement.mirror.cluster_id
+        jobs, cluster = self._world.graph.holders, self.mirror.cluster_id
         offer = self.placement.offer
         there = [job for job in jobs if job.run and job.run.cluster_id == cluster]
 
@@ -115,7 +130,7 @@ class Reservation:
 
     def _first_end(self, jobs: Iterable[Job], is_enough: Callable[[], bool]) -> float:
         """Zero if the ends of all these would not do."""
-        graph, mirror = self._world.graph, self.placement.mirror
+        graph, mirror = self._world.graph, self.mirror
         with Trial() as trial:
             for job in sorted((each for each in jobs if _deadline(each) < math.inf), key=_deadline):
                 discount(trial, graph, [job])

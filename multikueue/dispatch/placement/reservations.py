@@ -13,11 +13,13 @@ from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.placement.books import holders_among
 from multikueue.dispatch.placement.candidates import CandidateCache
+from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.kept_room import KeptRoom
 from multikueue.dispatch.placement.ranking import accelerators_left
 from multikueue.dispatch.placement.reservation import Reservation
-from multikueue.dispatch.placement.search import Search
+from multikueue.dispatch.placement.vacated import Vacated
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 
@@ -55,7 +57,7 @@ class Reservations:
         self._overdue.pop(self._passed.pop(job), None)
         self._world.timers.cancel((job, Reservations))
         if reservation := self._drop(job):
-            now, cluster = self._world.now(), reservation.placement.mirror.name
+            now, cluster = self._world.now(), reservation.mirror.name
             rest = (now - reservation.began_at) * (1 / self._world.policy.reserve_share - 1)
             self._offer_at(now + min(rest, _LONGEST_REST_SECONDS), cluster, ())
 
@@ -81,11 +83,11 @@ class Reservations:
 
     def _start_over(self, job: Job) -> None:
         if reservation := self._drop(job):
-            self._offer_at(self._world.now(), reservation.placement.mirror.name, ())
+            self._offer_at(self._world.now(), reservation.mirror.name, ())
         self._try_in(0, job)
 
     def _drop(self, job: Job) -> Reservation | None:
-        if reservation := self.kept.held.pop(job, None):
+        if reservation := self.kept.remove(job):
             self._wake(reservation)
         return reservation
 
@@ -108,7 +110,7 @@ class Reservations:
 
     def _offer(self, cluster: str, after: Precedence) -> None:
         """To the foremost of the overdue that can use it."""
-        if any(each.placement.mirror.name == cluster for each in self.kept.held.values()):
+        if any(each.mirror.name == cluster for each in self.kept.held.values()):
             return
         self._taken.discard(cluster)
         turns = list(
@@ -128,16 +130,16 @@ class Reservations:
         names = (name for name in workers.names if name in clusters) if clusters else ()
         if not (predictors := list(filter(None, map(workers.predictor, names)))):
             return False
-        search = Search(world, job, waiting.shape, queue, workers, predictors)
+        inquiry = Inquiry(world, job, waiting.shape, queue, workers, predictors)
         with Trial() as trial:
             trial.vacate(queue)
-            options = list(search.options(preempt=False))
-        ours = list(world.graph.holders.values())
-        offers = [offer for option in options for offer in search.offers_without(ours, option)]
+            options = list(inquiry.options(preempt=False))
+        ours = holders_among(world.graph, inquiry.mirrors)
+        offers = [offer for option in options for offer in Vacated(inquiry, option).offers(ours)]
         if not offers:  # a worker's natives give no sign when they have left
             self._try_in(max(world.policy.reserve_after, _SHORTEST_RETRY_SECONDS), job)
             return False
-        placement = search.placement(max(offers, key=accelerators_left))
+        placement = inquiry.placement(max(offers, key=accelerators_left))
         del self._overdue[self._passed[job]]
         world.timers.cancel((job, Reservations))
         self._taken.add(placement.mirror.name)

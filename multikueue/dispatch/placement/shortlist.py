@@ -5,16 +5,17 @@ Each test here is far cheaper than a prediction, and errs only on the side of as
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from operator import itemgetter
 
 from multikueue.admission.assignment import Assignment, Shape
-from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.holders import Holder
 from multikueue.admission.reasons import Barred, Remark
-from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.placement.candidates import Candidates
 from multikueue.dispatch.placement.flavors import LENT_COST
+from multikueue.dispatch.placement.keeping import Keeping
+from multikueue.dispatch.placement.ladders import Demand, Rung
 from multikueue.dispatch.placement.ranking import Rank, delay_step
-from multikueue.dispatch.placement.vacancies import Demand, Ladder, Rung
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.model.hardware.accelerators import wants_accelerator
 from multikueue.model.quantity import format_amount
@@ -26,16 +27,30 @@ Ask = Callable[[Assignment, Mirror], list[Rank]]
 
 
 class Shortlist:
-    def __init__(self, workers: Candidates, shape: Shape, demand: Demand) -> None:
+    def __init__(
+        self,
+        workers: Candidates,
+        shape: Shape,
+        demand: Demand,
+        claimed: Mirror | None,
+        keeping: Keeping,
+    ) -> None:
+        """Where the job has `claimed` room, there is more for it than is unused."""
+        self._claimed = [claimed] if claimed else []
+        self._keeping = keeping
         self._workers = workers
         self._shape = shape
         self._demand = demand
+        self._packs = wants_accelerator(demand.amounts)
 
     def go_through(
         self, options: Sequence[Assignment], ask: Ask, now: float, *, patient: bool
     ) -> None:
         """Asks the most promising workers first, and stops when no other could do better."""
-        best: Rank | None = None
+        own = (
+            each for option in options for mirror in self._claimed for each in ask(option, mirror)
+        )
+        best = min(own, default=None)
         busy = []
         for promise, option, rung in self._best_first(options):
             if best and promise >= best:
@@ -55,12 +70,33 @@ class Shortlist:
                     ask(option, rung.mirror)
 
     def with_room(self, option: Assignment) -> set[Mirror]:
-        return {rung.mirror for rung in self._ladder(option).with_room(self._demand)}
+        return {*self._claimed, *(rung.mirror for rung, _ in self._with_room(option))}
 
-    def displacers(self, options: Sequence[Assignment]) -> list[Mirror]:
-        """Those that might preempt for it."""
-        mirrors = dict.fromkeys(m for option in options for m in self._ladder(option).displacers())
-        return list(filter(self._has_victims, mirrors))
+    def might_hold(self, mirror: Mirror, gone: Sequence[Holder]) -> bool:
+        """Were these holders of its own gone."""
+        resource = self._demand.resource
+        freed = sum([x for each in gone for pair, x in each.usage.items() if pair[1] == resource])
+        room = mirror.graph.spare.get(("", resource), 0) + freed
+        return room >= self._demand.amount or mirror in self._claimed
+
+    def go_through_displacers(self, options: Sequence[Assignment], ask: Ask, now: float) -> None:
+        """As `go_through`, for the room that a worker would make by its own preemption."""
+        amount, prospects = self._demand.amount, list[Prospect]()
+        for place, option in enumerate(options):
+            for each in self._workers.displacement(self._flavor(option)).footholds:
+                if each.room() >= amount:
+                    promise = self._promise(place, option, each.rung, each.account.available())
+                    promise = promise._replace(
+                        victims=each.fewest_victims(amount),
+                        delay=delay_step(each.rung.mirror, now, provisioned=False),
+                        height=promise.price != LENT_COST and each.must_borrow(amount),
+                    )
+                    prospects.append((promise, option, each.rung))
+        best: Rank | None = None
+        for promise, option, rung in sorted(prospects, key=itemgetter(0)):
+            if best and promise >= best:
+                break
+            best = min(filter(None, (best, *ask(option, rung.mirror))), default=None)
 
     def about_the_rest(self, *, any_named: bool) -> Remark:
         _, resource, amounts = self._demand
@@ -72,24 +108,37 @@ class Shortlist:
         return heapq.merge(*each, key=itemgetter(0))
 
     def _prospects(self, flavor_place: int, option: Assignment) -> Iterator[Prospect]:
-        demand, size = self._demand, sum(each.count for each in option.pod_sets)
-        packs = wants_accelerator(demand.amounts)
-        for rung in self._ladder(option).with_room(demand):
-            height, price, wanted, place = rung.tier
-            left = rung.spare[rung.pair] - demand.amount if packs else 0
-            promise = Rank(  # each term is the least that it could turn out to be
-                minus_size=-size,
-                provisioned=False,
-                victims=0,
-                delay=0,
-                height=height,
-                price=price,
-                wanted_place=wanted,
-                flavor_place=flavor_place,
-                cluster_place=place,
-                accelerators_left=left,
-            )
-            yield promise, option, rung
+        for rung, free in self._with_room(option):
+            yield self._promise(flavor_place, option, rung, free), option, rung
+
+    def _with_room(self, option: Assignment) -> Iterator[tuple[Rung, int]]:
+        """In each tier the fullest come first, which packs accelerators tightly."""
+        (_, _, amounts), amount, keeping = self._demand, self._demand.amount, self._keeping
+        rungs = self._workers.ladder(self._flavor(option)).rungs
+        roomy = [(rung, free) for rung in rungs if (free := rung.spare[rung.pair]) >= amount]
+        if keeping:
+            unkept = ((r, free - keeping.of_spare(r.mirror, r.pair)) for r, free in roomy)
+            roomy = [(rung, free) for rung, free in unkept if free >= amount]
+        for _, tier in groupby(roomy, lambda each: each[0].tier):
+            for rung, free in sorted(tier, key=itemgetter(1)) if self._packs else tier:
+                if all(rung.spare.get(("", r), 0) >= x for r, x in amounts.items()):
+                    yield rung, free
+
+    def _promise(self, flavor_place: int, option: Assignment, rung: Rung, free: int) -> Rank:
+        """Each term is the least that it could turn out to be."""
+        height, price, wanted, place = rung.tier
+        return Rank(
+            minus_size=-sum(each.count for each in option.pod_sets),
+            provisioned=False,
+            victims=0,
+            delay=0,
+            height=height,
+            price=price,
+            wanted_place=wanted,
+            flavor_place=flavor_place,
+            cluster_place=place,
+            accelerators_left=free - self._demand.amount if self._packs else 0,
+        )
 
     def _on_closer_look(self, promise: Rank, rung: Rung, now: float) -> Rank | None:
         """By the job's own queue there. None if that has no room."""
@@ -107,19 +156,6 @@ class Shortlist:
             height=0 if is_lent else queue.account(rung.pair).borrowing_height(amount),
         )
 
-    def _ladder(self, option: Assignment) -> Ladder:
+    def _flavor(self, option: Assignment) -> str:
         pod_set, resource, _ = self._demand
-        assigned = next(each for each in option.pod_sets if each.name == pod_set.name)
-        return self._workers.ladder(assigned.flavors[resource])
-
-    def _has_victims(self, mirror: Mirror) -> bool:
-        queue = mirror.graph.route(mirror.queue_for(self._shape.local_queue))
-        if not isinstance(queue, Queue):
-            return False
-        policy, constraints = queue.spec.preemption, constraints_of(self._shape)
-        if policy.reclaim_within_cohort != "Never" and queue.parent:
-            return True
-        if policy.within_cluster_queue == "Never":
-            return False
-        own = mirror.priority_for(constraints.workload_class, constraints.pod_classes)
-        return not isinstance(own, Barred) and any(each < own.value for each in queue.holders)
+        return next(each for each in option.pod_sets if each.name == pod_set.name).flavors[resource]

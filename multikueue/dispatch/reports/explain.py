@@ -11,7 +11,8 @@ from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, State
 from multikueue.dispatch.launch.races import Races
 from multikueue.dispatch.placement.candidates import CandidateCache, OnCluster
-from multikueue.dispatch.placement.prediction import Offer, Terms
+from multikueue.dispatch.placement.prediction import Offer
+from multikueue.dispatch.placement.suitability import Terms
 from multikueue.dispatch.reports.job_reports import (
     AttemptReport,
     ClusterVerdict,

@@ -1,0 +1,90 @@
+"""Supplies that count on preemption in other queues."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Headroom, Room, Source, Supply
+from multikueue.admission.preemption.spoils import Taker, spoils_of
+from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.tree import NO_SHARE, Node, Pair
+
+
+class Ground(Protocol):
+    """Room outside the graph, in pieces, of which victims must free one as well as the quota."""
+
+    def largest_without(self, gone: Sequence[Holder]) -> int: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Spoils:
+    """What would be free in a flat cohort, were all gone that fair sharing gives up to a taker."""
+
+    graph: QuotaGraph
+    cohort: Node
+    taker: Taker
+    ground: Ground | None
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return Headroom(self.cohort, self.taker.pair), *([OUTSIDE] if self.ground else [])
+
+    def rooms(self) -> Sequence[Room]:
+        if not (gone := spoils_of(self.graph, self.cohort, self.taker)):
+            return [CLOSED]
+        pair = self.taker.pair
+        freed = sum([holder.usage.get(pair, 0) for holder in gone])
+        total = max(0, self.cohort.account(pair).available() + freed)
+        return [
+            Room(min(total, self.ground.largest_without(gone)) if self.ground else total, total)
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class Unborrowed:
+    """What a cohort has left of its own quota, which its queues may take back from outside it."""
+
+    cohort: Node
+    pair: Pair
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return (Headroom(self.cohort, self.pair),)
+
+    def rooms(self) -> Sequence[Room]:
+        account = self.cohort.account(self.pair)
+        left = max(0, account.subtree - account.used)
+        return [Room(left, left)]
+
+
+@dataclass(frozen=True, slots=True)
+class FromHigherShares:
+    """A supply for the children of a cohort that might take from a sibling. Precedence is share."""
+
+    supply: Supply
+    graph: QuotaGraph
+    cohort: Node
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return self.supply.sources
+
+    def rooms(self) -> Sequence[Room]:
+        highest = self.graph.borrowers_of(self.cohort).highest_taker() or NO_SHARE
+        return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
+
+
+@dataclass(frozen=True, slots=True)
+class FromLowerPriorities:
+    """A supply for those that outrank some holder. Precedence is minus the priority."""
+
+    supply: Supply
+    graph: QuotaGraph
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return self.supply.sources
+
+    def rooms(self) -> Sequence[Room]:
+        return [self.supply.rooms()[0], CLOSED._replace(after=(-self.graph.lowest_priority - 1,))]

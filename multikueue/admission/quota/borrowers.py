@@ -1,0 +1,101 @@
+"""A cohort's borrowers, kept in the order in which they lose quota, so a search can stop early."""
+
+import math
+from bisect import bisect_left, insort
+from collections.abc import Hashable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import NO_SHARE, Node, Share, share_with
+
+_FEW_HOLDERS = 64  # more are not gone through after each change
+
+Rank = tuple[float, ...]
+COHORT_RANK: Rank = ()
+FIRST_QUEUE_RANK: Rank = (False,)
+Order = tuple[int, float, Rank, str]
+
+
+def rank_of(holder: Holder, *, is_own: bool = False) -> Rank:
+    """Lower is preempted sooner."""
+    return not holder.evicted, is_own, holder.priority, -holder.reserved_at
+
+
+def order_of(node: Node, share: Share, rank: Rank) -> Order:
+    return -share.weightless, -share.value, rank, node.name
+
+
+class Borrower(NamedTuple):
+    order: Order
+    """With the lowest rank that any of its holders has."""
+    node: Node
+    share: Share
+    final_share: Share
+    """The most that could be left of its share after one victim."""
+    state: Hashable
+    spoils: dict[Hashable, list[Holder]]
+    """What was worked out about it, which holds for as long as this entry does."""
+
+
+class Borrowers:
+    """It catches up only when asked, so a trial that is undone costs it next to nothing."""
+
+    def __init__(self, cohort: Node, *, by_share: bool) -> None:
+        self.in_order: list[Borrower] = []
+        self._cohort = cohort
+        self._by_share = by_share
+        self._entries: dict[Node, Borrower] = {}
+        self._steady = 0  # those whose share might survive a victim
+        cohort.charged.update(cohort.borrowers)
+
+    def catch_up(self) -> None:
+        for node in list(self._cohort.charged):
+            old, state = self._entries.get(node), _state_of(node)
+            if old and old.state == state:
+                continue
+            if old:
+                del self.in_order[bisect_left(self.in_order, (old.order,))], self._entries[node]
+                self._steady -= old.final_share == old.share
+            if node.overdrawn:
+                new = self._entries[node] = self._entry(node, state)
+                insort(self.in_order, new)
+                self._steady += new.final_share == new.share
+        self._cohort.charged.clear()
+
+    def above(self, share: Share) -> Iterator[Borrower]:
+        """Those from which a sibling with that share might take, by any strategy."""
+        least = share.value if self._steady else math.nextafter(share.value, math.inf)
+        end = bisect_left(self.in_order, ((-share.weightless, math.nextafter(-least, math.inf)),))
+        return (
+            each
+            for each in islice(self.in_order, end)
+            if each.share > share or each.final_share >= share
+        )
+
+    def highest_taker(self) -> Share | None:
+        """The highest share for which `above` finds any."""
+        if not self.in_order:
+            return None
+        top = self.in_order[0].share
+        if any(self.above(top)):
+            return top
+        return top._replace(value=math.nextafter(top.value, -math.inf))
+
+    def _entry(self, node: Node, state: Hashable) -> Borrower:
+        share = final = node.share() if self._by_share else NO_SHARE
+        rank = FIRST_QUEUE_RANK if isinstance(node, Queue) else COHORT_RANK
+        if isinstance(node, Queue) and 0 < node.tally.reserving <= _FEW_HOLDERS:
+            holders = [holder for peers in node.holders.values() for holder in peers.values()]
+            rank = min(map(rank_of, holders))
+            if self._by_share:
+                borrowed = filter(node.is_over_quota, node.accounts)
+                least = {pair: min(h.usage.get(pair, 0) for h in holders) for pair in borrowed}
+                final = share_with(node, node, least, -1)
+        return Borrower(order_of(node, share, rank), node, share, final, state, {})
+
+
+def _state_of(node: Node) -> Hashable:
+    changes = node.changes if isinstance(node, Queue) else 0
+    return changes, *[account.used for account in node.accounts.values()]

@@ -1,0 +1,124 @@
+"""How much room the workers' own preemption could make for a job, known without asking them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Room, Source
+from multikueue.admission.quota.queues import Queue
+from multikueue.dispatch.placement.ladders import Ladder, Rung
+from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.model.objects import Key
+
+
+class Foothold:
+    """A job's queue on one rung, where it may preempt."""
+
+    def __init__(self, rung: Rung, queue: Queue, priority: int) -> None:
+        self.rung = rung
+        self.queue = queue
+        self.account = queue.account(rung.pair)
+        self._priority = priority
+        policy = queue.spec.preemption
+        self._reclaims = bool(queue.parent) and policy.reclaim_within_cohort != "Never"
+        self._may_borrow = self._reclaims and (
+            queue.parent is not queue.root or policy.borrow_within_cohort.policy != "Never"
+        )
+        self._lower: list[int] = []
+        self._changes = 0
+
+    def room(self) -> int:
+        """The most that it could have by preemption."""
+        if self._may_borrow:
+            return self.account.potential() if self.may_have_victims else 0
+        account, lower = self.account, self._outranked()
+        unused = account.nominal - account.used if self._reclaims else 0
+        return max(unused, account.available()) + sum(lower) if lower else unused
+
+    def fewest_victims(self, amount: int) -> int:
+        largest = 0 if self._reclaims else max(self._outranked(), default=0)
+        return max(1, -((self.account.available() - amount) // largest)) if largest else 1
+
+    def must_borrow(self, amount: int) -> bool:
+        return self.account.used - sum(self._outranked()) + amount > self.account.subtree
+
+    @property
+    def may_have_victims(self) -> bool:
+        takes_any = self._reclaims and self.queue.takes_back
+        return takes_any or self.rung.mirror.graph.lowest_priority < self._priority
+
+    def _outranked(self) -> list[int]:
+        """What each holder of its queue has, of those that it may displace."""
+        queue, pair = self.queue, self.rung.pair
+        if self._changes != queue.changes and queue.spec.preemption.within_cluster_queue != "Never":
+            lower = (peers for its, peers in queue.holders.items() if its < self._priority)
+            self._lower = [h.usage.get(pair, 0) for peers in lower for h in peers.values()]
+        self._changes = queue.changes
+        return self._lower
+
+
+class Displacement:
+    """A supply for all jobs that have the same footholds."""
+
+    def __init__(self, footholds: list[Foothold]) -> None:
+        self.footholds = footholds
+        self.sources: Sequence[Source] = list(dict.fromkeys(_News(x.queue.name) for x in footholds))
+
+    def rooms(self) -> Sequence[Room]:
+        rooms = [room for each in self.footholds if (room := each.room()) > 0]
+        return [Room(max(rooms, default=0), sum(rooms))]
+
+
+class AnyVictim(NamedTuple):
+    """For a job that had a displacement's room and still failed: any news is worth a try."""
+
+    displacement: Displacement
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return (OUTSIDE,)
+
+    def rooms(self) -> Sequence[Room]:
+        is_open = any(each.may_have_victims for each in self.displacement.footholds)
+        return self.displacement.rooms() if is_open else [CLOSED]
+
+
+class _News(NamedTuple):
+    """The workers' ClusterQueues of this name may be able to make more room."""
+
+    queue: str
+
+
+def news_from(mirror: Mirror) -> Iterator[Source]:
+    """A queue that holds nothing there, and has let go of nothing, can make no more room."""
+    graph = mirror.graph
+    if graph.has_preemption:
+        holding = (graph.catalog.local_queues.get(key) for key in graph.local_tallies)
+        released = [node.name for node in graph.take_wakes()]
+        yield from map(_News, (*released, *(each.cluster_queue for each in holding if each)))
+
+
+class Displacements:
+    """Each lasts while it is used. A change of configuration makes new ladders, and so new ones."""
+
+    def __init__(self) -> None:
+        self._alike: WeakValueDictionary[object, Displacement] = WeakValueDictionary()
+        self._known: WeakValueDictionary[tuple[Ladder, Key], Displacement] = WeakValueDictionary()
+
+    def of(self, ladder: Ladder, local_queue: Key) -> Displacement:
+        if (known := self._known.get((ladder, local_queue))) is None:
+            rungs = [rung for rung in ladder.rungs if rung.mirror in ladder.priorities]
+            queues = [_preempting_queue(rung, local_queue) for rung in rungs]
+            if (known := self._alike.get(likeness := (ladder, *queues))) is None:
+                found = ((rung, queue) for rung, queue in zip(rungs, queues, strict=True) if queue)
+                footholds = [Foothold(r, queue, ladder.priorities[r.mirror]) for r, queue in found]
+                known = self._alike[likeness] = Displacement(footholds)
+            self._known[ladder, local_queue] = known
+        return known
+
+
+def _preempting_queue(rung: Rung, local_queue: Key) -> Queue | None:
+    queue = rung.mirror.graph.route(rung.mirror.queue_for(local_queue))
+    if isinstance(queue, Queue) and queue.can_preempt and rung.pair in queue.quotas:
+        return queue
+    return None

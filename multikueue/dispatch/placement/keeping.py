@@ -1,0 +1,46 @@
+"""The room on workers that reservations keep from one job, during one try."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from multikueue.admission.quota.tree import Pair, Trial
+from multikueue.admission.reasons import Reason, Remark
+from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.placement.reservation import Reservation
+from multikueue.dispatch.workers.mirror import Mirror
+
+_MOST_NAMED = 4
+
+
+class Keeping:
+    """Every cluster may be kept and few are asked, so each is charged only before it is."""
+
+    def __init__(self, reservations: Iterable[Reservation], trial: Trial) -> None:
+        self._binding = {each.mirror: each for each in reservations}
+        self._charged: set[Mirror] = set()
+        self._trial = trial
+
+    def __bool__(self) -> bool:
+        return bool(self._binding)
+
+    def charge(self, mirror: Mirror) -> None:
+        if mirror in self._binding and mirror not in self._charged:
+            self._charged.add(mirror)
+            offer = self._binding[mirror].placement.offer
+            self._trial.charge(offer.predictor.queue, offer.assignment.usage)
+
+    def of_spare(self, mirror: Mirror, pair: Pair) -> int:
+        """How much of what is unused there it keeps."""
+        each = self._binding.get(mirror)
+        return each.keeps.room.get(pair, 0) if each else 0
+
+    def remarks(self, job: Job) -> list[Reason]:
+        remarks: list[Reason] = [
+            Remark(
+                f"room on {mirror.name} is kept for {each.holder.as_known_to(job)}, long waiting"
+            )
+            for mirror, each in islice(self._binding.items(), _MOST_NAMED)
+        ]
+        if len(self._binding) > _MOST_NAMED:
+            remarks.append(Remark("room on other clusters is kept too"))
+        return remarks

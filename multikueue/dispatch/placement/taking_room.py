@@ -1,0 +1,82 @@
+"""A place for which others must go: by a worker's own preemption, or by the hub's."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from msgspec.structs import replace
+
+from multikueue.admission.assignment import Assignment, Fit
+from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.preemption.search import Contender, Victim
+from multikueue.admission.preemption.victims import find_victims
+from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.tree import Trial
+from multikueue.dispatch.placement import making_way
+from multikueue.dispatch.placement.inquiry import Inquiry, nomination_of
+from multikueue.dispatch.placement.prediction import Offer
+from multikueue.dispatch.placement.vacated import Vacated
+
+
+def by_displacing(inquiry: Inquiry, options: list[Assignment]) -> Nomination | None:
+    """By one worker's own preemption: the one where the least is lost."""
+    best = inquiry.best(inquiry.displacing_offers(options))
+    return nomination_of(inquiry.placement(best)) if best else None
+
+
+def by_preempting(inquiry: Inquiry, option: Assignment) -> Nomination | None:
+    """Victims that free both the global quota and room on one cluster.
+
+    It has no victims if jobs that have ended are about to make room.
+    """
+    room = _Room(inquiry, option)
+    victims = find_victims(
+        inquiry.world.graph,
+        inquiry.shape,
+        option,
+        queued_at=inquiry.job.record.received_at,
+        eligible=inquiry.workers.is_reachable,
+        also_fits=room.is_left_by,
+    )
+    return room.taken_from(victims) if victims or option.fits else None
+
+
+def by_making_way(inquiry: Inquiry) -> Nomination | None:
+    world, shape, queue = inquiry.world, inquiry.shape, inquiry.queue
+    pools = making_way.candidates(world, queue, shape)
+    with Trial() as trial:
+        for victim in chain.from_iterable(pools):
+            trial.charge(victim.queue, victim.holder.usage, -1)
+        options = list(inquiry.options(preempt=False)) if pools else []
+    contender = Contender(world.graph, queue, shape.priority, inquiry.job.record.received_at, None)
+    for option in options:
+        room = _Room(inquiry, option)
+        victims = making_way.fewest_victims(contender, option.usage, pools, room.is_left_by)
+        if victims and (found := room.taken_from(victims)):
+            return found
+    return None
+
+
+class _Room:
+    def __init__(self, inquiry: Inquiry, option: Assignment) -> None:
+        self._inquiry = inquiry
+        self._has_quota = option.fits
+        self._vacated = Vacated(inquiry, option)
+
+    def is_left_by(self, gone: Sequence[Holder]) -> bool:
+        return bool(self._offers(gone))
+
+    def taken_from(self, victims: tuple[Victim, ...]) -> Nomination | None:
+        if not (offers := self._offers([victim.holder for victim in victims])):
+            return None
+        found = nomination_of(self._inquiry.placement(min(offers, key=self._inquiry.rank)))
+        needy = replace(found.assignment, fit=Fit.NEEDS_PREEMPTION)
+        return replace(found, assignment=needy, victims=victims)
+
+    def _offers(self, gone: Sequence[Holder]) -> list[Offer]:
+        """Room that it would have to race for counts only if it is global quota that it lacks."""
+        offers = self._vacated.offers(gone)
+        return [o for o in offers if o.is_trusted and not (self._has_quota and _is_contested(o))]
+
+
+def _is_contested(offer: Offer) -> bool:
+    return offer.is_provisioned or offer.mirror.has_natives_waiting(offer.predictor.queue)
