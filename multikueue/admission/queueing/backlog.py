@@ -5,7 +5,9 @@ nor that of idle queues. A tree is tried only while it is *restless*, which a ch
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import count
+from operator import neg
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination
@@ -24,6 +26,7 @@ Nominator = Callable[[Waiting], Nomination]
 """Called for workloads that can reach an active queue. It must change nothing."""
 
 _NO_QUEUE = ""  # the line of those whose LocalQueue is missing or stopped
+_minus: Callable[[int], int] = lru_cache(neg)  # one int for all of a priority
 
 
 class Backlog:
@@ -64,13 +67,16 @@ class Backlog:
         old = self._waiting.get(key)
         if old is not None and (old.shape, old.queued_at) == (shape, queued_at):
             return old.shape
-        self.remove(key)
+        if old is not None:
+            self._withdraw(old)  # its key stays, or a change for all would double the dict
         self._follow_configuration()
         lane = self._lanes.get(shape.local_queue) or self._new_lane(shape.local_queue)
         if group := lane.groups.get(shape):
             shape = group.first.shape
         arrival = next(self._arrivals) if old is None else old.arrival
-        waiting = self._waiting[key] = Waiting(-shape.priority, queued_at, arrival, key, shape)
+        waiting = self._waiting[key] = Waiting(
+            _minus(shape.priority), queued_at, arrival, key, shape
+        )
         group = lane.add(waiting, group)
         self._resize(lane, 1)
         if group.first is waiting:
@@ -81,8 +87,11 @@ class Backlog:
 
     def remove(self, key: WorkloadId) -> Waiting | None:
         waiting = self._waiting.pop(key, None)
-        if waiting is None:
-            return None
+        if waiting is not None:
+            self._withdraw(waiting)
+        return waiting
+
+    def _withdraw(self, waiting: Waiting) -> None:
         group = self._group_of(waiting)
         lane, line, shelf = group.lane, group.lane.line, group.shelf
         was_sticky = line.sticky is not None and line.sticky[1] is waiting
@@ -100,7 +109,6 @@ class Backlog:
         if not lane.members:
             self._leave_line(lane)
             del self._lanes[lane.key]
-        return waiting
 
     def verdict(self, key: WorkloadId) -> Verdict | None:
         """The latest for this workload's shape, if one of that shape was tried and did not go."""

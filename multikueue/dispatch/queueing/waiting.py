@@ -9,6 +9,7 @@ from multikueue.admission.assignment import Shape
 from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred
+from multikueue.dispatch.jobs.ages import Ages
 from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.dispatch.jobs.job import Job, Refusal
 from multikueue.dispatch.jobs.sharing import shared
@@ -36,7 +37,7 @@ class WaitingRoom:
         self._candidates = candidates
         self._reservations = reservations
         self._homes: set[str] = set()
-        self._on_timer = self._widen  # bound once, and not for each of a million jobs
+        self._ages = Ages(world.timers, self._widen)
 
     def follow_workers(self) -> list[Test]:
         """After a change to their settings. Returns how to tell the shapes that it outdates."""
@@ -84,6 +85,7 @@ class WaitingRoom:
     def leave(self, job: Job) -> None:
         self._backlog.remove(job)
         self._reservations.release(job)
+        self._ages.expect(job, None)
         self._world.timers.cancel(job.uid)
         job.refusals = None
 
@@ -173,12 +175,12 @@ class WaitingRoom:
         if policy.make_way_after and is_large(policy, job.ask):
             delays = sorted([*delays, policy.make_way_after])
         passed = bisect_right(delays, now, key=lambda delay: born + delay)
-        changes = [born + delay for delay in delays[passed : passed + 1]]
+        self._ages.expect(job, delays[passed] if passed < len(delays) else None)
         if job.refusals:
             constraints = _with_refusals(constraints, job.refusals, now)
-            changes += (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
-        if soonest := min((at for at in changes if at > now), default=None):
-            self._world.timers.set(job.uid, soonest, self._on_timer, job)
+            ends = (at for r in job.refusals.values() for at in (r.until, r.doubted_until))
+            if soonest := min((at for at in ends if at > now), default=None):
+                self._world.timers.set(job.uid, soonest, self._widen, job)
         return shared(replace(constraints, waited=delays[passed - 1])) if passed else constraints
 
 
