@@ -9,10 +9,10 @@ from multikueue.admission.topology.terrain import footprint_of
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.kueue.topology_assignments import encode_site, sites_of
 from multikueue.model.labels import JOB_UID
-from multikueue.model.objects import Key, Object, dig, labels_of, parse_time
+from multikueue.model.objects import Object, created_at, dig, labels_of, parse_time
 from multikueue.model.pods.pod_sets import read_pod_set
 from multikueue.model.quantity import format_amount, to_amount
-from multikueue.model.workload_states import is_active
+from multikueue.model.workload_states import is_active, local_queue_of
 
 
 def shape_of(
@@ -37,7 +37,7 @@ def shape_of(
                 overheads=overheads,
             )
         )
-    return Shape(_local_queue(workload), workload["spec"].get("priority", 0), tuple(pod_sets))
+    return Shape(local_queue_of(workload), workload["spec"].get("priority", 0), tuple(pod_sets))
 
 
 def queue_time(workload: Object) -> float:
@@ -45,7 +45,7 @@ def queue_time(workload: Object) -> float:
     evicted = find_condition(workload, "Evicted") or {}
     if evicted.get("status") == "True" and evicted["reason"] in _SENT_TO_THE_BACK:
         return parse_time(evicted["lastTransitionTime"])
-    return parse_time(workload["metadata"]["creationTimestamp"])
+    return created_at(workload)
 
 
 _SENT_TO_THE_BACK = ("AdmissionCheck", "PodsReadyTimeout")
@@ -66,7 +66,7 @@ def holder_of(key: WorkloadId, workload: Object) -> Holder | None:
     return Holder(
         key,
         admission["clusterQueue"],
-        _local_queue(workload),
+        local_queue_of(workload),
         _charge(workload, admission),
         workload["spec"].get("priority", 0),
         queue_time(workload),
@@ -108,10 +108,6 @@ def _topology_fields(pod_set: AssignedPodSet) -> Object:
     if pod_set.site:
         return {"topologyAssignment": encode_site(pod_set.site)}
     return {"delayedTopologyRequest": "Pending"} if pod_set.awaits_nodes else {}
-
-
-def _local_queue(workload: Object) -> Key:
-    return workload["metadata"]["namespace"], workload["spec"].get("queueName", "")
 
 
 def _spec_counts(workload: Object) -> dict[str, int]:

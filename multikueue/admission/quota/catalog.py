@@ -12,6 +12,7 @@ from multikueue.model.decoding import decode
 from multikueue.model.kueue import provisioning
 from multikueue.model.kueue.queues import LocalQueueSpec, StopPolicy
 from multikueue.model.kueue.setup import ResourceFlavorSpec, TopologySpec
+from multikueue.model.labels import NAMESPACE_NAME
 from multikueue.model.objects import Key, Object, dig, labels_of
 from multikueue.model.resources import Resource
 from multikueue.model.selectors import matches
@@ -38,7 +39,7 @@ class Catalog:
         name = key[1]
         match resource:
             case resources.NAMESPACE:
-                self.namespaces[name] = labels_of(obj) | {"kubernetes.io/metadata.name": name}
+                self.namespaces[name] = labels_of(obj) | {NAMESPACE_NAME: name}
             case resources.RESOURCE_FLAVOR:
                 spec = decode(obj.get("spec") or {}, ResourceFlavorSpec, "spec")
                 taints, tolerations = tuple(spec.node_taints), tuple(spec.tolerations)

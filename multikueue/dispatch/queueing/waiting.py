@@ -153,13 +153,8 @@ class WaitingRoom:
         return None
 
     def _priority(self, job: Job) -> int | None:
-        if job.record.priority is not None:
-            return job.record.priority
-        constraints = job.ask.constraints
-        found = self._world.graph.priorities.resolve(
-            constraints.workload_class, constraints.pod_classes
-        )
-        return None if isinstance(found, Barred) else found.value
+        found = self._world.priority_of(job)
+        return None if isinstance(found, Barred) else found
 
     def _widen(self, job: Job) -> None:
         self.enter(job)
