@@ -13,8 +13,11 @@ from multikueue.model.resources import CLUSTER_QUEUE, MULTIKUEUE_CLUSTER, POD
 from tests.dispatch import instant_fleet
 
 TEAM, SWEEPER = "team-0", "team-1"
+REAL = "real"
+"""The worker that is not simulated."""
 RUNNING, WAITING = "running", "waiting"
 FAILED, SWEEP, NEEDLE = "sweep=failed", "sweep=new", f"sweep={WAITING}"
+_COMPLETING = "_MULTIKUEUE_COMPLETE=bash_complete"
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,20 @@ def everyday(pod):
             lambda api: jobs(api).list_namespaced_job(TEAM),
             (_fleet(f"jobs?namespace={TEAM}"),),
         ),
-        Feature("Every team's jobs", "get jobs -A", "get -A", dashboard=(_fleet("jobs"),)),
         Feature(
-            "One of all, by label",
+            "Every team's jobs",
+            "get jobs -A",
+            "get -A",
+            lambda api: jobs(api).list_job_for_all_namespaces(),
+            (_fleet("jobs"),),
+        ),
+        Feature("The same, in one page", "get jobs -A --chunk-size=0"),
+        Feature(
+            "One of them all",
             f"get jobs -A -l {NEEDLE}",
             f"get -A -l {NEEDLE}",
             lambda api: jobs(api).list_job_for_all_namespaces(label_selector=NEEDLE),
+            (_fleet(f"jobs?search={WAITING}"),),
         ),
         Feature(
             "Why it waits",
@@ -105,7 +116,22 @@ def everyday(pod):
             lambda api: _custom(api, MULTIKUEUE_CLUSTER),
             (_fleet("top"),),
         ),
-        Feature("Latency by stage", cli="trace", dashboard=(_fleet("latency?since=24h"),)),
+        Feature(
+            "Latency by stage",
+            f"get --raw {_fleet('latency')}",
+            "trace",
+            lambda api: _custom(api, FLEET, f"{FLEET_NAME}/latency"),
+            (_fleet("latency?since=24h"),),
+        ),
+        Feature("Check every worker", cli="cluster check"),
+        Feature("Import their queues", cli="cluster import --all"),
+        Feature("Rehearse a loss", cli=f"drill --evacuate {REAL}"),
+        Feature("Help", "--help", "--help"),
+        Feature(
+            "Complete a job's name",
+            f"__complete get job {ours} wait",
+            f"{_COMPLETING} COMP_CWORD=4 COMP_WORDS='multikueue get {ours} wait'",
+        ),
         Feature(
             "Submit one",
             f"create -f one.yaml {ours}",
@@ -137,6 +163,7 @@ def sweep(size):
             f"get jobs {ours}",
             f"get {ours}",
             lambda api: jobs(api).list_namespaced_job(SWEEPER, label_selector=SWEEP),
+            (_fleet(f"jobs?namespace={SWEEPER}&search=new-"),),
         ),
         Feature("Sum up by reason", cli=f"get --summary {ours}"),
         Feature(
@@ -165,6 +192,8 @@ def _custom(api, resource, name=None, namespace=None):
     if name is None:
         return objects.list_cluster_custom_object(*group, resource.plural)
     api.configuration.safe_chars_for_path_param = "/"
+    if namespace is None:
+        return objects.get_cluster_custom_object(*group, resource.plural, name)
     return objects.get_namespaced_custom_object(*group, namespace, resource.plural, name)
 
 

@@ -1,20 +1,23 @@
 """Each feature's time through kubectl, the CLI, the Python client and the dashboard's requests.
 
-The hub, its etcd and one worker's control plane and agent are real. The worker's nodes are
-simulated, and run one job. The other jobs wait, or have failed: they are written straight to etcd.
-kubectl and the CLI are new processes. The Python client is already imported and connected, and the
-dashboard's figure is that of its requests, with no browser.
+The hub, its etcd and one worker's control plane and agent are real. That worker's nodes are
+simulated, and run one job. The other workers are simulated, and full: see `simulated_workers.py`.
+The other jobs wait, or have failed: they are written straight to etcd. kubectl and the CLI are new
+processes. The Python client is already imported and connected, and the dashboard's figure is that
+of its requests, with no browser.
 """
 
 import argparse
 import asyncio
 import os
+import shlex
 import sys
 import tempfile
 import time
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import chdir
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from statistics import median
@@ -26,28 +29,31 @@ import yaml
 
 from benchmarks import features
 from benchmarks.backlog import as_stored, drain
-from benchmarks.features import RUNNING, SWEEPER, TEAM, WAITING, gpu_job
+from benchmarks.features import REAL, RUNNING, SWEEPER, TEAM, WAITING, gpu_job
+from benchmarks.simulated_workers import simulated_workers
 from benchmarks.stores import fill
 from multikueue.host.binaries import binary
 from multikueue.model.conditions import condition
 from multikueue.model.objects import dig, key_of
-from multikueue.model.resources import JOB, POD
+from multikueue.model.resources import JOB, MULTIKUEUE_CLUSTER, POD
 from multikueue.sandbox import launchers
 from multikueue.sandbox.fleet import running_worker, sandbox_spec
+from multikueue.sandbox.manifests import create_missing
+from multikueue.sandbox.watching import until_all
 from tests.dispatch.instant_fleet import Quota, setup
 from tests.support.waiting import until
 
 INTERFACES = ("kubectl", "cli", "python", "dashboard")
-LONG_SECONDS = 2  # what takes longer is timed once
+FLEETS = ["3x5x10", "100x500x100"]
+LONG_SECONDS = 1  # what takes longer is timed once
 
 
-def contents(teams, jobs, failed):
+def contents(names, jobs, failed):
     """One cohort shares one GPU, which the first job takes."""
-    names = [f"team-{number}" for number in range(teams)]
     yield from setup(names, Quota(0, 1))
     yield stored(gpu_job(RUNNING, priority="high"), TEAM)
     for number in range(jobs):
-        yield stored(gpu_job(f"job-{number:07}", priority="low"), names[number % teams])
+        yield stored(gpu_job(f"job-{number:07}", priority="low"), names[number % len(names)])
     yield stored(gpu_job(WAITING, priority="low", marks={"sweep": WAITING}), TEAM)
     ending = condition("Failed", True, "BackoffLimitExceeded", "Too many pods failed", time.time())
     for job in features.sweep_jobs(failed, "failed"):
@@ -63,7 +69,7 @@ class Stopwatch:
         self._hub, self._api = hub, api
         self._process = psutil.Process(hub.process.pid)
         self._programs = {
-            "kubectl": (kubectl, "--cache-dir=cache"),
+            "kubectl": (kubectl,),
             "cli": (sys.executable, "-m", "multikueue"),
         }
 
@@ -85,8 +91,17 @@ class Stopwatch:
         elif interface == "dashboard":
             await asyncio.gather(*(drain(self._hub.client, path) for path in how))
         else:
-            argv = *self._programs[interface], *how.split(), f"--kubeconfig={self._hub.kubeconfig}"
-            process = await asyncio.create_subprocess_exec(*argv, stdout=DEVNULL, stderr=PIPE)
+            settings = dict(word.split("=", 1) for word in takewhile(_is_setting, shlex.split(how)))
+            argv = *self._programs[interface], *shlex.split(how)[len(settings) :]
+            env = (
+                os.environ
+                | {"KUBECONFIG": str(self._hub.kubeconfig)}
+                | {"KUBECACHEDIR": "cache"}
+                | settings
+            )
+            process = await asyncio.create_subprocess_exec(
+                *argv, env=env, stdout=DEVNULL, stderr=PIPE
+            )
             _, errors = await process.communicate()
             assert process.returncode == 0, (how, errors[-500:])
         return [now - then for now, then in zip(self._clocks(), before, strict=True)]
@@ -96,8 +111,13 @@ class Stopwatch:
         return time.perf_counter(), own, sum(self._process.cpu_times()[:2])
 
 
+def _is_setting(word):
+    """As in a shell, a command may begin with NAME=VALUE."""
+    return word.partition("=")[0].isupper()
+
+
 def show(title, *figures):
-    print(f"{title:<20}" + "".join(f"{each:>26}" for each in figures), flush=True)
+    print(f"{title:<22}" + "".join(f"{each:>26}" for each in figures), flush=True)
 
 
 async def running_pod(hub):
@@ -122,13 +142,20 @@ async def time_sweep(watch, hub, options):
 
 
 async def measure(worker, size, options, *, with_sweep):
-    teams, jobs = map(int, size.split("x"))
-    await fill(Path(size), contents(teams, teams * jobs, options.sweep * with_sweep))
-    async with launchers.hub(Path(size), {"one": worker.plane.kubeconfig}) as hub:
+    workers, teams, jobs = map(int, size.split("x"))
+    names = [f"team-{number}" for number in range(teams)]
+    # The real worker's one GPU is for the first team alone.
+    await create_missing(worker.client, setup(names[1:], Quota(0), one_queue=True))
+    await fill(Path(size), contents(names, teams * jobs, options.sweep * with_sweep))
+    async with (
+        simulated_workers(Path(size), workers - 1, names) as simulated,
+        launchers.hub(Path(size), {REAL: worker.plane.kubeconfig} | simulated) as hub,
+    ):
+        await until_all(hub.client, MULTIKUEUE_CLUSTER, [REAL, *simulated], "Active")
         with kubernetes.config.new_client_from_config(str(hub.kubeconfig)) as api:
             pod, watch = await running_pod(hub), Stopwatch(hub, api, await binary("kubectl"))
             load = f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
-            print(f"\n{teams:,} teams, each with {jobs:,} waiting jobs; {load}")
+            print(f"\n{workers} workers; {teams:,} teams, each with {jobs:,} waiting jobs; {load}")
             show("ms (CPU: own + hub)", *options.only)
             for feature in features.everyday(pod):
                 figures = [await watch.figure(feature, by, options.repeats) for by in options.only]
@@ -141,7 +168,7 @@ async def measure(worker, size, options, *, with_sweep):
 
 async def main(options):
     [spec] = sandbox_spec(["onprem"]).clusters
-    spec = replace(spec, objects=list(setup([TEAM], Quota(1), one_queue=True)))
+    spec = replace(spec, objects=list(setup([TEAM], Quota(1))))
     Path("one.yaml").write_text(yaml.safe_dump(features.single_job()))
     async with running_worker(Path("worker").absolute(), spec) as worker:
         for size in options.fleets:
@@ -151,7 +178,7 @@ async def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fleets", nargs="+", default=["5x10", "500x100"], metavar="TEAMSxJOBS")
+    parser.add_argument("--fleets", nargs="+", default=FLEETS, metavar="WORKERSxTEAMSxJOBS")
     parser.add_argument("--sweep", type=int, default=5000, help="its jobs, on the last fleet")
     parser.add_argument("--only", nargs="+", default=INTERFACES, choices=INTERFACES)
     parser.add_argument("--repeats", type=int, default=5)
