@@ -4,6 +4,7 @@ import base64
 import ssl
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Annotated, Protocol
@@ -70,6 +71,16 @@ def impersonation(user: User) -> Iterator[tuple[str, str]]:
 
 def tls_context(ca: bytes, *, verify: bool = True, pair: bytes = b"") -> ssl.SSLContext:
     """`pair` is a client's certificate and key. All is PEM."""
+    return _trusting_the_system() if verify and not (ca or pair) else _new_context(ca, verify, pair)
+
+
+@cache
+def _trusting_the_system() -> ssl.SSLContext:
+    """To read its authorities holds up the event loop for some 30 ms."""
+    return _new_context(b"", True, b"")
+
+
+def _new_context(ca: bytes, verify: bool, pair: bytes) -> ssl.SSLContext:
     # Not the default context, which from Python 3.13 refuses authorities that kubectl takes.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN

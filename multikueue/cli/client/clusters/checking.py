@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import count, groupby
 
 import msgspec
 import yaml
@@ -19,6 +19,9 @@ from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
 
+# For each the hub opens many connections, and a whole fleet's at once could cost it its lease.
+_CHECKS_AT_ONCE = 8
+
 
 async def read_check(hub: Hub, name: str) -> Check:
     return msgspec.convert(await _report(hub, "check", cluster=name), Check)
@@ -33,8 +36,16 @@ async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:
     clusters = [cluster_in(top, name) for name in names] or top.clusters
     if not clusters:
         raise Problem("the hub has no workers; add one with `multikueue cluster add`")
-    with progress("Checking"):
-        reports = await asyncio.gather(*(read_check(hub, cluster.name) for cluster in clusters))
+    slots, done = asyncio.Semaphore(_CHECKS_AT_ONCE), count(1)
+
+    async def check_one(name: str) -> Check:
+        async with slots:
+            report = await read_check(hub, name)
+        measure(next(done), len(clusters))
+        return report
+
+    with progress("Checking") as measure:
+        reports = await asyncio.gather(*(check_one(cluster.name) for cluster in clusters))
     if output is Format.JSON:
         terminal.show_json(reports)
     else:
