@@ -5,7 +5,8 @@ import logging
 import os
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from itertools import zip_longest
+from functools import cache
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import click
@@ -120,20 +121,22 @@ class Columns:
     def lines(self, rows: Sequence[Sequence[Cell]]) -> list[Line]:
         self.fit(rows)
         screen = width() if is_terminal() else None
-        return [each for row in rows for each in self._lines(row, screen)]
-
-    def _lines(self, row: Sequence[Cell], screen: int | None) -> list[Line]:
-        start: list[_Span] = []
-        for index, cell in enumerate(row):
-            span = _safe(cell)
-            if index == len(row) - 1 and index not in self._right:
-                return self._ending(start, span, screen) if screen else [Line([*start, span])]
-            padding = " " * (self._widths[index] - cell_len(span[0]))
-            if index in self._right:
-                start += (padding, ""), span, (_GAP, "")
+        padded, found = cache(self._padded), list[Line]()  # most of a long table's cells repeat
+        for row in rows:
+            is_ragged = bool(row) and len(row) - 1 not in self._right
+            start = list(chain(*map(padded, range(len(row) - is_ragged), row)))
+            if is_ragged and screen:
+                found += self._ending(start, _safe(row[-1]), screen)
             else:
-                start += span, (padding + _GAP, "")
-        return [Line(start)]
+                found.append(Line([*start, _safe(row[-1])] if is_ragged else start))
+        return found
+
+    def _padded(self, index: int, cell: Cell) -> tuple[_Span, ...]:
+        span = _safe(cell)
+        padding = " " * (self._widths[index] - cell_len(span[0]))
+        if index in self._right:
+            return (padding, ""), span, (_GAP, "")
+        return span, (padding + _GAP, "")
 
     def _ending(self, start: list[_Span], last: _Span, screen: int) -> list[Line]:
         from textwrap import wrap

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Self
 
 import msgspec
@@ -87,8 +88,9 @@ async def sweep(
 def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
     """The largest first. Waiting jobs whose reasons differ only in a count are taken together."""
     groups = defaultdict[tuple[str, ...], list[tuple[str, list[str]]]](list)
+    split = cache(_NUMBER.split)
     for job in jobs:
-        pieces = _NUMBER.split(job.reason) if job.state == "Waiting" else [job.reason]
+        pieces = split(job.reason) if job.state == "Waiting" else [job.reason]
         groups[job.state, *pieces[::2]].append((job.name, pieces))
     tallies = (
         Tally(len(members), state, _merged([pieces for _, pieces in members]), members[0][0])
