@@ -7,7 +7,7 @@ from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.hub.api.fleet import subresources
 from multikueue.hub.api.identity import reviews, tokens
-from multikueue.hub.api.pods import member_writes, members, read_through
+from multikueue.hub.api.pods import logs, member_writes, members, read_through
 from multikueue.hub.api.serving.calls import Endpoint, Handler
 from multikueue.hub.api.serving.routing import Route, Routes
 from multikueue.hub.api.unserved import UNSERVED
@@ -92,7 +92,7 @@ _TABLE = [
             "patch": member_writes.patch,
             "delete": member_writes.delete,
         },
-        {"log": Endpoint(read_through.log, Access.VIEWER)},
+        {"log": Endpoint(logs.log, Access.VIEWER)},
         "to reach or change a pod, use your own context for its CLUSTER",
     ),
     Route(View(resources.PRIORITY_CLASS), _ALL, readers=Access.MEMBER),

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, takewhile
@@ -20,6 +20,7 @@ from multikueue.hub.leadership.leader import Leader, Remote
 from multikueue.hub.leadership.runtime import record_of
 from multikueue.hub.objects.job_selector import UID_LABELS
 from multikueue.kube.client import Unreachable
+from multikueue.kube.transports.interface import Body
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object, labels_of
@@ -77,6 +78,16 @@ def asking(cluster: str) -> Iterator[None]:
         if error.code in (400, 404, 410, 422):
             raise
         raise statuses.unavailable(f"cluster {cluster} refused the hub: {error}") from None
+
+
+def passed_on(call: Call, names: tuple[str, ...]) -> dict[str, str]:
+    return {name: call.request.query[name] for name in names if name in call.request.query}
+
+
+async def open_on(stack: AsyncExitStack, copy: Copy, path: str, query: dict[str, str]) -> Body:
+    with asking(copy.remote.cluster):
+        async with asyncio.timeout(WORKER_SECONDS):
+            return await stack.enter_async_context(copy.remote.client.stream(path, query))
 
 
 async def pods_of(copies: list[Copy]) -> tuple[list[Row], str]:
