@@ -1,8 +1,10 @@
 """The table of commands, and how the end of one becomes an exit status."""
 
+import errno
 import os
 import signal
 import sys
+from typing import TextIO
 
 import click
 from click.exceptions import Exit
@@ -75,10 +77,20 @@ def run() -> int:
     except* KeyboardInterrupt:
         code = _INTERRUPTED
     except* BrokenPipeError:
-        for stream in (sys.stdout, sys.stderr):  # or the flush at exit would fail too
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        _discard(sys.stdout, sys.stderr)
         code = _PIPE_CLOSED
+    except* OSError as errors:
+        if getattr(error := first_error(errors), "errno", 0) not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _discard(sys.stdout)
+        code = _fail(f"cannot write all of its output: {error}; make room, and run it again", 1)
     return code
+
+
+def _discard(*streams: TextIO) -> None:
+    """Or the flush at exit would fail too."""
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _outcome(arguments: list[str]) -> int:

@@ -1,6 +1,8 @@
 """Where `multikueue` starts. It imports nothing slow before Ctrl-C is safe."""
 
 import gc
+import io
+import os
 import sys
 
 from multikueue.cli.interrupts import end_at_ctrl_c
@@ -11,8 +13,18 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # imports and decoded JSON make many,
 def main() -> None:
     end_at_ctrl_c()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    _mend_output()
     from multikueue.cli.commands import run
 
     code = run()
     gc.freeze()  # or Python would search all that was imported for cycles, on its way out
     sys.exit(code)
+
+
+def _mend_output() -> None:
+    """It may be closed, as by `>&-`, or in an encoding that lacks the characters of a bar."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="replace")

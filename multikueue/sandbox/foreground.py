@@ -12,6 +12,7 @@ from rich.console import Console
 
 from multikueue.host.binaries import binary
 from multikueue.hub.dashboard.files import HOME
+from multikueue.model.errors import first_error
 from multikueue.sandbox.bare import BARE, bare_cluster
 from multikueue.sandbox.fleet import Fleet, Worker, running_fleet, sandbox_spec
 from multikueue.sandbox.manifests import CONFIGS
@@ -21,14 +22,14 @@ from multikueue.sandbox.manifests import CONFIGS
 async def sandbox(folder: Path | None, console: Console) -> AsyncIterator[Fleet]:
     """With no `folder` it uses a temporary one, which stays only after a failure, for its logs."""
     spec, failed = sandbox_spec(), False
-    home = folder or Path(tempfile.mkdtemp(prefix="multikueue-"))
     names = ", ".join(cluster.name for cluster in spec.clusters)
     console.out(f"Starting a hub and real control planes ({names}) with simulated nodes...")
+    home = folder or Path(tempfile.mkdtemp(prefix="multikueue-"))
     try:
         async with running_fleet(home, spec) as fleet:
             yield fleet
     except Exception as error:
-        failed = not isinstance(error, BrokenPipeError)
+        failed = not isinstance(first_error(error), BrokenPipeError)
         raise
     finally:
         if folder is None and not failed:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from multikueue.model.errors import Problem
+from multikueue.model.errors import Problem, first_error
 from multikueue.sandbox.drills import hub_faults, worker_faults
 from multikueue.sandbox.drills.fleet import running_drill_fleet
 from multikueue.sandbox.drills.results import Report, Result
@@ -41,9 +41,9 @@ async def run_drills(
     results: list[Result] = []
     _write(report, Report(passed=False, results=results))
     logging.getLogger("multikueue.kube.informer").setLevel(logging.ERROR)  # faults break watches
+    say("Starting 3 hubs, 3 etcd members, and 2 real control planes with simulated nodes...")
     folder, broke = Path(tempfile.mkdtemp(prefix="multikueue-drill-")), False
     os.environ["TMPDIR"] = str(folder)  # a killed process leaves its temporary files behind
-    say("Starting 3 hubs, 3 etcd members, and 2 real control planes with simulated nodes...")
     try:
         async with running_drill_fleet(folder) as fleet:
             for number, name in product(range(1, rounds + 1), names):
@@ -54,8 +54,8 @@ async def run_drills(
                 _write(report, Report(passed=False, results=results))
                 for line in results[-1].lines():
                     say(line)
-    except Exception:
-        broke = True
+    except Exception as error:
+        broke = not isinstance(first_error(error), BrokenPipeError)
         raise
     finally:
         failed = sum(bool(result.failures) for result in results)

@@ -113,7 +113,12 @@ async def _check_has(kubectl: Sequence[str], context: str, pod: Object) -> None:
 
 async def _output(*command: str) -> str:
     child = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
-    out, err = await child.communicate()
+    try:
+        out, err = await child.communicate()
+    except asyncio.CancelledError:
+        _pass_on(child, signal.SIGKILL)
+        await child.wait()
+        raise
     if child.returncode:
         raise Problem(err.decode(errors="replace").strip().rpartition("\n")[2] or "kubectl failed")
     return out.decode(errors="replace")
