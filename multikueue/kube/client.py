@@ -54,9 +54,15 @@ class KubeClient:
             await self.kubeconfig.close()
             raise
         cluster, tls = self.kubeconfig.cluster, self.kubeconfig.tls_context()
-        route = Route(tls, cluster.tls_server_name, cluster.proxy_url or proxy_for(self.server))
-        self._transport = self._new_transport(route)
+        proxy = cluster.proxy_url or proxy_for(self.server)
+        self._route = Route(tls, cluster.tls_server_name, proxy)
+        self._transport = self._new_transport(self._route)
         return self
+
+    async def change_to(self, transport: Callable[[Route], Transport]) -> None:
+        """While no request is under way."""
+        await self._transport.close()
+        self._transport = transport(self._route)
 
     async def __aexit__(self, *_: object) -> None:
         await self._transport.close()

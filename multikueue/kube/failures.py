@@ -10,6 +10,7 @@ from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object
 
 CLOSED = "the connection closed"
+SILENT = "no answer in time"
 NOT_HTTP = "the answer is not HTTP"
 BAD_URL = "its address, or its proxy's, is not a valid http:// or https:// URL"
 _RESTART_SECONDS = 3.0  # for a server that answers 5xx. Longer would hide an outage
@@ -28,7 +29,7 @@ def in_words(cause: Exception) -> str:
     """For the system's errors, and time-outs."""
     if isinstance(cause, ConnectionError) and cause.errno:
         return os.strerror(cause.errno)  # asyncio's own text is only "Connect call failed"
-    return getattr(cause, "strerror", None) or str(cause) or "no answer in time"
+    return getattr(cause, "strerror", None) or str(cause) or SILENT
 
 
 class _Status(msgspec.Struct):

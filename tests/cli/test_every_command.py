@@ -125,7 +125,7 @@ async def test_ctrl_c_ends_its_wait_for_the_hub_without_a_word(offline, silent_h
         assert await interrupt(process) == ""
 
 
-@pytest.mark.parametrize("module", ["click.core", "msgspec._core", "h11._events"])
+@pytest.mark.parametrize("module", ["click.core", "msgspec._core", "urllib3.response"])
 async def test_ctrl_c_among_the_imports_is_as_quiet(offline, silent_hub, monkeypatch, module):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     async with offline.running("get") as process:
@@ -139,14 +139,33 @@ async def test_ctrl_c_among_the_imports_is_as_quiet(offline, silent_hub, monkeyp
 @pytest.mark.parametrize(
     "words",
     quick_for(
-        [*(f"{name} -h" for name in COMMANDS), "--version", "cluster role", "drill --list"],
+        [
+            *(f"{name} -h" for name in COMMANDS),
+            "--version",
+            "cluster role",
+            "drill --list",
+            "drill",
+            *sorted(STARTS_SERVERS),
+        ],
         *("get -h", "--version", "cluster role"),
     ),
 )
-def test_a_closed_pipe_ends_it_without_a_word(words):
+def test_a_closed_pipe_ends_it_without_a_word(words, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     reading, writing = os.pipe()
     os.close(reading)
     argv = sys.executable, "-m", "multikueue", *words.split()
     with os.fdopen(writing) as pipe:
         ended = subprocess.run(argv, stdout=pipe, stderr=subprocess.PIPE)
     assert (ended.returncode, ended.stderr) == (128 + signal.SIGPIPE, b"")
+    assert not list(tmp_path.glob("multikueue*"))
+
+
+@pytest.mark.parametrize(
+    ("redirection", "code", "said"), [(">&- 2>&-", 0, ""), (">/dev/full", 1, "No space left")]
+)
+def test_output_that_is_shut_or_full_gives_no_traceback(redirection, code, said):
+    script = f'"$0" -m multikueue --help {redirection}'
+    ended = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
+    assert ended.returncode == code and said in ended.stderr and ended.stderr.count("\n") == code

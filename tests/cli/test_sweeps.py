@@ -6,6 +6,7 @@ from multikueue.model.resources import JOB
 from tests.cli.command import saved, table
 from tests.hub.builders import HIGH, job
 from tests.hub.submitted import Submitted
+from tests.support.waiting import until
 
 SWEEP = "-l", "sweep=lr"
 
@@ -21,8 +22,12 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
     jobs = (job(f"lr-{n}", cpu, marks={"sweep": "lr"}) for n, cpu in enumerate(sizes))
     assert await cli("submit", saved(*jobs)) == "40 of 40 jobs submitted\n"
 
-    summary = await cli.json("get", *SWEEP, "--summary")
-    assert counts(summary) == [(38, "Waiting"), (2, "Waiting")]
+    async def is_summed_up():
+        """The hub accepts a burst before it tries the jobs, which gives them their reasons."""
+        summary = await cli.json("get", *SWEEP, "--summary")
+        return counts(summary) == [(38, "Waiting"), (2, "Waiting")]
+
+    await until(is_summed_up)
     code, out, err = await cli.run("get", *SWEEP)
     assert (code, len(table(out))) == (0, 41) and re.search(r"^ +38 +Waiting +lr-0 ", err, re.M)
 

@@ -1,7 +1,9 @@
 """Both transports send the same, and say the same of a server that misbehaves."""
 
 import asyncio
+import base64
 from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlsplit
 
 import pytest
 from aiohttp import web
@@ -127,15 +129,14 @@ async def test_a_closed_pipe_of_the_readers_own_is_not_the_servers_fault(client_
                 raise BrokenPipeError
 
 
-async def test_a_connection_is_used_again_and_none_is_left_open(client_of):
-    async with answering(EMPTY, then_closes=False) as (url, connections):
-        async with client_of(url) as client:
-            assert [await client.get("/") for _ in range(3)] == [{}] * 3
-            assert len(connections) == 1
-            assert await asyncio.gather(*(client.get("/") for _ in range(9))) == [{}] * 9
+async def test_a_connection_is_used_again_and_ends_with_its_transport(client_of):
+    async with answering(EMPTY, then_closes=False) as (url, connections), client_of(url) as client:
+        assert [await client.get("/") for _ in range(3)] == [{}] * 3
+        assert len(connections) == 1
+        assert await asyncio.gather(*(client.get("/") for _ in range(9))) == [{}] * 9
+        await client.change_to(pooled)
         await asyncio.gather(*connections)
-        with pytest.raises(Unreachable, match="the connection closed"):
-            await client.get("/")
+        assert await client.get("/") == {}
 
 
 @pytest.mark.parametrize("answer", [EMPTY, OK + b"\r\n{}"], ids=["kept-alive", "read to its end"])
@@ -146,8 +147,48 @@ async def test_a_connection_that_the_server_has_closed_is_not(client_of, answer)
             await asyncio.gather(*connections)
 
 
-async def test_a_proxy_is_not_passed_by(client_of):
-    async with answering(EMPTY) as (url, direct), answering(EMPTY) as (proxy, proxied):
-        async with client_of(url, **{"proxy-url": proxy}) as client:
-            await client.get("/")
-        assert (len(direct), len(proxied)) == (0, 1)
+async def test_a_proxy_gets_its_password_and_the_server_does_not(client_of, echo):
+    (url, trust), asked = echo, []
+
+    async def tunnel(reader, writer):
+        asked.append(await reader.readuntil(b"\r\n\r\n"))
+        theirs = await asyncio.open_connection(LOOPBACK, urlsplit(url).port)
+        writer.write(OK + b"\r\n")
+        await asyncio.gather(pass_on(reader, theirs[1]), pass_on(theirs[0], writer))
+
+    async def pass_on(reader, writer):
+        with suppress(ConnectionError):
+            while piece := await reader.read(2**16):
+                writer.write(piece)
+        writer.close()
+
+    async with await asyncio.start_server(tunnel, LOOPBACK, 0) as proxy:
+        way = f"http://team:a%40b@{LOOPBACK}:{proxy.sockets[0].getsockname()[1]}"
+        cluster = trust | {"proxy-url": way, "tls-server-name": "api.invalid"}
+        async with client_of(url, **cluster) as client:
+            heard = await client.get("/")
+    assert len(asked) == 1 and base64.b64encode(b"team:a@b") in asked[0] and b"hush" not in asked[0]
+    assert "Proxy-Authorization" not in heard and heard["Authorization"] == "Bearer hush"
+
+
+@pytest.mark.parametrize(
+    ("ending", "answer", "said"),
+    [
+        ("", b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n", "407"),
+        ("", b"SSH-2.0\r\n\r\n", "the answer is not HTTP"),
+        ("x", b"", "is not a valid http://"),
+    ],
+)
+async def test_a_proxys_fault_is_named_without_its_password(client_of, ending, answer, said):
+    async with answering(answer) as (url, _):
+        proxy = {"proxy-url": url.replace("//", "//team:hush@") + ending}
+        async with client_of(url.replace("http", "https"), **proxy) as client:
+            with pytest.raises(Unreachable, match=said) as failure:
+                await client.get("/")
+    assert "hush" not in str(failure.value)
+
+
+async def test_a_certificate_is_not_checked_if_the_kubeconfig_says_so(client_of, echo, recwarn):
+    async with client_of(echo[0], **{"insecure-skip-tls-verify": True}) as client:
+        assert (await client.get("/a"))["path"] == "/a"
+    assert not [each for each in recwarn if "nverified" in str(each.message)]

@@ -13,7 +13,7 @@ from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
 from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.transports.light import LightTransport
+from multikueue.kube.transports.interface import Route, Transport, pooled
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.names import is_dns_subdomain
 
@@ -29,14 +29,24 @@ class Hub:
     def namespace(self) -> str:
         return self.asked_namespace or self.client.kubeconfig.namespace
 
+    async def expect_many_requests(self) -> None:
+        """Or streams that last. The pooled transport is slower to load, and then costs less."""
+        await self.client.change_to(pooled)
+
 
 Command = Callable[[Hub], Awaitable[bool]]
 """Returns whether all went well, having said what did not."""
 
 
-def run(kubeconfig: str | None, context: str | None, namespace: str | None, work: Command) -> None:
+def run(
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    work: Command,
+    transport: Callable[[Route], Transport] = pooled,
+) -> None:
     async def connected() -> bool:
-        async with connected_as_user(kubeconfig, context) as client:
+        async with connected_as_user(kubeconfig, context, transport) as client:
             await _check_is_hub(client)
             return await work(Hub(client, namespace))
 
@@ -49,11 +59,11 @@ def run(kubeconfig: str | None, context: str | None, namespace: str | None, work
 
 @asynccontextmanager
 async def connected_as_user(
-    kubeconfig: str | None, context: str | None
+    kubeconfig: str | None, context: str | None, transport: Callable[[Route], Transport] = pooled
 ) -> AsyncIterator[KubeClient]:
     async with AsyncExitStack() as stack:
         try:
-            client = KubeClient(of_user(kubeconfig, context), LightTransport)
+            client = KubeClient(of_user(kubeconfig, context), transport)
             await stack.enter_async_context(client)
         except Problem as problem:
             has_advice = "; " in str(problem)

@@ -13,7 +13,7 @@ def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     if not any(name.lower() == f"{parts.scheme}_proxy" for name in os.environ):
         return None
-    from urllib.request import getproxies, proxy_bypass  # which takes a tenth of a small command
+    from urllib.request import getproxies, proxy_bypass  # only now, for a small command's sake
 
     proxies = getproxies()
     if not (proxy := proxies.get(parts.scheme)) or proxy_bypass(parts.netloc):

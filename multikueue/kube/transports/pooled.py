@@ -1,4 +1,4 @@
-"""Requests by aiohttp: any number at once, at little cost for each, and through a proxy."""
+"""Requests by aiohttp: any number at once, at little cost for each."""
 
 from contextlib import AbstractAsyncContextManager
 

@@ -36,6 +36,7 @@ _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 
 async def serve(hub: Hub, port: int, in_browser: bool) -> bool:
+    await hub.expect_many_requests()
     relay, app = _Relay(hub.client), web.Application()
     app.router.add_route("*", "/{path:.*}", relay.handle)
     async with AsyncExitStack() as stack:

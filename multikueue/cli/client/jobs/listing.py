@@ -49,6 +49,7 @@ async def summarize(hub: Hub, choice: Choice, output: Format) -> bool:
 
 
 async def watch(hub: Hub, choice: Choice, output: Format) -> bool:
+    await hub.expect_many_requests()
     rows, found = await chosen_rows(hub, choice)
     if not found:
         return False

@@ -43,6 +43,7 @@ async def show(hub: Hub, name: str, tail: int) -> bool:
 
 
 async def follow(hub: Hub, name: str, tail: int) -> bool:
+    await hub.expect_many_requests()
     job, changed = await the_job(hub, name), asyncio.Event()
     informers = informers_for(hub.client, [(job.namespace, job.name)], lambda *_: changed.set())
     async with running(informers), asyncio.TaskGroup() as readers:

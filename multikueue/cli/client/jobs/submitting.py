@@ -46,6 +46,8 @@ def _is_small(file: str) -> bool:
 
 
 async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format) -> bool:
+    if wait or len(manifests) > MANY:
+        await hub.expect_many_requests()
     submissions = await address(hub, manifests)
     jobs = [submission for submission in submissions if submission.is_job]
     sender, waiter = _Sender(hub, output), Waiter(hub, output)

@@ -61,6 +61,8 @@ async def sweep(
     rows, found = await chosen_rows(hub, choice, exactly=True)
     if found and not rows:
         terminal.note(f"No {choice.describe(hub)}.")
+    if len(rows) > MANY:
+        await hub.expect_many_requests()
     outcomes: list[Outcome] = []
 
     async def act_on(row: JobRow) -> None:
