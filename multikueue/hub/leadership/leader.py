@@ -158,7 +158,7 @@ class Leader:
         return views.event_views(*self._job(entry), self._explainer)
 
     def summary(self, entry: Entry) -> Summary:
-        return self._explainer.summary(self._job(entry)[0])
+        return self._explainer.summary(self._job(entry, as_dispatched=True)[0])
 
     def explain(self, entry: Entry, user: User) -> Explanation:
         named = visible_queues(self.dispatcher.world.graph, user)
@@ -194,10 +194,14 @@ class Leader:
         self.usage.changed(resource, change)
         self.pod_index.changed(resource, change)
 
-    def _job(self, entry: Entry) -> tuple[Job, Object]:
+    def _job(self, entry: Entry, *, as_dispatched: bool = False) -> tuple[Job, Object]:
+        """`as_dispatched` saves reading a manifest again, but its pod sets may be colocation's."""
         kind = self.kind_of(obj := entry.object())
         uid, status = obj["metadata"]["uid"], obj.get("status") or {}
-        return Job(kind, entry.key, uid, read_ask(kind, obj), record_of(entry), status), obj
+        is_read = as_dispatched and self.database.latest(kind.resource, entry.key) is entry
+        live = self.dispatcher.world.jobs.get(uid) if is_read else None
+        ask = live.ask if live else read_ask(kind, obj)
+        return Job(kind, entry.key, uid, ask, record_of(entry), status), obj
 
     def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
         if kind := self.kinds.get(resource):
