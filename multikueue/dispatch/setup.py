@@ -63,6 +63,10 @@ class Setup:
         self._look_afresh()
         return True
 
+    def space_changed(self, *, is_out: bool) -> None:
+        self._world.out_of_space = is_out
+        self._look_afresh()
+
     def identify(self, name: str, cluster_id: str) -> None:
         known = self._federation.workers[name].cluster_id
         self._federation.identify(name, cluster_id, self._world.hub_id, self._world.config_maps)

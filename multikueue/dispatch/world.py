@@ -39,6 +39,8 @@ class World:
     """No job is placed or moved."""
     restored: bool = False
     """Paused, and nothing is changed on any worker or deleted on the hub."""
+    out_of_space: bool = False
+    """No job is placed, since the store could not hold its result."""
     has_news: bool = False
     """Whether a job that is placed already might now have a better place."""
     delays: list[float] = field(default_factory=list)

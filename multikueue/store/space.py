@@ -28,6 +28,8 @@ _MOST_SLACK_BYTES = 8 * 2**20
 # Shares of the room: the quota less that slack.
 _COMPACT_EARLY_AT = 0.5
 _REFUSE_AT = 0.8
+_START_AGAIN_AT = 0.85
+_START_NONE_AT = 0.9
 _DEFRAGMENT_AT = 0.9
 _WORTH_RECLAIMING = 0.05
 
@@ -45,6 +47,8 @@ class Space:
         self.quota = _ETCD_DEFAULT_QUOTA
         self._quota_due = 0.0
         self.used = 0
+        self.kept = 0
+        """Bytes that what is stored is expected to grow by."""
         self.alarms: list[Any] = []
         self._file_size = 0
         self._written_at = (0, 0)
@@ -61,16 +65,22 @@ class Space:
             self.stirred.set()
         if self.alarms:
             return "etcd is full, and has raised its NOSPACE alarm"
-        if (used := self.used + unmeasured) > _REFUSE_AT * self._room:
-            return f"etcd is nearly full ({used >> 20} of {self.quota >> 20} MiB)"
+        if (used := self.used + unmeasured) + self._heeded > _REFUSE_AT * self._room:
+            kept = f", and {self._heeded >> 20} kept for results" if self._heeded >> 20 else ""
+            return f"etcd is nearly full ({used >> 20} of {self.quota >> 20} MiB{kept})"
         if self._file_size + unmeasured > (_DEFRAGMENT_AT + _WORTH_RECLAIMING) * self._room:
             return "etcd's file is nearly full until it is defragmented"
         return None
 
+    def is_out(self, *, was: bool) -> bool:
+        """Whether what is left must be saved for the jobs that run, and for deletes."""
+        return self.used > (_START_AGAIN_AT if was else _START_NONE_AT) * self._room
+
     def is_pressed(self, used_before: int) -> bool:
         """Whether history should go before it is old."""
-        is_short = bool(self.alarms) or self.used > _REFUSE_AT * self._room
-        is_half_full = self.used > _COMPACT_EARLY_AT * self._room
+        taken = self.used + self._heeded
+        is_short = bool(self.alarms) or taken > _REFUSE_AT * self._room
+        is_half_full = taken > _COMPACT_EARLY_AT * self._room
         return is_short or (is_half_full and self.has_grown(used_before))
 
     def has_grown(self, used_before: int) -> bool:
@@ -79,6 +89,10 @@ class Space:
     async def clear_alarms(self) -> None:
         for alarm in self.alarms:
             await self._alarm(rpc.AlarmRequest.DEACTIVATE, alarm.memberID)
+
+    @property
+    def _heeded(self) -> int:
+        return 0 if self._is_blind else self.kept
 
     @property
     def _room(self) -> int:
