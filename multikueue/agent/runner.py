@@ -25,6 +25,7 @@ from multikueue.model import labels
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import POD, Resource
+from multikueue.model.trouble import Trouble
 from multikueue.telemetry.spans import Spans
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ class Runner:
         self._selectors[pod_groups.QUEUED_POD] = pod_groups.SELECTOR
         self._news = asyncio.Event()
         self._informers: dict[Resource, Informer] = {}
-        self._reported = ""
+        self._trouble = Trouble()
         self._stopping = False
         self._silent = asyncio.Event()
         self._silent.set()
@@ -110,13 +111,13 @@ class Runner:
 
     async def _take_up(self, tasks: asyncio.TaskGroup, interest: Interest) -> None:
         """A CRD or a permission may come later than the agent, or never."""
-        reported = None
+        trouble = Trouble()
         while True:
             with suppress(Problem):  # an outage, which the watches report
                 if (obstacle := await self._why_unlisted(interest.resources)) is None:
                     break
-                if obstacle != reported:
-                    log.info("waiting to watch more: %s", reported := obstacle)
+                if trouble.note(obstacle):
+                    log.info("waiting to watch more: %s", obstacle)
                 self._controller.interests.report(interest, obstacle)
                 self._news.set()
             await asyncio.sleep(_PROBE_SECONDS)
@@ -154,18 +155,14 @@ class Runner:
                 request.method, request.path, request.body, query, headers=headers
             )
         except Problem as problem:
-            if self._controller.failed(request, problem, time.time()):
-                self._report(request, problem)
+            is_fault = self._controller.failed(request, problem, time.time())
+            if is_fault and self._trouble.note(problem):
+                log.warning("%s: %s", request, problem)
         else:
             self._controller.answered(request, answer)
         if not self._controller.awaits_answers:
             self._silent.set()
         self._news.set()
-
-    def _report(self, request: Request, problem: Problem) -> None:
-        if str(problem) != self._reported:  # an outage fails every request in the same way
-            self._reported = str(problem)
-            log.warning("%s: %s", request, problem)
 
 
 def _report_refusals(obstacles: Mapping[Resource, ApiError | None]) -> None:

@@ -10,6 +10,7 @@ from multikueue.kube.client import KubeClient
 from multikueue.model.errors import Problem
 from multikueue.model.hardware.colocation import NODE_METRICS, POD_METRICS
 from multikueue.model.text import printable
+from multikueue.model.trouble import Trouble
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 async def sample_forever(
     client: KubeClient, node_keeper: NodeKeeper, interval: float, wake: Callable[[], None]
 ) -> None:
-    reported = ""
+    trouble = Trouble()
     while True:
         started = time.monotonic()
         if node_keeper.needs_metrics:
@@ -25,11 +26,11 @@ async def sample_forever(
                 nodes = await client.items(NODE_METRICS.path())
                 pods = await client.items(POD_METRICS.path())
             except Problem as problem:
-                if str(problem) != reported:
-                    reported = str(problem)
-                    log.warning("colocation cannot read metrics.k8s.io: %s", printable(reported))
+                if trouble.note(problem):
+                    why = printable(str(problem))
+                    log.warning("colocation cannot read metrics.k8s.io: %s", why)
             else:
-                reported = ""
+                trouble.clear()
                 node_keeper.sampled(nodes, pods, time.time())
                 wake()
         await asyncio.sleep(interval - (time.monotonic() - started))

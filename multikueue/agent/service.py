@@ -24,6 +24,7 @@ from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.model.errors import ApiError, Problem, first_error
 from multikueue.model.resources import WORKLOAD
+from multikueue.model.trouble import Trouble
 from multikueue.telemetry.metrics import answer_scrape, process_metrics
 from multikueue.telemetry.spans import Spans, open_spans
 
@@ -103,19 +104,19 @@ class _Agent:
         return Webhook(self._client, self._settings, address)
 
     async def _lead_when_elected(self, lease: Lease, webhook: Webhook | None) -> None:
-        reported = ""
+        trouble = Trouble()
         while True:
             try:
                 await lease.acquire()
-                reported = ""
+                trouble.clear()
                 await self._lead(lease, webhook)
             except* (Deposed, Unreachable, ApiError) as problems:
                 problem = first_error(problems)
                 # An API server that is starting also refuses, until it has loaded its roles.
                 if isinstance(problem, ApiError) and problem.code < 500 and not self._has_led:
                     raise
-                if str(problem) != reported:
-                    log.warning("%s", reported := str(problem))
+                if trouble.note(problem):
+                    log.warning("%s", problem)
             self._runner = None
             await asyncio.sleep(_RETRY_SECONDS)
             thaw()

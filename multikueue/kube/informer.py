@@ -13,6 +13,7 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object, key_of
 from multikueue.model.resources import Resource
 from multikueue.model.text import printable
+from multikueue.model.trouble import Trouble
 
 log = logging.getLogger(__name__)
 
@@ -82,19 +83,17 @@ class Informer:
 
     async def run_forever(self) -> None:
         """Outlasts the server's failures, and reports each new one once."""
-        delay, reported = 0.0, ""
+        trouble = Trouble()
         while True:
             version = self._version
             try:
                 await self.run()
             except Problem as problem:
                 if self._version != version:
-                    delay, reported = 0.0, ""
-                if str(problem) != reported:
-                    reported = str(problem)
-                    log.warning("watching %s: %s", self._resource.name, printable(reported))
-            delay = min(delay * 2 or 0.1, _LONGEST_RETRY_SECONDS)
-            await asyncio.sleep(delay)
+                    trouble.clear()
+                if trouble.note(problem):
+                    log.warning("watching %s: %s", self._resource.name, printable(str(problem)))
+            await asyncio.sleep(trouble.pause(longest=_LONGEST_RETRY_SECONDS))
 
     async def run(self) -> None:
         """Ends only by raising the `Problem` that broke the connection."""

@@ -14,6 +14,7 @@ from contextlib import suppress
 import grpc
 from aetcd import rpc
 
+from multikueue.model.trouble import Trouble
 from multikueue.store.etcd import Etcd, end_of
 from multikueue.store.format import NUDGE_KEY, ROOT
 from multikueue.store.members import Compacted, EtcdError, Member, Refused, describe
@@ -41,14 +42,13 @@ class Upkeep:
 
     async def run(self, is_our_turn: Callable[[], bool]) -> None:
         """On every replica: a full etcd grants no lease, so there may be no leader to mend it."""
-        reported = ""
+        trouble = Trouble()
         while True:
             started = time.monotonic()
             try:
                 await self.tend(is_our_turn())
             except EtcdError as error:
-                if str(error) != reported and not isinstance(error, Absent):
-                    reported = str(error)
+                if not isinstance(error, Absent) and trouble.note(error):
                     log.warning("looking after etcd: %s", error)
             await asyncio.sleep(min(time.monotonic() - started, 5 * _ROUND_SECONDS))  # its rest
             self.space.stirred.clear()

@@ -20,6 +20,7 @@ from multikueue.model.kinds.table import Kinds, kinds_with
 from multikueue.model.labels import DEFAULT_QUEUE
 from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import LOCAL_QUEUE, MUTATING_WEBHOOKS, SECRET
+from multikueue.model.trouble import Trouble
 
 log = logging.getLogger(__name__)
 
@@ -143,16 +144,15 @@ async def _review(kinds: Kinds, request: web.Request) -> web.Response:
 
 async def _whenever(event: asyncio.Event, action: Callable[[], Awaitable[None]]) -> None:
     """Also once a day, and again after a failure."""
-    delay, reported = _REFRESH_SECONDS, ""
+    trouble = Trouble()
     while True:
         with suppress(TimeoutError):
-            async with asyncio.timeout(delay):
+            async with asyncio.timeout(_RETRY_SECONDS if trouble.failures else _REFRESH_SECONDS):
                 await event.wait()
         event.clear()
         try:
             await action()
-            delay, reported = _REFRESH_SECONDS, ""
+            trouble.clear()
         except Problem as problem:
-            if str(problem) != reported:
+            if trouble.note(problem):
                 log.warning("keeping the webhook up to date: %s", problem)
-            delay, reported = _RETRY_SECONDS, str(problem)

@@ -12,6 +12,7 @@ import msgspec
 
 from multikueue.hub.auth.settings import OidcSettings
 from multikueue.model.errors import ApiError, Problem
+from multikueue.model.trouble import Trouble
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class IssuerKeys:
         except OSError as error:
             raise Problem(f"oidc.ca: cannot use {settings.ca}: {error.strerror}") from None
         self._keys: list[jwt.PyJWK] = []
-        self._trouble = ""
+        self._trouble = Trouble()
         self._wanted = asyncio.Event()
         self._next_fetch = asyncio.Event()
 
@@ -54,7 +55,7 @@ class IssuerKeys:
         """Waits for a fetch that begins after this call."""
         self._wanted.set()
         await self._next_fetch.wait()
-        if self._trouble:
+        if self._trouble.failures:
             why = "the hub cannot get the OIDC issuer's keys; its log says why"
             raise ApiError(503, "ServiceUnavailable", why)
 
@@ -72,11 +73,11 @@ class IssuerKeys:
     async def _try_fetch(self) -> None:
         try:
             async with asyncio.timeout(_FETCH_SECONDS):
-                self._keys, self._trouble = await self._fetch(), ""
+                self._keys = await self._fetch()
+                self._trouble.clear()
         except (aiohttp.ClientError, OSError, ValueError, TypeError, jwt.PyJWTError) as error:
-            if (trouble := str(error) or "no answer in time") != self._trouble:
-                log.warning("cannot get the keys of OIDC issuer %s: %s", self._issuer, trouble)
-            self._trouble = trouble
+            if self._trouble.note(why := str(error) or "no answer in time"):
+                log.warning("cannot get the keys of OIDC issuer %s: %s", self._issuer, why)
 
     async def _fetch(self) -> list[jwt.PyJWK]:
         async with aiohttp.ClientSession(trust_env=True) as http:

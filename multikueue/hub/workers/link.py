@@ -25,7 +25,7 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import LOCAL_QUEUE, NAMESPACE, SECRET, Resource
 from multikueue.model.text import printable
-from multikueue.model.timers import backoff
+from multikueue.model.trouble import Trouble
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +66,7 @@ class WorkerLink:
         self._slots = Slots(_REQUESTS_AT_ONCE)
         self._examiner = Examiner()
         self._last_about: dict[Key, asyncio.Task[None]] = {}
-        self._failures = 0
-        self._reported = ""
+        self._trouble = Trouble()
 
     async def run(self) -> None:
         while True:
@@ -76,7 +75,7 @@ class WorkerLink:
             except* Problem as problems:
                 self._lost(problems.exceptions[0])
             raise_if_cancelled()
-            await asyncio.sleep(backoff(self._failures, first=0.1, longest=2))
+            await asyncio.sleep(self._trouble.pause(longest=2))
 
     def send(self, request: Request, job: Object | None, after: Awaitable[None] | None) -> None:
         """While the connection is closing this does nothing, and `workers.lost` follows."""
@@ -104,7 +103,7 @@ class WorkerLink:
                 await mirror(client, tasks, let_in, self._hub_id, kinds, seen, self._lacks)
                 await inventory.until_listed()
                 self.client, self._tasks = client, tasks
-                self._failures, self._reported = 0, ""
+                self._trouble.clear()
                 log.info("worker %s is connected", self.name)
                 self._events().workers.synced(self.name, let_in)
                 await asyncio.Future()
@@ -130,12 +129,10 @@ class WorkerLink:
         self._events().workers.lacks(self.name, obstacles)
 
     def _lost(self, problem: Exception) -> None:
-        self._failures += 1
         reason = str(problem)
         # A connection that breaks says little. The next try at it finds the cause, if any.
-        is_first_break = self._failures == 1 and isinstance(problem, Unreachable)
-        if reason != self._reported and not is_first_break:
-            self._reported = reason
+        is_first_break = not self._trouble.failures and isinstance(problem, Unreachable)
+        if self._trouble.note("" if is_first_break else reason):
             log.warning("worker %s: %s", self.name, printable(reason))
         self._events().workers.lost(self.name, reason, silent=_is_silence(problem))
 
