@@ -13,6 +13,7 @@ from aiohttp import web
 from multikueue.agent.settings import NAME, Settings
 from multikueue.agent.webhook import borrowers, certificates, guard, rules
 from multikueue.agent.webhook.address import Address
+from multikueue.host.serving import serving
 from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import ApiError, Problem
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _REFRESH_SECONDS = 24 * 3600
 _RETRY_SECONDS = 2
+_IDLE_SECONDS = 3630  # the API server must hang up first, or a review could meet a closing socket
 _LARGEST_REVIEW = 8 << 20  # two objects of the API server's 3 MiB limit, with room to spare
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _ONLY_OURS = {"fieldSelector": f"metadata.name={NAME}"}
@@ -45,18 +47,16 @@ class Webhook:
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
         await self._renew()
-        app = web.Application(client_max_size=_LARGEST_REVIEW)
+        patience = {"keepalive_timeout": _IDLE_SECONDS}
+        app = web.Application(client_max_size=_LARGEST_REVIEW, handler_args=patience)
         app.router.add_post("/", partial(_review, self._kinds))
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            await self._listen(runner)
-            async with asyncio.TaskGroup() as tasks:
-                renewing = tasks.create_task(self._keep_renewing())
-                yield
-                renewing.cancel()
-        finally:
-            await runner.cleanup()
+        async with (
+            serving(app, self._address.bind or "", self._port, self._tls) as self._port,
+            asyncio.TaskGroup() as tasks,
+        ):
+            renewing = tasks.create_task(self._keep_renewing())
+            yield
+            renewing.cancel()
 
     async def register(
         self, tasks: asyncio.TaskGroup, check_leadership: Callable[[], None]
@@ -82,16 +82,6 @@ class Webhook:
         self._outdated.clear()
         await write()
         tasks.create_task(_whenever(self._outdated, write))
-
-    async def _listen(self, runner: web.AppRunner) -> None:
-        bind = self._address.bind
-        try:
-            await web.TCPSite(runner, bind, self._port, ssl_context=self._tls).start()
-        except OSError as error:
-            raise Problem(
-                f"cannot listen on {bind or ''}:{self._port}: {error.strerror}"
-            ) from error
-        self._port = runner.addresses[0][1]
 
     async def _keep_renewing(self) -> None:
         changed, namespace = asyncio.Event(), self._settings.namespace
