@@ -1,4 +1,9 @@
-"""Flavors and quotas for a worker that has none, from its nodes."""
+"""Flavors and quotas for a worker that has none, from its nodes.
+
+These are made once and must suit nodes that come later, so only devices get flavors with labels,
+and a node counts while it is not ready. The agent follows the nodes, so its `generated.sorting` can
+give each kind of whole node a flavor. Both read nodes with `model.hardware.node_labels`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,7 +14,7 @@ from multikueue.admission.quota.tree import Pair
 from multikueue.admission.topology.nodes import Node, read_node
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name
 from multikueue.model.hardware.accelerators import Custom, accelerator_of, wants_accelerator
-from multikueue.model.hardware.node_labels import lasting_taints, model_selector
+from multikueue.model.hardware.node_labels import lasting_taints, model_selector, tolerations_of
 from multikueue.model.labels import GENERATED_PREFIX
 from multikueue.model.objects import Object
 
@@ -45,8 +50,7 @@ def survey(nodes: Iterable[Object], custom: Custom, known: Mapping[str, Flavor])
             tolerated[name] |= lasting_taints(node.taints)
     for name, keys in tolerated.items():
         if keys:
-            tolerations = [{"key": key, "operator": "Exists"} for key in sorted(keys)]
-            found.flavors[name]["tolerations"] = tolerations
+            found.flavors[name]["tolerations"] = tolerations_of(keys)
     return found
 
 

@@ -10,6 +10,7 @@ from multikueue.model.hardware.accelerators import (
     named_by,
 )
 from multikueue.model.hardware.capacity import CAPACITY_LABELS, capacity_of
+from multikueue.model.objects import Object
 from multikueue.model.selectors import Taint
 
 TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
@@ -48,3 +49,8 @@ def lasting_taints(taints: Iterable[Taint]) -> set[str]:
     """The keys of those that keep pods off, other than for the node's state of the moment."""
     barring = (taint.key for taint in taints if taint.effect != "PreferNoSchedule")
     return {key for key in barring if not key.startswith(_PASSING_TAINTS)}
+
+
+def tolerations_of(keys: Iterable[str]) -> list[Object]:
+    """For the taints with these keys, whatever their values and effects."""
+    return [{"key": key, "operator": "Exists"} for key in sorted(keys)]

@@ -7,6 +7,7 @@ from multikueue.admission.quota.tree import Pair
 from multikueue.dispatch.onboarding.quotas import resource_groups
 from multikueue.model import labels
 from multikueue.model.hardware import colocation
+from multikueue.model.hardware.node_labels import tolerations_of
 from multikueue.model.labels import GENERATED_PREFIX
 from multikueue.model.objects import Object, dig, labels_of
 from multikueue.model.pods.lent_resources import LENT
@@ -57,7 +58,7 @@ def flavor(
 ) -> Object:
     spec = {
         "nodeLabels": dict(selector or (_ANY_NODE if placed else {})),
-        "tolerations": [{"key": key, "operator": "Exists"} for key in sorted(tolerated)],
+        "tolerations": tolerations_of(tolerated),
         "topologyName": placed and TOPOLOGY_NAME,
     }
     return _marked(RESOURCE_FLAVOR, name, spec={field: x for field, x in spec.items() if x})

@@ -1,4 +1,4 @@
-"""Sorts nodes into kinds of hardware."""
+"""Sorts nodes into kinds of hardware. `dispatch.onboarding.nodes` says why bootstrap differs."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
