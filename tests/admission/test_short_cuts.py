@@ -122,9 +122,8 @@ def test_the_spoils_have_all_that_a_search_could_take_from_other_queues(cpus):
     assert exact > 50
 
 
-@pytest.mark.parametrize(
-    ("fair", "nested"), [(True, False), (False, True)], ids=["fair", "classic and nested"]
-)
+@pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])
+@pytest.mark.parametrize("fair", [False, True], ids=["classic", "fair"])
 def test_none_that_waits_for_victims_in_other_queues_could_have_them(fair, nested):
     def nominator(waiting):
         found = nominate(world.graph, waiting.shape, queued_at=waiting.queued_at)
@@ -152,8 +151,8 @@ def test_none_that_waits_for_victims_in_other_queues_could_have_them(fair, neste
                 continue
             for shelf, entries in world.backlog.parking.waitlist._entries.items():
                 lacks = [entry.lack for entry in entries.values()]
-                if not any(lack._replace(floor=0).is_met for lack in lacks):
-                    checked += any(lack.counts_victims for lack in lacks)
+                if not any(lack.is_within_reach for lack in lacks):
+                    checked += 1
                     assert not any(nominator(first).succeeds for first in shelf.firsts), seed
                 elif all(x.from_victims < x.amount for x in lacks if not x.counts_victims):
                     assert not any(nominator(first).victims for first in shelf.firsts), seed

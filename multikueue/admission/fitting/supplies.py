@@ -18,6 +18,13 @@ class Room(NamedTuple):
     total: int
     after: Precedence = ()
     """It is all that is left for those that come after this."""
+    second: int = 0
+    """No other piece than the largest has more."""
+
+    def less(self, taken: int) -> "Room":
+        total = max(0, self.total - taken)
+        largest = self.largest if self.second >= taken else max(self.second, self.largest - taken)
+        return Room(min(self.largest, largest, total), total, self.after, self.second)
 
 
 CLOSED = Room(-1, -1)

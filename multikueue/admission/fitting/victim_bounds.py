@@ -11,6 +11,7 @@ from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.fitting.victim_supplies import (
     FromHigherShares,
     FromLowerPriorities,
+    FromOtherBranches,
     Ground,
     Spoils,
     Unborrowed,
@@ -21,7 +22,7 @@ from multikueue.admission.quota.borrowers import rank_of
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Trial, Usage
+from multikueue.admission.quota.tree import Node, Trial, Usage
 
 _MOST_PAIRS = 6  # each set of them that may be contested is thought through
 
@@ -63,13 +64,12 @@ def with_victims(claim: Claim, lack: Lack) -> list[Lack]:
 def _by_rights(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
     """Without fair sharing, it takes back its own quota or its cohorts', or else must outrank."""
     graph, queue, priority, *_ = claim.contender
-    path, amount = list(queue.path())[:-1], lack.usage[lack.pair]
+    amount = lack.usage[lack.pair]
     rights = [
         Lack(Unborrowed(cohort, lack.pair), lack.pair, amount, lack.usage, counts_victims=True)
-        for cohort in path[1:]
+        for cohort in _cohorts_above(queue)
     ]
-    has_private = rights and any(node.account(lack.pair).private for node in path)
-    if has_private or not _borrows(queue, own, lack) or any(each.is_met for each in rights):
+    if not _borrows(queue, own, lack) or any(each.is_met for each in rights):
         return [_reclaiming(claim, lack)]
     if queue.spec.preemption.borrow_within_cohort.policy != "Never":
         return [*rights, _outranking(graph, priority, lack)]
@@ -78,7 +78,7 @@ def _by_rights(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
 
 def _by_shares(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
     graph, queue, *_ = claim.contender
-    if queue.parent is not queue.root or not _borrows(queue, own, lack):
+    if not (queue.parent and _borrows(queue, own, lack)):
         return [_reclaiming(claim, lack)]
     if taker := _taker(claim, own, lack):
         return [
@@ -94,8 +94,15 @@ def _by_shares(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
         for holder in own:
             trial.charge(queue, holder.usage, -1)
         trial.charge(queue, lack.usage)
-        hope = _hope(lack)._replace(precedence=queue.share())
-    return [hope._replace(supply=FromHigherShares(lack.supply, graph, queue.root))]
+        share = queue.share()
+    added = lack.usage[lack.pair] - _held(own, lack)
+    supplies = (FromOtherBranches(lack.supply, graph, x, lack.pair) for x in _cohorts_above(queue))
+    return [
+        _hope(lack)._replace(
+            supply=FromHigherShares(lack.supply, graph, queue.parent), precedence=share
+        ),
+        *(_hope(lack)._replace(supply=supply, precedence=(added,)) for supply in supplies),
+    ]
 
 
 def _taker(claim: Claim, own: Sequence[Holder], lack: Lack) -> Taker | None:
@@ -120,9 +127,20 @@ def _taker(claim: Claim, own: Sequence[Holder], lack: Lack) -> Taker | None:
 
 
 def _borrows(queue: Queue, own: Sequence[Holder], lack: Lack) -> bool:
-    """Even with its own queue's victims gone."""
-    account, freed = queue.account(lack.pair), sum(each.usage.get(lack.pair, 0) for each in own)
-    return account.used - freed + lack.usage[lack.pair] > account.subtree
+    """Even with its own queue's victims gone, and so that all it adds counts in each cohort."""
+    account, cohorts = queue.account(lack.pair), _cohorts_above(queue)
+    if cohorts and any(node.account(lack.pair).private for node in (queue, *cohorts)):
+        return False
+    return account.used - _held(own, lack) + lack.usage[lack.pair] > account.subtree
+
+
+def _held(holders: Sequence[Holder], lack: Lack) -> int:
+    return sum(each.usage.get(lack.pair, 0) for each in holders)
+
+
+def _cohorts_above(queue: Queue) -> list[Node]:
+    """Without the root."""
+    return list(queue.path())[1:-1]
 
 
 def _reclaiming(claim: Claim, lack: Lack) -> Lack:

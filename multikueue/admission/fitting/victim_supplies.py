@@ -36,9 +36,8 @@ class Spoils:
         pair = self.taker.pair
         freed = sum([holder.usage.get(pair, 0) for holder in gone])
         total = max(0, self.cohort.account(pair).available() + freed)
-        return [
-            Room(min(total, self.ground.largest_without(gone)) if self.ground else total, total)
-        ]
+        largest = min(total, self.ground.largest_without(gone)) if self.ground else total
+        return [Room(largest, total, second=largest)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +72,27 @@ class FromHigherShares:
     def rooms(self) -> Sequence[Room]:
         highest = self.graph.borrowers_of(self.cohort).highest_taker() or NO_SHARE
         return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
+
+
+@dataclass(frozen=True, slots=True)
+class FromOtherBranches:
+    """A supply for queues whose cohort might take from a sibling. Precedence is what they add."""
+
+    supply: Supply
+    graph: QuotaGraph
+    cohort: Node
+    pair: Pair
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return self.supply.sources
+
+    def rooms(self) -> Sequence[Room]:
+        assert self.cohort.parent
+        if not (highest := self.graph.borrowers_of(self.cohort.parent).highest_taker()):
+            return [CLOSED]
+        most = self.cohort.room_up_to(highest, self.pair)
+        return [self.supply.rooms()[0], CLOSED._replace(after=(most,))]
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ class Backlog:
         self.graph = graph
         self.parking = Parking(graph)
         self.wakes = 0
-        """It grows whenever quota has been freed."""
+        """It grows whenever quota has been freed, or everyone is woken."""
         self._nominate = nominator
         self._families = families
         self._waiting: dict[WorkloadId, Waiting] = {}
@@ -202,6 +202,7 @@ class Backlog:
     def catch_up(self) -> None:
         self._follow_configuration()
         self._asked = None, None
+        self.wakes += len(self._owed_wakes)
         while self._owed_wakes:
             self.parking.wake_all(hopeless=self._owed_wakes.pop())
         if self._has_outside_news:

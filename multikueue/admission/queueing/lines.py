@@ -100,6 +100,11 @@ class Shelf:
     def is_crowded(self) -> bool:
         return bool(self.sizes)
 
+    @property
+    def queue(self) -> Queue:
+        assert isinstance(self.lane.route, Queue)
+        return self.lane.route
+
 
 class Lane:
     """Its route and its score are everyone's, so a change to them costs the same for any number."""

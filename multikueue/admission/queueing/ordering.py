@@ -1,8 +1,9 @@
 """The order in which the heads of different queues get their turn."""
 
 import heapq
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.queueing.lines import Group, Waiting
@@ -10,7 +11,9 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Trial, Usage
 
-Prospect = Callable[[QuotaGraph, Queue, Waiting, Usage], tuple[object, ...]]
+Standings = list[tuple[Node, tuple[object, ...]]]
+"""A head's, among the siblings of each node that it would be the nominee of, from the root down."""
+_T = TypeVar("_T")
 
 
 class Head(NamedTuple):
@@ -83,22 +86,31 @@ def prospect(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) ->
     if graph.fair_sharing:
         return _standing(queue, queue, waiting, usage)
     if rivalry(graph, queue) is None:
-        return prospect_overall(graph, queue, waiting, usage)
+        return _by_height(queue, waiting, usage)
     accounts = ((queue.account(pair), amount) for pair, amount in usage.items())
     return any(each.used + x > each.subtree for each, x in accounts), waiting.seniority
 
 
-def is_ordered_overall(graph: QuotaGraph, rivalry: Node | None) -> bool:
-    """False where it takes a tournament to tell how its first stands against other rivalries'."""
-    return not (graph.fair_sharing and rivalry and rivalry.parent)
+def standings(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> Standings:
+    """Against the queues of any rivalry. They may change with any admission."""
+    if not graph.fair_sharing:
+        return [(queue, _by_height(queue, waiting, usage))]
+    return [(node, _standing(node, queue, waiting, usage)) for node in queue.path()][::-1]
 
 
-def prospect_overall(
-    graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage
-) -> tuple[object, ...]:
-    """Orders the firsts of such rivalries. It may change with any admission."""
-    if graph.fair_sharing:
-        return waiting.seniority
+def first_in_turn(entrants: Mapping[_T, Standings], depth: int = 0) -> _T:
+    """As `in_turn` would have it, if these were heads that fit."""
+    nominees, branches = list[_T](), defaultdict[Node, dict[_T, Standings]](dict)
+    for entrant, its in entrants.items():
+        if len(its) == depth + 1:
+            nominees.append(entrant)
+        else:
+            branches[its[depth][0]][entrant] = its
+    nominees += (first_in_turn(branch, depth + 1) for branch in branches.values())
+    return min(nominees, key=lambda each: entrants[each][depth][1])
+
+
+def _by_height(queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
     heights = (queue.account(pair).borrowing_height(amount) for pair, amount in usage.items())
     return max(heights, default=0), waiting.seniority
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.queueing.lines import Group, Lane, Line, Shelf, Waiting
+from multikueue.admission.queueing.roll_call import RollCall
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
@@ -135,7 +136,8 @@ class Parking:
             head = line.head()
             return nominate(*head) if head else None
 
-        self.waitlist.call_up(call)
+        if self.waitlist.stirred:
+            RollCall(self._graph, self.waitlist).run(call)
 
     def take_heads(self) -> dict[Node, list[tuple[Group, Waiting]]]:
         """The heads of each restless tree, which then rests unless it is stirred again."""

@@ -9,6 +9,7 @@ from sortedcontainers import SortedKeyList, SortedList
 
 from multikueue.admission.fitting.supplies import Lack, Precedence, Room
 from multikueue.admission.queueing.lines import Shelf
+from multikueue.admission.queueing.ordering import Standings
 from multikueue.admission.quota.tree import Node
 
 
@@ -18,6 +19,8 @@ class Entry(NamedTuple):
     shelf: Shelf
     lack: Lack
     rivalry: Node | None
+    basis: object
+    """Its standing holds for as long as this does."""
 
 
 class _Due:
@@ -64,6 +67,8 @@ class Rivals:
         self.size = 0
         self.tried: dict[int, Entry] = {}
         """By serial: those that have failed since the last news."""
+        self.front: tuple[object, Standings] = None, []
+        """The standings that were last worked out for its first, after what they depend on."""
         self._due: defaultdict[int, _Due] = defaultdict(_Due)  # by magnitude
 
     def add(self, entry: Entry, *, is_due: bool) -> None:

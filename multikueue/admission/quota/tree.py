@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Protocol
@@ -229,6 +230,14 @@ class Node:
         ratios = (1000.0 * x / lendable[name] for name, x in borrowed.items() if lendable[name])
         ratio = max(ratios, default=0.0)
         return Share(False, ratio / self.weight) if self.weight else Share(ratio > 0, ratio)
+
+    def room_up_to(self, share: Share, pair: Pair) -> float:
+        """At least as much as it could be charged of a pair, and still have no higher share."""
+        lendable = self.parent.lendable()[pair[1]] if self.parent else 0
+        if share.weightless or not lendable:
+            return math.inf
+        account = self.account(pair)
+        return account.subtree - account.used + share.value * self.weight * lendable / 999.999
 
     def lendable(self) -> Counter[str]:
         """The most that its children could have of each resource, over all flavors."""

@@ -16,6 +16,7 @@ from multikueue.dispatch.placement.ladders import Ladder, Ladders, demand_of
 from multikueue.dispatch.placement.prediction import Predictor
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.workers.federation import CONNECTING, Federation
+from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 
 _REMEMBERED = 20_000  # sets of candidates and predictors together
@@ -131,7 +132,7 @@ class Candidates:
             closed = worker.mode is not Mode.OPEN and f"it is marked {worker.mode}"
             self._unavailable[name] = _remark(name, closed or worker.public_trouble)
             self._delays[name] = worker.settings.spill_over_delay
-        elif (predictor := Predictor(self._world, worker.live, self._queue, self._shape)).never:
+        elif (predictor := self._new_predictor(worker.live)).never:
             self._never[name] = OnCluster(name, predictor.never)
         else:
             self._delays[name] = predictor.least_delay
@@ -139,6 +140,9 @@ class Candidates:
                 self._predictors[name] = predictor
             else:
                 self._unavailable[name] = _remark(name, refusal)
+
+    def _new_predictor(self, mirror: Mirror) -> Predictor:
+        return Predictor(self._world, self._cache.ladders.stock(mirror), self._queue, self._shape)
 
 
 class CandidateCache:

@@ -65,8 +65,8 @@ class Displacement:
         self.sources: Sequence[Source] = list(dict.fromkeys(_News(x.queue.name) for x in footholds))
 
     def rooms(self) -> Sequence[Room]:
-        rooms = [room for each in self.footholds if (room := each.room()) > 0]
-        return [Room(max(rooms, default=0), sum(rooms))]
+        rooms = sorted([0, 0, *(room for each in self.footholds if (room := each.room()) > 0)])
+        return [Room(rooms[-1], sum(rooms), second=rooms[-2])]
 
 
 class AnyVictim(NamedTuple):

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 from operator import attrgetter, ne
 from typing import NamedTuple
 
@@ -80,8 +80,6 @@ class KeptRoom:
         self, job: Job, shape: Shape, queue: Queue, demand: Demand | None
     ) -> Callable[[Lack], Lack]:
         """Keeps a job that has failed from being woken by room that it may not have."""
-        if not self.held:
-            return lambda lack: lack
         precedence, limit = self._precedence(job, shape), constraints_of(shape).run_limit
         accounts = (
             (queue.account((flavor, demand.resource)), demand.amount)
@@ -95,7 +93,9 @@ class KeptRoom:
             run_limit=limit or math.inf,
         )
         may_gain_own = not grounds.has_own_quota and any(most >= 0 for most, _ in spare)
-        is_behind = next(iter(self.held.values())).precedence < precedence
+        if not self.held and (limit or may_gain_own):
+            return lambda lack: lack  # to be ready for the first would cost it lists or wakes
+        is_behind = any(each.precedence < precedence for each in islice(self.held.values(), 1))
 
         def narrow(lack: Lack) -> Lack:
             if lack.from_victims >= lack.amount:  # the end of a reservation alone may do

@@ -1,6 +1,6 @@
 """The flavors of the whole fleet that could take one kind of pod, whichever queue it comes from."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -13,6 +13,7 @@ from multikueue.admission.reasons import Barred
 from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.dispatch.placement import flavors
 from multikueue.dispatch.placement.ranking import wanted_place
+from multikueue.dispatch.placement.stock import Stock
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
@@ -73,22 +74,10 @@ class Ladder:
         """Such a pod's, on each worker that preempts."""
 
 
-class _Stock:
-    """What one worker's configuration offers."""
-
-    def __init__(self, world: World, mirror: Mirror) -> None:
-        graph = mirror.graph
-        known = graph.catalog.flavors.values()
-        self.hardware = [flavors.hardware_of(each, mirror.settings, world.policy) for each in known]
-        quotas = (each for queue in graph.queues.values() for each in queue.quotas.items())
-        self.owned = {pair for pair, quota in quotas if quota.nominal}
-        """In all other pairs, every queue has to borrow."""
-
-
 class Ladders:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._stocks: dict[str, _Stock] = {}
+        self._stocks: dict[str, Stock] = {}
         self._ladders: dict[object, Ladder] = {}
         self._alike: WeakValueDictionary[object, Ladder] = WeakValueDictionary()
 
@@ -97,6 +86,11 @@ class Ladders:
         self._ladders.clear()
         self._alike.clear()
         self._stocks.pop(worker or "", None)
+
+    def stock(self, mirror: Mirror) -> Stock:
+        if mirror.name not in self._stocks:
+            self._stocks[mirror.name] = Stock(self._world, mirror)
+        return self._stocks[mirror.name]
 
     def ladder(
         self,
@@ -131,37 +125,31 @@ class Ladders:
 
     def _rungs(
         self,
-        group: Collection[str],
+        group: tuple[str, ...],
         flavor: str,
         demand: Demand,
         constraints: Constraints,
         places: Mapping[str, int],
     ) -> Iterator[Rung]:
         world, amounts = self._world, {demand.resource: 1}
-        ours = [world.graph.catalog.flavors[name] for name in group]
         for name in constraints.clusters or places:
             worker = world.federation.workers.get(name)
             if not (worker and worker.live and worker.mode is Mode.OPEN and name in places):
                 continue
-            stock, spare = self._stock(worker.live), worker.live.graph.spare
-            for theirs in stock.hardware:
+            stock, spare = self.stock(worker.live), worker.live.graph.spare
+            for theirs in stock.hardware.values():
                 pair = theirs.flavor.name, demand.resource
                 if (
                     pair in spare
                     and theirs.cost
                     and theirs.delay <= constraints.waited
                     and not flavors.why_unwanted(constraints, demand.pod_set, amounts, theirs)
-                    and flavor in flavors.counterparts(ours, theirs, amounts, world.policy)
+                    and flavor in stock.counterparts(group, pair[0], amounts)
                 ):
                     wanted = wanted_place(constraints.accelerators, [theirs.model])
                     borrows = pair not in stock.owned and theirs.cost != flavors.LENT_COST
                     tier = Tier(borrows, theirs.cost, wanted, places[name])
                     yield Rung(tier, worker.live, pair, spare)
-
-    def _stock(self, mirror: Mirror) -> _Stock:
-        if mirror.name not in self._stocks:
-            self._stocks[mirror.name] = _Stock(self._world, mirror)
-        return self._stocks[mirror.name]
 
 
 def _priorities(

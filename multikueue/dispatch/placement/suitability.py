@@ -17,7 +17,7 @@ from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.loans import why_never_lent
 from multikueue.dispatch.placement import flavors
 from multikueue.dispatch.placement.flavors import Hardware
-from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.dispatch.placement.stock import Stock
 from multikueue.dispatch.world import World
 from multikueue.model.durations import format_duration
 from multikueue.model.hardware.capacity import MOST_PROVISIONED_NODES
@@ -48,17 +48,15 @@ class Terms(NamedTuple):
 class Suitability:
     """Good until configuration changes, on the worker or at the hub."""
 
-    def __init__(self, world: World, mirror: Mirror, queue: Queue, shape: Shape) -> None:
-        self.mirror = mirror
+    def __init__(self, world: World, stock: Stock, queue: Queue, shape: Shape) -> None:
+        self.mirror = mirror = stock.mirror
         self._world = world
         self._global_queue = queue
         self._constraints = constraints_of(shape)
         self._unprovisioned = dict(self._constraints.unprovisioned).get(mirror.name)
         self._suits: dict[tuple[str, str], dict[str, list[str]] | str] = {}
-        self.hardware = {
-            name: flavors.hardware_of(flavor, mirror.settings, world.policy)
-            for name, flavor in mirror.graph.catalog.flavors.items()
-        }
+        self._stock = stock
+        self.hardware = stock.hardware
         self.shape = replace(shape, local_queue=mirror.queue_for(shape.local_queue))
         """In the worker's own names and priorities."""
         self.priority = Priority(0)
@@ -110,10 +108,10 @@ class Suitability:
         need, each = Need((pod_set,), {}, ()), dict(pod_set.requests, pods=1)
         for resource in (name for name in amounts if name in queue.flavors_for):
             least = each.get(resource, 0) * (pod_set.min_count or pod_set.count)
-            group = [known[name] for name in queue.flavors_for[resource]]
+            group = queue.flavors_for[resource]
             suits[resource] = [
                 name
-                for name in flavors.counterparts(group, theirs, amounts, self._world.policy)
+                for name in self._stock.counterparts(group, theirs.flavor.name, amounts)
                 if least <= queue.account((name, resource)).potential()
                 and not need.why_not(known[name], None)
             ]

@@ -30,19 +30,20 @@ class Vacancy(NamedTuple):
         """`kept` is in order of precedence, and names no worker twice."""
         if [rung for rung in self.ladder.rungs if rung.mirror.natives]:
             return [Room(_ENDLESS, _ENDLESS)]  # a job may get in line among them, with no room
-        keepers, largest, total = {each.mirror: each for each in kept}, 0, 0
-        withheld = []
+        keepers, unkept, withheld = {each.mirror: each for each in kept}, [0, 0], []
         for mirror, pair, room in self.pieces():
             if mirror.promptness.is_busy:
                 continue
             if part := keepers[mirror].keeps.room.get(pair, 0) if mirror in keepers else 0:
                 withheld.append((keepers[mirror].precedence, room, part))
-            largest, total = max(largest, room - part), total + room - part
-        rooms = []
+            unkept.append(room - part)
+        (*_, second, largest), total, rooms = sorted(unkept), sum(unkept), []
         for precedence, room, part in sorted(withheld, reverse=True):
-            rooms.append(Room(largest, total, precedence))
-            largest, total = max(largest, room), total + part
-        return [Room(largest, total), *reversed(rooms)]
+            rooms.append(Room(largest, total, precedence, second))
+            total += part
+            if room > second:
+                second, largest = sorted((room, largest))
+        return [Room(largest, total, (), second), *reversed(rooms)]
 
     def pieces(self) -> list[tuple[Mirror, Pair, int]]:
         """What is unused, and where. A resource beside the ladder's may be in any flavor."""

@@ -108,3 +108,15 @@ def test_the_heads_of_one_cycle_do_not_together_take_the_quota_that_is_kept():
     fleet.finish(running[0])
     fleet.settle()
     assert large in fleet.running
+
+
+def test_a_worker_that_joins_between_two_slices_is_for_the_foremost(monkeypatch):
+    monkeypatch.setattr(cycle, "HEADS_AT_A_TIME", 2)
+    fleet = fleet_of(0, 20, Quota(0, 1))
+    urgent = fleet.submit("team-0", priority="high")
+    for team in fleet.teams[1:]:
+        fleet.submit(team)
+    fleet.dispatcher._turns.take(1, fleet.now)
+    fleet.add_worker("late", Quota(1))
+    fleet.settle()
+    assert list(fleet.running) == [urgent]
