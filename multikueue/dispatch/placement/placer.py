@@ -38,6 +38,7 @@ FEW_WORKERS = 4
 
 _NOWHERE = Remark("no cluster can run it")
 _PAUSED = Remark("the fleet is paused; `multikueue cluster resume` lets jobs start")
+_OUT_OF_SPACE = Remark("etcd is almost full; jobs start again once an admin has deleted some")
 _RESTORED = Remark("the hub was restored from a backup; see `multikueue cluster resume`")
 
 
@@ -65,8 +66,8 @@ class Placer:
         queue = self._graph.route(shape.local_queue)
         if not isinstance(queue, Queue):
             return refused([queue], hopeless=True)
-        if self._world.paused:
-            return refused([_RESTORED if self._world.restored else _PAUSED], hopeless=True)
+        if halt := _why_halted(self._world):
+            return refused([halt], hopeless=True)
         workers = self._candidates.of(queue, shape)
         claimed = self._books.claimed_by(job)
         # Unused quota tells the whole story, unless some of it is the job's own or a ticket's.
@@ -194,3 +195,9 @@ def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:
 
 def placements_of(nomination: Nomination) -> tuple[Placement, ...]:
     return nomination.payload or ()
+
+
+def _why_halted(world: World) -> Remark | None:
+    if world.paused:
+        return _RESTORED if world.restored else _PAUSED
+    return _OUT_OF_SPACE if world.out_of_space else None
