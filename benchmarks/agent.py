@@ -9,7 +9,8 @@ from collections import Counter, deque
 from functools import partial
 from itertools import count
 
-from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.controller import Controller
+from multikueue.agent.core.parts import WATCHED
 from multikueue.agent.core.policy import Policy
 from multikueue.host.heap import keep_pauses_short, thaw
 from multikueue.model.conditions import condition

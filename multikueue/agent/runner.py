@@ -9,9 +9,10 @@ from functools import partial
 
 from prometheus_client import Metric
 
-from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.controller import Controller
 from multikueue.agent.core.interests import Interest
 from multikueue.agent.core.jobs import pod_groups
+from multikueue.agent.core.parts import WATCHED
 from multikueue.agent.core.provisioning.provisioner import MADE
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.census import LIVE_PODS

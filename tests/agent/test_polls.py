@@ -3,7 +3,8 @@
 from collections import deque
 
 from multikueue.admission.queueing.turns import Umpire
-from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.controller import Controller
+from multikueue.agent.core.parts import WATCHED
 from multikueue.agent.core.policy import Policy
 from multikueue.model.errors import Problem
 from multikueue.model.resources import BY_KIND, COHORT, JOB

@@ -3,8 +3,9 @@
 from copy import deepcopy
 from itertools import count
 
-from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.controller import Controller
 from multikueue.agent.core.jobs.pod_groups import QUEUED_POD
+from multikueue.agent.core.parts import WATCHED
 from multikueue.agent.core.policy import Policy
 from multikueue.model import labels
 from multikueue.model.conditions import find_condition, is_true

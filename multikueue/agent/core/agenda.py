@@ -11,6 +11,7 @@ from multikueue.model.timers import Timers, backoff
 Subject = tuple[Resource, Key]
 """A queue or cohort, or a Workload together with its job."""
 
+COALESCING_SECONDS = 1.0  # for counts and messages, on which no job waits
 _FIRST_REST_SECONDS = 0.1
 
 

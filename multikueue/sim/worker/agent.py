@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from multikueue.agent.core.controller import WATCHED, Controller
+from multikueue.agent.core.controller import Controller
+from multikueue.agent.core.parts import WATCHED
 from multikueue.agent.core.policy import Policy
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
