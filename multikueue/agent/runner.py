@@ -13,9 +13,9 @@ from multikueue.agent.core.controller import Controller
 from multikueue.agent.core.interests import Interest
 from multikueue.agent.core.jobs import pod_groups
 from multikueue.agent.core.parts import WATCHED
+from multikueue.agent.core.pods.census import LIVE_PODS
 from multikueue.agent.core.provisioning.provisioner import MADE
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.census import LIVE_PODS
 from multikueue.agent.observer import Observer
 from multikueue.agent.sampler import sample_forever
 from multikueue.agent.settings import NAME, Settings

@@ -7,7 +7,7 @@ import jsonpatch
 import pytest
 
 from multikueue.agent.core.generated import objects
-from multikueue.agent.core.topology.census import requests_of
+from multikueue.agent.core.pods.census import requests_of
 from multikueue.agent.webhook import rules
 from multikueue.agent.webhook.borrowers import as_borrower
 from multikueue.model import labels

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from multikueue.agent.core.generated.objects import QUEUE_NAME
-from multikueue.agent.core.topology.census import requests_of
+from multikueue.agent.core.pods.census import requests_of
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.apps import DEPLOYMENT, STATEFUL_SET
 from multikueue.model.objects import dig, key_of, merge_patch

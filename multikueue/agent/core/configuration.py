@@ -1,15 +1,16 @@
 """The cluster's queues, flavors and limits, as the engine is given them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from multikueue.admission.assignment import Shape
+from multikueue.admission.quota.catalog import LocalQueue
 from multikueue.admission.quota.consumption import UsagePolicy
 from multikueue.admission.quota.graph import BOTH_STRATEGIES, CONFIGURATION, QuotaGraph
+from multikueue.admission.quota.queues import Queue
 from multikueue.admission.topology.terrain import Terrain
 from multikueue.admission.workloads import shape_of
 from multikueue.agent.core.policy import AdmissionFairSharing, Policy
-from multikueue.agent.core.workloads.lifecycle import Queues
 from multikueue.model import resources
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
@@ -27,6 +28,31 @@ _RULES: dict[Resource, Callable[[Any], None]] = {
     resources.COHORT: quota_rules.check_cohort,
     resources.LOCAL_QUEUE: quota_rules.check_local_queue,
 }
+
+
+class Queues(NamedTuple):
+    """A Workload's LocalQueue and ClusterQueue, where they exist."""
+
+    local: LocalQueue | None
+    cluster: Queue | None
+
+    @property
+    def stop_policies(self) -> dict[str, str]:
+        local, cluster = self.local, self.cluster
+        return {
+            "LocalQueue": local.stop_policy if local else "None",
+            "ClusterQueue": cluster.spec.stop_policy if cluster else "None",
+        }
+
+    @property
+    def closure(self) -> str | None:
+        """Why a reservation that has not led to admission is cancelled, if it is."""
+        if self.local is None:
+            return "Its LocalQueue does not exist"
+        if self.cluster is None or self.cluster.terminating:
+            return "Its ClusterQueue was deleted"
+        stopped = (kind for kind, policy in self.stop_policies.items() if policy != "None")
+        return next((f"Its {kind} is stopped" for kind in stopped), None)
 
 
 class Configuration:

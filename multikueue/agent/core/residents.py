@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from multikueue.agent.core.topology.census import live, requests_of
+from multikueue.agent.core.pods.census import live, requests_of
 from multikueue.model import labels
 from multikueue.model.hardware.colocation import LENT_NAMES, Tier
 from multikueue.model.kinds.builtin.pod_group import is_going

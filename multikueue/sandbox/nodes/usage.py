@@ -2,8 +2,8 @@
 
 import math
 
+from multikueue.agent.core.pods.census import requests_of
 from multikueue.agent.core.residents import loan_in
-from multikueue.agent.core.topology.census import requests_of
 from multikueue.model.objects import Object, annotations_of
 from multikueue.model.pods.lent_resources import LENT
 from multikueue.sandbox.nodes.script import annotated, seconds_in

@@ -7,8 +7,8 @@ import msgspec
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.jobs.job_workload import Job, admitted_counts
+from multikueue.agent.core.pods.gates import gated
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.gates import gated
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem

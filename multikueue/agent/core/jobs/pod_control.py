@@ -7,8 +7,8 @@ from multikueue.agent.core import requests
 from multikueue.agent.core.jobs.job_control import with_admission
 from multikueue.agent.core.jobs.job_workload import admitted_counts, has_same_requests
 from multikueue.agent.core.jobs.pod_groups import QUEUED_POD
+from multikueue.agent.core.pods.gates import seated_at_once
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.gates import seated_at_once
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP, role_of
 from multikueue.model.kinds.gates import is_gated, ungated

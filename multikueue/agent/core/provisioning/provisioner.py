@@ -8,8 +8,8 @@ from multikueue.agent.core.provisioning import verdicts
 from multikueue.agent.core.provisioning.check_keeper import CheckKeeper
 from multikueue.agent.core.provisioning.order import Order, request_key, was_made_for
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.workloads import checks
-from multikueue.agent.core.workloads.draft import Draft
+from multikueue.agent.core.status import checks
+from multikueue.agent.core.status.draft import Draft
 from multikueue.model.conditions import is_true
 from multikueue.model.objects import Key, Object, controller_of, dig, is_terminating, key_of
 from multikueue.model.resources import (

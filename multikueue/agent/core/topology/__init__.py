@@ -1,1 +1,1 @@
-"""Topology in the agent: it follows nodes and pods, ungates pods, and mends assignments."""
+"""Topology in the agent: it follows nodes, keeps `pods` with their Workloads, and mends sites."""

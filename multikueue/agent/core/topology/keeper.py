@@ -7,9 +7,9 @@ from multikueue.admission.workloads import reclaimable_counts
 from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.configuration import Configuration
+from multikueue.agent.core.pods.census import Census, is_gated, live, workload_of
+from multikueue.agent.core.pods.gates import Gates
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.census import Census, is_gated, live, workload_of
-from multikueue.agent.core.topology.gates import Gates
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.model.kinds.builtin.pod_group import is_going
 from multikueue.model.objects import Key, Object, uid_of

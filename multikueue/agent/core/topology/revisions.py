@@ -14,11 +14,11 @@ from multikueue.admission.topology.terrain import Footprint
 from multikueue.admission.workloads import footprint_in
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.jobs import job_control
-from multikueue.agent.core.topology.census import Census
+from multikueue.agent.core.pods.census import Census
+from multikueue.agent.core.status import transitions
+from multikueue.agent.core.status.draft import Draft
 from multikueue.agent.core.topology.health import failed_hosts
 from multikueue.agent.core.topology.shrinking import Needs
-from multikueue.agent.core.workloads import transitions
-from multikueue.agent.core.workloads.draft import Draft
 from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced
 from multikueue.model.objects import Key, Object, key_of, parse_time, version_of
 from multikueue.model.pods.pod_sets import PodSet

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from multikueue.admission.workloads import reclaimable_counts
 from multikueue.agent.core.jobs.job_workload import admitted_counts
-from multikueue.agent.core.topology.census import is_gated
+from multikueue.agent.core.pods.census import is_gated
 from multikueue.model.kinds.builtin.pod_group import is_going
 from multikueue.model.kueue.topology_assignments import Site, sites_of
 from multikueue.model.labels import HOSTNAME, POD_SET

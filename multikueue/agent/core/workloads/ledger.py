@@ -15,8 +15,8 @@ from multikueue.admission.reasons import Barred, describe
 from multikueue.admission.workloads import admission_of, holder_of, queue_time
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.policy import Policy
+from multikueue.agent.core.status import checks, transitions
 from multikueue.agent.core.topology.revisions import Revisions
-from multikueue.agent.core.workloads import checks, transitions
 from multikueue.agent.core.workloads.lifecycle import Cause
 from multikueue.agent.core.workloads.preemptors import Preemptors
 from multikueue.model import labels

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from multikueue.admission.quota.catalog import LocalQueue
-from multikueue.admission.quota.queues import Queue
+from multikueue.agent.core.configuration import Queues
 from multikueue.agent.core.policy import WaitForPodsReady
-from multikueue.agent.core.workloads import checks, readiness, transitions
-from multikueue.agent.core.workloads.draft import Draft
+from multikueue.agent.core.status import checks, transitions
+from multikueue.agent.core.status.draft import Draft
+from multikueue.agent.core.workloads import readiness
 from multikueue.model.objects import Object
 from multikueue.model.workload_states import is_active
 
@@ -16,31 +16,6 @@ from multikueue.model.workload_states import is_active
 class Cause(NamedTuple):
     reason: str
     message: str
-
-
-class Queues(NamedTuple):
-    """A Workload's LocalQueue and ClusterQueue, where they exist."""
-
-    local: LocalQueue | None
-    cluster: Queue | None
-
-    @property
-    def stop_policies(self) -> dict[str, str]:
-        local, cluster = self.local, self.cluster
-        return {
-            "LocalQueue": local.stop_policy if local else "None",
-            "ClusterQueue": cluster.spec.stop_policy if cluster else "None",
-        }
-
-    @property
-    def closure(self) -> str | None:
-        """Why a reservation that has not led to admission is cancelled, if it is."""
-        if self.local is None:
-            return "Its LocalQueue does not exist"
-        if self.cluster is None or self.cluster.terminating:
-            return "Its ClusterQueue was deleted"
-        stopped = (kind for kind, policy in self.stop_policies.items() if policy != "None")
-        return next((f"Its {kind} is stopped" for kind in stopped), None)
 
 
 class Progress(NamedTuple):

@@ -1,8 +1,8 @@
 """waitForPodsReady: the PodsReady condition, and the eviction of what does not start in time."""
 
 from multikueue.agent.core.policy import WaitForPodsReady
-from multikueue.agent.core.workloads import transitions
-from multikueue.agent.core.workloads.draft import Draft
+from multikueue.agent.core.status import transitions
+from multikueue.agent.core.status.draft import Draft
 from multikueue.model.timers import backoff
 
 # A job that ends sooner than this is spared the write.

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterable, Mapping
 
 from multikueue.agent.core import requests
+from multikueue.agent.core.pods.census import is_gated
+from multikueue.agent.core.pods.seating import numbering_of, seat
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.topology.census import is_gated
-from multikueue.agent.core.topology.seating import numbering_of, seat
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, is_true
 from multikueue.model.kinds import gates

@@ -2,8 +2,8 @@
 
 import math
 
-from multikueue.agent.core.workloads import checks
-from multikueue.agent.core.workloads.draft import Draft
+from multikueue.agent.core.status import checks
+from multikueue.agent.core.status.draft import Draft
 from multikueue.model.objects import Object, dig, format_time, parse_time
 
 OUT_OF_TIME = "MaximumExecutionTimeExceeded"

@@ -1,7 +1,7 @@
 """Admission checks: which ones a Workload lists, and what an eviction does to them."""
 
 from multikueue.admission.quota.queues import Queue
-from multikueue.agent.core.workloads.draft import Draft
+from multikueue.agent.core.status.draft import Draft
 from multikueue.model.objects import Object, format_time, parse_time
 from multikueue.model.workload_states import checks_of
 

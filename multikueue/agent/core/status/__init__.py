@@ -1,0 +1,1 @@
+"""A Workload's next status: a `draft`, and the edits that the agent's parts make to it."""
