@@ -17,7 +17,7 @@ from multikueue.hub.workers.pool import cluster_for_flag
 from multikueue.model import labels
 from multikueue.model.errors import Problem
 from multikueue.model.kueue.schema import TYPES
-from multikueue.model.kueue.validation import validate
+from multikueue.model.kueue_validation import validate
 from multikueue.model.objects import key_of
 from multikueue.model.resources import (
     BY_KIND,

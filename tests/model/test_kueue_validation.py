@@ -4,7 +4,7 @@ from multikueue.model import resources as kinds
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue.schema import TYPES, with_defaults
-from multikueue.model.kueue.validation import validate, validate_update
+from multikueue.model.kueue_validation import validate, validate_update
 from multikueue.model.objects import merge_patch
 from tests.model.junk import JUNK, spoiled
 

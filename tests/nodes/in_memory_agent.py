@@ -12,7 +12,7 @@ from multikueue.model.conditions import find_condition
 from multikueue.model.decoding import decode
 from multikueue.model.errors import Problem
 from multikueue.model.kueue.schema import TYPES
-from multikueue.model.kueue.validation import validate
+from multikueue.model.kueue_validation import validate
 from multikueue.model.objects import dig, format_time, key_of, merge_patch
 from multikueue.model.resources import (
     BY_KIND,

@@ -20,7 +20,7 @@ from multikueue.model.conditions import condition
 from multikueue.model.decoding import decode, decode_strings
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.kueue.schema import TYPES, with_defaults
-from multikueue.model.kueue.validation import validate
+from multikueue.model.kueue_validation import validate
 from multikueue.model.objects import Object, key_of, merge_patch
 from multikueue.model.resources import Resource
 from multikueue.sim.planner.setup import Objects, Setup, WorkerSetup

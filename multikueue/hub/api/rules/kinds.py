@@ -8,7 +8,7 @@ from multikueue.hub.objects.fleet import settle_fleet
 from multikueue.model import resources
 from multikueue.model.access.tokens import TOKEN
 from multikueue.model.kueue.schema import with_defaults
-from multikueue.model.kueue.validation import validate, validate_update
+from multikueue.model.kueue_validation import validate, validate_update
 from multikueue.model.objects import Object
 
 _CORE = {
