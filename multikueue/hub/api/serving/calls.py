@@ -8,7 +8,7 @@ from typing import NamedTuple
 from aiohttp import web
 
 from multikueue.hub.api.serving import statuses
-from multikueue.hub.api.views.objects import View
+from multikueue.hub.api.views.objects import Row, View
 from multikueue.hub.auth.access import Access
 from multikueue.hub.auth.users import User
 from multikueue.hub.leadership.leader import Leader
@@ -44,6 +44,12 @@ class Call(Visit):
     @property
     def resource(self) -> Resource:
         return self.view.resource
+
+    def find(self, *, staged: bool = False) -> Row:
+        """The object that it names."""
+        if row := self.view.find(self.leader, (self.namespace, self.name), staged=staged):
+            return row
+        raise statuses.not_found(self.resource, self.name)
 
     def number(self, parameter: str) -> int:
         """A whole number from the query, or 0."""

@@ -74,7 +74,7 @@ async def read_options(call: Call) -> _Options:
 
 
 def _deletable(call: Call, options: _Options) -> Object:
-    obj = call.view.find(call.leader, (call.namespace, call.name), staged=True).source.object()
+    obj = call.find(staged=True).source.object()
     if call.resource is NAMESPACE and call.name in _PERMANENT_NAMESPACES:
         message = f'namespaces "{call.name}" is forbidden: this namespace may not be deleted'
         raise ApiError(403, "Forbidden", message, statuses.details(NAMESPACE, call.name))

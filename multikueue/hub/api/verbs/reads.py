@@ -21,7 +21,7 @@ _MOST_BYTES_IN_A_PAGE = 8 * 2**20
 
 
 async def get(call: Call) -> web.Response:
-    row = call.view.find(call.leader, (call.namespace, call.name))
+    row = call.find()
     return call.respond(format_for(call).single(row))
 
 

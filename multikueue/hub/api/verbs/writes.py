@@ -93,7 +93,7 @@ def _free_name(call: Call, prefix: str) -> str:
 async def _change(call: Call, edit: Callable[[Object], Object]) -> web.Response:
     try:
         call.leader.amendments.fold((call.namespace, call.name))  # if it is a pod group
-        row = call.view.find(call.leader, (call.namespace, call.name), staged=True)
+        row = call.find(staged=True)
         return call.respond(_update(call, row, edit(row.shown.object())))
     finally:
         await call.leader.database.commits.barrier()

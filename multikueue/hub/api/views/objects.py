@@ -6,7 +6,6 @@ from typing import NamedTuple
 import msgspec
 
 from multikueue.dispatch.reports.job_reports import JOB_SUMMARY, summary_name
-from multikueue.hub.api.serving import statuses
 from multikueue.hub.leadership.leader import Leader
 from multikueue.model.labels import LAST_APPLIED
 from multikueue.model.objects import Key, Object, key_of, labels_of
@@ -53,7 +52,7 @@ class View:
         """Whether a watcher should hear of an object whose source has changed."""
         return True
 
-    def find(self, leader: Leader, key: Key, *, staged: bool = False) -> Row:
+    def find(self, leader: Leader, key: Key, *, staged: bool) -> Row | None:
         source_key = key[0], self.source_name({"metadata.name": key[1]}) or ""
         for resource in self.sources(leader):
             if staged:
@@ -65,7 +64,7 @@ class View:
             for shown in self.show(leader, source):
                 if shown.key == key:
                     return Row(source, shown)
-        raise statuses.not_found(self.resource, key[1])
+        return None
 
 
 class OfJobs(View):
