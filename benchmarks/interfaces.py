@@ -9,6 +9,7 @@ of its requests, with no browser.
 
 import argparse
 import asyncio
+import gc
 import os
 import shlex
 import sys
@@ -78,7 +79,9 @@ class Stopwatch:
         if not (how := getattr(feature, interface)):
             return "-"
         runs = [await self._time(interface, how)]
-        if repeats > 1 and runs[0][0] < LONG_SECONDS:  # the first filled the caches
+        if runs[0][0] >= LONG_SECONDS:
+            gc.collect()  # or the next figure would pay for the Python client's garbage
+        elif repeats > 1:  # the first filled the caches
             runs = [await self._time(interface, how) for _ in range(repeats)]
         return "{:,.0f} ({:,.0f} + {:,.0f})".format(
             *(1000 * median(each) for each in zip(*runs, strict=True))
@@ -181,6 +184,6 @@ if __name__ == "__main__":
     parser.add_argument("--fleets", nargs="+", default=FLEETS, metavar="WORKERSxTEAMSxJOBS")
     parser.add_argument("--sweep", type=int, default=5000, help="its jobs, on the last fleet")
     parser.add_argument("--only", nargs="+", default=INTERFACES, choices=INTERFACES)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         uvloop.run(main(parser.parse_args()))
