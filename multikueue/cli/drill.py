@@ -58,8 +58,10 @@ def drill(
             raise Problem("--evacuate goes with no drill, --rounds, --report or --list")
         from multikueue.cli.client.clusters import evacuation
         from multikueue.cli.client.connection import run
+        from multikueue.kube.transports.light import LightTransport
 
-        run(kubeconfig, context, None, lambda hub: evacuation.rehearse(hub, evacuate, output))
+        work = partial(evacuation.rehearse, cluster=evacuate, output=output)
+        run(kubeconfig, context, None, work, LightTransport)
     elif kubeconfig or context:
         raise Problem("--kubeconfig and --context go with --evacuate; drills run in a sandbox")
     elif listing:

@@ -91,6 +91,12 @@ async def test_with_nothing_set_up_it_says_what_to_do_in_one_line(offline, name)
     assert re.search(r"\b(give|pass|set) .*--[a-z]", said), said
 
 
+@pytest.mark.parametrize("name", ["hub", "agent"])
+def test_a_flag_that_is_not_given_leaves_the_setting_to_the_file(name, monkeypatch):
+    monkeypatch.delenv("MULTIKUEUE_CONFIG", raising=False)
+    assert set(COMMANDS[name].make_context(name, []).params.values()) <= {None, ()}
+
+
 def test_help_names_the_account_that_is_the_default():
     [account] = (each for each in COMMANDS["cluster role"].params if each.name == "account")
     assert f"Default: {ACCOUNT}." in account.help
