@@ -128,7 +128,7 @@ def from_file(
 
     def read() -> Documents:
         names = [paths] if path and Path(path).is_file() else paths.split(os.pathsep)
-        listed = (Path(each).expanduser() for each in names)
+        listed = map(Path, map(os.path.expanduser, names))  # `Path`'s raises if there is no home
         if files := [file for file in listed if file.is_file() or file.is_fifo()]:
             return {file: _document(str(file), content(file)) for file in files}
         if path is None and "KUBERNETES_SERVICE_HOST" in os.environ:
