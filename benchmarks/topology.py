@@ -12,9 +12,9 @@ import time
 from msgspec.structs import replace
 
 from multikueue.admission.fitting.nomination import nominate
+from multikueue.admission.nodes import read_node
 from multikueue.admission.quota.holders import Holder
-from multikueue.admission.topology.nodes import read_node
-from multikueue.admission.topology.terrain import Terrain
+from multikueue.admission.quota.terrain import Terrain
 from multikueue.admission.workloads import shape_of
 from multikueue.host.heap import keep_pauses_short
 from multikueue.model.labels import HOSTNAME

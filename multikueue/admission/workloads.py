@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from multikueue.admission.assignment import AssignedPodSet, Assignment, Shape
 from multikueue.admission.quota.holders import Holder, WorkloadId
+from multikueue.admission.quota.terrain import footprint_of
 from multikueue.admission.quota.tree import Pair
-from multikueue.admission.topology.terrain import footprint_of
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.kueue.topology_assignments import encode_site, sites_of
 from multikueue.model.labels import JOB_UID

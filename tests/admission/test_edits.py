@@ -4,9 +4,9 @@ from random import Random
 
 from multikueue.admission.quota.catalog import Catalog
 from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.terrain import Terrain
 from multikueue.admission.quota.tree import Account
 from multikueue.admission.status import status_of, take_changed
-from multikueue.admission.topology.terrain import Terrain
 from multikueue.model.objects import key_of
 from tests.admission.builders import (
     NAMESPACE,

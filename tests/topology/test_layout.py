@@ -4,10 +4,10 @@ from random import Random
 
 import pytest
 
+from multikueue.admission.nodes import read_node
+from multikueue.admission.quota.layout import spot_of
 from multikueue.admission.quota.queues import Flavor
-from multikueue.admission.topology.layout import spot_of
-from multikueue.admission.topology.nodes import read_node
-from multikueue.admission.topology.terrain import Terrain
+from multikueue.admission.quota.terrain import Terrain
 from multikueue.model.labels import HOSTNAME
 from tests.topology.builders import BLOCK, GPU, POOL, RACK, node
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Assignment, Fit, Shape, impossible
 from multikueue.admission.fitting.flavors import Positions, Scan, with_prospects
 from multikueue.admission.fitting.needs import Veto
+from multikueue.admission.fitting.sites import with_sites
 from multikueue.admission.fitting.supplies import Lack
 from multikueue.admission.preemption.search import Contender, Eligible, Victim
 from multikueue.admission.preemption.victims import search_victims
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.reasons import Barred, Reason
-from multikueue.admission.topology.nomination import with_sites
 from multikueue.admission.topology.shortfall import NoDomain
 from multikueue.model.pods.pod_sets import PodSet
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Fit
 from multikueue.admission.fitting.lacks import may_rest
 from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.fitting.sites import has_domains
 from multikueue.admission.queueing.backlog import Backlog, Nominator
 from multikueue.admission.queueing.decisions import Decision, Failed, Preempting, Reserved
 from multikueue.admission.queueing.lines import Group, Preemption, Shelf, Verdict, Waiting
@@ -16,7 +17,6 @@ from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Trial
 from multikueue.admission.reasons import AwaitingVictims, Reason, Remark, Truce, Yielded
-from multikueue.admission.topology.nomination import has_domains
 from multikueue.model.objects import Key
 from multikueue.model.resources import LOCAL_QUEUE
 

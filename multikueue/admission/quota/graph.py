@@ -6,12 +6,12 @@ from typing import Literal
 import msgspec
 
 from multikueue.admission.quota.consumption import Consumption, Record, UsagePolicy
+from multikueue.admission.quota.layout import Layout
 from multikueue.admission.quota.ledger import Ledger
 from multikueue.admission.quota.priorities import Priorities
 from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.terrain import Terrain
 from multikueue.admission.reasons import Barred
-from multikueue.admission.topology.layout import Layout
-from multikueue.admission.topology.terrain import Terrain
 from multikueue.model import resources
 from multikueue.model.conditions import is_true
 from multikueue.model.decoding import decode

@@ -12,8 +12,8 @@ from multikueue.admission.quota.compiler import Compiler
 from multikueue.admission.quota.holders import Holder, Tally, WorkloadId
 from multikueue.admission.quota.loops import PreemptionLoops
 from multikueue.admission.quota.queues import Cohort, Queue
+from multikueue.admission.quota.terrain import Terrain
 from multikueue.admission.quota.tree import Node, Pair, Usage
-from multikueue.admission.topology.terrain import Terrain
 from multikueue.model import resources
 from multikueue.model.objects import Key
 

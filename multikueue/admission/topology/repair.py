@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from multikueue.admission.quota.layout import Layout
+from multikueue.admission.quota.terrain import Terrain, footprint_of
 from multikueue.admission.reasons import Reason, Remark
-from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.siting import Party, Shortfall, Siting, pack
-from multikueue.admission.topology.terrain import Terrain, footprint_of
 from multikueue.model.kueue.topology_assignments import Domain, Site
 from multikueue.model.kueue.topology_requests import Locality
 from multikueue.model.pods.pod_sets import PodSet

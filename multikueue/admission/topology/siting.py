@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from multikueue.admission.quota.holders import Holder, WorkloadId
+from multikueue.admission.quota.layout import Layout
+from multikueue.admission.quota.terrain import Footprint, Terrain, footprint_of
 from multikueue.admission.quota.tree import Trial
 from multikueue.admission.topology.demand import demand_of
-from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.packing import Packer, Shares
 from multikueue.admission.topology.shortfall import NoDomain, left_out
-from multikueue.admission.topology.terrain import Footprint, Terrain, footprint_of
 from multikueue.admission.topology.vacancy import Vacancy
 from multikueue.model.kueue.topology_assignments import Site
 from multikueue.model.kueue.topology_requests import Locality

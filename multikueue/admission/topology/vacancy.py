@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import compress
 
-from multikueue.admission.topology.layout import Layout
-from multikueue.admission.topology.nodes import why_closed
-from multikueue.admission.topology.terrain import Footprint, Terrain
+from multikueue.admission.nodes import why_closed
+from multikueue.admission.quota.layout import Layout
+from multikueue.admission.quota.terrain import Footprint, Terrain
 from multikueue.model.pods.pod_sets import PodSet
 
 Needs = tuple[tuple[str, int], ...]

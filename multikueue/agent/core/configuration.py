@@ -8,7 +8,7 @@ from multikueue.admission.quota.catalog import LocalQueue
 from multikueue.admission.quota.consumption import UsagePolicy
 from multikueue.admission.quota.graph import BOTH_STRATEGIES, CONFIGURATION, QuotaGraph
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.topology.terrain import Terrain
+from multikueue.admission.quota.terrain import Terrain
 from multikueue.admission.workloads import shape_of
 from multikueue.agent.core.policy import AdmissionFairSharing, Policy
 from multikueue.model import resources

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from multikueue.admission.nodes import Node, read_node
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.tree import Pair
-from multikueue.admission.topology.nodes import Node, read_node
 from multikueue.agent.core import requests
 from multikueue.agent.core.agenda import Agenda, Subject
 from multikueue.agent.core.cache import Cache

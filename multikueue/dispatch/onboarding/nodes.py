@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from multikueue.admission.nodes import Node, read_node
 from multikueue.admission.quota.queues import Flavor
 from multikueue.admission.quota.tree import Pair
-from multikueue.admission.topology.nodes import Node, read_node
 from multikueue.dispatch.onboarding.quotas import GENERAL, flavor_name
 from multikueue.model.hardware.accelerators import Custom, accelerator_of, wants_accelerator
 from multikueue.model.hardware.node_labels import lasting_taints, model_selector, tolerations_of

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from multikueue.admission.nodes import Node
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.tree import Pair
-from multikueue.admission.topology.nodes import Node
 from multikueue.agent.core.colocation import offers, victims
 from multikueue.agent.core.colocation.lender import Lender
 from multikueue.agent.core.colocation.settings import Colocation

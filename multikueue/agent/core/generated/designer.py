@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from multikueue.admission.nodes import Node
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.tree import Pair
-from multikueue.admission.topology.nodes import Node
 from multikueue.agent.core.cache import Cache
 from multikueue.agent.core.generated import fitting, objects
 from multikueue.agent.core.generated.levels import gaps, usual_levels

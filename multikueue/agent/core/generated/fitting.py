@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 
+from multikueue.admission.nodes import Node
 from multikueue.admission.quota.tree import Pair
-from multikueue.admission.topology.nodes import Node
 from multikueue.agent.core.generated.objects import QUEUE_NAME
 from multikueue.agent.core.generated.sorting import Notice, listed, notice
 from multikueue.model.hardware.accelerators import is_accelerator

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from multikueue.admission.topology.nodes import Node
+from multikueue.admission.nodes import Node
 from multikueue.agent.core.generated.sorting import Notice, notice
 from multikueue.model.labels import HOSTNAME
 

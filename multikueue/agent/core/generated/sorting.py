@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from multikueue.admission.topology.nodes import Node
+from multikueue.admission.nodes import Node
 from multikueue.agent.core.generated.settings import Generate
 from multikueue.dispatch.onboarding.quotas import flavor_name
 from multikueue.model.hardware.accelerators import PORTABLE_LABEL, accelerator_of

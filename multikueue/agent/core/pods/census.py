@@ -1,7 +1,7 @@
 """The cluster's live pods: those of each placed Workload, and the room that all others take."""
 
+from multikueue.admission.quota.leaf_usage import LeafUsage
 from multikueue.admission.quota.tree import Usage
-from multikueue.admission.topology.leaf_usage import LeafUsage
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError

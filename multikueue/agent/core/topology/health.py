@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from multikueue.admission.topology.nodes import Node
+from multikueue.admission.nodes import Node
 from multikueue.model.kinds.builtin.pod_group import is_going
 from multikueue.model.kueue.topology_assignments import Site
 from multikueue.model.objects import Object

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from multikueue.admission.topology.nodes import read_node
+from multikueue.admission.nodes import read_node
 from multikueue.admission.workloads import reclaimable_counts
 from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.cache import Cache

@@ -5,12 +5,12 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
+from multikueue.admission.quota.layout import Layout
+from multikueue.admission.quota.terrain import Footprint
 from multikueue.admission.reasons import Reason, Remark
 from multikueue.admission.topology.demand import why_unusable
-from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.repair import replace_host
 from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
-from multikueue.admission.topology.terrain import Footprint
 from multikueue.admission.workloads import footprint_in
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.jobs import job_control

@@ -9,12 +9,12 @@ from multikueue.admission.preemption.search import Contender, Victim
 from multikueue.admission.preemption.victims import search_victims
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.layout import Layout
 from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.terrain import Terrain, footprint_of
 from multikueue.admission.quota.tree import Pair, Trial
 from multikueue.admission.reasons import Reason, Remark
-from multikueue.admission.topology.layout import Layout
 from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
-from multikueue.admission.topology.terrain import Terrain, footprint_of
 from multikueue.model.hardware.colocation import LENT_FLAVORS
 from multikueue.model.kueue.topology_assignments import Site
 from multikueue.model.pods.pod_sets import PodSet

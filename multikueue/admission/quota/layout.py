@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
+from multikueue.admission.nodes import Node
 from multikueue.admission.quota.queues import Flavor
-from multikueue.admission.topology.nodes import Node
 from multikueue.model.kueue.topology_assignments import Domain, Site
 from multikueue.model.labels import HOSTNAME
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
+from multikueue.admission.quota.layout import Layout
 from multikueue.admission.quota.tree import Usage
-from multikueue.admission.topology.layout import Layout
 from multikueue.model.kueue.topology_assignments import Domain
 
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from operator import sub
 
+from multikueue.admission.nodes import Node
+from multikueue.admission.quota.layout import Layout, spot_of
+from multikueue.admission.quota.leaf_usage import LeafUsage
 from multikueue.admission.quota.queues import Flavor
 from multikueue.admission.quota.tree import Pair, Usage
-from multikueue.admission.topology.layout import Layout, spot_of
-from multikueue.admission.topology.leaf_usage import LeafUsage
-from multikueue.admission.topology.nodes import Node
 from multikueue.model.kueue.topology_assignments import Site
 
 Footprint = Usage
