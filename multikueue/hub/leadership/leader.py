@@ -27,6 +27,7 @@ from multikueue.hub.leadership.amendments import AMENDMENT, Amendments
 from multikueue.hub.leadership.namespace_usage import SMALL_GROWTH_BYTES, NamespaceUsage
 from multikueue.hub.leadership.pod_index import PodIndex
 from multikueue.hub.leadership.runtime import Runtime, record_of
+from multikueue.hub.leadership.space_guard import SpaceGuard
 from multikueue.hub.leadership.warmup import Warmup
 from multikueue.hub.objects.creation import as_created
 from multikueue.hub.objects.fleet import fleet_object
@@ -84,8 +85,8 @@ class Leader:
         self.kinds = self.dispatcher.world.kinds
         self.observer = self._runtime.observer
         self._explainer = self.dispatcher.explainer
-        self._space = space
         self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: space.quota)
+        self._space = SpaceGuard(space, self.usage, self._runtime)
         self.pod_index = PodIndex(database)
         self.amendments = Amendments(database, self.put)
         database.on_stage = self._follow
@@ -106,6 +107,7 @@ class Leader:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.amendments.run())
+                tasks.create_task(self._space.run())
                 await self._runtime.run()
         finally:
             self.ended.set()
@@ -116,7 +118,7 @@ class Leader:
             self.usage.check(resource, self.database.latest(resource, key_of(new)), new, _size(new))
         shortage = new and self._space.shortage(self.database.commits.waiting_bytes)
         if shortage and (old is None or _size(new) - _size(old) > SMALL_GROWTH_BYTES):
-            advice = "so this was not stored; delete finished jobs, or raise etcd's quota"
+            advice = "so this was not stored; delete some jobs, or raise etcd's quota"
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
 
     def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:

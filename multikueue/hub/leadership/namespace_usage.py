@@ -38,6 +38,7 @@ class NamespaceUsage:
         self._etcd_quota = etcd_quota
         self._bytes = Counter[str]()
         self._unfinished = Counter[str]()
+        self.unfinished_jobs = 0
 
     def changed(self, resource: Resource, change: Change) -> None:
         if change.old:
@@ -54,6 +55,7 @@ class NamespaceUsage:
         )
         if resource is not CONFIG_MAP and not _has_finished(entry):
             self._unfinished[namespace] += times
+            self.unfinished_jobs += times
         if not self._bytes[namespace]:
             del self._bytes[namespace], self._unfinished[namespace]
 
