@@ -15,7 +15,7 @@ from multikueue.hub.settings import HubSettings
 from multikueue.model.access.tokens import TOKEN
 from multikueue.model.errors import Problem, first_error
 from multikueue.model.kinds.table import kinds_with
-from multikueue.model.timers import backoff
+from multikueue.model.trouble import Trouble
 from multikueue.store.database import Database
 from multikueue.store.election import Election
 from multikueue.store.etcd import Etcd
@@ -50,8 +50,7 @@ class Replica:
         self._heir: Leader | None = None
         """Warmed up, and yet to lead. It outlasts etcd's outages, since warming takes a while."""
         self._is_warm = False
-        self._failures = 0
-        self._reported = ""
+        self._trouble = Trouble()
 
     @property
     def is_ready(self) -> bool:
@@ -61,7 +60,7 @@ class Replica:
     @property
     def trouble(self) -> str:
         """Why no leader is known."""
-        return self.election.trouble or self._reported or "the hub is choosing a leader"
+        return self.election.trouble or self._trouble.latest or "the hub is choosing a leader"
 
     async def run(self, public_url: str, peer_url: str) -> None:
         """Until cancelled, or a `Problem` that trying again cannot mend."""
@@ -75,9 +74,10 @@ class Replica:
                 except* EtcdError as problems:
                     if problems.subgroup(Outdated):
                         self._follower = self._heir = None
-                    self._report(first_error(problems))
+                    if self._trouble.note(problem := first_error(problems)):
+                        log.warning("%s; trying again", problem)
                 raise_if_cancelled()
-                await asyncio.sleep(backoff(self._failures, first=0.1, longest=1))
+                await asyncio.sleep(self._trouble.pause(longest=1))
 
     async def replace_admin_token(self) -> None:
         await self.credentials.replace_token(self._etcd)
@@ -138,18 +138,13 @@ class Replica:
 
     async def _lead(self, leader: Leader) -> None:
         await leader.take_over()
-        self.leader, self._failures, self._reported = leader, 0, ""
+        self.leader = leader
+        self._trouble.clear()
         log.info("leading")
         try:
             await leader.run()
         finally:
             self.leader = None
-
-    def _report(self, problem: BaseException) -> None:
-        self._failures += 1
-        if str(problem) != self._reported:
-            self._reported = str(problem)
-            log.warning("%s; trying again", problem)
 
 
 def _refuse_strangers(follower: Follower) -> None:
