@@ -12,10 +12,10 @@ from multikueue.hub.api.pods.lookup import Copy, find_pod, open_on, passed_on, p
 from multikueue.hub.api.pods.members import GROUPS, Members, about_members, group_with
 from multikueue.hub.api.pods.narrowing import if_about_members, jobs_asked_about, watched_copy
 from multikueue.hub.api.serving.calls import Call
+from multikueue.hub.api.serving.formats import Format, format_for
 from multikueue.hub.api.serving.streams import Stream
 from multikueue.hub.api.verbs import reads, watches
 from multikueue.hub.api.verbs.selection import Selection
-from multikueue.hub.api.views.formats import Format, format_for
 from multikueue.hub.api.views.objects import Row
 from multikueue.kube.transports.interface import Body
 from multikueue.model.errors import ApiError

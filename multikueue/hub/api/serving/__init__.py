@@ -1,1 +1,1 @@
-"""What every request goes through, whatever it is about: routing, bodies, refusals and audit."""
+"""What every request goes through, whatever it is about: routing, bodies, answers and audit."""

@@ -7,10 +7,10 @@ from aiohttp import web
 
 from multikueue.hub.api.serving import statuses
 from multikueue.hub.api.serving.calls import Call
+from multikueue.hub.api.serving.formats import Format, format_for
 from multikueue.hub.api.serving.streams import Stream
 from multikueue.hub.api.verbs.continuation import place_in, token_for
 from multikueue.hub.api.verbs.selection import Selection
-from multikueue.hub.api.views.formats import Format, format_for
 from multikueue.hub.api.views.objects import Row
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Key, Object

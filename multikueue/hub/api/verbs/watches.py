@@ -10,11 +10,11 @@ from aiohttp import web
 
 from multikueue.hub.api.serving import fair_time
 from multikueue.hub.api.serving.calls import Call, is_set
+from multikueue.hub.api.serving.formats import format_for
 from multikueue.hub.api.serving.streams import Stream
 from multikueue.hub.api.verbs.reads import asked_version
 from multikueue.hub.api.verbs.selection import Selection
 from multikueue.hub.api.verbs.sources import Sources
-from multikueue.hub.api.views.formats import format_for
 from multikueue.hub.api.views.objects import Row, at_version
 from multikueue.model.errors import ApiError
 from multikueue.store.collection import Change

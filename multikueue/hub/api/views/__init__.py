@@ -1,1 +1,1 @@
-"""How stored entries are shown: as objects, in an older version, or as kubectl's tables."""
+"""How stored entries are shown: as objects, in an older version, or in kubectl's columns."""
