@@ -21,7 +21,7 @@ from multikueue.kube.transports.interface import (
     Transport,
     pooled,
 )
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import Object, dig
 
 __all__ = ["PAGE_SIZE", "REQUEST_SECONDS", "KubeClient", "Query", "Unreachable"]
@@ -76,12 +76,9 @@ class KubeClient:
         return await self.request("GET", path, query=query)
 
     async def find(self, path: str) -> Object | None:
-        try:
+        with ignoring(404):
             return await self.get(path)
-        except ApiError as error:
-            if error.code != 404:
-                raise
-            return None
+        return None
 
     async def pages(
         self, path: str, query: Query | None = None, *, headers: Mapping[str, str] | None = None

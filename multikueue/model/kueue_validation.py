@@ -136,9 +136,7 @@ def _check_priority(spec: WorkloadSpec) -> None:
 
 
 _RULES: dict[Resource, Callable[[Any], None]] = {
-    resources.CLUSTER_QUEUE: quota_rules.check_cluster_queue,
-    resources.COHORT: quota_rules.check_cohort,
-    resources.LOCAL_QUEUE: quota_rules.check_local_queue,
+    **quota_rules.CHECKS,
     resources.RESOURCE_FLAVOR: _check_flavor,
     resources.TOPOLOGY: _check_topology,
     resources.MULTIKUEUE_CONFIG: _check_config,

@@ -1,7 +1,6 @@
 """The cluster's queues, flavors and limits, as the engine is given them."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.quota.catalog import LocalQueue
@@ -21,13 +20,6 @@ from multikueue.model.objects import Key, Object, dig
 from multikueue.model.resources import Resource
 
 FOLLOWED = (*CONFIGURATION, resources.LIMIT_RANGE, resources.RUNTIME_CLASS)
-
-# What a CRD's schema cannot express.
-_RULES: dict[Resource, Callable[[Any], None]] = {
-    resources.CLUSTER_QUEUE: quota_rules.check_cluster_queue,
-    resources.COHORT: quota_rules.check_cohort,
-    resources.LOCAL_QUEUE: quota_rules.check_local_queue,
-}
 
 
 class Queues(NamedTuple):
@@ -84,7 +76,7 @@ class Configuration:
             if overhead := dig(obj, "overhead", "podFixed"):
                 self._overheads[name] = overhead
             return bool(old != overhead)
-        if resource in _RULES:
+        if resource in quota_rules.CHECKS:
             return self._apply_checked(resource, key, obj)
         return self.graph.apply(resource, key, obj)
 
@@ -111,7 +103,7 @@ class Configuration:
         self.graph.catalog.unreadable.pop((resource, key), None)
         try:
             if obj is not None:
-                _RULES[resource](decode({"spec": obj.get("spec", {})}, TYPES[resource]))
+                quota_rules.CHECKS[resource](decode({"spec": obj.get("spec", {})}, TYPES[resource]))
         except FieldError as error:
             self.faults[resource, key] = str(error)
             obj = obj and old and obj | {"spec": old.get("spec", {})}

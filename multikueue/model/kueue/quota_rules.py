@@ -1,6 +1,8 @@
 """Rules for ClusterQueues, Cohorts and LocalQueues that span more than one field."""
 
 import reprlib
+from collections.abc import Callable
+from typing import Any
 
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue.queues import (
@@ -13,6 +15,7 @@ from multikueue.model.kueue.queues import (
     ResourceQuota,
 )
 from multikueue.model.quantity import to_nanos, to_non_negative_nanos
+from multikueue.model.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Resource
 from multikueue.model.selectors import is_qualified_name
 
 _MOST_FLAVORS = _MOST_RESOURCES = 256
@@ -45,6 +48,14 @@ def check_local_queue(queue: LocalQueue) -> None:
     if queue.spec.cluster_queue is None:  # it is immutable, so the queue could never be used
         raise FieldError("spec.clusterQueue", "is required")
     _check_weight(queue.spec.fair_sharing)
+
+
+CHECKS: dict[Resource, Callable[[Any], None]] = {
+    CLUSTER_QUEUE: check_cluster_queue,
+    COHORT: check_cohort,
+    LOCAL_QUEUE: check_local_queue,
+}
+"""What a CRD's schema cannot express."""
 
 
 def _check_groups(groups: list[ResourceGroup]) -> None:

@@ -12,7 +12,7 @@ from multikueue.cli.client.progress import progress
 from multikueue.cli.client.terminal import complain
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS, JOB_SUMMARY, summary_name
 from multikueue.kube.client import KubeClient
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import JOB, Resource
 
@@ -167,13 +167,10 @@ async def the_job(hub: Hub, argument: str) -> JobRow:
 
 async def find_row(client: KubeClient, key: Key) -> JobRow | None:
     """By its own `key`."""
-    try:
+    with ignoring(404):
         path = JOB_SUMMARY.path(*key)
         return _rows(await client.request("GET", path, query=_WHOLE, headers=_AS_TABLE))[0]
-    except ApiError as error:
-        if error.code != 404:
-            raise
-        return None
+    return None
 
 
 async def report_on(hub: Hub, job: JobRow, subresource: str, into: type[T]) -> T:
