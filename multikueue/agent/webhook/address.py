@@ -8,6 +8,7 @@ from multikueue.agent.settings import NAME, Settings
 from multikueue.host.ports import LOOPBACK
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
+from multikueue.model.urls import https_url
 
 _PORT = 9443
 
@@ -24,7 +25,7 @@ class Address(NamedTuple):
     def client_config(self, port: int) -> Object:
         if self.service:
             return {"service": self.service}
-        return {"url": f"https://{f'[{self.host}]' if ':' in self.host else self.host}:{port}/"}
+        return {"url": f"{https_url(self.host, port)}/"}
 
 
 def choose_address(settings: Settings, server: str, own_cluster: str | None) -> Address:

@@ -16,6 +16,7 @@ from multikueue.kube.access.renewal import Renewal
 from multikueue.kube.files.documents import Unreadable, parse
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
+from multikueue.model.urls import https_url
 
 POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -167,10 +168,9 @@ def _pod_account() -> Object:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT")
     if not (host and port and (POD_ACCOUNT / "token").is_file()):
         raise Problem("no such file, and this pod has no service account token")
-    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     namespace = os.environ.get("POD_NAMESPACE") or (POD_ACCOUNT / "namespace").read_text().strip()
     sections = {
-        "cluster": {"server": server, "certificate-authority": "ca.crt"},
+        "cluster": {"server": https_url(host, port), "certificate-authority": "ca.crt"},
         "user": {"tokenFile": "token"},
         "context": {"cluster": "default", "user": "default", "namespace": namespace},
     }
