@@ -10,7 +10,7 @@ from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.needs import Need, needs_of
 from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.fitting.victim_bounds import Claim, is_only_for_free, with_victims
-from multikueue.admission.fitting.victim_supplies import Ground, Spoils
+from multikueue.admission.fitting.victim_supplies import Ground
 from multikueue.admission.preemption.search import Contender, Eligible
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
@@ -80,24 +80,21 @@ def _in_flavor(claim: Claim, need: Need, flavor: str, around: Surroundings) -> l
         return with_victims(claim._replace(ground=around.ground(need, lack.pair)), lack)
 
     short = next((x for x in _limits(queue, usage) if not around.narrow(x).is_met), None)
-    if short is None:
-        beside = around.lacks(need, flavor, usage)
-        return [*with_its_victims(beside[0]), *beside[1:]] if beside else []
-    free, *by_victims = lacks = with_its_victims(short)
-    has_known_victims = not free.from_victims and any(
-        isinstance(x.supply, Spoils) for x in by_victims
-    )
-    if queue.can_preempt and not has_known_victims:
-        return lacks
-    # Of two things that it lacks, it waits for the scarcer, or it would be woken for nothing.
     beside = around.lacks(need, flavor, usage)
-    if not beside or beside[0].pair != short.pair or _total(beside[0]) > _total(short):
-        return lacks
-    return [beside[0]._replace(follows_queue=free.follows_queue), *beside[1:], *by_victims]
+    if not short:
+        return [*with_its_victims(beside[0]), *beside[1:]] if beside else []
+    # Of two things that it lacks, it waits for the scarcer, or it would be woken for nothing.
+    if beside and _is_scarcer(beside, than=short):
+        lacks = with_its_victims(beside[0])
+        if not any(each.is_open_ended for each in lacks):
+            return [*lacks, *beside[1:]]
+    return with_its_victims(short)
 
 
-def _total(lack: Lack) -> int:
-    return lack.supply.rooms()[0].total
+def _is_scarcer(ways: Sequence[Lack], *, than: Lack) -> bool:
+    if ways[0].pair != than.pair or any(each.is_met for each in ways[1:]):
+        return False
+    return ways[0].supply.rooms()[0].total <= than.supply.rooms()[0].total
 
 
 def _usage(need: Need, flavor: str) -> dict[Pair, int]:

@@ -72,6 +72,11 @@ class Lack(NamedTuple):
         return max(self.floor, self.amount - self.from_victims)
 
     @property
+    def is_open_ended(self) -> bool:
+        """Victims might make up all of it, so only its floor keeps it from being tried."""
+        return self.amount - self.from_victims < self.floor
+
+    @property
     def is_met(self) -> bool:
         return self.is_met_by(self.supply.rooms())
 

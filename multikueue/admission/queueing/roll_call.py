@@ -72,7 +72,5 @@ class RollCall:
 
 def _is_crowded_out(entry: Entry, by: Entry) -> bool:
     """Whether what the other takes is likely to come out of its supply too."""
-    if entry.lack.pair != by.lack.pair or entry.shelf.queue.root is not by.shelf.queue.root:
-        return False
     limits = (each.node for each in entry.lack.supply.sources if isinstance(each, Headroom))
-    return all(node in by.shelf.queue.path() for node in limits)
+    return entry.lack.pair == by.lack.pair and all(x in by.shelf.queue.path() for x in limits)

@@ -1,6 +1,8 @@
 """How much room the workers' own preemption could make for a job, known without asking them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -24,48 +26,58 @@ class Foothold:
         self._may_borrow = self._reclaims and (
             queue.parent is not queue.root or policy.borrow_within_cohort.policy != "Never"
         )
-        self._lower: list[int] = []
-        self._changes = 0
+        self._outranked: list[int] = []  # what each holder that it may displace has
+
+    def review(self) -> bool:
+        """After a change of its queue's holders. Returns whether it may have any room."""
+        queue, pair = self.queue, self.rung.pair
+        if queue.spec.preemption.within_cluster_queue != "Never":
+            lower = (peers for its, peers in queue.holders.items() if its < self._priority)
+            self._outranked = [h.usage.get(pair, 0) for peers in lower for h in peers.values()]
+        return bool(
+            self._outranked or self._may_borrow or (self._reclaims and self.account.nominal)
+        )
 
     def room(self) -> int:
         """The most that it could have by preemption."""
         if self._may_borrow:
             return self.account.potential() if self.may_have_victims else 0
-        account, lower = self.account, self._outranked()
+        account, own = self.account, self._outranked
         unused = account.nominal - account.used if self._reclaims else 0
-        return max(unused, account.available()) + sum(lower) if lower else unused
+        return max(unused, account.available()) + sum(own) if own else unused
 
     def fewest_victims(self, amount: int) -> int:
-        largest = 0 if self._reclaims else max(self._outranked(), default=0)
+        largest = 0 if self._reclaims else max(self._outranked, default=0)
         return max(1, -((self.account.available() - amount) // largest)) if largest else 1
 
     def must_borrow(self, amount: int) -> bool:
-        return self.account.used - sum(self._outranked()) + amount > self.account.subtree
+        return self.account.used - sum(self._outranked) + amount > self.account.subtree
 
     @property
     def may_have_victims(self) -> bool:
         takes_any = self._reclaims and self.queue.takes_back
         return takes_any or self.rung.mirror.graph.lowest_priority < self._priority
 
-    def _outranked(self) -> list[int]:
-        """What each holder of its queue has, of those that it may displace."""
-        queue, pair = self.queue, self.rung.pair
-        if self._changes != queue.changes and queue.spec.preemption.within_cluster_queue != "Never":
-            lower = (peers for its, peers in queue.holders.items() if its < self._priority)
-            self._lower = [h.usage.get(pair, 0) for peers in lower for h in peers.values()]
-        self._changes = queue.changes
-        return self._lower
-
 
 class Displacement:
     """A supply for all jobs that have the same footholds."""
 
     def __init__(self, footholds: list[Foothold]) -> None:
-        self.footholds = footholds
         self.sources: Sequence[Source] = list(dict.fromkeys(_News(x.queue.name) for x in footholds))
+        self._footholds = footholds
+        self._changes = [-1] * len(footholds)
+        self._is_useful = [False] * len(footholds)
+
+    def footholds(self) -> Iterator[Foothold]:
+        """Those that may have any room now."""
+        changes = [each.queue.changes for each in self._footholds]
+        for index in compress(count(), map(ne, changes, self._changes)):
+            self._is_useful[index] = self._footholds[index].review()
+        self._changes = changes
+        return compress(self._footholds, self._is_useful)
 
     def rooms(self) -> Sequence[Room]:
-        rooms = sorted([0, 0, *(room for each in self.footholds if (room := each.room()) > 0)])
+        rooms = sorted([0, 0, *(room for each in self.footholds() if (room := each.room()) > 0)])
         return [Room(rooms[-1], sum(rooms), second=rooms[-2])]
 
 
@@ -79,7 +91,7 @@ class AnyVictim(NamedTuple):
         return (OUTSIDE,)
 
     def rooms(self) -> Sequence[Room]:
-        is_open = any(each.may_have_victims for each in self.displacement.footholds)
+        is_open = any(each.may_have_victims for each in self.displacement.footholds())
         return self.displacement.rooms() if is_open else [CLOSED]
 
 

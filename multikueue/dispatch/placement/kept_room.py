@@ -171,4 +171,4 @@ class _Unkept:
         return self.supply.sources
 
     def rooms(self) -> Sequence[Room]:
-        return self.kept.rooms(self.supply, self.grounds)
+        return self.kept.rooms(self.supply, self.grounds) if self.kept.held else self.supply.rooms()

@@ -83,7 +83,7 @@ class Shortlist:
         """As `go_through`, for the room that a worker would make by its own preemption."""
         amount, prospects = self._demand.amount, list[Prospect]()
         for place, option in enumerate(options):
-            for each in self._workers.displacement(self._flavor(option)).footholds:
+            for each in self._workers.displacement(self._flavor(option)).footholds():
                 if each.room() >= amount:
                     promise = self._promise(place, option, each.rung, each.account.available())
                     promise = promise._replace(

@@ -48,7 +48,7 @@ class FleetSurroundings(Surroundings):
         return self._narrow(lack)
 
     def _to_displace(self, flavor: str, demand: Demand, usage: Usage) -> Sequence[Lack]:
-        if not (supply := self._workers.displacement(flavor)).footholds:
+        if not (supply := self._workers.displacement(flavor)).sources:
             return ()
         lack = Lack(supply, (flavor, demand.resource), demand.amount, usage)
         return [lack._replace(supply=AnyVictim(supply)) if lack.is_met else lack]

@@ -1,17 +1,20 @@
 """The unused quota on a ladder's workers, as a supply for which parked jobs wait."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from multikueue.admission.fitting.supplies import OUTSIDE, Room, Source
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import Node, Pair
+from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.placement.books import holders_on, mirrors_under
 from multikueue.dispatch.placement.ladders import Ladder
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.workers.federation import Federation
 from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.model.hardware.accelerators import is_accelerator
 
 _ENDLESS = 2**62
 
@@ -63,17 +66,29 @@ class AfterPreemption(NamedTuple):
     federation: Federation
 
     def largest_without(self, gone: Sequence[Holder]) -> int:
-        ladder, resource = self.vacancy
-        freed = defaultdict[tuple[Mirror, Node, Pair], int](int)
+        resource, jobs = self.vacancy.resource, defaultdict[Mirror, list[Job]](list)
+        # A worker counts a job's accelerators as the hub does, but may add to its other requests.
+        most = defaultdict[Mirror, float](int if is_accelerator(resource) else lambda: math.inf)
         for holder in gone:
+            amount = sum([x for pair, x in holder.usage.items() if pair[1] == resource])
             for mirror in mirrors_under(self.federation, holder.key):
-                for theirs in holders_on(mirror, [holder.key], leaving=False):
-                    for pair, amount in theirs.usage.items():
-                        if pair[1] == resource and (mirror, pair) in ladder.places:
-                            freed[mirror, mirror.graph.queues[theirs.queue].root, pair] += amount
-        # Room that is claimed for a preemptor is charged while its victims still are.
-        rooms = [
-            mirror.graph.spare[pair] + amount + min(0, root.account(pair).available())
-            for (mirror, root, pair), amount in freed.items()
-        ]
-        return max([0, *rooms, *(room for *_, room in self.vacancy.pieces())])
+                jobs[mirror].append(holder.key)
+                most[mirror] += amount
+        largest = 0
+        for mirror, _, room in self.vacancy.pieces():
+            largest, most[mirror] = max(largest, room), most[mirror] + room
+        for mirror in sorted(jobs, key=most.__getitem__, reverse=True):
+            if most[mirror] <= largest:
+                break
+            largest = max([largest, *self._rooms_without(mirror, jobs[mirror])])
+        return largest
+
+    def _rooms_without(self, mirror: Mirror, jobs: list[Job]) -> Iterator[int]:
+        (ladder, resource), freed = self.vacancy, Counter[tuple[Node, Pair]]()
+        for holder in holders_on(mirror, jobs, leaving=False):
+            for pair, amount in holder.usage.items():
+                if pair[1] == resource and (mirror, pair) in ladder.places:
+                    freed[mirror.graph.queues[holder.queue].root, pair] += amount
+        for (root, pair), amount in freed.items():
+            # Room that is claimed for a preemptor is charged while its victims still are.
+            yield mirror.graph.spare[pair] + amount + min(0, root.account(pair).available())
