@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.needs import Need, needs_of
 from multikueue.admission.fitting.supplies import Headroom, Lack
-from multikueue.admission.fitting.victim_bounds import Claim, is_only_for_free, with_victims
+from multikueue.admission.fitting.victim_bounds import Want, is_only_for_free, with_victims
 from multikueue.admission.fitting.victim_supplies import Ground
 from multikueue.admission.preemption.search import Contender, Eligible
 from multikueue.admission.quota.graph import QuotaGraph
@@ -56,8 +56,8 @@ def lacks_of(graph: QuotaGraph, shape: Shape, around: Surroundings = _NONE) -> t
             is_too_large = any(x > queue.account(pair).potential() for pair, x in usage.items())
             if is_too_large or need.why_not(graph.catalog.flavors[flavor], None):
                 continue
-            claim = Claim(contender, _whole_usage(shape, needs, need, usage), None)
-            if not (its := _in_flavor(claim, need, flavor, around)):
+            want = Want(contender, _whole_usage(shape, needs, need, usage), None)
+            if not (its := _in_flavor(want, need, flavor, around)):
                 break
             lacks += its
         else:
@@ -73,11 +73,11 @@ def may_rest(graph: QuotaGraph, queue: Queue, lacks: Sequence[Lack]) -> bool:
     return is_harmless or all(is_only_for_free(graph, queue, each) for each in lacks)
 
 
-def _in_flavor(claim: Claim, need: Need, flavor: str, around: Surroundings) -> list[Lack]:
-    queue, usage = claim.contender.queue, _usage(need, flavor)
+def _in_flavor(want: Want, need: Need, flavor: str, around: Surroundings) -> list[Lack]:
+    queue, usage = want.contender.queue, _usage(need, flavor)
 
     def with_its_victims(lack: Lack) -> list[Lack]:
-        return with_victims(claim._replace(ground=around.ground(need, lack.pair)), lack)
+        return with_victims(want._replace(ground=around.ground(need, lack.pair)), lack)
 
     short = next((x for x in _limits(queue, usage) if not around.narrow(x).is_met), None)
     beside = around.lacks(need, flavor, usage)

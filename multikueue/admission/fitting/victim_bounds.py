@@ -27,7 +27,7 @@ from multikueue.admission.quota.tree import Node, Trial, Usage
 _MOST_PAIRS = 6  # each set of them that may be contested is thought through
 
 
-class Claim(NamedTuple):
+class Want(NamedTuple):
     """What a workload would preempt for, in one flavor."""
 
     contender: Contender
@@ -44,9 +44,9 @@ def is_only_for_free(graph: QuotaGraph, queue: Queue, lack: Lack) -> bool:
     )
 
 
-def with_victims(claim: Claim, lack: Lack) -> list[Lack]:
+def with_victims(want: Want, lack: Lack) -> list[Lack]:
     """What a workload lacks if its own queue's holders gave way, and if its cohort's did."""
-    graph, queue, priority, *_ = claim.contender
+    graph, queue, priority, *_ = want.contender
     is_quota = isinstance(lack.supply, Headroom)
     if not queue.can_preempt or (is_quota and is_only_for_free(graph, queue, lack)):
         return [lack]
@@ -58,32 +58,32 @@ def with_victims(claim: Claim, lack: Lack) -> list[Lack]:
     is_own_limit = lack.supply == Headroom(queue, lack.pair)  # as it is for a queue in no cohort
     if is_own_limit or not queue.parent or queue.spec.preemption.reclaim_within_cohort == "Never":
         return [lack]
-    return [lack, *(_by_shares if graph.fair_sharing else _by_rights)(claim, own, lack)]
+    return [lack, *(_by_shares if graph.fair_sharing else _by_rights)(want, own, lack)]
 
 
-def _by_rights(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
+def _by_rights(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
     """Without fair sharing, it takes back its own quota or its cohorts', or else must outrank."""
-    graph, queue, priority, *_ = claim.contender
+    graph, queue, priority, *_ = want.contender
     amount = lack.usage[lack.pair]
     rights = [
         Lack(Unborrowed(cohort, lack.pair), lack.pair, amount, lack.usage, counts_victims=True)
         for cohort in _cohorts_above(queue)
     ]
     if not _borrows(queue, own, lack) or any(each.is_met for each in rights):
-        return [_reclaiming(claim, lack)]
+        return [_reclaiming(want, lack)]
     if queue.spec.preemption.borrow_within_cohort.policy != "Never":
         return [*rights, _outranking(graph, priority, lack)]
     return list(rights)
 
 
-def _by_shares(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
-    graph, queue, *_ = claim.contender
+def _by_shares(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
+    graph, queue, *_ = want.contender
     if not (queue.parent and _borrows(queue, own, lack)):
-        return [_reclaiming(claim, lack)]
-    if taker := _taker(claim, own, lack):
+        return [_reclaiming(want, lack)]
+    if taker := _taker(want, own, lack):
         return [
             lack._replace(
-                supply=Spoils(graph, queue.root, taker, claim.ground),
+                supply=Spoils(graph, queue.root, taker, want.ground),
                 amount=lack.usage[lack.pair],
                 from_victims=lack.from_victims + queue.account(lack.pair).private_free(),
                 floor=0,
@@ -105,9 +105,9 @@ def _by_shares(claim: Claim, own: Sequence[Holder], lack: Lack) -> list[Lack]:
     ]
 
 
-def _taker(claim: Claim, own: Sequence[Holder], lack: Lack) -> Taker | None:
+def _taker(want: Want, own: Sequence[Holder], lack: Lack) -> Taker | None:
     """None unless the shares that it would have in a search are certain."""
-    (graph, queue, priority, _, eligible), usage = claim.contender, claim.usage
+    (graph, queue, priority, _, eligible), usage = want.contender, want.usage
     own = list(filter(eligible, own))
     if (
         not (usage and len(usage) <= _MOST_PAIRS and queue.root.height == 1)
@@ -143,8 +143,8 @@ def _cohorts_above(queue: Queue) -> list[Node]:
     return list(queue.path())[1:-1]
 
 
-def _reclaiming(claim: Claim, lack: Lack) -> Lack:
-    graph, queue, priority, *_ = claim.contender
+def _reclaiming(want: Want, lack: Lack) -> Lack:
+    graph, queue, priority, *_ = want.contender
     return _hope(lack) if queue.takes_back else _outranking(graph, priority, lack)
 
 

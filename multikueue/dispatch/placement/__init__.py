@@ -4,4 +4,5 @@
 `prediction` says what one of them would answer now, and `search` takes the best by `ranking`. In a
 large fleet, `shortlist` spares it from asking most of them. The result is a `plans.Placement`,
 and `books` keeps what it holds.
+A job that finds none waits for what `surroundings` says that it lacks.
 """

@@ -12,16 +12,16 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.feasibility import why_never
 from multikueue.admission.fitting.lacks import lacks_of, may_rest
-from multikueue.admission.fitting.nomination import Nomination, nominate, refused
+from multikueue.admission.fitting.nomination import Nomination, refused
 from multikueue.admission.fitting.supplies import Lack
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Trial, Usage
+from multikueue.admission.quota.tree import Trial
 from multikueue.admission.reasons import Remark
-from multikueue.admission.workloads import shape_of
 from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.books import Books, claim_token, discount, ticket_token
-from multikueue.dispatch.placement.candidates import CandidateCache, Candidates
+from multikueue.dispatch.placement.books import Books, claim_token, discount
+from multikueue.dispatch.placement.candidates import CandidateCache
+from multikueue.dispatch.placement.held_room import discount_own, leave_room_to_tickets, racers_of
 from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.making_way import is_due
 from multikueue.dispatch.placement.plans import Placement
@@ -30,7 +30,6 @@ from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.placement.search import Search
 from multikueue.dispatch.placement.shortlist import Shortlist
 from multikueue.dispatch.placement.surroundings import FleetSurroundings
-from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 
 FEW_WORKERS = 4
@@ -69,28 +68,11 @@ class Placer:
         if halt := _why_halted(self._world):
             return refused([halt], hopeless=True)
         workers = self._candidates.of(queue, shape)
-        claimed = self._books.claimed_by(job)
-        # Unused quota tells the whole story, unless some of it is the job's own or a ticket's.
-        is_plain = not (job.is_placed or self._racers_of(queue))
-        lacks = cache(lambda: self._lacks(job, shape, queue) if is_plain and not claimed else ())
+        lacks = cache(lambda: self._lacks(job, shape, queue))
         # A fair search that fails is long, and what the job lacks mostly tells that it would.
         is_futile = in_turn and self._graph.fair_sharing and queue.can_preempt and _are_far(lacks())
         with Trial() as trial:
-            among: list[Predictor] | Shortlist = []
-            if claimed:
-                discount(trial, claimed.graph, [claim_token(job)])
-            if not is_plain:
-                self._discount_own(job, workers, trial)
-                among = self._leave_room_to_tickets(job, queue, workers, trial)
-            keeping = self._reservations.kept.keep_from(job, shape, queue, trial)
-            if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
-                among = Shortlist(workers, shape, workers.demand, claimed, keeping)
-            elif is_plain:
-                among = workers.usable
-            world = self._world
-            search = Search(
-                Inquiry(world, job, shape, queue, workers, among, patient=patient, keeping=keeping)
-            )
+            search = Search(self._inquiry(job, shape, queue, trial, patient=patient))
             found = search.run(preempt=in_turn and not is_futile)
         if found.assignment.fits:
             return found
@@ -133,7 +115,31 @@ class Placer:
         )
         return placements if is_sooner else ()
 
+    def _inquiry(
+        self, job: Job, shape: Shape, queue: Queue, trial: Trial, *, patient: bool
+    ) -> Inquiry:
+        """During the trial, the books are as they stand for this job."""
+        world, workers = self._world, self._candidates.of(queue, shape)
+        among: list[Predictor] | Shortlist = []
+        if claimed := self._books.claimed_by(job):
+            discount(trial, claimed.graph, [claim_token(job)])
+        if not (is_plain := self._is_plain(job, queue)):
+            discount_own(world, job, workers.usable, trial)
+            among = leave_room_to_tickets(job, racers_of(world, queue), workers.usable, trial)
+        keeping = self._reservations.kept.keep_from(job, shape, queue, trial)
+        if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
+            among = Shortlist(workers, shape, workers.demand, claimed, keeping)
+        elif is_plain:
+            among = workers.usable
+        return Inquiry(world, job, shape, queue, workers, among, patient=patient, keeping=keeping)
+
+    def _is_plain(self, job: Job, queue: Queue) -> bool:
+        """Unused quota tells the whole story, unless some of it is the job's own or a ticket's."""
+        return not (job.is_placed or racers_of(self._world, queue))
+
     def _lacks(self, job: Job, shape: Shape, queue: Queue) -> tuple[Lack, ...]:
+        if self._books.claimed_by(job) or not self._is_plain(job, queue):
+            return ()
         if is_due(self._world.policy, shape):
             return ()  # less than its own size may be enough, as others make way
         workers = self._candidates.of(queue, shape)
@@ -146,51 +152,9 @@ class Placer:
             return False
         return not queue.is_strict or may_rest(self._graph, queue, lacks)
 
-    def _racers_of(self, queue: Queue) -> list[Job]:
-        return [job for job, its in self._world.among_natives.items() if its == queue.name]
-
-    def _discount_own(self, job: Job, workers: Candidates, trial: Trial) -> None:
-        """What a job holds already must not stand in its own way."""
-        discount(trial, self._graph, [job])
-        for mirror in (predictor.mirror for predictor in workers.usable):
-            discount(trial, mirror.graph, [job])
-            if requests := mirror.requests.intersection(job.tickets):
-                discount(trial, mirror.graph, [ticket_token(job), *requests])
-
-    def _leave_room_to_tickets(
-        self, job: Job, queue: Queue, found: Candidates, trial: Trial
-    ) -> list[Predictor]:
-        """Quota that a worker has just freed is for the tickets in its line, and is not free room.
-
-        Where the job's own is due, a direct send would only cost it its place among the natives.
-        """
-        usable = found.usable
-        for racer in self._racers_of(queue):
-            for predictor in usable:
-                mirror = predictor.mirror
-                if (due := _due_ticket(racer, mirror)) is None:
-                    continue
-                if racer is job:
-                    usable = [each for each in usable if each is not predictor]
-                elif ticket_token(racer) not in mirror.graph.holders:
-                    trial.charge(*due)
-        return usable
-
 
 def _are_far(lacks: Sequence[Lack]) -> bool:
     return bool(lacks) and not any(lack.is_within_reach for lack in lacks)
-
-
-def _due_ticket(racer: Job, mirror: Mirror) -> tuple[Queue, Usage] | None:
-    """What its ticket there would be charged, if that is still in line and now fits."""
-    for key in racer.tickets:
-        if key in mirror.tickets and key not in mirror.graph.holders and key not in mirror.requests:
-            shape = shape_of(mirror.tickets[key])
-            queue = mirror.graph.route(shape.local_queue)
-            found = nominate(mirror.graph, shape, preempt=False).assignment
-            if found.fits and isinstance(queue, Queue):
-                return queue, found.usage
-    return None
 
 
 def placements_of(nomination: Nomination) -> tuple[Placement, ...]:
