@@ -1,4 +1,4 @@
-"""Workers that cost almost nothing: one process serves the same fixed lists for each, over HTTP.
+"""Workers that cost almost nothing: one process serves the same fixed lists for each, over TLS.
 
 The hub connects to them, mirrors them and probes them as it does any worker. Each has queues for
 all teams, and is full with a workload of its own, so nothing is sent there and nothing changes.
@@ -15,7 +15,8 @@ import uvloop
 from aiohttp import web
 
 from multikueue.dispatch.workers.mirror import MIRRORED
-from multikueue.host.kubeconfigs import kubeconfig_text
+from multikueue.host.certificates import Authority, server_context
+from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
 from multikueue.host.serving import serving
@@ -33,15 +34,17 @@ _ROOT = Path(__file__).parent.parent
 async def simulated_workers(folder, count, teams):
     """Yields a kubeconfig for each, by its name."""
     port, log, kubeconfigs = reserve_port(), folder.absolute() / "simulated.log", {}
+    authority = folder.absolute() / "simulated-authority"
+    ca = Authority(authority).pem
     for name in (f"simulated-{number:03}" for number in range(count)):
         kubeconfigs[name] = folder / f"{name}.kubeconfig"
-        cluster = {"server": f"http://{LOOPBACK}:{port}/{name}"}
+        cluster = cluster_at(f"https://{LOOPBACK}:{port}/{name}", ca)
         kubeconfigs[name].write_bytes(kubeconfig_text(name, cluster, "unused"))
 
     async def listens():
         return _READY in log.read_text().split()
 
-    argv = sys.executable, "-m", __name__, str(port), *teams
+    argv = sys.executable, "-m", __name__, str(port), str(authority), *teams
     async with Child("the simulated workers", argv, log=log, ready=listens, cwd=_ROOT):
         yield kubeconfigs
 
@@ -71,7 +74,7 @@ def _lists(teams):
     return found
 
 
-async def _serve(port, teams):
+async def _serve(port, authority, teams):
     lists, served = _lists(teams), [{"name": each.plural} for each in MIRRORED]
 
     async def answer(request):
@@ -92,10 +95,11 @@ async def _serve(port, teams):
 
     app = web.Application()
     app.router.add_route("*", "/{path:.*}", answer)
-    async with serving(app, LOOPBACK, port):
+    tls = server_context(Authority(authority).issue_server("simulated", [LOOPBACK]))
+    async with serving(app, LOOPBACK, port, tls):
         print(_READY, flush=True)
         await asyncio.Future()
 
 
 if __name__ == "__main__":
-    uvloop.run(_serve(int(sys.argv[1]), sys.argv[2:]))
+    uvloop.run(_serve(int(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
