@@ -154,17 +154,21 @@ async def measure(worker, size, options, *, with_sweep):
         simulated_workers(Path(size), workers - 1, names) as simulated,
         launchers.hub(Path(size), {REAL: worker.plane.kubeconfig} | simulated) as hub,
     ):
+        began = time.monotonic()
         await until_all(hub.client, MULTIKUEUE_CLUSTER, [REAL, *simulated], "Active")
+        connecting = time.monotonic() - began
         with kubernetes.config.new_client_from_config(str(hub.kubeconfig)) as api:
             pod, watch = await running_pod(hub), Stopwatch(hub, api, await binary("kubectl"))
             load = f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
             print(f"\n{workers} workers; {teams:,} teams, each with {jobs:,} waiting jobs; {load}")
+            print(f"The hub connected to them all in {connecting:.1f} s")
             show("ms (CPU: own + hub)", *options.only)
             for feature in features.everyday(pod):
                 figures = [await watch.figure(feature, by, options.repeats) for by in options.only]
                 show(feature.title, *figures)
             if with_sweep:
                 await time_sweep(watch, hub, options)
+        assert "lost its leader lease" not in hub.process.log.read_text()
     await worker.client.request("DELETE", JOB.path(TEAM), {"propagationPolicy": "Background"})
     await worker.client.request("DELETE", POD.path(TEAM), {"gracePeriodSeconds": 0})
 

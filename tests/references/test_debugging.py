@@ -14,6 +14,7 @@ import yaml
 from multikueue.dispatch.actions import DeleteTicket, Examine
 from multikueue.host.binaries import binary
 from multikueue.hub.workers.link import WorkerLink
+from multikueue.hub.workers.turnstile import Turnstile
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
 from multikueue.model.kinds.table import KINDS
@@ -83,7 +84,7 @@ async def test_a_log_that_never_comes_does_not_hold_back_the_next_request(fleet,
     asked, real_stream, key = asyncio.Event(), KubeClient.stream, (team.name, job.name)
     monkeypatch.setattr(KubeClient, "stream", stream)
     dispatcher.world.kinds, kubeconfig = KINDS, partial(from_file, fleet.workers["gke"].kubeconfig)
-    link = WorkerLink("gke", kubeconfig, lambda: dispatcher, "other")
+    link = WorkerLink("gke", kubeconfig, lambda: dispatcher, "other", Turnstile())
     running = asyncio.create_task(link.run())
     try:
         await until(lambda: link.client)

@@ -27,6 +27,7 @@ async def check_access(link: WorkerLink, kinds: Iterable[Resource]) -> Check:
     """On a connection of its own, since the link may be down for just what this looks for."""
     user, findings = None, []
     add_again = f"run `multikueue cluster add {link.name} --context CONTEXT` as its administrator"
+    await link.turnstile.enter()
     try:
         async with asyncio.timeout(_CHECK_SECONDS), KubeClient(link.new_kubeconfig()) as client:
             # Kubernetes has it from 1.28, and the next call also gets a 401.

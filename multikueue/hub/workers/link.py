@@ -17,6 +17,7 @@ from multikueue.hub.workers.calls import call
 from multikueue.hub.workers.examiner import Examiner
 from multikueue.hub.workers.inventory import InventoryWatches
 from multikueue.hub.workers.slots import Slots
+from multikueue.hub.workers.turnstile import Turnstile
 from multikueue.hub.workers.watches import check_serves_queues, mirror, open_namespaces
 from multikueue.kube.access.kubeconfig import Kubeconfig
 from multikueue.kube.client import KubeClient, Unreachable
@@ -49,6 +50,7 @@ class WorkerLink:
         kubeconfig: Callable[[], Kubeconfig],
         events: Callable[[], Dispatcher],
         hub_id: str,
+        turnstile: Turnstile,
         namespaces: frozenset[str] | None = None,
         checks_secrets: bool = False,
     ) -> None:
@@ -58,6 +60,7 @@ class WorkerLink:
         self.namespaces = namespaces
         """To which the hub keeps there. None for all."""
         self.checks_secrets = checks_secrets
+        self.turnstile = turnstile
         self.new_kubeconfig = kubeconfig
         self._kubeconfig = cache(kubeconfig)  # or each try at a dead worker would run its plugin
         self._events = events
@@ -90,6 +93,7 @@ class WorkerLink:
                 cluster_id = await _identify(client)
                 tasks.create_task(_probe(client, cluster_id))
                 await check_serves_queues(client)
+                await self.turnstile.enter()
                 self._events().workers.found(self.name, cluster_id)
                 let_in = await open_namespaces(client, tasks, self.namespaces)
                 kinds = self._events().world.kinds

@@ -11,6 +11,7 @@ from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.policy import checks_secrets, namespaces_of
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.workers.link import WorkerLink
+from multikueue.hub.workers.turnstile import Turnstile
 from multikueue.kube.access import kubeconfig
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig
@@ -57,6 +58,7 @@ class LinkPool:
         self._events = events
         self._running: dict[str, tuple[_Terms, asyncio.Task[None]]] = {}
         self._outdated = asyncio.Event()
+        self._turnstile = Turnstile()
 
     def refresh(self) -> None:
         """Call when a MultiKueueCluster or a Secret has changed."""
@@ -73,10 +75,8 @@ class LinkPool:
                         await self._stop(name)
                 for name in wanted.keys() - self._running.keys():
                     _, credentials, namespaces, secrets = wanted[name]
-                    hub_id = self._database.hub_id
-                    link = WorkerLink(
-                        name, credentials.open, self._events, hub_id, namespaces, secrets
-                    )
+                    shared = self._events, self._database.hub_id, self._turnstile
+                    link = WorkerLink(name, credentials.open, *shared, namespaces, secrets)
                     self.links[name] = link
                     self._running[name] = wanted[name], tasks.create_task(link.run())
                 await self._outdated.wait()

@@ -19,8 +19,7 @@ from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
 
-# For each the hub opens many connections, and a whole fleet's at once could cost it its lease.
-_CHECKS_AT_ONCE = 8
+_CHECKS_AT_ONCE = 8  # the hub takes them in turn, and the last of a whole fleet's would time out
 
 
 async def read_check(hub: Hub, name: str) -> Check:
