@@ -12,6 +12,7 @@ from multikueue.hub.api.app import build_app
 from multikueue.hub.auth.credentials import Credentials
 from multikueue.hub.leadership.replica import Replica
 from multikueue.hub.settings import HubSettings
+from multikueue.model.urls import https_url
 from multikueue.store.etcd import connect
 from multikueue.telemetry.spans import open_spans
 
@@ -43,14 +44,10 @@ async def run_hub(settings: HubSettings) -> None:
         )
         public = next(iter(settings.advertise), local)
         peer = settings.peer_host or (hostname if is_everywhere else local)
-        await replica.run(_url(public, port), _url(peer, port))
+        await replica.run(https_url(public, port), https_url(peer, port))
 
 
 def _most_connections(wanted: int) -> int:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # often 1,024 till now
     return min(wanted, most_files // _FILES_TO_A_CONNECTION)
-
-
-def _url(host: str, port: int) -> str:
-    return f"https://{f'[{host}]' if ':' in host else host}:{port}"
