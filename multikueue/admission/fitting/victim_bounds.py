@@ -58,7 +58,13 @@ def with_victims(want: Want, lack: Lack) -> list[Lack]:
     is_own_limit = lack.supply == Headroom(queue, lack.pair)  # as it is for a queue in no cohort
     if is_own_limit or not queue.parent or queue.spec.preemption.reclaim_within_cohort == "Never":
         return [lack]
-    return [lack, *(_by_shares if graph.fair_sharing else _by_rights)(want, own, lack)]
+    if not graph.fair_sharing:
+        return [lack, *_by_rights(want, own, lack)]
+    if not _borrows(queue, own, lack):
+        return [lack, _reclaiming(want, lack)]
+    if taker := _taker(want, own, lack):
+        return _by_spoils(want, own, lack, taker)
+    return [lack, *_by_shares(want, own, lack)]
 
 
 def _by_rights(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
@@ -76,20 +82,27 @@ def _by_rights(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
     return list(rights)
 
 
-def _by_shares(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
+def _by_spoils(want: Want, own: Sequence[Holder], lack: Lack, taker: Taker) -> list[Lack]:
     graph, queue, *_ = want.contender
-    if not (queue.parent and _borrows(queue, own, lack)):
-        return [_reclaiming(want, lack)]
-    if taker := _taker(want, own, lack):
-        return [
-            lack._replace(
-                supply=Spoils(graph, queue.root, taker, want.ground),
-                amount=lack.usage[lack.pair],
-                from_victims=lack.from_victims + queue.account(lack.pair).private_free(),
-                floor=0,
-                counts_victims=True,
-            )
-        ]
+    private = queue.account(lack.pair).private_free()
+    spoils = lack._replace(
+        supply=Spoils(graph, queue.root, taker, want.ground),
+        amount=lack.usage[lack.pair],
+        from_victims=lack.from_victims + private,
+        floor=0,
+        counts_victims=True,
+    )
+    if not (own and want.ground and (lack.is_within_reach or spoils.is_met)):
+        return [lack, spoils]
+    # Its own victims would be enough, so what matters is where they are.
+    its_own = Spoils(graph, queue.root, taker, want.ground, queue, own)
+    return [lack._replace(from_victims=0), spoils._replace(supply=its_own, from_victims=private)]
+
+
+def _by_shares(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
+    """Where its victims cannot be foreseen, it waits for a share that is higher than its own."""
+    graph, queue, *_ = want.contender
+    assert queue.parent
     with Trial() as trial:
         for holder in own:
             trial.charge(queue, holder.usage, -1)

@@ -1,7 +1,7 @@
 """Supplies that count on preemption in other queues."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Headroom, Room, Source, Supply
@@ -25,13 +25,19 @@ class Spoils:
     cohort: Node
     taker: Taker
     ground: Ground | None
+    queue: Node | None = None
+    """Given if it is for this queue alone, and has its `own` victims too."""
+    own: Sequence[Holder] = field(default=(), compare=False)
 
     @property
     def sources(self) -> Sequence[Source]:
         return Headroom(self.cohort, self.taker.pair), *([OUTSIDE] if self.ground else [])
 
     def rooms(self) -> Sequence[Room]:
-        if not (gone := spoils_of(self.graph, self.cohort, self.taker)):
+        gone = spoils_of(self.graph, self.cohort, self.taker)
+        if self.queue:
+            gone = [*self.own, *(each for each in gone if each.queue != self.queue.name)]
+        if not gone:
             return [CLOSED]
         pair = self.taker.pair
         freed = sum([holder.usage.get(pair, 0) for holder in gone])

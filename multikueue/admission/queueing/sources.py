@@ -21,7 +21,7 @@ class Sources:
 
     def add(self, supply: Supply) -> None:
         for source in supply.sources:
-            if isinstance(supply, Spoils):
+            if isinstance(supply, Spoils) and not supply.queue:
                 by_cohort = self._spoils.setdefault(source, {})
                 if supply.cohort not in by_cohort:
                     by_cohort[supply.cohort] = SortedKeyList(key=_least_share)
@@ -31,7 +31,7 @@ class Sources:
 
     def remove(self, supply: Supply) -> None:
         for source in supply.sources:
-            if isinstance(supply, Spoils):
+            if isinstance(supply, Spoils) and not supply.queue:
                 self._spoils[source][supply.cohort].remove(supply)
             else:
                 del self._plain[source][supply]

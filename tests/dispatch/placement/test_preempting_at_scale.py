@@ -67,6 +67,23 @@ def test_victims_that_are_scattered_over_the_workers_wake_nobody(monkeypatch):
     assert tries_for_an_end(monkeypatch, fleet, small) <= 2
 
 
+def test_own_victims_that_are_scattered_wake_nobody_until_one_of_their_workers_has_room(
+    monkeypatch,
+):
+    fleet = fleet_of(3, 4, Quota(0, 9, PREEMPTING), gpus=3, fairSharing=True)
+    others = []
+    for team in fleet.teams[1:]:
+        fill(fleet, ["team-0"], 1, priority="low")
+        others += fill(fleet, [team] * 2, 1)
+    [large] = fill(fleet, ["team-0"], 3)
+    tries = calls_of(monkeypatch, Placer, "nominate")
+    for name in others[2:4]:
+        assert not tries
+        fleet.finish(name)
+        fleet.settle()
+    assert large in fleet.running
+
+
 def test_one_victim_is_offered_to_few_of_the_queues_that_could_take_it(monkeypatch):
     fleet = fleet_of(2, 60, Quota(0, 8, PREEMPTING), gpus=4, fairSharing=True)
     _, other = fill(fleet, fleet.teams[:2], 4)
