@@ -54,7 +54,9 @@ def with_victims(want: Want, lack: Lack) -> list[Lack]:
     own = [holder for peers in lower for holder in reversed(peers.values())]
     held = (each for holder in own for each in holder.usage.items())
     freed = sum(amount for (_, resource), amount in held if resource == lack.pair[1])
-    lack = lack._replace(from_victims=freed, follows_queue=True)
+    may_be_own = lack.usage[lack.pair] <= queue.account(lack.pair).subtree
+    follows_queue = bool(own) or may_be_own or graph.fair_sharing
+    lack = lack._replace(from_victims=freed, follows_queue=follows_queue)
     is_own_limit = lack.supply == Headroom(queue, lack.pair)  # as it is for a queue in no cohort
     if is_own_limit or not queue.parent or queue.spec.preemption.reclaim_within_cohort == "Never":
         return [lack]

@@ -121,7 +121,8 @@ class Parking:
         for shelf in _shelves_of(line):
             first = shelf.firsts[0] if shelf.firsts else None
             is_victim = first and queue.may_displace(first.shape.priority, priority)
-            if (is_victim and shelf in self.waitlist) or self.waitlist.counts_victims(shelf):
+            has_new_share = self._graph.fair_sharing and self.waitlist.counts_victims(shelf)
+            if (is_victim and shelf in self.waitlist) or has_new_share:
                 self.wake(shelf)
 
     def call_up(self, nominate: Callable[[Group, Waiting], Nomination | None]) -> None:

@@ -45,6 +45,11 @@ class _Due:
     def first(self, rooms: Sequence[Room], least: int) -> Entry | None:
         """The first in turn that has enough. None of them needs less than `least`."""
 
+        if not self._in_turn:
+            return None
+        if (first := self._in_turn[0]).lack.is_met_by(rooms):
+            return first
+
         def helped(entries: Iterable[Entry]) -> Iterator[Entry]:
             return (entry for entry in entries if entry.lack.is_met_by(rooms))
 
@@ -54,7 +59,7 @@ class _Due:
         if short is None:
             return next(helped(self._in_turn), None)
         ahead = self._by_precedence.irange_key(max_key=(short.after, math.inf))
-        return next(helped(self._in_turn[:1]), None) or min(helped(ahead), default=None)
+        return min(helped(ahead), default=None)
 
 
 class Rivals:
@@ -87,5 +92,6 @@ class Rivals:
 
     def first(self, rooms: Sequence[Room]) -> Entry | None:
         """Of those that are due and that these rooms may help."""
-        firsts = (due.first(rooms, 2**magnitude // 2) for magnitude, due in self._due.items())
-        return min(filter(None, firsts), default=None)
+        most = max(0, rooms[0].largest).bit_length()
+        firsts = [due.first(rooms, 2**x // 2) for x, due in self._due.items() if x <= most]
+        return min(filter(None, firsts), default=None) if firsts else None
