@@ -13,16 +13,17 @@ from multikueue.model.conditions import is_true
 from multikueue.model.errors import ApiError
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.labels import QUEUE_NAME
-from multikueue.model.objects import labels_of, merge_patch
+from multikueue.model.objects import annotations_of, labels_of, merge_patch
 from multikueue.model.resources import JOB, WORKLOAD
 from tests.support.sandbox_jobs import simulated_job
 
 ROUTES = {("team", "default")}
+EVICTED = {"type": "Evicted", "status": "True"}
 DEEDS = ("", "edit", "start finish", "resume start finish", "edit resume start", "resume edit")
 
 
 class Server:
-    """It holds at most one job. As Kueue does, it finishes the Workload of a deleted one."""
+    """It holds at most one job. It treats the Workload as Kueue does, and without delay."""
 
     def __init__(self):
         self.job = self.workload = None
@@ -39,11 +40,15 @@ class Server:
 
     def change(self, which, patch):
         changed = merge_patch(deepcopy(getattr(self, which)), patch)
+        if which == "workload" and self.job and changed["spec"].get("active") is False:
+            changed = merge_patch(changed, {"status": {"conditions": [EVICTED]}})
         if changed != getattr(self, which):
             changed["metadata"]["resourceVersion"] = next(self._numbers)
             setattr(self, which, changed)
-        if which == "job":
-            self.change("workload", {"spec": {"queueName": labels_of(self.job)[QUEUE_NAME]}})
+        queue = labels_of(self.job or {}).get(QUEUE_NAME)
+        is_misplaced = queue not in (None, self.workload["spec"].get("queueName"))
+        if is_misplaced and not is_true(self.workload, "Evicted"):
+            self.change("workload", {"spec": {"queueName": queue}})
         return changed
 
     def mark(self, *conditions):
@@ -123,6 +128,10 @@ async def interfere(manager, chance, done):
             manager.change("workload", {"spec": {"active": True}})
         elif deed == "start" and manager.may_start():
             manager.mark("QuotaReserved", "Admitted")
+            done.add(deed)
+            await pause(chance, 30)  # the job is the last to hear of it
+            if not manager.job:
+                return
             manager.change("job", {"spec": {"suspend": False}})
         elif deed == "finish" and "start" in done:
             manager.mark("Admitted", "Finished")
@@ -169,6 +178,7 @@ async def play(seed):
 
 async def test_it_ends_up_on_one_side_as_its_user_left_it(monkeypatch):
     monkeypatch.setattr("multikueue.cli.migrate.handover._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("multikueue.cli.migrate.old_workload._PATIENCE_SECONDS", 0)
     stories = set()
     for seed in range(200):
         try:
@@ -194,6 +204,36 @@ async def test_a_job_that_its_user_resumes_as_it_moves_is_not_deleted():
     await mover.move_waiting()
     assert manager.may_start() and hub.job is None
     assert [each.reason for each in mover.left] == ["it was resumed as it moved"]
+
+
+async def test_a_job_that_is_resumed_just_before_its_delete_cannot_start():
+    manager, hub, could_start = manager_with_a_job(), Server(), []
+    delete = manager.delete
+
+    def resume_and_delete(path, **conditions):
+        manager.change("workload", {"spec": {"active": True}})
+        could_start.append(manager.may_start())
+        delete(path, **conditions)
+
+    manager.delete = resume_and_delete
+    old, new = (Side(Line(each, random.Random(0), 0), each is hub) for each in (manager, hub))
+    await Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False).move_waiting()
+    assert could_start == [False] and hub.may_start()
+
+
+async def test_a_job_that_is_edited_just_before_its_delete_goes_back_to_its_queue():
+    manager, hub = manager_with_a_job(), Server()
+    before, delete = deepcopy(manager.job["metadata"]), manager.delete
+
+    def edit_and_delete(path, **conditions):
+        manager.change("job", {"spec": {"parallelism": 7}})
+        delete(path, **conditions)
+
+    manager.delete = edit_and_delete
+    old, new = (Side(Line(each, random.Random(0), 0), each is hub) for each in (manager, hub))
+    await Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False).move_waiting()
+    assert manager.may_start() and hub.job is None
+    assert labels_of(manager.job) == before["labels"] and not annotations_of(manager.job)
 
 
 async def test_no_one_waits_for_a_job_that_is_held_and_cannot_move():

@@ -20,7 +20,7 @@ from multikueue.host.ports import LOOPBACK
 from multikueue.host.serving import serving
 from multikueue.kube.informer import Informer
 from multikueue.model import labels
-from multikueue.model.conditions import is_true
+from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.objects import dig, key_of, labels_of
 from multikueue.model.resources import (
     JOB,
@@ -42,7 +42,7 @@ pytestmark = [
 
 WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 TEAM = "vision"
-WRITES = ("create", "claim", "deactivate", "claim again", "commit", "delete")
+WRITES = ("create", "claim", "deactivate", "claim again", "set aside", "label", "commit", "delete")
 
 
 class Barrier:
@@ -123,7 +123,7 @@ class Overtaken:
         return request
 
 
-async def move_as_it_gets_quota(servers, after, then):
+async def move_as_it_gets_quota(servers, after, then, *, is_resumed=False):
     """Returns the job. Kueue may take the quota back only once `then` has returned."""
     job = simulated_job(TEAM, seconds="infinity")
     job["metadata"]["labels"] = {labels.QUEUE_NAME: "default"}
@@ -132,12 +132,23 @@ async def move_as_it_gets_quota(servers, after, then):
     name = key_of(job)[1]
     quota, eviction = servers.barriers[name, "QuotaReserved"], servers.barriers[name, "Evicted"]
     await quota.reached.wait()
+    if WRITES.index(after) >= WRITES.index("set aside"):  # which waits for the first eviction
+        eviction.opened.set()
 
     async def has_landed():
         found = await workloads_of(servers.manager, job)
+        if is_resumed:  # its quota may go again before it is seen
+            return not is_true(found[0], "Evicted")
         return not found or is_true(found[0], "QuotaReserved") or is_true(found[0], "Finished")
 
     async def overtake():
+        if after in ("set aside", "label", "commit"):
+            eviction.opened.clear()
+        if is_resumed:
+            (workload,) = await workloads_of(servers.manager, job)
+            await servers.manager.patch(
+                WORKLOAD.path(*key_of(workload)), {"spec": {"active": True}}
+            )
         quota.opened.set()
         await until(has_landed)
         await then(job)
@@ -183,3 +194,17 @@ async def test_a_job_that_gets_quota_as_it_moves_starts_once(servers, after):
 
     job = await move_as_it_gets_quota(servers, after, until_the_worker_has_decided)
     await runs_once_from(servers.manager if is_in_time else servers.hub, servers, job)
+
+
+async def test_a_job_that_is_resumed_and_gets_quota_just_before_its_delete_starts_once(servers):
+    async def then(job):
+        async def has_nowhere_to_go():
+            (workload,) = await workloads_of(servers.manager, job)
+            assert "doesn't exist" in find_condition(workload, "QuotaReserved")["message"]
+            latest = await servers.manager.get(JOB.path(*key_of(job)))
+            return labels_of(latest)[labels.QUEUE_NAME] == workload["spec"]["queueName"]
+
+        await until(has_nowhere_to_go)
+
+    job = await move_as_it_gets_quota(servers, "commit", then, is_resumed=True)
+    await runs_once_from(servers.hub, servers, job)

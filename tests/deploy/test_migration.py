@@ -204,7 +204,7 @@ async def test_a_move_that_is_cut_off_after_any_write_goes_on_from_there(servers
         spec = (await workload_of(side, job) or {})["spec"]
         return (spec["queueName"], spec["active"]) == ("default", True)
 
-    for writes in range(1, 8):
+    for writes in range(1, 10):
         for way, new in (("to-hub", hub), ("to-manager", manager)):
             with cut_after(writes):
                 assert "run this again" in await command.fails("migrate", way, "speech", *MANAGER)

@@ -1,18 +1,13 @@
 """Hands one waiting job from one side to the other, as the hub hands one to a worker.
 
 1. Prepare: create it on the new side, in a queue that does not exist.
-2. Commit: claim the original and deactivate it, on condition that it still waits. Then note its
-   version on the new job.
+2. Commit: claim the original and set its Workload aside, on condition that it still waits. Then
+   note its version on the new job.
 3. Start: delete the original, on condition of that version, and put the new job in its queue.
 
 At no step can both run, and what is stored on the two sides says how to go on after any of them.
 Two runs cannot delete one job each: the new job is taken back only once the original has left the
 noted version, and on condition that no other has been noted since.
-
-Kueue's scheduler does not look at versions, so it may give quota to the original after it is
-deactivated. That starts nothing: MultiKueue copies `spec.active` to the workers, and none admits
-an inactive Workload. Nor can the manager admit it alone, since a MultiKueue check must cover all of
-a queue's flavors. So the move goes on once Kueue has taken the quota back.
 """
 
 import time
@@ -21,12 +16,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 from uuid import uuid4
 
-from multikueue.cli.migrate.sides import Side
+from multikueue.cli.migrate.old_workload import OldWorkload
+from multikueue.cli.migrate.sides import NotTaken, Side, Stays
 from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.dispatch.onboarding.moving_jobs import BOUND_FOR, CLAIMED, COMMITTED, MOVED_FROM
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import ApiError
 from multikueue.model.kinds.kind import JobKind
-from multikueue.model.objects import Key, Object, annotations_of
+from multikueue.model.objects import Key, Object, annotations_of, merge_patch
 from multikueue.model.resources import WORKLOAD
 from multikueue.model.workload_states import is_active
 
@@ -34,14 +30,6 @@ _PATIENCE_SECONDS = 20
 _TRIES = 20
 
 T = TypeVar("T")
-
-
-class Stays(Problem):
-    """The job is left on the old side, as it was."""
-
-
-class NotTaken(Stays):
-    """Because the new side would not have it."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +40,7 @@ class Handover:
     key: Key
     uid: str
     """The original's."""
-    workload: str
-    """The name of the original's."""
+    workload: OldWorkload
 
     @property
     def path(self) -> str:
@@ -100,23 +87,25 @@ class Handover:
         """Returns the version of the original that may be deleted."""
         theirs = await self._new_workload(prepared)
         if not moving_jobs.is_claimed(original):
-            await self._waiting_workload(original)
+            await self.workload.waiting(original)
             original = await self._claim()
-        ours = await self._waiting_workload(original)
+        ours = await self.workload.waiting(original)
         if is_active(ours):
-            await self._set_active(ours, False)
+            await self.workload.deactivate(ours)
             latest: Object | None = await self._claim()  # anew, in case another run gave it up
         else:
             latest = await self._original()
         if (priority := ours["spec"].get("priority", 0)) != theirs["spec"].get("priority", 0):
             path = WORKLOAD.path(self.key[0], theirs["metadata"]["name"])
             await self.new.client.patch(path, {"spec": {"priority": priority}})
-        if is_active(await self._waiting_workload(original)):
-            raise Stays("it was resumed as it moved")
         if not (latest and moving_jobs.is_claimed(latest)):
             raise Stays("it was changed or deleted as it moved")
         if not moving_jobs.is_made_from(prepared, latest):
             raise Stays("it was changed as it moved")
+        await self.workload.set_aside(latest)
+        if not self.old.is_hub:
+            latest = await self._claim(moving_jobs.marks_for(latest, self.workload.siding))
+            await self.workload.check_is_aside()
         version: str = latest["metadata"]["resourceVersion"]
         marks = {"uid": prepared["metadata"]["uid"], "annotations": {COMMITTED: version}}
         await self.new.client.patch(self.path, {"metadata": marks})
@@ -127,44 +116,30 @@ class Handover:
         notes = annotations_of(prepared or {})
         if prepared and (BOUND_FOR not in notes or (COMMITTED in notes and not original)):
             return False
-        claimed = original and moving_jobs.is_claimed(original) and await self._claim()
+        claimed = None
+        if original and moving_jobs.is_claimed(original):
+            can_requeue = self.kind.is_suspended(original) and not self.old.is_hub
+            claimed = await self._claim(
+                moving_jobs.marks_for(original, None) if can_requeue else {}
+            )
         if prepared:
             await self.new.client.delete(self.path, version=prepared["metadata"]["resourceVersion"])
         if claimed:
-            await self._give_up(annotations_of(claimed)[CLAIMED])
+            await self._give_up(claimed)
         return True
 
-    async def _give_up(self, claim: str) -> None:
-        workload = await self.old.client.find(WORKLOAD.path(self.key[0], self.workload))
-        if workload and not is_active(workload):
-            await self._set_active(workload, True)
-        original = await self._original()
+    async def _give_up(self, claimed: Object) -> None:
+        await self.workload.give_back(claimed)
+        claim, original = annotations_of(claimed)[CLAIMED], await self._original()
         if original and annotations_of(original).get(CLAIMED) == claim:  # or it is another run's
             version = original["metadata"]["resourceVersion"]
             marks = {"resourceVersion": version, "annotations": {CLAIMED: None}}
             await self.old.client.patch(self.path, {"metadata": marks})
 
-    async def _claim(self) -> Object:
+    async def _claim(self, more: Object | None = None) -> Object:
         """Each claim is a change, so it also voids any version that was noted before."""
         marks = {"uid": self.uid, "annotations": {CLAIMED: uuid4().hex}}
-        return await self.old.client.patch(self.path, {"metadata": marks})
-
-    async def _set_active(self, workload: Object, active: bool) -> None:
-        unchanged = {"resourceVersion": workload["metadata"]["resourceVersion"]}
-        path = WORKLOAD.path(self.key[0], self.workload)
-        await self.old.client.patch(path, {"metadata": unchanged, "spec": {"active": active}})
-
-    async def _waiting_workload(self, original: Object) -> Object:
-        def is_settled(workload: Object | None) -> bool:
-            return not (workload and moving_jobs.has_late_quota(original, workload))
-
-        path = WORKLOAD.path(self.key[0], self.workload)
-        workload = await self.old.find_when(path, is_settled, time.monotonic() + _PATIENCE_SECONDS)
-        if workload is None:
-            raise Stays("it has no Workload")
-        if why := moving_jobs.why_placed(workload) or moving_jobs.why_parked(original, workload):
-            raise Stays(why)
-        return workload
+        return await self.old.client.patch(self.path, {"metadata": merge_patch(more or {}, marks)})
 
     async def _new_workload(self, prepared: Object) -> Object:
         """A manager stores any job, but queues only those for which it makes a Workload."""

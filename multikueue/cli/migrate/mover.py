@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 from multikueue.cli.client.jobs.sweeps import REFUSED, Outcome
 from multikueue.cli.migrate.conveyor import convey
-from multikueue.cli.migrate.handover import Handover, NotTaken, Stays
-from multikueue.cli.migrate.sides import Side
+from multikueue.cli.migrate.handover import Handover
+from multikueue.cli.migrate.old_workload import OldWorkload
+from multikueue.cli.migrate.sides import NotTaken, Side, Stays
 from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.dispatch.onboarding.moving_jobs import BOUND_FOR, MOVED_FROM, holding_queue
 from multikueue.model.conditions import is_true
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.table import KINDS
 from multikueue.model.labels import QUEUE_NAME
-from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of, labels_of
+from multikueue.model.objects import Key, Object, annotations_of, controller_of, key_of
 from multikueue.model.resources import CONFIG_MAP, WORKLOAD
 
 
@@ -31,7 +32,9 @@ class Mover:
 
     async def unfinished(self) -> list[Object]:
         """The old side's Workloads, in the order of their line."""
-        found = await _workloads_in(self.old, self.old_routes)
+        siding = moving_jobs.siding_queue(self.cluster_queue)
+        sidings = {(namespace, siding) for namespace, _ in self.old_routes}
+        found = await _workloads_in(self.old, self.old_routes | sidings)
         return sorted(
             found, key=lambda w: (-w["spec"].get("priority", 0), w["metadata"]["creationTimestamp"])
         )
@@ -70,7 +73,7 @@ class Mover:
             return None
         uid = annotations_of(prepared)[MOVED_FROM]
         workload = names.get(uid) or kind.workload_name(key_of(prepared)[1], uid)
-        handover = Handover(self.old, self.new, kind, key_of(prepared), uid, workload)
+        handover = self._handover(kind, key_of(prepared), uid, workload)
         try:
             if not self.dry_run:
                 await handover.finish()
@@ -78,6 +81,10 @@ class Mover:
             return None
         self._count_moved(held)
         return uid
+
+    def _handover(self, kind: JobKind, key: Key, uid: str, workload: str) -> Handover:
+        path, siding = WORKLOAD.path(key[0], workload), moving_jobs.siding_queue(self.cluster_queue)
+        return Handover(self.old, self.new, kind, key, uid, OldWorkload(self.old, path, siding))
 
     async def _job_of(self, workload: Object) -> Object | None:
         if moving_jobs.why_placed(workload) or not (kind := _movable_kind(workload)):
@@ -100,7 +107,7 @@ class Mover:
         key, uid = _job_key(workload), _owner(workload)["uid"]
         if not (job and moving_jobs.is_alive(job, uid)):
             return None
-        handover = Handover(self.old, self.new, kind, key, uid, key_of(workload)[1])
+        handover = self._handover(kind, key, uid, key_of(workload)[1])
         try:
             await handover.prepare(await self._arriving(kind, job, workload), dry_run=self.dry_run)
         except Stays:
@@ -113,7 +120,7 @@ class Mover:
         if why := moving_jobs.why_parked(job, workload) or await self._why_not(kind, job):
             raise Stays(why)
         # By the job, since the Workload was read when the pass began.
-        queue = labels_of(job).get(QUEUE_NAME, workload["spec"]["queueName"])
+        queue = moving_jobs.own_labels(job).get(QUEUE_NAME, workload["spec"]["queueName"])
         if (route := (key_of(job)[0], queue)) not in self.old_routes:
             raise Stays("it has gone to another queue")
         if route not in self.new_routes:

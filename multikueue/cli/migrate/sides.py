@@ -19,6 +19,14 @@ _LOOK_SECONDS = 0.1
 _WAY_IN = "name the manager with --manager-kubeconfig or --manager-context"
 
 
+class Stays(Problem):
+    """The job is left on the old side, as it was."""
+
+
+class NotTaken(Stays):
+    """Because the new side would not have it."""
+
+
 @dataclass(frozen=True)
 class Side:
     client: KubeClient

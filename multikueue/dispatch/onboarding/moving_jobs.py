@@ -25,6 +25,9 @@ _MADE_FROM = "multikueue.dev/made-from"
 
 CLAIMED = "multikueue.dev/moving"
 """On the original: if it is deactivated, that is a move's doing and not its user's."""
+_TAKEN_FROM = "multikueue.dev/taken-from"
+"""On the original: its LocalQueue, while its label names a siding."""
+_SIDING = "migrated-"
 
 _LEFT_BEHIND = (
     labels.SUBMITTED_BY,
@@ -32,12 +35,35 @@ _LEFT_BEHIND = (
     labels.BLUEPRINT,
     COMMITTED,
     CLAIMED,
+    _TAKEN_FROM,
 )
 
 
 def holding_queue(cluster_queue: str) -> str:
     """A LocalQueue that does not exist, in which the jobs of one ClusterQueue arrive."""
     return f"migrating-{hashlib.sha256(cluster_queue.encode()).hexdigest()[:8]}"
+
+
+def siding_queue(cluster_queue: str) -> str:
+    """One that does not exist either, from which they leave a manager."""
+    return _SIDING + holding_queue(cluster_queue).partition("-")[2]
+
+
+def own_labels(job: Object) -> dict[str, str]:
+    """As its user gave them."""
+    given, queue = labels_of(job), annotations_of(job).get(_TAKEN_FROM)
+    is_aside = queue and given.get(labels.QUEUE_NAME, "").startswith(_SIDING)
+    return given | {labels.QUEUE_NAME: queue} if queue and is_aside else given
+
+
+def marks_for(job: Object, siding: str | None) -> Object:
+    """The metadata that puts this version of it in a siding, or with None back in its queue."""
+    queue = own_labels(job).get(labels.QUEUE_NAME)
+    return {
+        "resourceVersion": job["metadata"]["resourceVersion"],
+        "labels": {labels.QUEUE_NAME: siding or queue},
+        "annotations": {_TAKEN_FROM: siding and queue},
+    }
 
 
 def why_placed(workload: Object) -> str | None:
@@ -47,13 +73,6 @@ def why_placed(workload: Object) -> str | None:
     if is_true(workload, "Admitted"):
         return "it is running"
     return "it has been sent to the workers" if is_true(workload, "QuotaReserved") else None
-
-
-def has_late_quota(job: Object, workload: Object) -> bool:
-    """Whether it got quota after a move had deactivated it, which Kueue will take back."""
-    is_placed = is_true(workload, "Admitted") or is_true(workload, "Finished")
-    is_ours = is_claimed(job) and not is_active(workload)
-    return is_ours and is_true(workload, "QuotaReserved") and not is_placed
 
 
 def why_parked(job: Object, workload: Object) -> str | None:
@@ -133,5 +152,5 @@ def _own_annotations(job: Object) -> dict[str, str]:
 
 
 def _digest(job: Object) -> str:
-    said = json.dumps([job["spec"], labels_of(job), _own_annotations(job)], sort_keys=True)
+    said = json.dumps([job["spec"], own_labels(job), _own_annotations(job)], sort_keys=True)
     return hashlib.sha256(said.encode()).hexdigest()[:16]
