@@ -9,12 +9,12 @@ from multikueue.kube.client import KubeClient
 from multikueue.kube.discovery import unserved
 from multikueue.model import labels
 from multikueue.model.errors import Problem, ignoring
-from multikueue.model.objects import annotations_of
+from multikueue.model.objects import Object, annotations_of, key_of
 from multikueue.model.resources import (
+    BY_KIND,
     CRD,
     KUEUE_GROUP,
     MUTATING_WEBHOOKS,
-    NAMESPACE,
     WORKLOAD,
     Resource,
 )
@@ -39,10 +39,11 @@ async def refuse_kueue(client: KubeClient) -> None:
                 )
 
 
-async def ensure_namespace(client: KubeClient, name: str) -> None:
-    if await client.find(NAMESPACE.path(name=name)) is None:
+async def ensure(client: KubeClient, obj: Object) -> None:
+    resource = BY_KIND[obj["kind"]]
+    if await client.find(resource.path(*key_of(obj))) is None:
         with ignoring(409):  # another replica has just made it
-            await client.create(NAMESPACE.path(), {"metadata": {"name": name}})
+            await client.create(resource.path(), obj)
 
 
 async def require_crds(client: KubeClient) -> None:

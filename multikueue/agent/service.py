@@ -12,6 +12,7 @@ from aiohttp import web
 
 from multikueue.agent import install
 from multikueue.agent.colocation_cleanup import withdraw_offers
+from multikueue.agent.core.generated import objects
 from multikueue.agent.crds import SERVED
 from multikueue.agent.lease import Deposed, Lease
 from multikueue.agent.runner import Runner
@@ -23,7 +24,7 @@ from multikueue.host.serving import serving
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable
 from multikueue.model.errors import ApiError, Problem, first_error
-from multikueue.model.resources import WORKLOAD
+from multikueue.model.resources import NAMESPACE, WORKLOAD
 from multikueue.model.trouble import Trouble
 from multikueue.telemetry.metrics import answer_scrape, process_metrics
 from multikueue.telemetry.spans import Spans, open_spans
@@ -66,7 +67,7 @@ class _Agent:
             await install.refuse_kueue(client)
             if not settings.install_crds:
                 await install.require_crds(client)
-            await install.ensure_namespace(client, settings.namespace)
+            await install.ensure(client, NAMESPACE.manifest(settings.namespace))
             identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
             lease = Lease(client, settings.namespace, identity, settings.lease_seconds)
             async with webhook.serving() if webhook else nullcontext(), self._serving_metrics():
@@ -130,6 +131,8 @@ class _Agent:
             if not self._settings.colocation:
                 await withdraw_offers(client, self._settings.concurrent_writes)
             await (webhook.register(tasks, lease.check) if webhook else unregister(client))
+            if (generate := self._settings.generate) and generate.queue:
+                await install.ensure(client, objects.queue({}))  # or bootstrap would make another
             # Last, so that whoever sees Workloads served can use all the rest.
             await install.install_crds(client, [each for each in crds if each is WORKLOAD])
             self._has_led = True

@@ -103,6 +103,9 @@ RESERVATION = "multikueue.dev/reservation"
 GENERATED = "multikueue.dev/generated"
 GENERATED_PREFIX = "multikueue-"
 """Of their names."""
+GENERATED_QUEUE = f"{GENERATED_PREFIX}nodes"
+# Set by `cluster bootstrap`, as a label on a Cohort whose quota is all that the nodes have.
+HOLDS_NODES = "multikueue.dev/holds-nodes"
 # Set by the agent: the tier, as a lent flavor's node label and on its pods; and on a lending node.
 COLOCATION = "multikueue.dev/colocation"
 COLOCATION_OFFER = "multikueue.dev/colocation-offer"

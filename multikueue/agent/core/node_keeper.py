@@ -19,7 +19,7 @@ from multikueue.agent.core.requests import Request
 from multikueue.agent.core.residents import Residents
 from multikueue.agent.core.workloads.cases import Cases
 from multikueue.model.hardware.colocation import COHORT_NAME, STRANDED
-from multikueue.model.objects import Key, Object
+from multikueue.model.objects import Key, Object, labels_of
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, NODE, POD, WORKLOAD, Resource
 from multikueue.model.timers import Timers
 
@@ -173,4 +173,4 @@ class NodeKeeper:
 
 def _essence(obj: Object | None) -> object:
     """A queue's status changes with every job."""
-    return obj and (obj.get("spec"), obj.get("value"), objects.is_generated(obj))
+    return obj and (obj.get("spec"), obj.get("value"), labels_of(obj))

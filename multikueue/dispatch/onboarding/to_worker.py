@@ -18,7 +18,7 @@ from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 from multikueue.model.errors import Problem
 from multikueue.model.hardware.colocation import COHORT_NAME
-from multikueue.model.labels import NAMESPACE_NAME
+from multikueue.model.labels import GENERATED_QUEUE, HOLDS_NODES, NAMESPACE_NAME
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import (
     CLUSTER_QUEUE,
@@ -82,9 +82,12 @@ def _queue_for(graph: QuotaGraph, namespace: str, ours: str) -> str:
     if ours in graph.queues or _existing_pool(graph):
         return ours
     labels = graph.catalog.namespaces.get(namespace, {NAMESPACE_NAME: namespace})
-    usable = (q for q in graph.queues.values() if q.namespaces is not None and not q.inactive)
-    largest = _largest(q for q in usable if matches(q.namespaces or (), labels))
-    return largest.name if largest else ours
+    queues = graph.queues.values()
+    usable = [q for q in queues if q.namespaces is not None and matches(q.namespaces, labels)]
+    if largest := _largest(q for q in usable if not q.inactive):
+        return largest.name
+    # An agent that has only just started has yet to fill its queue.
+    return GENERATED_QUEUE if any(q.name == GENERATED_QUEUE for q in usable) else ours
 
 
 def _existing_pool(graph: QuotaGraph) -> _Pool | None:
@@ -107,16 +110,17 @@ def _largest(nodes: Iterable[Queue | Cohort]) -> Node | None:
 
 
 def _pool_of(nodes: Iterable[Object], world: World, mirror: Mirror) -> _Pool:
+    if (generated := mirror.graph.queues.get(GENERATED_QUEUE)) and generated.declared:
+        advice = "open it to the hub's namespaces and point their LocalQueues at it"
+        raise Problem(f"{mirror.name}'s nodes count in its queue {GENERATED_QUEUE}; {advice}")
     flavors, amounts = survey(nodes, world.policy.accelerators, mirror.graph.catalog.flavors)
     if not amounts:
         raise Problem(f"{mirror.name} has no quota to borrow and no usable node; give it a Cohort")
     note = f"Cohort {_COHORT} holds all that the nodes have now. Raise it for pools that autoscale"
     note += ", and lower it by what else runs there."
-    objects = (
-        *_new_flavors(flavors, mirror),
-        COHORT.manifest(_COHORT, spec={"resourceGroups": resource_groups(amounts)}),
-    )
-    return _Pool(_COHORT, list(amounts), note, objects)
+    cohort = COHORT.manifest(_COHORT, spec={"resourceGroups": resource_groups(amounts)})
+    cohort["metadata"]["labels"] = {HOLDS_NODES: "true"}
+    return _Pool(_COHORT, list(amounts), note, (*_new_flavors(flavors, mirror), cohort))
 
 
 def _new_flavors(specs: Mapping[str, Object], mirror: Mirror) -> Iterator[Object]:

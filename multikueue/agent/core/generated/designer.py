@@ -14,18 +14,22 @@ from multikueue.agent.core.generated.levels import gaps, usual_levels
 from multikueue.agent.core.generated.objects import QUEUE_NAME, TOPOLOGY_NAME, is_generated
 from multikueue.agent.core.generated.ratchet import Ratchet
 from multikueue.agent.core.generated.settings import Generate
-from multikueue.agent.core.generated.sorting import CPU, NodeKind, Notice, Sorter
+from multikueue.agent.core.generated.sorting import CPU, NodeKind, Notice, Sorter, notice
 from multikueue.agent.core.residents import Reserved
 from multikueue.model.hardware.capacity import capacity_of
 from multikueue.model.hardware.colocation import LENT_FLAVORS, LENT_NAMES
 from multikueue.model.hardware.node_labels import lasting_taints
 from multikueue.model.kueue.setup import MOST_TOLERATIONS
-from multikueue.model.labels import GENERATED_PREFIX
-from multikueue.model.objects import Object, dig, key_of
-from multikueue.model.resources import CLUSTER_QUEUE, RESOURCE_FLAVOR, TOPOLOGY, Resource
+from multikueue.model.labels import GENERATED_PREFIX, HOLDS_NODES
+from multikueue.model.objects import Object, dig, key_of, labels_of
+from multikueue.model.resources import CLUSTER_QUEUE, COHORT, RESOURCE_FLAVOR, TOPOLOGY, Resource
 
 _UNCOUNTED = {"pods", *LENT_NAMES.values()}
 _STORAGE = "ephemeral-storage"
+_COUNTED = (
+    "count in Cohort {}, so " + QUEUE_NAME + " has no quota for them. To use that queue, delete the"
+    " Cohort, its ClusterQueues and their LocalQueues, and run `cluster add --bootstrap` again"
+)
 
 
 @dataclass
@@ -64,7 +68,11 @@ class Designer:
             self._sorter.due,
             *(at + self._settings.grace for at in self._missed_since.values()),
         ]
-        if self._settings.queue:
+        if self._settings.queue and (cohort := self._cohort_of_the_nodes()):
+            self._ratchet = None
+            self._add_queue(design, dict(lent), members)
+            design.notices += [notice(sorted(nodes), _COUNTED.format(cohort))] if nodes else []
+        elif self._settings.queue:
             ratchet = self._ratchet = self._ratchet or Ratchet(self._settings.grace, self._quota())
             ratchet.follow(_measured(members, reserved), now)
             self._add_queue(design, _quotas(ratchet, flavors, lent), members)
@@ -132,6 +140,11 @@ class Designer:
         kept = fitting.in_one_group(quotas, {resource for _, resource in self._quota()})
         design.objects.append(objects.queue(kept))
         design.notices += fitting.omissions([pair for pair in quotas if pair not in kept], members)
+
+    def _cohort_of_the_nodes(self) -> str | None:
+        """One that `cluster bootstrap` made before there was a generated queue."""
+        cohorts = self._caches[COHORT].objects.items()
+        return min((key[1] for key, obj in cohorts if HOLDS_NODES in labels_of(obj)), default=None)
 
     def _quota(self) -> dict[Pair, int]:
         """As it is stored, perhaps by an earlier leader."""

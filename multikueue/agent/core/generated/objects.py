@@ -20,7 +20,7 @@ from multikueue.model.resources import (
     Resource,
 )
 
-QUEUE_NAME = f"{GENERATED_PREFIX}nodes"
+QUEUE_NAME = labels.GENERATED_QUEUE
 TOPOLOGY_NAME = f"{GENERATED_PREFIX}default"
 
 OWNED = {
