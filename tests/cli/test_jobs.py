@@ -1,5 +1,9 @@
+import asyncio
 import json
 import re
+import sys
+
+import pytest
 
 from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.cli.command import interrupt, line_with, saved, table
@@ -147,3 +151,13 @@ async def test_a_wrong_token_is_refused_and_not_shown(cli, hub, tmp_path):
     (tmp_path / "stale").write_text(text)
     complaint = await cli.fails("get", "--kubeconfig", "stale")
     assert "refuses these credentials" in complaint and "s3cret" not in complaint
+
+
+@pytest.mark.parametrize("words", ["logs -f quiet", "get -w"])
+async def test_a_quiet_stream_ends_when_its_reader_has_left(cli, team, words):
+    await team.submit("quiet")
+    script = '"$0" -m multikueue "$@" | head -1; echo ${PIPESTATUS[0]}'
+    argv = "bash", "-c", script, sys.executable, *cli.flags, *words.split()
+    shell = await asyncio.create_subprocess_exec(*argv, stdout=asyncio.subprocess.PIPE)
+    out, _ = await shell.communicate()
+    assert out.splitlines()[1:] == [b"141"]

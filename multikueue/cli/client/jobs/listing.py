@@ -9,7 +9,13 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.lookup import Choice, JobRow, chosen_rows, find_row
 from multikueue.cli.client.jobs.sweeps import tallies_of, tally_lines
-from multikueue.cli.client.jobs.watching import informers_for, pause_until, running, will_pass
+from multikueue.cli.client.jobs.watching import (
+    informers_for,
+    pause_until,
+    running,
+    while_output_is_read,
+    will_pass,
+)
 from multikueue.cli.client.progress import MANY
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.options import Format
@@ -55,7 +61,8 @@ async def watch(hub: Hub, choice: Choice, output: Format) -> bool:
         return False
     if not rows:
         terminal.note(f"No {choice.describe(hub)} yet.")
-    await _Watcher(hub, choice, _Printer(choice, output)).run(rows)
+    async with while_output_is_read():
+        await _Watcher(hub, choice, _Printer(choice, output)).run(rows)
     return True
 
 

@@ -8,7 +8,13 @@ from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs import kept_logs
 from multikueue.cli.client.jobs.container_log import ContainerLog
 from multikueue.cli.client.jobs.lookup import JobRow, find_row, the_job
-from multikueue.cli.client.jobs.watching import informers_for, pause_until, running, will_pass
+from multikueue.cli.client.jobs.watching import (
+    informers_for,
+    pause_until,
+    running,
+    while_output_is_read,
+    will_pass,
+)
 from multikueue.model.errors import Problem
 from multikueue.model.labels import JOB_KIND, JOB_NAME
 from multikueue.model.objects import Key, Object, dig, key_of
@@ -46,7 +52,7 @@ async def follow(hub: Hub, name: str, tail: int) -> bool:
     await hub.expect_many_requests()
     job, changed = await the_job(hub, name), asyncio.Event()
     informers = informers_for(hub.client, [(job.namespace, job.name)], lambda *_: changed.set())
-    async with running(informers), asyncio.TaskGroup() as readers:
+    async with while_output_is_read(), running(informers), asyncio.TaskGroup() as readers:
         follower = _Follower(hub, job, tail, readers)
         while not await follower.catch_up():
             await pause_until(changed)

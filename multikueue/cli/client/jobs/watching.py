@@ -1,6 +1,7 @@
 """Watches on jobs that outlast a restart of the hub."""
 
 import asyncio
+import select
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 
@@ -10,6 +11,8 @@ from multikueue.kube.informer import Handler, Informer
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key
 
+_STDOUT = 1
+_READER_LOOK_SECONDS = 0.25
 REFRESH_SECONDS = 2.0
 """Reasons are worked out when asked for, so no watch tells of a new one."""
 
@@ -43,6 +46,23 @@ async def running(informers: Collection[Informer]) -> AsyncIterator[None]:
             await informer.synced.wait()
         yield
         cancel_all(tasks)
+
+
+@asynccontextmanager
+async def while_output_is_read() -> AsyncIterator[None]:
+    """A job may be quiet for hours, and until the next write nothing would say that `head` left."""
+
+    async def look() -> None:
+        output = select.poll()
+        output.register(_STDOUT, select.POLLERR)
+        while not output.poll(0):
+            await asyncio.sleep(_READER_LOOK_SECONDS)
+        raise BrokenPipeError
+
+    async with asyncio.TaskGroup() as group:
+        looking = group.create_task(look())
+        yield
+        looking.cancel()
 
 
 def cancel_all(tasks: Iterable[asyncio.Task[None]]) -> None:
