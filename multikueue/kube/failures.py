@@ -12,6 +12,7 @@ from multikueue.model.objects import Object
 CLOSED = "the connection closed"
 SILENT = "no answer in time"
 NOT_HTTP = "the answer is not HTTP"
+AT_PROXY = "at its proxy: "
 BAD_URL = "its address, or its proxy's, is not a valid http:// or https:// URL"
 _RESTART_SECONDS = 3.0  # for a server that answers 5xx. Longer would hide an outage
 

@@ -188,6 +188,14 @@ async def test_a_proxys_fault_is_named_without_its_password(client_of, ending, a
     assert "hush" not in str(failure.value)
 
 
+async def test_a_proxy_that_is_down_is_not_taken_for_the_server(client_of):
+    async with answering(b"") as (url, _):
+        pass
+    async with client_of(url.replace("http", "https"), **{"proxy-url": url}) as client:
+        with pytest.raises(Unreachable, match="at its proxy: Connection refused"):
+            await client.get("/")
+
+
 async def test_a_certificate_is_not_checked_if_the_kubeconfig_says_so(client_of, echo, recwarn):
     async with client_of(echo[0], **{"insecure-skip-tls-verify": True}) as client:
         assert (await client.get("/a"))["path"] == "/a"

@@ -117,6 +117,8 @@ def _in_words(error: Exception) -> str:
     """urllib3's own text for the first quotes a proxy's URL, password and all."""
     if isinstance(error, exceptions.LocationValueError):
         return failures.BAD_URL
+    if isinstance(error, exceptions.ProxyError):
+        return failures.AT_PROXY + _in_words(error.original_error)
     if isinstance(error, RemoteDisconnected | IncompleteRead):
         return failures.CLOSED
     if isinstance(error, BadStatusLine):

@@ -54,4 +54,6 @@ def _in_words(error: Exception) -> str:
         return f"its proxy answers {error.status}" if is_refusal else failures.NOT_HTTP
     if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
         return failures.CLOSED
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return failures.AT_PROXY + failures.in_words(error.os_error)
     return failures.in_words(getattr(error, "os_error", error))
