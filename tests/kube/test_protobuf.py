@@ -5,7 +5,7 @@ import pytest
 from multikueue.hub.api.serving import protobuf
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import merge_patch
-from multikueue.model.resources import JOB
+from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.api.builders import job
 from tests.support.names import new_namespace
 
@@ -42,6 +42,9 @@ async def test_a_job_is_read_as_its_json_or_refused_but_never_cut_short(client, 
     with pytest.raises(ApiError, match=r"Job\.spec has a field .*config\.ContentType") as refusal:
         protobuf.decode(JOB, body)  # the server has added a selector and its defaults
     assert refusal.value.code == 415
+
+    with pytest.raises(ApiError, match="not a ConfigMap in protobuf"):
+        protobuf.decode(CONFIG_MAP, body)
 
     monkeypatch.setattr(protobuf, "READ_IN_PART", ())
     read = protobuf.decode(JOB, body)

@@ -32,6 +32,8 @@ def decode(resource: Resource, data: bytes) -> Object:
             kind = _DELETE_OPTIONS
         elif kind not in MESSAGES:
             raise statuses.unsupported_media(f"the hub reads a {kind} only as JSON: {_WAY_ROUND}")
+        elif envelope.typeMeta.kind not in ("", kind):  # its fields' numbers mean other things
+            raise DecodeError
         message = _message(kind).FromString(envelope.raw)
     except DecodeError:
         raise statuses.bad_request(f"the body is not a {kind} in protobuf") from None
