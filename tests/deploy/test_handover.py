@@ -8,6 +8,7 @@ from itertools import count
 from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.queues import _close_if_idle
 from multikueue.cli.migrate.sides import Side
+from multikueue.dispatch.onboarding.moving_jobs import holding_queue
 from multikueue.kube.client import Unreachable
 from multikueue.model.conditions import is_true
 from multikueue.model.errors import ApiError
@@ -234,6 +235,16 @@ async def test_a_job_that_is_edited_just_before_its_delete_goes_back_to_its_queu
     await Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False).move_waiting()
     assert manager.may_start() and hub.job is None
     assert labels_of(manager.job) == before["labels"] and not annotations_of(manager.job)
+
+
+async def test_a_job_moves_back_before_kueue_has_seen_that_it_arrived():
+    manager, hub = manager_with_a_job(), Server()
+    manager.workload["spec"]["queueName"] = holding_queue("queue")
+    old, new = (Side(Line(each, random.Random(0), 0), each is hub) for each in (manager, hub))
+    mover = Mover(old, new, "queue", ROUTES, ROUTES, dry_run=False)
+    assert not await mover.has_unfinished_arrivals()
+    await mover.move_waiting()
+    assert manager.job is None and hub.may_start()
 
 
 async def test_no_one_waits_for_a_job_that_is_held_and_cannot_move():

@@ -32,15 +32,22 @@ class Mover:
 
     async def unfinished(self) -> list[Object]:
         """The old side's Workloads, in the order of their line."""
-        siding = moving_jobs.siding_queue(self.cluster_queue)
-        sidings = {(namespace, siding) for namespace, _ in self.old_routes}
-        found = await _workloads_in(self.old, self.old_routes | sidings)
+        # One whose job has only just arrived is in the holding queue until Kueue catches up.
+        passing = moving_jobs.siding_queue(self.cluster_queue), holding_queue(self.cluster_queue)
+        others = {(namespace, queue) for namespace, _ in self.old_routes for queue in passing}
+        found = await _workloads_in(self.old, self.old_routes | others)
         return sorted(
             found, key=lambda w: (-w["spec"].get("priority", 0), w["metadata"]["creationTimestamp"])
         )
 
-    async def held_on(self, side: Side) -> list[Object]:
-        """The Workloads of the jobs that an interrupted move has left there."""
+    async def has_unfinished_arrivals(self) -> bool:
+        """Whether a move in the other direction was interrupted."""
+        for held in await self._held_on(self.old):
+            if await _prepared(self.old, held):
+                return True
+        return False
+
+    async def _held_on(self, side: Side) -> list[Object]:
         holding = holding_queue(self.cluster_queue)
         routes = self.old_routes | self.new_routes
         return await _workloads_in(side, {(namespace, holding) for namespace, _ in routes})
@@ -54,7 +61,7 @@ class Mover:
         return list(self._left.values())
 
     async def move_waiting(self) -> None:
-        held, workloads = await self.held_on(self.new), await self.unfinished()
+        held, workloads = await self._held_on(self.new), await self.unfinished()
         names = {_owner(each).get("uid"): key_of(each)[1] for each in workloads}
         if held:
             resumed = {await self._resume(each, names) for each in held}
@@ -66,10 +73,8 @@ class Mover:
 
     async def _resume(self, held: Object, names: dict[str | None, str]) -> str | None:
         """Returns the original's UID, if it has now moved."""
-        if (kind := _movable_kind(held)) is None:
-            return None
-        prepared = await self.new.client.find(kind.resource.path(*_job_key(held)))
-        if prepared is None or BOUND_FOR not in annotations_of(prepared):
+        kind, prepared = _movable_kind(held), await _prepared(self.new, held)
+        if not (kind and prepared):
             return None
         uid = annotations_of(prepared)[MOVED_FROM]
         workload = names.get(uid) or kind.workload_name(key_of(prepared)[1], uid)
@@ -152,6 +157,13 @@ class Mover:
         reason = str(why).replace(f'"{_job_key(workload)[1]}"', "it")
         state = REFUSED if isinstance(why, NotTaken) else "Stays"
         self._left[workload["metadata"]["uid"]] = _outcome(workload, state, reason)
+
+
+async def _prepared(side: Side, held: Object) -> Object | None:
+    """Its job, if that has yet to be released. A manager's Workloads lag behind their jobs."""
+    kind = _movable_kind(held)
+    job = await side.client.find(kind.resource.path(*_job_key(held))) if kind else None
+    return job if BOUND_FOR in annotations_of(job or {}) else None
 
 
 async def _workloads_in(side: Side, local_queues: set[Key]) -> list[Object]:

@@ -34,7 +34,7 @@ async def move_queue(wish: Wish, hub: Side, manager: Side) -> bool:
     await _check_queues(wish.queue, hub, manager, new)
     routes = [await side.routes_to(wish.queue) for side in (old, new)]
     mover = Mover(old, new, wish.queue, routes[0], routes[1], wish.dry_run)
-    if await mover.held_on(old):
+    if await mover.has_unfinished_arrivals():
         other = f"multikueue migrate {'to-manager' if wish.to_hub else 'to-hub'} {wish.queue}"
         raise Problem(f"a move to {old} was interrupted; first finish it with `{other}`")
     try:
