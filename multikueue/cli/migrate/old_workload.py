@@ -21,7 +21,7 @@ from multikueue.model.labels import QUEUE_NAME
 from multikueue.model.objects import Object
 from multikueue.model.workload_states import is_active
 
-_PATIENCE_SECONDS = 20
+_PATIENCE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ class OldWorkload:
             return not (workload and self._awaits_kueue(job, workload))
 
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        if (workload := await self.side.find_when(self.path, is_settled, deadline)) is None:
+        if not is_settled(workload := await self.side.client.find(self.path)):
+            async with self.side.looking:
+                workload = await self.side.find_when(self.path, is_settled, deadline)
+        if workload is None:
             raise Stays("it has no Workload")
         if not is_settled(workload):
             raise Problem(f"Kueue on {self.side} does not heed a deactivation; see that it runs")

@@ -32,7 +32,7 @@ class Side:
     client: KubeClient
     is_hub: bool
     looking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held to wait for a new Workload. They come in order, and looks slow a Kueue that lags."""
+    """Held to wait for Kueue. It works in order, and looks slow one that lags."""
 
     def __str__(self) -> str:
         return "the hub" if self.is_hub else "the manager"
