@@ -149,7 +149,8 @@ class Handover:
             found = await self.new.find_when(path, bool, deadline)
         if found is None:
             advice = "see that it manages this kind, and has the job's priority class"
-            raise NotTaken(f"{self.new} makes no Workload for it; {advice}")
+            late = f"{self.new} made no Workload for it within {_PATIENCE_SECONDS} s"
+            raise NotTaken(f"{late}; {advice}, or try again if it was only busy")
         return found
 
     async def _original(self) -> Object | None:
