@@ -69,13 +69,14 @@ async def test_a_full_etcd_is_left_alone_while_it_is_shared_and_mended_once_it_i
 async def test_a_nearly_full_etcd_keeps_a_revision_long_enough_to_be_read(tmp_path, monkeypatch):
     monkeypatch.setattr("multikueue.store.upkeep._READ_BYTES_PER_SECOND", 1)
     async with embedded_etcd(tmp_path, 2**25) as endpoint, connected(endpoint) as store:
-        for number in range(42):
-            await put(store, ROOT + b"%d" % number, bytes(2**19))
+        # Small values, or the pages that a later write copies could count as urgent growth.
+        for number in range(336):
+            await put(store, ROOT + b"%d" % number, bytes(2**16))
         upkeep = Upkeep(store)
 
         async def is_short():
             await upkeep.tend(may_act=False)
-            return upkeep.space.shortage(0) and upkeep.space.used > 20 * 2**20
+            return upkeep.space.shortage(0) and upkeep.space.used > 336 * 2**16
 
         await until(is_short)
         await upkeep.tend(may_act=True)
@@ -83,4 +84,4 @@ async def test_a_nearly_full_etcd_keeps_a_revision_long_enough_to_be_read(tmp_pa
         for _ in range(3):
             await upkeep.tend(may_act=True)
 
-        assert len([key async for key, _ in store.scan(ROOT, reading_at)]) > 42
+        assert len([key async for key, _ in store.scan(ROOT, reading_at)]) > 336
