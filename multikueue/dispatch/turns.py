@@ -3,7 +3,7 @@
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import OUTSIDE
 from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
-from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Trial

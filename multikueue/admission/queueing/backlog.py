@@ -9,7 +9,7 @@ from collections.abc import Callable
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import OUTSIDE
 from multikueue.admission.queueing.families import Families
-from multikueue.admission.queueing.lines import Group, Verdict, Waiting
+from multikueue.admission.queueing.groups import Group, Verdict, Waiting
 from multikueue.admission.queueing.roster import Roster
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import WorkloadId

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import TypeVar
 
 from multikueue.admission.fitting.nomination import Nomination, nominate
-from multikueue.admission.queueing.lines import Group, Waiting
+from multikueue.admission.queueing.groups import Group, Waiting
 from multikueue.admission.queueing.ordering import Head, in_turn
 from multikueue.admission.queueing.rounds import KeptBack, Round
 from multikueue.admission.queueing.turns import Umpire

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.preemption.search import Victim
-from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.reasons import Reason
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from multikueue.admission.fitting.nomination import Nomination
-from multikueue.admission.queueing.lines import Group, Waiting
+from multikueue.admission.queueing.groups import Group, Waiting
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Trial, Usage

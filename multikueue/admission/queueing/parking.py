@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import Headroom, Lack
-from multikueue.admission.queueing.lines import Group, Lane, Line, Shelf, Waiting
+from multikueue.admission.queueing.groups import Group, Waiting
+from multikueue.admission.queueing.lanes import Lane, Shelf
+from multikueue.admission.queueing.lines import Line
 from multikueue.admission.queueing.roll_call import RollCall
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph

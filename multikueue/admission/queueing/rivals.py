@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sortedcontainers import SortedKeyList, SortedList
 
 from multikueue.admission.fitting.supplies import Lack, Precedence, Room
-from multikueue.admission.queueing.lines import Shelf
+from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Standings
 from multikueue.admission.quota.tree import Node
 

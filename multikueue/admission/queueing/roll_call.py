@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import Headroom, Supply
-from multikueue.admission.queueing.lines import Shelf
+from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Standings, first_in_turn, standings
 from multikueue.admission.queueing.rivals import Entry, Rivals
 from multikueue.admission.queueing.waitlist import Waitlist

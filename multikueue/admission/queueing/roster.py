@@ -7,7 +7,9 @@ from operator import neg
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.queueing.families import Families
-from multikueue.admission.queueing.lines import Group, Lane, Line, Waiting
+from multikueue.admission.queueing.groups import Group, Waiting
+from multikueue.admission.queueing.lanes import Lane
+from multikueue.admission.queueing.lines import Line
 from multikueue.admission.queueing.parking import Parking
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import WorkloadId

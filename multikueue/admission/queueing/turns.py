@@ -10,7 +10,8 @@ from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.sites import has_domains
 from multikueue.admission.queueing.backlog import Backlog, Nominator
 from multikueue.admission.queueing.decisions import Decision, Failed, Preempting, Reserved
-from multikueue.admission.queueing.lines import Group, Preemption, Shelf, Verdict, Waiting
+from multikueue.admission.queueing.groups import Group, Preemption, Verdict, Waiting
+from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Head
 from multikueue.admission.queueing.rounds import KeptBack, Round
 from multikueue.admission.quota.holders import Holder

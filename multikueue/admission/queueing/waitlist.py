@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 from multikueue.admission.fitting.supplies import Lack, Room, Source, Supply
-from multikueue.admission.queueing.lines import Line, Shelf
+from multikueue.admission.queueing.lanes import Shelf
+from multikueue.admission.queueing.lines import Line
 from multikueue.admission.queueing.ordering import (
     prospect,
     rivalry,

@@ -8,7 +8,7 @@ from multikueue.admission.assignment import Assignment, Shape
 from multikueue.admission.fitting.needs import Veto
 from multikueue.admission.fitting.nomination import Nomination, nominate
 from multikueue.admission.queueing.decisions import Preempting, Reserved
-from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Flavor
 from multikueue.dispatch.jobs.ask import Constraints

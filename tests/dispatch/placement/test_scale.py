@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from multikueue.admission.queueing import lines, parking
+from multikueue.admission.queueing import lanes, parking
 from multikueue.dispatch.placement import placer
 from multikueue.dispatch.placement.placer import Placer
 from multikueue.dispatch.placement.prediction import Predictor
@@ -119,7 +119,7 @@ def test_the_waitlist_serves_queues_in_the_order_that_waking_all_does(monkeypatc
 
 @pytest.mark.parametrize("seed", range(12))
 def test_no_job_sleeps_through_a_chance_to_start(monkeypatch, seed):
-    monkeypatch.setattr(lines, "FEW_SHAPES", 1)
+    monkeypatch.setattr(lanes, "FEW_SHAPES", 1)
     monkeypatch.setattr(parking, "MOST_CONTENDERS", seed % 2)
     dice = random.Random(seed)
     quota = Quota(dice.choice([0, 2, 100]), dice.choice([4, 12]), dice.choice([None, PREEMPTING]))
@@ -129,7 +129,7 @@ def test_no_job_sleeps_through_a_chance_to_start(monkeypatch, seed):
     def waking_everyone_starts_nothing():
         started = len(fleet.started)
         with monkeypatch.context() as patched:
-            patched.setattr(lines.Lane, "wake", offer_all)
+            patched.setattr(lanes.Lane, "wake", offer_all)
             fleet.dispatcher.backlog.wake_all()
             fleet.settle()
         assert len(fleet.started) == started
@@ -162,7 +162,7 @@ def test_a_sweep_of_unlike_jobs_is_not_tried_through_at_first_nor_as_each_ends(m
 @pytest.mark.parametrize("seed", range(6))
 def test_unlike_jobs_start_in_the_order_that_trying_each_gives(monkeypatch, seed):
     def play(few):
-        monkeypatch.setattr(lines, "FEW_SHAPES", few)
+        monkeypatch.setattr(lanes, "FEW_SHAPES", few)
         monkeypatch.setattr(parking, "MOST_CONTENDERS", few)
         fleet, dice = fleet_of(1, 1, Quota(13), gpus=13), random.Random(seed)
         for number in range(30):

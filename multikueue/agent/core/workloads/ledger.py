@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
-from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.reasons import Barred, describe

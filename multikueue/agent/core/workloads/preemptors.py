@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from multikueue.admission.fitting.lacks import lacks_of
 from multikueue.admission.fitting.nomination import Nomination, nominate, refused
 from multikueue.admission.queueing.backlog import Backlog
-from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.dispatch.jobs.loans import why_never_lent
 from multikueue.model.objects import Key
 from multikueue.model.timers import Timers

@@ -12,7 +12,7 @@ from functools import partial
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.nomination import Nomination, nominate
 from multikueue.admission.queueing.decisions import Preempting, Reserved
-from multikueue.admission.queueing.lines import Waiting
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.admission.queueing.scheduler import Scheduler
 from multikueue.admission.quota.queues import Flavor, Queue
 from multikueue.admission.reasons import Barred
