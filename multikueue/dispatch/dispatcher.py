@@ -68,7 +68,7 @@ class Dispatcher:
         self.backlog = backlog = scheduler.backlog
         self.reservations = reservations = Reservations(world, backlog, candidates)
         self.setup = Setup(world, backlog, candidates, reservations)
-        self._placer = placer = Placer(world, candidates, books, reservations)
+        self._placer = placer = Placer(world, candidates, books, reservations, self.setup.arrivals)
         self._waiting = waiting = WaitingRoom(world, backlog, candidates, reservations)
         self._endings = endings = Endings(world, waiting, self.job_deleted)
         self._deliveries = deliveries = Deliveries(world, outdated=self.setup.worker_changed)

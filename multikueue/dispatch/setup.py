@@ -7,10 +7,12 @@ from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred
 from multikueue.dispatch.actions import Identified
 from multikueue.dispatch.automated_quota import is_automated, with_quotas, workers_sum
+from multikueue.dispatch.placement.arrivals import Arrivals
 from multikueue.dispatch.placement.candidates import CandidateCache
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.policy import ClusterSettings, Mode, mode_of, settings_of
 from multikueue.dispatch.reports.fleet_reports import FLEET
+from multikueue.dispatch.workers.federation import CONNECTING
 from multikueue.dispatch.world import World
 from multikueue.model import labels
 from multikueue.model.conditions import condition, conditions_of, find_condition, with_condition
@@ -31,6 +33,7 @@ class Setup:
     def __init__(
         self, world: World, backlog: Backlog, candidates: CandidateCache, reservations: Reservations
     ) -> None:
+        self.arrivals = Arrivals(world, gave_up=self._look_afresh)
         self._world = world
         self._federation = world.federation
         self._backlog = backlog
@@ -79,6 +82,7 @@ class Setup:
         for check in self._federation.checks:
             self._stale[ADMISSION_CHECK, ("", check)] = None
         self._federation.take_stock()
+        self.arrivals.worker_changed(name)
         self._look_afresh(name)
 
     @property
@@ -123,6 +127,8 @@ class Setup:
             self._bad_settings[name] = Barred("BadSettings", f"it gets no new jobs: {error}")
             mode, settings = Mode.CORDONED if mode is Mode.OPEN else mode, ClusterSettings()
         self._federation.add(name, cluster_id, mode, settings)
+        if (active := find_condition(cluster, "Active")) and active.get("message") != CONNECTING:
+            self._federation.workers[name].was_down = active["status"] != "True"
 
     def _look_afresh(self, worker: str | None = None) -> None:
         self._candidates.forget(worker)

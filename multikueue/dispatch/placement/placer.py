@@ -19,6 +19,7 @@ from multikueue.admission.quota.tree import Trial
 from multikueue.admission.reasons import Remark
 from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.placement.arrivals import Arrivals
 from multikueue.dispatch.placement.books import Books, claim_token, discount
 from multikueue.dispatch.placement.candidates import CandidateCache
 from multikueue.dispatch.placement.held_room import discount_own, leave_room_to_tickets, racers_of
@@ -43,13 +44,19 @@ _RESTORED = Remark("the hub was restored from a backup; see `multikueue cluster 
 
 class Placer:
     def __init__(
-        self, world: World, candidates: CandidateCache, books: Books, reservations: Reservations
+        self,
+        world: World,
+        candidates: CandidateCache,
+        books: Books,
+        reservations: Reservations,
+        arrivals: Arrivals,
     ) -> None:
         self._world = world
         self._graph = world.graph
         self._candidates = candidates
         self._books = books
         self._reservations = reservations
+        self._arrivals = arrivals
         self.awaiting_news: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
         """By cluster, or None for any: the queues of jobs that could not say what they lack."""
         self.awaiting_tickets: dict[str, None] = {}
@@ -74,6 +81,10 @@ class Placer:
         with Trial() as trial:
             search = Search(self._inquiry(job, shape, queue, trial, patient=patient))
             found = search.run(preempt=in_turn and not is_futile)
+        if self._arrivals.awaited and (
+            put_off := self._arrivals.put_off(found, shape, queue, workers)
+        ):
+            return put_off
         if found.assignment.fits:
             return found
         if not workers.is_any_usable:

@@ -24,6 +24,8 @@ class Worker:
     """None once its mirror is complete."""
     silent_since: float | None = None
     """Set while it gives no answer at all, as opposed to a refusal."""
+    was_down: bool = False
+    """By its stored status, which before this term's first try is the last leader's word."""
     mode: Mode = Mode.OPEN
     settings: ClusterSettings = field(default_factory=ClusterSettings)
 
@@ -96,8 +98,10 @@ class Federation:
         """Each with its place in the order of preference. Unlisted ones share the last place."""
         if config := self.config_of(queue):
             return {name: place for place, name in enumerate(config["clusters"])}
-        last = len(self._preferred)
-        return {name: self._preferred.get(name, last) for name in self.workers}
+        return {name: self.place_of(name) for name in self.workers}
+
+    def place_of(self, name: str) -> int:
+        return self._preferred.get(name, len(self._preferred))
 
     def config_of(self, queue: Queue) -> Object | None:
         configs = (self.config_behind(check) for check in queue.checks)

@@ -73,7 +73,8 @@ class LinkPool:
                 for name in list(self._running):
                     if wanted.get(name) != self._running[name][0]:
                         await self._stop(name)
-                for name in wanted.keys() - self._running.keys():
+                urgency = self._events().setup.arrivals.urgency
+                for name in sorted(wanted.keys() - self._running.keys(), key=urgency):
                     _, credentials, namespaces, secrets = wanted[name]
                     shared = self._events, self._database.hub_id, self._turnstile
                     link = WorkerLink(name, credentials.open, *shared, namespaces, secrets)
