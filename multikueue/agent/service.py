@@ -27,7 +27,8 @@ from multikueue.model.errors import ApiError, Problem, first_error
 from multikueue.model.resources import NAMESPACE, WORKLOAD
 from multikueue.model.trouble import Trouble
 from multikueue.telemetry.metrics import answer_scrape, process_metrics
-from multikueue.telemetry.spans import Spans, open_spans
+from multikueue.telemetry.spans import Spans
+from multikueue.telemetry.tracing import open_spans
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,9 @@
 import click
 
 from multikueue.cli import completion, mode_commands, options
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.help_pages import Group, flag, option
-from multikueue.cli.options import Format, ManifestFormat, Work, on_hub
+from multikueue.cli.options import Work, on_hub
 from multikueue.model.errors import Problem
 
 _WORKER = "The worker"

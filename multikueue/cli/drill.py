@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from multikueue.cli import completion, options
+from multikueue.cli.formats import Format
 from multikueue.cli.help_pages import command, flag, option
-from multikueue.cli.options import PATH, Format
+from multikueue.cli.options import PATH
 from multikueue.model.errors import Problem
 
 _REPORT = Path("drill-report.json")

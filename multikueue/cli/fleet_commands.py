@@ -1,22 +1,15 @@
 """The commands on the whole fleet. Each imports its work when it runs."""
 
-from enum import StrEnum
-
 from multikueue.cli import options
+from multikueue.cli.formats import Format, TreeFormat
 from multikueue.cli.help_pages import command, flag, option
-from multikueue.cli.options import Format, Work, on_hub
+from multikueue.cli.options import Work, on_hub
 
 _all_resources = flag(
     "--all", "-a", "everything", help="Show every resource, not only the accelerators."
 )
 # Taken and ignored, as kubectl does for what is in no namespace, so that an alias with -n works.
 _namespace = option("--namespace", "-n", hidden=True)
-
-
-class TreeFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    DOT = "dot"
 
 
 @command()

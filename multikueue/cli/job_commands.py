@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from multikueue.cli import completion, options
+from multikueue.cli.formats import Format
 from multikueue.cli.help_pages import command, flag, option
-from multikueue.cli.options import PATH_AS_TYPED, Format, Work, on_hub
+from multikueue.cli.options import PATH_AS_TYPED, Work, on_hub
 from multikueue.model.errors import Problem
 
 if TYPE_CHECKING:

@@ -1,8 +1,9 @@
 """The `cluster` commands that take workers out of use. Each imports its work when it runs."""
 
 from multikueue.cli import options
+from multikueue.cli.formats import Format
 from multikueue.cli.help_pages import command, flag
-from multikueue.cli.options import Format, Work, on_hub
+from multikueue.cli.options import Work, on_hub
 
 _yes = flag("--yes", "-y", help="Do not ask.")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 from multikueue.cli import completion
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.help_pages import option
 
 if TYPE_CHECKING:
@@ -23,16 +24,6 @@ _CONNECTION_FLAGS = ("--kubeconfig", "--context", "--namespace", "-n")
 # These let the shell complete a path. What is wrong with it is said by the code that opens it.
 PATH = click.Path(readable=False, path_type=Path)
 PATH_AS_TYPED = click.Path(readable=False, allow_dash=True)
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
-class ManifestFormat(StrEnum):
-    YAML = "yaml"
-    JSON = "json"
 
 
 def one_of(choices: type[StrEnum]) -> "click.Choice[StrEnum]":

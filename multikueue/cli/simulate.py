@@ -7,8 +7,9 @@ import click
 
 from multikueue.cli import options
 from multikueue.cli.client.progress import progress
+from multikueue.cli.formats import Format
 from multikueue.cli.help_pages import command, flag, option
-from multikueue.cli.options import PATH, Decorator, Format
+from multikueue.cli.options import PATH, Decorator
 from multikueue.model.errors import Problem
 
 _FLEET, _TRACE, _MODEL = "The fleet", "The trace", "The model"

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from multikueue.cli import completion, options
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.help_pages import Group, flag, option
-from multikueue.cli.options import PATH, Format, ManifestFormat, Work, on_hub, one_of
+from multikueue.cli.options import PATH, Work, on_hub, one_of
 from multikueue.model.access.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 from multikueue.model.errors import Problem
 

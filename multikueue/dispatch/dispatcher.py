@@ -10,6 +10,7 @@ from multikueue.dispatch.attempts.collector import Collector
 from multikueue.dispatch.attempts.deliveries import Deliveries
 from multikueue.dispatch.attempts.endings import Endings
 from multikueue.dispatch.attempts.lifecycle import Attempts
+from multikueue.dispatch.explaining.explain import Explainer
 from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord
@@ -27,7 +28,6 @@ from multikueue.dispatch.relocation.evacuation import rehearse
 from multikueue.dispatch.relocation.moves import Moves
 from multikueue.dispatch.relocation.recycling import Recycling
 from multikueue.dispatch.relocation.restoration import Restoration
-from multikueue.dispatch.reports.explain import Explainer
 from multikueue.dispatch.reports.fleet_reports import FLEET, Evacuation
 from multikueue.dispatch.setup import Setup
 from multikueue.dispatch.turns import Turns

@@ -14,7 +14,7 @@ from multikueue.hub.leadership.replica import Replica
 from multikueue.hub.settings import HubSettings
 from multikueue.model.urls import https_url
 from multikueue.store.etcd import connect
-from multikueue.telemetry.spans import open_spans
+from multikueue.telemetry.tracing import open_spans
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 # A request may be passed on, to the leader or a worker. The last third is for dispatching.

@@ -12,19 +12,11 @@ import msgspec
 from multikueue.kube import failures
 from multikueue.kube.access.kubeconfig import Kubeconfig
 from multikueue.kube.access.proxies import proxy_for
-from multikueue.kube.transports.interface import (
-    Answer,
-    Body,
-    Query,
-    Request,
-    Route,
-    Transport,
-    pooled,
-)
+from multikueue.kube.transports.interface import Answer, Body, Query, Request, Route, Transport
 from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import Object, dig
 
-__all__ = ["PAGE_SIZE", "REQUEST_SECONDS", "KubeClient", "Query", "Unreachable"]
+__all__ = ["PAGE_SIZE", "REQUEST_SECONDS", "KubeClient", "Query", "Unreachable", "pooled"]
 
 REQUEST_SECONDS = 30.0
 PAGE_SIZE = 500
@@ -36,6 +28,13 @@ T = TypeVar("T")
 
 class Unreachable(Problem):
     """No answer came, so the request may or may not have taken effect."""
+
+
+def pooled(route: Route) -> Transport:
+    """Imported only now, since aiohttp takes as long to load as all the rest of a small command."""
+    from multikueue.kube.transports.pooled import PooledTransport
+
+    return PooledTransport(route)
 
 
 class KubeClient:

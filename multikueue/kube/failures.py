@@ -1,6 +1,5 @@
-"""What a failed request means, in words that quote no credential, and whether it will pass."""
+"""What a server's refusal says, and whether it will pass."""
 
-import os
 import time
 
 import msgspec
@@ -9,11 +8,6 @@ from multikueue.kube.transports.interface import Answer
 from multikueue.model.errors import ApiError
 from multikueue.model.objects import Object
 
-CLOSED = "the connection closed"
-SILENT = "no answer in time"
-NOT_HTTP = "the answer is not HTTP"
-AT_PROXY = "at its proxy: "
-BAD_URL = "its address, or its proxy's, is not a valid http:// or https:// URL"
 _RESTART_SECONDS = 3.0  # for a server that answers 5xx. Longer would hide an outage
 
 
@@ -24,13 +18,6 @@ def passes(failure: ApiError, method: str, wait: str, began: float) -> bool:
     is_repeatable = failure.code == 503 or (failure.code >= 500 and method == "GET")
     is_brief = time.monotonic() + int(wait) < began + _RESTART_SECONDS
     return failure.code == 429 or (is_repeatable and is_brief)
-
-
-def in_words(cause: Exception) -> str:
-    """For the system's errors, and time-outs."""
-    if isinstance(cause, ConnectionError) and cause.errno:
-        return os.strerror(cause.errno)  # asyncio's own text is only "Connect call failed"
-    return getattr(cause, "strerror", None) or str(cause) or SILENT
 
 
 class _Status(msgspec.Struct):

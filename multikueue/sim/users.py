@@ -6,8 +6,8 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
+from multikueue.dispatch.explaining import views
 from multikueue.dispatch.jobs.records import JobRecord
-from multikueue.dispatch.reports import views
 from multikueue.dispatch.reports.stages import trace_of
 from multikueue.model import labels
 from multikueue.model.objects import Object, key_of, merge_patch, nest

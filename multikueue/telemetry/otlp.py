@@ -16,7 +16,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
 from multikueue.model.errors import Problem
-from multikueue.telemetry.spans import Span, exporter_setting, span_id
+from multikueue.telemetry.spans import Span, span_id
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,14 @@ _SCOPE = InstrumentationScope("multikueue")
 
 
 class OtlpSpans:
-    def __init__(self, service: str) -> None:
+    def __init__(self, service: str, protocol: str, timeout: str) -> None:
         name = OTELResourceDetector().detect().attributes.get("service.name") or service
         self._resource = Resource.create({"service.name": name})
         delay = None if os.environ.get("OTEL_BSP_SCHEDULE_DELAY") else _SEND_EVERY_MILLISECONDS
         try:
             self._sampler = TracerProvider(resource=self._resource).sampler
-            self._batches = BatchSpanProcessor(_exporter(), schedule_delay_millis=delay)
+            exporter = _exporter(protocol, timeout)
+            self._batches = BatchSpanProcessor(exporter, schedule_delay_millis=delay)
         except Exception as error:  # the SDK's share no narrower base
             raise Problem(f"cannot send spans as the OTEL_* variables say: {error}") from error
 
@@ -70,10 +71,9 @@ class OtlpSpans:
         self._batches.on_end(finished)
 
 
-def _exporter() -> SpanExporter:
+def _exporter(protocol: str, timeout: str) -> SpanExporter:
     # The standard gives it in milliseconds, and the SDK would read it as seconds.
-    seconds = float(exporter_setting("TIMEOUT") or _TIMEOUT_MILLISECONDS) / 1000
-    protocol = exporter_setting("PROTOCOL")
+    seconds = float(timeout or _TIMEOUT_MILLISECONDS) / 1000
     if protocol == "grpc":
         return over_grpc.OTLPSpanExporter(timeout=seconds)
     if protocol not in ("", "http/protobuf"):

@@ -1,9 +1,7 @@
 """Spans that are written after the fact, with ids that any process can derive again."""
 
 import hashlib
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,39 +28,6 @@ class Spans(Protocol):
         """The context of a span at which the configured sampler decides for all below it."""
 
     def write(self, span: Span) -> None: ...
-
-
-@contextmanager
-def open_spans(service: str) -> Iterator[Spans | None]:
-    """As the standard `OTEL_*` variables say. None, at no cost, unless they ask for OTLP."""
-    if not _is_wanted():
-        yield None
-        return
-    from multikueue.telemetry.otlp import OtlpSpans
-
-    spans = OtlpSpans(service)
-    try:
-        yield spans
-    finally:
-        spans.close()
-
-
-def exporter_setting(name: str) -> str:
-    """The one for traces comes before the general one. An empty variable counts as unset."""
-    names = f"OTEL_EXPORTER_OTLP_TRACES_{name}", f"OTEL_EXPORTER_OTLP_{name}"
-    return next(filter(None, map(_setting, names)), "")
-
-
-def _is_wanted() -> bool:
-    if _setting("OTEL_SDK_DISABLED") == "true":
-        return False
-    if exporters := _setting("OTEL_TRACES_EXPORTER"):
-        return "otlp" in map(str.strip, exporters.split(","))
-    return bool(exporter_setting("ENDPOINT"))
-
-
-def _setting(name: str) -> str:
-    return os.environ.get(name, "").strip().lower()
 
 
 def span_id(seed: str) -> int:

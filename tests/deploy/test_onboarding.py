@@ -11,8 +11,8 @@ from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.onboarding.from_workers import imported
 from multikueue.dispatch.onboarding.gaps import gaps
 from multikueue.dispatch.onboarding.to_worker import bootstrap
+from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.dispatch.policy import Policy
-from multikueue.dispatch.reports.overview import top_of, tree_of
 from multikueue.hub.workers.pool import cluster_for_flag
 from multikueue.model import labels
 from multikueue.model.errors import Problem

@@ -2,11 +2,11 @@
 
 from types import SimpleNamespace
 
+from multikueue.dispatch.explaining.views import event_views
 from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord, Milestone, State
 from multikueue.dispatch.reports.job_reports import Summary
-from multikueue.dispatch.reports.views import event_views
 from multikueue.model.kinds.builtin.batch_job import BATCH_JOB
 from multikueue.model.objects import key_of
 from tests.support.sandbox_jobs import simulated_job

@@ -13,8 +13,7 @@ from multikueue.host.certificates import Authority, server_context
 from multikueue.host.kubeconfigs import kubeconfig_text
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.kube.access.kubeconfig import from_file
-from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.transports.interface import pooled
+from multikueue.kube.client import KubeClient, Unreachable, pooled
 from multikueue.kube.transports.light import LightTransport
 
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -6,7 +6,7 @@ from multikueue.agent.core.generated import objects
 from multikueue.dispatch.attempts.setbacks import setback_of
 from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.onboarding.to_worker import bootstrap
-from multikueue.dispatch.reports.overview import top_of
+from multikueue.dispatch.overview import top_of
 from multikueue.model import labels
 from multikueue.model.conditions import condition
 from multikueue.model.hardware.colocation import RECLAIMED, STRANDED

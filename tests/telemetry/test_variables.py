@@ -12,7 +12,8 @@ import pytest
 from multikueue.host.ports import LOOPBACK
 from multikueue.model.errors import Problem
 from multikueue.telemetry.logs import at_its_own_level
-from multikueue.telemetry.spans import Span, open_spans
+from multikueue.telemetry.spans import Span
+from multikueue.telemetry.tracing import open_spans
 from tests.support.waiting import until
 from tests.telemetry.collector import over_http
 

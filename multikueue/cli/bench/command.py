@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from multikueue.cli import options
+from multikueue.cli.formats import Format
 from multikueue.cli.help_pages import command, option
-from multikueue.cli.options import PATH, Format
+from multikueue.cli.options import PATH
 
 
 @command()

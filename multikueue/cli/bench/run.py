@@ -13,7 +13,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import check_name, connected_as_user, is_hub
 from multikueue.cli.client.console import PipeConsole
 from multikueue.cli.client.progress import progress_bar
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.running import run_to_exit
 from multikueue.cli.text import counted
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME

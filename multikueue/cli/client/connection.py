@@ -12,8 +12,8 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
-from multikueue.kube.client import KubeClient, Unreachable
-from multikueue.kube.transports.interface import Route, Transport, pooled
+from multikueue.kube.client import KubeClient, Unreachable, pooled
+from multikueue.kube.transports.interface import Route, Transport
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.names import is_dns_subdomain
 

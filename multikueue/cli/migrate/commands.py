@@ -5,8 +5,8 @@ from functools import partial
 import click
 
 from multikueue.cli import options
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.help_pages import Group, flag
-from multikueue.cli.options import Format, ManifestFormat
 
 _manager_kubeconfig = options.kubeconfig(
     "--manager-kubeconfig", "The manager's. Default: as kubectl."

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.clusters.checking import show_manifests
+from multikueue.cli.formats import ManifestFormat
 from multikueue.cli.migrate.sides import Side
-from multikueue.cli.options import ManifestFormat
 from multikueue.dispatch.onboarding.from_manager import SETUP, Setup, lacking
 from multikueue.model.objects import key_of
 from multikueue.model.resources import MULTIKUEUE_CLUSTER, Resource

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.terminal import Cell, Columns
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
 from multikueue.model.durations import format_duration
 from multikueue.model.errors import Problem

@@ -1,4 +1,4 @@
-"""What the hub tells people. It is worked out when asked for, and decides nothing.
+"""What the hub tells people, as far as jobs' records tell it. It decides nothing.
 
 `job_reports` and `fleet_reports` are the answers' types. Clients import them, so keep them light.
 """

@@ -12,11 +12,11 @@ import msgspec
 from msgspec.structs import replace
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from multikueue.dispatch.explaining import views
 from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
 from multikueue.dispatch.remote import pods
-from multikueue.dispatch.reports import views
 from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.dispatch.reports.job_reports import Explanation, Summary, Trace
 from multikueue.dispatch.reports.stages import trace_of

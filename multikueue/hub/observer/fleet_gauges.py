@@ -3,8 +3,8 @@
 from functools import partial
 
 from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.overview import top_of
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.reports.overview import top_of
 from multikueue.telemetry.metrics import Gauges
 
 

@@ -65,10 +65,3 @@ class Transport(Protocol):
         """In words, if the error came from sending a request or from reading its answer."""
 
     async def close(self) -> None: ...
-
-
-def pooled(route: Route) -> Transport:
-    """Imported only now, since aiohttp takes as long to load as all the rest of a small command."""
-    from multikueue.kube.transports.pooled import PooledTransport
-
-    return PooledTransport(route)

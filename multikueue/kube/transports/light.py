@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlencode
 import urllib3
 from urllib3 import exceptions
 
-from multikueue.kube import failures
+from multikueue.kube.transports import causes
 from multikueue.kube.transports.interface import CONNECT_SECONDS, Request, Route
 
 _KEPT_CONNECTIONS = 64  # urllib3 logs a warning for each one beyond
@@ -116,16 +116,16 @@ async def _in_thread(call: Callable[[], T]) -> T:
 def _in_words(error: Exception) -> str:
     """urllib3's own text for the first quotes a proxy's URL, password and all."""
     if isinstance(error, exceptions.LocationValueError):
-        return failures.BAD_URL
+        return causes.BAD_URL
     if isinstance(error, exceptions.ProxyError):
-        return failures.AT_PROXY + _in_words(error.original_error)
+        return causes.AT_PROXY + _in_words(error.original_error)
     if isinstance(error, RemoteDisconnected | IncompleteRead):
-        return failures.CLOSED
+        return causes.CLOSED
     if isinstance(error, BadStatusLine):
-        return failures.NOT_HTTP
+        return causes.NOT_HTTP
     if isinstance(error, TimeoutError):
-        return failures.SILENT
+        return causes.SILENT
     if isinstance(error, OSError):
-        return failures.in_words(error)
-    causes = [each for each in (error.__cause__, *error.args) if isinstance(each, Exception)]
-    return _in_words(causes[0]) if causes else failures.CLOSED
+        return causes.in_words(error)
+    inner = [each for each in (error.__cause__, *error.args) if isinstance(each, Exception)]
+    return _in_words(inner[0]) if inner else causes.CLOSED

@@ -4,7 +4,7 @@ from contextlib import AbstractAsyncContextManager
 
 import aiohttp
 
-from multikueue.kube import failures
+from multikueue.kube.transports import causes
 from multikueue.kube.transports.interface import CONNECT_SECONDS, Answer, Request, Route
 
 # A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
@@ -39,7 +39,7 @@ class PooledTransport:
             return _in_words(error)
         # How aiohttp fails a request, or a read of its body, once the session is closing.
         is_closed = self._http.closed and isinstance(error, AssertionError | RuntimeError)
-        return failures.CLOSED if is_closed else None
+        return causes.CLOSED if is_closed else None
 
     async def close(self) -> None:
         await self._http.close()
@@ -48,12 +48,12 @@ class PooledTransport:
 def _in_words(error: Exception) -> str:
     """aiohttp's own text for the first two quotes a proxy's URL, password and all."""
     if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
-        return failures.BAD_URL
+        return causes.BAD_URL
     if isinstance(error, aiohttp.ClientResponseError):
         is_refusal = isinstance(error, aiohttp.ClientHttpProxyError)
-        return f"its proxy answers {error.status}" if is_refusal else failures.NOT_HTTP
+        return f"its proxy answers {error.status}" if is_refusal else causes.NOT_HTTP
     if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
-        return failures.CLOSED
+        return causes.CLOSED
     if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return failures.AT_PROXY + failures.in_words(error.os_error)
-    return failures.in_words(getattr(error, "os_error", error))
+        return causes.AT_PROXY + causes.in_words(error.os_error)
+    return causes.in_words(getattr(error, "os_error", error))

@@ -12,7 +12,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
 from multikueue.cli.client.progress import progress
-from multikueue.cli.options import Format, ManifestFormat
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.text import counted
 from multikueue.dispatch.onboarding.reports import Check, Proposal
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME

@@ -8,7 +8,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
 from multikueue.cli.client.terminal import Cell, Columns
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Evacuation, Evacuee
 

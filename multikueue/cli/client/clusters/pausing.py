@@ -6,7 +6,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.confirmation import confirm
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.terminal import Cell, Columns
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Differences
 

@@ -10,7 +10,7 @@ import msgspec
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.terminal import Cell, Columns, Line
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import amount
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Capacity, ClusterUse, Top
 from multikueue.model.errors import Problem

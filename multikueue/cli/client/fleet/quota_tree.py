@@ -9,7 +9,7 @@ import msgspec
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.terminal import Cell, Columns, Line
-from multikueue.cli.fleet_commands import TreeFormat
+from multikueue.cli.formats import TreeFormat
 from multikueue.cli.text import amount, figure
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, QuotaUse, Tenant, Tree
 from multikueue.model.hardware.accelerators import is_accelerator

@@ -13,7 +13,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.confirmation import confirm
 from multikueue.cli.client.connection import Hub, check_name
 from multikueue.cli.client.terminal import Cell, Columns
-from multikueue.cli.options import Format, ManifestFormat
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.host.files import writing_private
 from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.model.access.roles import EVERY_NAMESPACE, Role

@@ -3,7 +3,7 @@
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.lookup import Choice, JobRow
 from multikueue.cli.client.jobs.sweeps import SKIPPED, Outcome, sweep
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.model.errors import ApiError
 
 

@@ -7,7 +7,7 @@ from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs import kept_logs
 from multikueue.cli.client.jobs.lookup import report_on, the_job
 from multikueue.cli.client.terminal import Cell, Columns, Line
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.dispatch.reports.job_reports import Explanation
 
 

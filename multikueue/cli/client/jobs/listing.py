@@ -18,7 +18,7 @@ from multikueue.cli.client.jobs.watching import (
 )
 from multikueue.cli.client.progress import MANY
 from multikueue.cli.client.terminal import Cell, Columns
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.dispatch.reports.job_reports import JOB_SUMMARY
 from multikueue.kube.informer import Informer
 from multikueue.model.errors import Problem

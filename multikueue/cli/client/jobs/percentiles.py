@@ -8,7 +8,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.waterfall import MEANINGS
 from multikueue.cli.client.terminal import Cell, Columns, Line
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import duration
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.dispatch.reports.latency import DISPATCH, WAIT, Latency, StageLatency

@@ -5,7 +5,7 @@ import re
 from multikueue.cli.client.connection import Hub, check_name
 from multikueue.cli.client.jobs.lookup import Choice, JobRow
 from multikueue.cli.client.jobs.sweeps import SKIPPED, Outcome, sweep
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.model.errors import Problem
 from multikueue.model.kinds.kind import workload_name
 from multikueue.model.labels import PRIORITY_CLASS

@@ -5,7 +5,7 @@ import hashlib
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.lookup import Choice, JobRow
 from multikueue.cli.client.jobs.sweeps import SKIPPED, Outcome, sweep
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP, group_of

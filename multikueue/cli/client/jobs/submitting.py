@@ -13,7 +13,7 @@ from multikueue.cli.client.jobs.submissions import Submission, address
 from multikueue.cli.client.jobs.waiting import Receipt, Waiter
 from multikueue.cli.client.jobs.watching import informers_for, running, will_pass
 from multikueue.cli.client.progress import MANY, progress, progress_bar
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.kube.client import KubeClient
 from multikueue.kube.files.manifests import STDIN, Manifest, read_manifests
 from multikueue.model.errors import ApiError, Problem

@@ -15,7 +15,7 @@ from multikueue.cli.client.jobs.lookup import Choice, JobRow, chosen_rows
 from multikueue.cli.client.jobs.watching import will_pass
 from multikueue.cli.client.progress import MANY, progress_bar
 from multikueue.cli.client.terminal import Line
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.model.errors import ApiError
 
 REFUSED = "Refused"

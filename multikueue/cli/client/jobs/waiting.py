@@ -16,7 +16,7 @@ from multikueue.cli.client.jobs.lookup import JobRow, find_row
 from multikueue.cli.client.jobs.watching import REFRESH_SECONDS, pause_until, will_pass
 from multikueue.cli.client.progress import redrawn
 from multikueue.cli.client.terminal import Line
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.reports.job_reports import summary_name
 from multikueue.model.errors import Problem

@@ -9,7 +9,7 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.lookup import report_on, the_job
 from multikueue.cli.client.terminal import Cell, Columns, Line
-from multikueue.cli.options import Format
+from multikueue.cli.formats import Format
 from multikueue.cli.text import duration
 from multikueue.dispatch.reports.job_reports import Stage, Trace
 

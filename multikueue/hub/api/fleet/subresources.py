@@ -6,8 +6,8 @@ import msgspec
 from aiohttp import web
 
 from multikueue.dispatch.dispatcher import Dispatcher
+from multikueue.dispatch.overview import top_of, tree_of
 from multikueue.dispatch.reports.fleet_reports import FLEET_NAME, Evacuation, Top, Tree
-from multikueue.dispatch.reports.overview import top_of, tree_of
 from multikueue.hub.api.fleet import job_search, metrics, onboarding
 from multikueue.hub.api.serving import statuses
 from multikueue.hub.api.serving.calls import Call, Endpoint, Handler

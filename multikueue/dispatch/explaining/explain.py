@@ -7,6 +7,7 @@ from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.reasons import Barred, Shortage
+from multikueue.dispatch.explaining.summaries import Summarizer, bearing_on
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, State
 from multikueue.dispatch.launch.races import Races
@@ -19,7 +20,6 @@ from multikueue.dispatch.reports.job_reports import (
     Explanation,
 )
 from multikueue.dispatch.reports.states import OF_ATTEMPTS, requests_of
-from multikueue.dispatch.reports.summaries import Summarizer, bearing_on
 from multikueue.dispatch.world import World
 from multikueue.model.quantity import format_amount
 

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from multikueue.dispatch.explaining.explain import Explainer
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, Charge, Milestone, State
-from multikueue.dispatch.reports.explain import Explainer
 from multikueue.dispatch.reports.stages import queued_since
 from multikueue.model import labels
 from multikueue.model.conditions import condition
