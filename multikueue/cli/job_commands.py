@@ -11,7 +11,7 @@ from multikueue.cli.options import PATH_AS_TYPED, Work, on_hub
 from multikueue.model.errors import Problem
 
 if TYPE_CHECKING:
-    from multikueue.cli.client.jobs.lookup import Choice
+    from multikueue.cli.client.jobs.choices import Choice
 
 _A_JOB = "The job, as NAME or KIND/NAME."
 
@@ -67,7 +67,7 @@ def get(
 ) -> Work:
     """List jobs: where each runs, or why it waits."""
     from multikueue.cli.client.jobs import listing
-    from multikueue.cli.client.jobs.lookup import Choice
+    from multikueue.cli.client.jobs.choices import Choice
 
     choice = Choice.of(names, selector, everywhere)
     if watch and summary:
@@ -188,7 +188,7 @@ def trace(name: str | None, since: str, output: Format) -> Work:
 
 
 def _some_jobs(names: tuple[str, ...], selector: str | None, verb: str) -> "Choice":
-    from multikueue.cli.client.jobs.lookup import Choice
+    from multikueue.cli.client.jobs.choices import Choice
 
     choice = Choice.of(names, selector)
     if not (choice.names or choice.selector):

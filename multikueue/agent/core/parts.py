@@ -11,6 +11,7 @@ from multikueue.agent.core.queue_keeper import KEPT, QueueKeeper
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.keeper import TERRAIN, TopologyKeeper
 from multikueue.agent.core.workloads.cases import Cases
+from multikueue.agent.core.workloads.writer import Writer
 from multikueue.model import resources
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.resources import ADMISSION_CHECK, JOB, WORKLOAD
@@ -34,9 +35,8 @@ class Parts:
         self.provisioner = Provisioner(caches)
         self.topology = TopologyKeeper(configuration, caches, agenda, timers)
         flavors, revisions = caches[resources.RESOURCE_FLAVOR].objects, self.topology.revisions
-        self.cases = Cases(
-            policy, configuration, flavors, self.provisioner, revisions, agenda, timers
-        )
+        self.cases = Cases(policy, configuration, revisions, agenda, timers)
+        self._writer = Writer(self.cases, policy, configuration, flavors, self.provisioner, timers)
         self.node_keeper: NodeKeeper | None = None
         if policy.generate or policy.colocation:
             graph = configuration.graph
@@ -46,7 +46,7 @@ class Parts:
     def next_request(self, subject: Subject, now: float) -> Request | None:
         resource, key = subject
         if resource is WORKLOAD:
-            return self.cases.next_request(key, now)
+            return self._writer.next_request(key, now)
         if resource is resources.POD:
             return self.topology.next_request(key, now)
         if resource is ADMISSION_CHECK:

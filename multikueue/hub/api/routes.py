@@ -103,10 +103,11 @@ _TABLE = [
         {},
         {
             "explain": Endpoint(
-                reads.report(lambda call, job: call.leader.explain(job, call.user)), Access.VIEWER
+                reads.report(lambda call, job: call.leader.jobs.explain(job, call.user)),
+                Access.VIEWER,
             ),
             "trace": Endpoint(
-                reads.report(lambda call, job: call.leader.trace(job)), Access.VIEWER
+                reads.report(lambda call, job: call.leader.jobs.trace(job)), Access.VIEWER
             ),
         },
         "read a job's explain or trace; the job itself is in its own group, such as batch/v1",

@@ -6,38 +6,28 @@ The API writes through it, so that the database and the dispatcher never disagre
 import asyncio
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from multikueue.dispatch.explaining import views
-from multikueue.dispatch.jobs.ask import read_ask
-from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
-from multikueue.dispatch.remote import pods
 from multikueue.dispatch.reports.fleet_reports import FLEET
-from multikueue.dispatch.reports.job_reports import Explanation, Summary, Trace
-from multikueue.dispatch.reports.stages import trace_of
 from multikueue.dispatch.write_checks import check_write
-from multikueue.hub.auth.scope import visible_queues
-from multikueue.hub.auth.users import User
 from multikueue.hub.leadership.amendments import AMENDMENT, Amendments
 from multikueue.hub.leadership.namespace_usage import SMALL_GROWTH_BYTES, NamespaceUsage
 from multikueue.hub.leadership.pod_index import PodIndex
 from multikueue.hub.leadership.runtime import Runtime, record_of
 from multikueue.hub.leadership.space_guard import SpaceGuard
+from multikueue.hub.leadership.stored_jobs import StoredJobs
 from multikueue.hub.leadership.warmup import Warmup
 from multikueue.hub.objects.creation import as_created
 from multikueue.hub.objects.fleet import fleet_object
 from multikueue.hub.settings import HubSettings
 from multikueue.hub.workers.pool import cluster_for_flag
-from multikueue.kube.client import KubeClient
 from multikueue.model import resources
 from multikueue.model.access.tokens import TOKEN
 from multikueue.model.errors import ApiError, FieldError, Problem
-from multikueue.model.kinds.kind import JobKind
 from multikueue.model.kinds.table import KINDS
 from multikueue.model.kueue.schema import TYPES
 from multikueue.model.labels import NAMESPACE_NAME, PRIORITY_CLASS, TRACEPARENT
@@ -61,15 +51,6 @@ KEPT = (
 )
 
 
-@dataclass(frozen=True)
-class Remote:
-    """Where a job's pods are."""
-
-    cluster: str
-    client: KubeClient
-    pod_selector: str
-
-
 class Leader:
     """Made while the hub stands by. Until `take_over`, only its `warmup` may be used."""
 
@@ -84,7 +65,7 @@ class Leader:
         self.links = self._runtime.pool.links
         self.kinds = self.dispatcher.world.kinds
         self.observer = self._runtime.observer
-        self._explainer = self.dispatcher.explainer
+        self.jobs = StoredJobs(database, self._runtime)
         self.usage = NamespaceUsage(settings.limits, self.kinds, lambda: space.quota)
         self._space = SpaceGuard(space, self.usage, self._runtime)
         self.pod_index = PodIndex(database)
@@ -144,30 +125,14 @@ class Leader:
 
     def steer(self, entry: Entry, *, active: bool, priority: int) -> Entry:
         """`entry` is the job's latest."""
-        job, obj = self._job(entry)
+        job, obj = self.jobs.read(entry)
         record = replace(job.record, active=active)
-        if priority != self._explainer.priority(job):
+        if priority != self.dispatcher.explainer.priority(job):
             record = replace(record, priority=priority)
         if record != job.record:
             entry = self.database.put(job.kind.resource, obj, msgspec.json.encode(record))
             self._tell(job.kind.resource, obj, entry)
         return entry
-
-    def workload(self, entry: Entry) -> Object:
-        return views.workload_view(*self._job(entry), self._explainer)
-
-    def events(self, entry: Entry) -> list[Object]:
-        return views.event_views(*self._job(entry), self._explainer)
-
-    def summary(self, entry: Entry) -> Summary:
-        return self._explainer.summary(self._job(entry, as_dispatched=True)[0])
-
-    def explain(self, entry: Entry, user: User) -> Explanation:
-        named = visible_queues(self.dispatcher.world.graph, user)
-        return self._explainer.explain(self._job(entry)[0], named)
-
-    def trace(self, entry: Entry) -> Trace:
-        return trace_of(entry.object()["metadata"]["uid"], record_of(entry))
 
     def metrics(self) -> Iterator[Metric]:
         yield from self.observer.metrics()
@@ -175,35 +140,9 @@ class Leader:
         is_short = self._space.shortage(0) is not None
         yield GaugeMetricFamily("multikueue_etcd_full", "1 while new jobs are refused.", is_short)
 
-    def remote(self, entry: Entry) -> Remote | None:
-        if (attempt := record_of(entry).shown) is None:
-            return None
-        worker = self.dispatcher.world.federation.with_id(attempt.cluster_id)
-        link = self.links.get(worker.name) if worker else None
-        if link is None or link.client is None:
-            why = worker.public_trouble if worker else "it is no longer one of the hub's workers"
-            raise ApiError(503, "ServiceUnavailable", f"cluster {attempt.cluster}: {why}")
-        job = entry.object()
-        selector = pods.pod_selector(self.kind_of(job), job["metadata"]["uid"], attempt)
-        return Remote(attempt.cluster, link.client, selector)
-
-    def kind_of(self, job: Object) -> JobKind:
-        kind = self.kinds.named(job["kind"])
-        assert kind
-        return kind
-
     def _follow(self, resource: Resource, change: Change) -> None:
         self.usage.changed(resource, change)
         self.pod_index.changed(resource, change)
-
-    def _job(self, entry: Entry, *, as_dispatched: bool = False) -> tuple[Job, Object]:
-        """`as_dispatched` saves reading a manifest again, but its pod sets may be colocation's."""
-        kind = self.kind_of(obj := entry.object())
-        uid, status = obj["metadata"]["uid"], obj.get("status") or {}
-        is_read = as_dispatched and self.database.latest(kind.resource, entry.key) is entry
-        live = self.dispatcher.world.jobs.get(uid) if is_read else None
-        ask = live.ask if live else read_ask(kind, obj)
-        return Job(kind, entry.key, uid, ask, record_of(entry), status), obj
 
     def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
         if kind := self.kinds.get(resource):

@@ -1,5 +1,6 @@
 """A Workload, from its creation to its end.
 
-A `case.Case` is one Workload with its job. `ledger` keeps the admission engine in step with them,
-and `lifecycle` turns its decisions into each one's next status.
+A `case.Case` is one Workload with its job, and `cases` hears all news of them. `ledger` keeps the
+admission engine in step. `writer` gives each one's next write: its status by `lifecycle`, and all
+else by `pairing`.
 """

@@ -1,37 +1,27 @@
 """Every Workload and queued job, kept in step with the ledger."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable
 
-from multikueue.agent.core import requests
 from multikueue.agent.core.agenda import Agenda
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.jobs import job_workload
-from multikueue.agent.core.jobs.job_control import CannotStart
 from multikueue.agent.core.jobs.job_workload import Job
 from multikueue.agent.core.policy import Policy, kinds_of
-from multikueue.agent.core.provisioning.provisioner import Provisioner
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.revisions import Revisions
-from multikueue.agent.core.workloads import case as rules
-from multikueue.agent.core.workloads import lifecycle
 from multikueue.agent.core.workloads.case import Case
 from multikueue.agent.core.workloads.ledger import Ledger
-from multikueue.agent.core.workloads.lifecycle import Cause, Facts
+from multikueue.agent.core.workloads.lifecycle import Cause
 from multikueue.agent.core.workloads.routes import Routes, route_of
 from multikueue.model import labels
-from multikueue.model.conditions import is_true
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import ApiError
 from multikueue.model.hardware.colocation import Tier, tier_for
-from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Key, Object, dig, labels_of, uid_of
-from multikueue.model.resources import POD, WORKLOAD
+from multikueue.model.resources import WORKLOAD
 from multikueue.model.timers import Timers
-from multikueue.model.workload_states import checks_of, is_active
-
-_OUT_OF_SYNC = Cause("OutOfSync", "The prebuilt Workload does not match its job")
+from multikueue.model.workload_states import checks_of
 
 
 class Cases:
@@ -39,18 +29,12 @@ class Cases:
         self,
         policy: Policy,
         configuration: Configuration,
-        flavors: Mapping[Key, Object],
-        provisioner: Provisioner,
         revisions: Revisions,
         agenda: Agenda,
         timers: Timers,
     ) -> None:
         self._policy = policy
         self._kinds = kinds_of(policy)
-        self._configuration = configuration
-        self._priorities = configuration.graph.priorities
-        self._flavors = flavors
-        self._provisioner = provisioner
         self._agenda = agenda
         self._timers = timers
         self._routes = Routes(configuration)
@@ -152,90 +136,15 @@ class Cases:
         elif error.code not in (401, 429):
             case.complaint = error.message
 
-    def next_request(self, key: Key, now: float) -> Request | None:
-        if (case := self.all.get(key)) is None:
-            return None
-        self._timers.cancel((self, key))
-        if warning := _warning(case, now):
-            return warning
-        try:
-            live = case.workload if case.is_live else None
-            request = self._next_write(case, now) or self._provisioner.next_request(key, live)
-        except CannotStart as conflict:
-            self._fail(case, Cause("FailedToStart", str(conflict)))
-            return None
-        except Problem as problem:
-            case.complaint = str(problem)
-            return _warning(case, now)
-        if request is None:
-            case.complaint = case.told = None
-            if case.workload is None and not case.jobs and key not in self.unbooked:
-                del self.all[key]
-        return request
-
-    def _next_write(self, case: Case, now: float) -> Request | None:
-        if request := rules.settle_ownership(case, self._priorities):
-            return request
-        workload, job = case.workload, case.job
-        if workload is None:
-            return None
-        if job and job.kind.result(job.obj):
-            job = None
-        if rules.is_over(workload):
-            return job and rules.steer(job, workload, self._flavors)
-        if job and job.prebuilt and not case.failure and not job_workload.describes(workload, job):
-            self._fail(case, _OUT_OF_SYNC)
-        if job and case.failure and (stopping := rules.stop(job, workload)):
-            return stopping
-        if request := self._advance(case, workload, now):
-            return request
-        if is_true(workload, "DeactivationTarget") and is_active(workload):
-            return requests.patch(WORKLOAD, workload, {"spec": {"active": False}})
-        if case.class_changed and (request := rules.follow_class(workload, self._priorities)):
-            return request
-        case.class_changed = False
-        return job and (
-            rules.steer(job, workload, self._flavors)
-            or rules.follow_edits(job, workload, self._priorities)
-        )
-
-    def _advance(self, case: Case, workload: Object, now: float) -> Request | None:
-        key, ledger, job = case.key, self.ledger, case.job
-        admission = ledger.admission(key)
-        local_queue, holding = route_of(workload)
-        facts = Facts(
-            self._configuration.queues(local_queue, dig(admission, "clusterQueue") or holding),
-            partial(self._provisioner.answer, obstacle=case.complaint),
-            ledger.revisions,
-            job and rules.progress_of(job, workload),
-            case.ending,
-            admission,
-            ledger.preemptions.get(key),
-            refusal := ledger.refusal(key),
-            refusal and ledger.requests(key),
-        )
-        draft = lifecycle.advance(workload, facts, self._policy.wait_for_pods_ready, now)
-        if admission and (facts.preemption or "admission" not in draft.status):
-            ledger.release(key)  # overtaken before it was stored
-            self.rebook([key])
-            return None
-        if draft.wake_at is not None:
-            self._timers.set((self, key), draft.wake_at, partial(self.rebook, [key]))
-        if draft.status == (workload.get("status") or {}):
-            return None
-        if case.is_spent:
-            return requests.delete(WORKLOAD, workload, in_place_of=draft.workload)
-        return requests.put_status(WORKLOAD, workload, draft.status)
+    def drop_if_empty(self, case: Case) -> None:
+        if case.workload is None and not case.jobs and case.key not in self.unbooked:
+            del self.all[case.key]
 
     def _tier_of(self, case: Case) -> Tier | None:
         colocation = self._policy.colocation
         if colocation and case.may_borrow and (job := case.job):
             return tier_for(colocation.profiles, *job)
         return None
-
-    def _fail(self, case: Case, cause: Cause) -> None:
-        case.failure = cause
-        self.rebook([case.key])
 
     def _changed(self, key: Key) -> Case:
         self._agenda.rouse((WORKLOAD, key))
@@ -252,15 +161,3 @@ class Cases:
             and "deletionTimestamp" not in meta
             and not self._kinds.is_part_of_job(job)  # whose quota covers it
         )
-
-
-def _warning(case: Case, now: float) -> Request | None:
-    """An Event, for what cannot be said in a Workload's status."""
-    if case.complaint is None or case.complaint == case.told:
-        return None
-    case.told = case.complaint
-    if job := case.job or next(iter(case.jobs.values()), None):
-        if job.kind is POD_GROUP:
-            return requests.warn(POD, job.obj["members"][0], case.complaint, now)
-        return requests.warn(job.kind.resource, job.obj, case.complaint, now)
-    return requests.warn(WORKLOAD, case.workload, case.complaint, now) if case.workload else None

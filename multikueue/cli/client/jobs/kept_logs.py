@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.container_log import for_terminal, print_lines
-from multikueue.cli.client.jobs.lookup import JobRow, report_on, the_job
+from multikueue.cli.client.jobs.lookup import report_on, the_job
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.terminal import Line
 from multikueue.dispatch.reports.job_reports import AttemptReport, Explanation
 from multikueue.model.errors import Problem

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs.lookup import Choice, JobRow, chosen_rows, find_row
+from multikueue.cli.client.jobs.choices import Choice
+from multikueue.cli.client.jobs.lookup import chosen_rows, find_row
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.jobs.sweeps import tallies_of, tally_lines
 from multikueue.cli.client.jobs.watching import (
     informers_for,

@@ -13,8 +13,9 @@ from click.exceptions import Exit
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs.lookup import JobRow, the_job
+from multikueue.cli.client.jobs.lookup import the_job
 from multikueue.cli.client.jobs.pod_logs import pods_of
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.model import labels
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, annotations_of, dig, key_of, labels_of

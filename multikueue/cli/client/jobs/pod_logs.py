@@ -7,7 +7,8 @@ from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs import kept_logs
 from multikueue.cli.client.jobs.container_log import ContainerLog
-from multikueue.cli.client.jobs.lookup import JobRow, find_row, the_job
+from multikueue.cli.client.jobs.lookup import find_row, the_job
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.jobs.watching import (
     informers_for,
     pause_until,

@@ -3,7 +3,8 @@
 import hashlib
 
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs.lookup import Choice, JobRow
+from multikueue.cli.client.jobs.choices import Choice
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.jobs.sweeps import SKIPPED, Outcome, sweep
 from multikueue.cli.formats import Format
 from multikueue.model import labels

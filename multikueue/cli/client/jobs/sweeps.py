@@ -11,7 +11,9 @@ import msgspec
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs.lookup import Choice, JobRow, chosen_rows
+from multikueue.cli.client.jobs.choices import Choice
+from multikueue.cli.client.jobs.lookup import chosen_rows
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.jobs.watching import will_pass
 from multikueue.cli.client.progress import MANY, progress_bar
 from multikueue.cli.client.terminal import Line

@@ -12,7 +12,8 @@ import msgspec
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.listing import detail_of
-from multikueue.cli.client.jobs.lookup import JobRow, find_row
+from multikueue.cli.client.jobs.lookup import find_row
+from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.jobs.watching import REFRESH_SECONDS, pause_until, will_pass
 from multikueue.cli.client.progress import redrawn
 from multikueue.cli.client.terminal import Line

@@ -84,7 +84,7 @@ def _found(call: Call, kind: JobKind, entry: Entry, received_at: float) -> Found
         kind=kind.resource.kind,
         received_at=received_at,
         requests=requests_of(read_ask(kind, entry.object())),
-        summary=call.leader.summary(entry),
+        summary=call.leader.jobs.summary(entry),
     )
 
 

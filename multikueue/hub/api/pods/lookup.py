@@ -16,8 +16,9 @@ from multikueue.hub.api.serving import statuses
 from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.api.verbs.selection import named, scan
 from multikueue.hub.api.views.objects import Row, derived
-from multikueue.hub.leadership.leader import Leader, Remote
+from multikueue.hub.leadership.leader import Leader
 from multikueue.hub.leadership.runtime import record_of
+from multikueue.hub.leadership.stored_jobs import Remote
 from multikueue.hub.objects.job_selector import UID_LABELS
 from multikueue.kube.client import Unreachable
 from multikueue.kube.transports.interface import Body
@@ -134,7 +135,7 @@ async def find_pod(call: Call, name: str) -> tuple[Copy, Object]:
 
 
 def no_pods_yet(leader: Leader, job: Entry) -> ApiError:
-    summary = leader.summary(job)
+    summary = leader.jobs.summary(job)
     why = f": {summary.reason}" if summary.reason else ""
     return statuses.bad_request(f'job "{job.key[1]}" is {summary.state} and has no pods{why}')
 
@@ -145,7 +146,7 @@ async def _find_among(call: Call, name: str, jobs: list[Entry]) -> tuple[Copy, O
     failure = statuses.not_found(POD, name)
     for job in jobs:
         try:
-            if remote := call.leader.remote(job):
+            if remote := call.leader.jobs.remote(job):
                 by_cluster[remote.cluster].append(Copy(job, remote))
         except ApiError as error:
             failure = error

@@ -66,7 +66,7 @@ async def watched_copy(call: Call, selection: Selection) -> Copy:
     if len(jobs := named(call.leader, kinds, call.namespace, name)) > 1:
         raise statuses.not_allowed(f"{_ONE_AT_A_TIME}: add {labels.JOB_KIND}=KIND to the selector")
     for job in jobs:
-        if remote := call.leader.remote(job):
+        if remote := call.leader.jobs.remote(job):
             return Copy(job, remote)
         # `kubectl logs job/NAME` gets here when it finds no pod, and would wait in silence.
         raise no_pods_yet(call.leader, job)

@@ -46,7 +46,7 @@ async def list_pods(call: Call) -> web.StreamResponse:
         try:
             if call.leader.database.committed[GROUPS].entries.get(job.key) is job:
                 rows += (Row(job, pod) for pod in Members().show(call.leader, job))
-            elif remote := call.leader.remote(job):
+            elif remote := call.leader.jobs.remote(job):
                 groups[remote.cluster].append(Copy(job, remote))
         except ApiError as error:
             failures[error.message] = error

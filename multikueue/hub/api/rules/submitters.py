@@ -67,7 +67,7 @@ def check_priority(call: Call, job: Object, was: int, wanted: int) -> None:
 
 
 def _constraints(call: Call, job: Object) -> Constraints:
-    return read_ask(call.leader.kind_of(job), job).constraints
+    return read_ask(call.leader.jobs.kind_of(job), job).constraints
 
 
 def _classes(constraints: Constraints) -> set[tuple[str | None, tuple[str, ...]]]:

@@ -36,7 +36,7 @@ class Subject:
 
     @cached_property
     def summary(self) -> Summary:
-        return self.leader.summary(self.source)
+        return self.leader.jobs.summary(self.source)
 
     @cached_property
     def job(self) -> Object:

@@ -85,7 +85,7 @@ class Summaries(OfJobs):
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
         job = source.object()
-        kind, name, metadata = leader.kind_of(job), source.key[1], job["metadata"]
+        kind, name, metadata = leader.jobs.kind_of(job), source.key[1], job["metadata"]
         metadata.get("annotations", {}).pop(LAST_APPLIED, None)
         its, result = kind.resource, kind.result(job)
         summary = JOB_SUMMARY.manifest("") | {
@@ -109,7 +109,7 @@ class Workloads(OfJobs):
         super().__init__(WORKLOAD)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
-        return (derived(source, leader.workload(source)),)
+        return (derived(source, leader.jobs.workload(source)),)
 
     def source_name(self, fields: Mapping[str, str]) -> str | None:
         name = fields.get("metadata.name")  # KIND-NAME-HASH
@@ -123,7 +123,7 @@ class Events(OfJobs):
         super().__init__(EVENT, fields=fields)
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
-        return [derived(source, event) for event in leader.events(source)]
+        return [derived(source, event) for event in leader.jobs.events(source)]
 
     def source_name(self, fields: Mapping[str, str]) -> str | None:
         name = fields.get("metadata.name")  # JOB.SUFFIX
