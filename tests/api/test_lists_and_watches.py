@@ -44,6 +44,21 @@ async def test_a_list_longer_than_a_slice_is_whole_and_in_order(client, ns):
     assert names({"items": await client.items(CONFIG_MAP.path(ns))}) == wanted
 
 
+async def test_kubectl_gets_all_the_rest_on_its_second_page(client, kubectl, ns):
+    wanted = [f"c{number:04}" for number in range(1001)]
+    for start in range(0, len(wanted), 50):
+        await fill(client, ns, *wanted[start : start + 50])
+
+    async def requests(*flags):
+        _, out, log = await kubectl.run("get", "configmaps", "-n", ns, "-v=6", *flags)
+        assert [line.split()[0] for line in out.splitlines()[1:]] == wanted
+        return log.count("/configmaps?")
+
+    assert (await requests(), await requests("--chunk-size=400")) == (2, 3)
+    pages = [len(page["items"]) async for page in client.pages(CONFIG_MAP.path(ns))]
+    assert pages == [500, 500, 1]
+
+
 async def test_selectors_choose_by_label_name_and_namespace(client, ns):
     other, name = await new_namespace(client), unique("shared")
     await fill(client, ns, "a", name, team="x")

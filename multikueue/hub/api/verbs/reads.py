@@ -18,6 +18,7 @@ from multikueue.store.collection import Entry
 
 MOST_IN_A_PAGE = 10_000
 _MOST_BYTES_IN_A_PAGE = 8 * 2**20
+_KUBECTLS_PAGE = 500
 
 
 async def get(call: Call) -> web.Response:
@@ -54,7 +55,7 @@ async def list_objects(call: Call) -> web.StreamResponse:
     version, after = _start(call)
     metadata = {"resourceVersion": str(version)}
     groups: Iterable[list[Row]]
-    if limit := min(call.number("limit"), MOST_IN_A_PAGE):
+    if limit := _limit(call):
         rows, more = await _page(selection, version, after, limit)
         if more:
             metadata["continue"] = token_for((version, rows[-1].source.key))
@@ -87,6 +88,19 @@ def asked_version(call: Call) -> int:
     if asked > current:
         raise statuses.version_too_large(asked, current)
     return asked
+
+
+def _limit(call: Call) -> int:
+    """0 for all that are left, which the API lets a server send whatever was asked.
+
+    kubectl holds itself to five requests a second, so by its default pages it would read only
+    2,500 objects a second. Its first page is as asked, for those who page by hand with `--raw`.
+    """
+    limit, request = call.number("limit"), call.request
+    is_kubectl = request.headers.get("User-Agent", "").startswith(("kubectl/", "kubectl.exe/"))
+    if is_kubectl and limit == _KUBECTLS_PAGE and request.query.get("continue"):
+        return 0
+    return min(limit, MOST_IN_A_PAGE)
 
 
 async def _page(
