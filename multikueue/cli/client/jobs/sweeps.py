@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Self
@@ -79,14 +79,26 @@ async def sweep(
     try:
         with progress_bar(doing, len(rows)) as advance:
             for group in ([r for r in rows if not r.cluster], [r for r in rows if r.cluster]):
-                for start in range(0, len(group), _AT_ONCE):
-                    # Those under way are heard out, or some would change and go unreported.
-                    batch = map(act_on, group[start : start + _AT_ONCE])
-                    for error in filter(None, await asyncio.gather(*batch, return_exceptions=True)):
-                        raise error
+                await _for_each(group, act_on)
     finally:  # so that it also tells how far it got
         _report(sorted(outcomes, key=lambda outcome: outcome.name), choice, output)
     return found and all(outcome.state != REFUSED for outcome in outcomes)
+
+
+async def _for_each(rows: list[JobRow], act: Callable[[JobRow], Awaitable[None]]) -> None:
+    """After an error, those under way are heard out, or some would change and go unreported."""
+    left = deque(rows)
+
+    async def work() -> None:
+        try:
+            while left:
+                await act(left.popleft())
+        finally:
+            left.clear()
+
+    workers = (work() for _ in range(_AT_ONCE))
+    for error in filter(None, await asyncio.gather(*workers, return_exceptions=True)):
+        raise error
 
 
 def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
