@@ -20,6 +20,7 @@ from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.host.processes import Child
 from multikueue.host.serving import serving
+from multikueue.model.access.worker_role import grants
 from multikueue.model.conditions import condition
 from multikueue.model.resources import BY_KIND, WORKLOAD
 from tests.dispatch.instant_fleet import Quota, gpu_job, setup
@@ -76,6 +77,7 @@ def _lists(teams):
 
 async def _serve(port, authority, teams):
     lists, served = _lists(teams), [{"name": each.plural} for each in MIRRORED]
+    rules = [rule for each in grants("hub", None, None) for rule in each.get("rules", ())]
 
     async def answer(request):
         _, worker, *_, last = request.path.split("/")
@@ -83,7 +85,7 @@ async def _serve(port, authority, teams):
             await web.StreamResponse().prepare(request)
             await asyncio.Future()
         if request.method == "POST":  # the questions of `cluster check`
-            body = {"status": {"allowed": True, "userInfo": {"username": "hub"}}}
+            body = {"status": {"resourceRules": rules, "userInfo": {"username": "hub"}}}
         elif last == "kube-system":
             body = {"metadata": {"name": last, "uid": worker}}
         elif last in ("apis", WORKLOAD.version):

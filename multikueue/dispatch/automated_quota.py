@@ -55,7 +55,7 @@ def with_quotas(spec: Object, queue: Queue, amounts: dict[Pair, int]) -> Object:
 def shares(world: World, ours: Queue, mirror: Mirror) -> Iterator[tuple[Pair, int]]:
     """From the ClusterQueues that the LocalQueues of ours lead to on this worker."""
     known, there = world.graph.catalog.flavors, mirror.graph.catalog
-    keys = (k for k, q in world.graph.catalog.local_queues.items() if q.cluster_queue == ours.name)
+    keys = world.graph.catalog.local_queues_of.get(ours.name, ())
     local_queues = filter(None, (there.local_queues.get(mirror.queue_for(key)) for key in keys))
     for theirs in filter(
         None, map(mirror.graph.queues.get, {q.cluster_queue for q in local_queues})

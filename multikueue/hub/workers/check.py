@@ -1,25 +1,23 @@
 """`cluster check`: asks a worker, with the hub's own credentials, for all that the hub needs."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from multikueue.dispatch.onboarding.reports import Check, Finding
 from multikueue.dispatch.workers.mirror import MIRRORED
 from multikueue.hub.workers.link import WorkerLink
+from multikueue.hub.workers.permissions import Need, denials
 from multikueue.kube.client import KubeClient
 from multikueue.kube.discovery import unserved
-from multikueue.model.access.worker_role import CLUSTER_RULES, Rule, namespace_rules
+from multikueue.model.access.worker_role import CLUSTER_RULES, namespace_rules
 from multikueue.model.conditions import conditions_of
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import dig
 from multikueue.model.resources import CLUSTER_QUEUE, KUEUE_GROUP, Resource
 
 _CHECK_SECONDS = 20  # within the time that a client waits
-_REVIEWS_AT_ONCE = 16
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-_CAN_I = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _INSTALL = "install Kueue v0.19 there, or run `multikueue agent --install-crds`"
 
 
@@ -33,7 +31,7 @@ async def check_access(link: WorkerLink, kinds: Iterable[Resource]) -> Check:
             # Kubernetes has it from 1.28, and the next call also gets a 401.
             with suppress(ApiError):
                 user = dig(await client.create(_WHO_AM_I, {}), "status", "userInfo", "username")
-            denied = await _denied(client, list(_needs(link, kinds)))
+            denied = await denials(client, _needs(link, kinds))
             findings += [Finding("Permission", fault, add_again) for fault in denied]
             findings += await _missing_parts(client)
     except (Problem, TimeoutError) as error:
@@ -45,46 +43,11 @@ async def check_access(link: WorkerLink, kinds: Iterable[Resource]) -> Check:
     return Check(link.name, user, namespaces, tuple(findings))
 
 
-async def _denied(client: KubeClient, needs: list[tuple[Rule, str, str]]) -> list[str]:
-    slots = asyncio.Semaphore(_REVIEWS_AT_ONCE)
-
-    async def allows(rule: Rule, namespace: str, verb: str) -> bool:
-        asked = {
-            "group": rule.resource.group,
-            "resource": rule.resource.plural,
-            "subresource": rule.subresource,
-            "name": rule.name,
-            "namespace": namespace,
-            "verb": verb,
-        }
-        async with slots:
-            review = await client.create(_CAN_I, {"spec": {"resourceAttributes": asked}})
-        return bool(dig(review, "status", "allowed"))
-
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            answers = [tasks.create_task(allows(*need)) for need in needs]
-    except* Problem as problems:
-        raise problems.exceptions[0] from None
-    verbs: defaultdict[tuple[Rule, str], list[str]] = defaultdict(list)
-    for (rule, namespace, verb), answer in zip(needs, answers, strict=True):
-        if not answer.result():
-            verbs[rule, namespace].append(verb)
-    return [f"the hub cannot {', '.join(each)} {_target(*key)}" for key, each in verbs.items()]
-
-
-def _needs(link: WorkerLink, kinds: Iterable[Resource]) -> Iterator[tuple[Rule, str, str]]:
+def _needs(link: WorkerLink, kinds: Iterable[Resource]) -> list[Need]:
     places = [(rule, "") for rule in CLUSTER_RULES]
     rules = namespace_rules(secrets=link.checks_secrets, kinds=kinds)
     places += [(rule, name) for name in sorted(link.namespaces or [""]) for rule in rules]
-    return ((rule, namespace, verb) for rule, namespace in places for verb in rule.verbs)
-
-
-def _target(rule: Rule, namespace: str) -> str:
-    what = "/".join(filter(None, (rule.resource.name, rule.name, rule.subresource)))
-    if not rule.resource.namespaced:
-        return what
-    return f"{what} in namespace {namespace}" if namespace else f"{what} in all namespaces"
+    return [Need(rule, namespace, verb) for rule, namespace in places for verb in rule.verbs]
 
 
 async def _missing_parts(client: KubeClient) -> list[Finding]:

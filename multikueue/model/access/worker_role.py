@@ -21,6 +21,11 @@ class Rule(NamedTuple):
     subresource: str = ""
     name: str = ""
 
+    @property
+    def target(self) -> str:
+        """As a role spells it."""
+        return "/".join(filter(None, (self.resource.plural, self.subresource)))
+
 
 _FOLLOW = ("list", "watch")
 _WRITE = ("create", "patch", "delete")
@@ -125,7 +130,7 @@ def _labelled(resource: Resource, account: str, name: str, namespace: str = "") 
 def _spelled(rule: Rule) -> Object:
     return {
         "apiGroups": [rule.resource.group],
-        "resources": ["/".join(filter(None, (rule.resource.plural, rule.subresource)))],
+        "resources": [rule.target],
         **({"resourceNames": [rule.name]} if rule.name else {}),
         "verbs": list(rule.verbs),
     }

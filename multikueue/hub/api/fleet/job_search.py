@@ -94,8 +94,8 @@ def _filter(call: Call) -> Filter:
     if len(words) > _MOST_WORDS:
         raise statuses.bad_request(f"search: give at most {_MOST_WORDS} words")
     if name := query.get("clusterQueue"):
-        known = call.leader.dispatcher.world.graph.catalog.local_queues
-        local_queues = frozenset(key for key, its in known.items() if its.cluster_queue == name)
+        known = call.leader.dispatcher.world.graph.catalog.local_queues_of
+        local_queues = frozenset(known.get(name, ()))
     return Filter(words, query.get("cluster", ""), local_queues)
 
 
