@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.jobs.sweeps import REFUSED, tallies_of, tally_lines
-from multikueue.cli.formats import Format
 from multikueue.cli.migrate import gates
 from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.sides import Side
+from multikueue.cli.options import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.onboarding.from_manager import checks_of, is_multikueue
 from multikueue.model.conditions import find_condition, is_true
