@@ -145,6 +145,7 @@ class Run:
 
     async def take_over(self):
         [standby] = await self._hubs.standbys()
+        assert "reads afresh" not in standby.process.log.read_text(), "the standby fell behind"
         began = time.monotonic()
         await self._hub.process.kill()
         await Replicas([standby]).leader()

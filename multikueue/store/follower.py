@@ -5,8 +5,9 @@ It outlasts a term, and its history with it, so a watch resumes on whichever rep
 
 import asyncio
 import uuid
-from collections.abc import Callable, Iterable
-from contextlib import aclosing
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing, suppress
 from typing import Self
 
 import msgspec
@@ -80,15 +81,29 @@ class Follower:
             try:
                 async with aclosing(self.etcd.watch(stored.ROOT, self.revision)) as revisions:
                     async for revision, changes in revisions:
-                        if stored.HEAD_KEY in changes:
-                            listener(self._apply(changes))
-                        self._reach(revision)
-                        await asyncio.sleep(0)  # one reply may hold a thousand revisions
+                        await self._advance(revision, changes, listener)
             except Compacted:
                 head, revision = await read_head(self.etcd)
                 if head != self.head:
                     raise Outdated from None
                 self._reach(revision)  # all that it missed was other people's
+
+    async def stand_still_for(self, work: Awaitable[None], listener: Listener) -> None:
+        """Puts commits aside until `work` is done, since etcd may have compacted them by then."""
+        aside: deque[tuple[int, Changes]] = deque()
+
+        async def read_ahead() -> None:
+            with suppress(EtcdError):  # `follow` will meet it too, if it lasts
+                async with aclosing(self.etcd.watch(stored.ROOT, self.revision)) as revisions:
+                    async for each in revisions:
+                        aside.append(each)
+
+        async with asyncio.TaskGroup() as tasks:
+            reading = tasks.create_task(read_ahead())
+            await work
+            while aside:
+                await self._advance(*aside.popleft(), listener)
+            reading.cancel()
 
     async def catch_up(self, claim: Claim) -> None:
         """While `follow` runs. The claim keeps other writers out, so the head stands still."""
@@ -97,6 +112,12 @@ class Follower:
             if self.revision >= claim.revision:
                 raise Outdated
             await self._advanced.wait()
+
+    async def _advance(self, revision: int, changes: Changes, listener: Listener) -> None:
+        if stored.HEAD_KEY in changes:
+            listener(self._apply(changes))
+        self._reach(revision)
+        await asyncio.sleep(0)  # one reply may hold a thousand revisions
 
     def _apply(self, changes: Changes) -> list[tuple[Resource, Change]]:
         new_head, listed = changes[stored.HEAD_KEY], changes.get(stored.JOURNAL_KEY)

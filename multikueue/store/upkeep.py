@@ -35,7 +35,7 @@ class Upkeep:
         self.space = Space(etcd)
         self._etcd = etcd
         self._history_seconds = history_seconds
-        self._used_after_compaction = 0
+        self._used_when_tended: int | None = None
         self._readers_done_at = 0.0
         self._revisions: deque[tuple[float, int]] = deque()
         """When etcd was seen at which revision, since the last compaction."""
@@ -60,8 +60,12 @@ class Upkeep:
         revisions = [status.header.revision for status in statuses.values()]
         revision = max(revisions or [(await self._etcd.get(NUDGE_KEY))[1]])
         self._revisions.append((time.monotonic(), revision))
-        grown = self.space.has_grown(self._used_after_compaction)
-        is_pressed = self.space.is_pressed(self._used_after_compaction)
+        if self._used_when_tended is None or not may_act:
+            # Or each new leader would take all that is stored for growth, and compact under the
+            # replicas that are still reading it.
+            self._used_when_tended = self.space.used
+        grown = self.space.has_grown(self._used_when_tended)
+        is_pressed = self.space.is_pressed(self._used_when_tended)
         is_bloated = any(map(self.space.is_bloated, statuses.values()))
         if may_act and (is_pressed or is_bloated) and await self._is_ours_alone():
             await self._reclaim(revision, is_urgent=grown or bool(self.space.alarms))
@@ -84,7 +88,7 @@ class Upkeep:
             if self.space.alarms or self.space.is_bloated(status):
                 await self._defragment(member)  # one at a time, since it stops that member
         statuses = await self.space.measure()
-        self._used_after_compaction = self.space.used
+        self._used_when_tended = self.space.used
         all_fit = all(status.dbSize < self.space.quota for status in statuses.values())
         if self.space.alarms and all_fit:
             await self.space.clear_alarms()

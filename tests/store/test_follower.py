@@ -50,6 +50,32 @@ async def test_a_follower_that_missed_compacted_changes_says_so(store):
         await standby.follow(lambda _: None)
 
 
+async def test_a_follower_that_stands_still_misses_nothing_that_is_compacted_meanwhile(store):
+    standby, heard, received, watch = await load(store), [], [], store.watch
+
+    async def noting(*args):
+        async for each in watch(*args):
+            yield each
+            received.append(each[0])
+
+    async def warm_up():
+        before = contents(standby)
+        leader = await write(store, config("meanwhile"))
+        await until(lambda: received and received[-1] >= leader.revision)
+        await compact(store)
+        assert contents(standby) == before and not heard
+
+    store.watch = noting
+    await standby.stand_still_for(warm_up(), heard.extend)
+
+    assert [change.key for _, change in heard] == [("team", "meanwhile")]
+    async with running(standby.follow(heard.extend)):
+        behind = standby.revision
+        await until(lambda: standby.revision > behind)
+        leader = await write(store, config("later"))
+        await until(lambda: contents(standby) == contents(leader))
+
+
 async def test_a_new_leader_waits_for_its_predecessor_s_last_commit(store):
     standby = await load(store)
     leader = await write(store, config("last"))

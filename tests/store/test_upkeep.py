@@ -1,5 +1,6 @@
 import grpc
 import pytest
+from aetcd import rpc
 
 from multikueue.host.etcd import embedded_etcd
 from multikueue.store.format import ROOT
@@ -11,6 +12,11 @@ from tests.support.waiting import until
 
 async def read_at(store, revision):
     return [value async for _, value in store.scan(FOREIGN, revision)]
+
+
+async def settle_size(store):
+    """The size that etcd tells lags behind its writes, but not behind this."""
+    await store.members.current.maintenance.Defragment(rpc.DefragmentRequest())
 
 
 async def test_history_is_compacted_only_once_it_is_old_and_only_by_the_one_in_charge(store):
@@ -72,16 +78,40 @@ async def test_a_nearly_full_etcd_keeps_a_revision_long_enough_to_be_read(tmp_pa
         # Small values, or the pages that a later write copies could count as urgent growth.
         for number in range(336):
             await put(store, ROOT + b"%d" % number, bytes(2**16))
+        await settle_size(store)
         upkeep = Upkeep(store)
-
-        async def is_short():
-            await upkeep.tend(may_act=False)
-            return upkeep.space.shortage(0) and upkeep.space.used > 336 * 2**16
-
-        await until(is_short)
         await upkeep.tend(may_act=True)
+        assert upkeep.space.shortage(0)
         reading_at = await put(store, ROOT + b"small")
         for _ in range(3):
             await upkeep.tend(may_act=True)
 
         assert len([key async for key, _ in store.scan(ROOT, reading_at)]) > 336
+
+
+@pytest.mark.parametrize("has_stood_by", [False, True])
+async def test_a_new_leader_compacts_early_only_for_what_has_grown_since(tmp_path, has_stood_by):
+    """Others that started with it are still reading the store."""
+    async with embedded_etcd(tmp_path, 2**26) as endpoint, connected(endpoint) as store:
+        upkeep = Upkeep(store)
+        upkeep.space.kept = 30 * 2**20  # over half of the room
+
+        async def grow(name):
+            for number in range(64):
+                await put(store, ROOT + b"%s-%d" % (name, number), bytes(2**16))
+            await settle_size(store)
+
+        if has_stood_by:
+            await upkeep.tend(may_act=False)
+        reading_at = await put(store, ROOT + b"read")
+        await grow(b"before")
+        if has_stood_by:
+            await upkeep.tend(may_act=False)
+
+        await upkeep.tend(may_act=True)
+        assert await read_at(store, reading_at) == []
+
+        await grow(b"after")
+        await upkeep.tend(may_act=True)
+        with pytest.raises(Compacted):
+            await read_at(store, reading_at)

@@ -133,7 +133,7 @@ class Replica:
 
     async def _warm_up(self, follower: Follower) -> Leader:
         self._heir = Leader(Database(follower), self._settings, self._spans, self._upkeep.space)
-        await self._heir.warmup.begin()
+        await follower.stand_still_for(self._heir.warmup.begin(), self._heir.warmup.committed)
         return self._heir
 
     async def _lead(self, leader: Leader) -> None:

@@ -33,7 +33,7 @@ class Warmup:
         self._emit, self._world.emit = self._world.emit, self._intercept
 
     async def begin(self) -> None:
-        """Before the follower moves on."""
+        """While the follower stands still."""
         for resource, collection in self._committed.items():
             for count, entry in enumerate(collection.entries.values(), 1):
                 self._database.on_stage(resource, Change(entry.version, entry.key, None, entry))
