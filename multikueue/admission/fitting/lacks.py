@@ -66,9 +66,18 @@ def lacks_of(graph: QuotaGraph, shape: Shape, around: Surroundings = _NONE) -> t
 
 
 def may_rest(graph: QuotaGraph, queue: Queue, lacks: Sequence[Lack]) -> bool:
-    """Whether a StrictFIFO head, while it lacks these, keeps nothing from other queues' heads."""
+    """Whether other queues' heads can have their turns without a StrictFIFO head that lacks these.
+
+    In a tree of one level, one that keeps quota back is called when that matters.
+    """
     if not lacks or queue.levels:
         return False
+    is_plain = queue.root.height == 1 and queue.root not in graph.roots_on_terrain
+    may_reclaim = queue.spec.preemption.reclaim_within_cohort != "Never"  # from any newcomer
+    return (is_plain and not may_reclaim) or keeps_nothing(graph, queue, lacks)
+
+
+def keeps_nothing(graph: QuotaGraph, queue: Queue, lacks: Sequence[Lack]) -> bool:
     is_harmless = queue.parent is None or queue.takes_back
     return is_harmless or all(is_only_for_free(graph, queue, each) for each in lacks)
 

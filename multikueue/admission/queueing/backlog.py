@@ -14,7 +14,7 @@ from multikueue.admission.queueing.roster import Roster
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import WorkloadId
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.reasons import Barred, Behind, Reason
+from multikueue.admission.reasons import Barred, Behind, Reason, Yielded
 
 Nominator = Callable[[Waiting], Nomination]
 """Called for workloads that can reach an active queue. It must change nothing."""
@@ -44,8 +44,11 @@ class Backlog(Roster):
         # It is not tried after each change, so its last verdict may be out of date.
         if self._asked[0] is not group:
             found = self._nominate(group.first)
-            verdict = Verdict(group.first, found.assignment.reasons, found)
-            self._asked = group, None if found.succeeds else verdict
+            reasons = found.assignment.reasons
+            if yields := found.succeeds and held_up and self.parking.is_yielding(held_up):
+                reasons = (Yielded(),)
+            is_due = found.succeeds and not yields
+            self._asked = group, None if is_due else Verdict(group.first, reasons, found)
         return self._asked[1]
 
     def is_foremost(self, key: WorkloadId) -> bool:

@@ -5,9 +5,10 @@ Anything may change between two of them, so a nomination is acted on only in its
 """
 
 from collections.abc import Generator, Iterator, Sequence
+from itertools import starmap
 from typing import TypeVar
 
-from multikueue.admission.fitting.nomination import Nomination, nominate
+from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.queueing.groups import Group, Waiting
 from multikueue.admission.queueing.ordering import Head, in_turn
 from multikueue.admission.queueing.rounds import KeptBack, Round
@@ -30,7 +31,7 @@ class Cycle:
         self._parking = umpire.backlog.parking
         self._revision, self._wakes = graph.revision, umpire.backlog.wakes
         self._tried: dict[Group, Head] = {}  # in this slice
-        self._parking.call_up(self._try)
+        self._keepers = self._parking.call_up(self._try)
         trees = self._take_heads()
         sharing, shared = graph.roots_on_terrain, Round()
         self._rounds = {root: shared if root in sharing else Round() for root in trees}
@@ -91,7 +92,8 @@ class Cycle:
             with self._kept_back:
                 for head in others:
                     if not is_crowded or _is_head(head.group, head.waiting):
-                        self._umpire.settle_skipped(head, self._rounds[head.queue.root], self._now)
+                        round_ = self._rounds[head.queue.root]
+                        self._umpire.settle_skipped(head, round_, self._keepers, self._now)
             if is_crowded:
                 yield from self._pause()
 
@@ -111,7 +113,7 @@ class Cycle:
             for group, waiting in some:
                 if isinstance(queue := group.lane.route, Queue) and _is_head(group, waiting):
                     found = nominate(self.graph, waiting.shape, preempt=False)
-                    estimates.append(Head(group, waiting, queue, found, may_rest=False))
+                    estimates.append(Head(group, waiting, queue, found))
             self._umpire.tries += HEADS_AT_A_TIME  # which cost about as much
         order = []
         with Trial() as trial:
@@ -126,10 +128,10 @@ class Cycle:
             head = self._tried[group] = self._umpire.head(group, waiting)
         return head
 
-    def _try(self, group: Group, waiting: Waiting) -> Nomination | None:
+    def _try(self, group: Group, waiting: Waiting) -> Head | None:
         """After a slice's worth of tries, all whom the room may help are woken untried."""
-        is_spent = len(self._tried) >= HEADS_AT_A_TIME
-        return None if is_spent else self._head(group, waiting).nomination
+        is_spent = len(self._tried) >= HEADS_AT_A_TIME and group not in self._tried
+        return None if is_spent else self._head(group, waiting)
 
     def _take_heads(self) -> dict[Node, list[_First]]:
         """Trees that share nodes are tried together, since a head may keep some from the others."""
@@ -139,7 +141,9 @@ class Cycle:
                 if root not in trees:
                     self._parking.stir(root)
             trees |= self._parking.take_heads()
-        return trees
+        for root, firsts in trees.items():
+            self._keepers.call_against(root, starmap(self._try, firsts))
+        return trees | self._parking.take_heads()
 
 
 def _is_head(group: Group, waiting: Waiting) -> bool:

@@ -21,8 +21,10 @@ class Head(NamedTuple):
     waiting: Waiting
     queue: Queue
     nomination: Nomination
-    may_rest: bool
+    may_rest: bool = False
     """It holds up a StrictFIFO line, and needs no turn until it has what it lacks."""
+    keeps_back: bool = False
+    """It cannot go, and later heads must not borrow the quota that it waits for."""
 
 
 def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:

@@ -1,12 +1,15 @@
 """Which lines have a head to try, and which news wakes each shelf of parked workloads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from multikueue.admission.fitting.nomination import Nomination
+from multikueue.admission.fitting.lacks import keeps_nothing
+from multikueue.admission.fitting.stakes import stakes_of
 from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.queueing.groups import Group, Waiting
+from multikueue.admission.queueing.keepers import Keepers, Yielding
 from multikueue.admission.queueing.lanes import Lane, Shelf
 from multikueue.admission.queueing.lines import Line
+from multikueue.admission.queueing.ordering import Head
 from multikueue.admission.queueing.roll_call import RollCall
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
@@ -20,6 +23,7 @@ class Parking:
     def __init__(self, graph: QuotaGraph) -> None:
         self.waitlist = Waitlist(graph)
         self._graph = graph
+        self._stakes = Waitlist(graph)  # of the resting heads that may keep quota back
         self._trees: dict[Node, dict[Line, None]] = {}  # the lines under each root
         self._awake: dict[Node, dict[Line, None]] = {}  # those of them that may have a head
         self._restless: dict[Node, None] = {}
@@ -36,15 +40,20 @@ class Parking:
         self._note(shelf, lacks)
         return shelf
 
-    def hold_up(self, head: Group, lacks: tuple[Lack, ...]) -> None:
+    def hold_up(self, head: Group, lacks: Sequence[Lack]) -> None:
         """The head of a StrictFIFO line keeps its place, and the line rests until it may go."""
-        line = head.lane.line
-        assert isinstance(head.lane.route, Queue)
+        line, queue = head.lane.line, head.lane.route
+        assert isinstance(queue, Queue)
         self._resume(line)
-        self._awake.get(head.lane.route.root, {}).pop(line, None)
+        self._awake.get(queue.root, {}).pop(line, None)
         line.held_up = Shelf(None, head.lane, hopeless=False)
         line.held_up.firsts.add(head.first)
         self.waitlist.add(line.held_up, lacks)
+        if not keeps_nothing(self._graph, queue, lacks):
+            self._stakes.add(line.held_up, stakes_of(self._graph, queue, head.first.shape))
+
+    def is_yielding(self, shelf: Shelf) -> bool:
+        return any(isinstance(lack.supply, Yielding) for lack in self.waitlist.lacks_of(shelf))
 
     def enter(self, group: Group) -> None:
         """It has a new first. In a flood of shapes, it gets its try only after its family's."""
@@ -111,9 +120,10 @@ class Parking:
 
     def released(self, queue: Node, line: Line | None) -> None:
         for shelf in _shelves_of(line) if line else ():
-            if not self.waitlist.move_up(shelf):
+            if not (self.waitlist.move_up(shelf) and self._stakes.move_up(shelf)):
                 self.wake(shelf)
         self._wake_unlisted(queue.root)
+        self.waitlist.stir(queue.root)
         for pair in queue.accounts if self.waitlist else ():
             for node in queue.path():
                 self.waitlist.stir(Headroom(node, pair))
@@ -124,13 +134,13 @@ class Parking:
             first = shelf.firsts[0] if shelf.firsts else None
             is_victim = first and queue.may_displace(first.shape.priority, priority)
             has_new_share = self._graph.fair_sharing and self.waitlist.counts_victims(shelf)
-            if (is_victim and shelf in self.waitlist) or has_new_share:
+            if (is_victim and shelf in self.waitlist) or has_new_share or shelf in self._stakes:
                 self.wake(shelf)
 
-    def call_up(self, nominate: Callable[[Group, Waiting], Nomination | None]) -> None:
-        """Wakes the next in turn for the room that there is."""
+    def call_up(self, nominate: Callable[[Group, Waiting], Head | None]) -> Keepers:
+        """Wakes the next in turn for the room that there is. Keepers are called the same way."""
 
-        def call(shelf: Shelf) -> Nomination | None:
+        def call(shelf: Shelf) -> Head | None:
             line, turn = shelf.lane.line, _turn_of(shelf)
             for each in _shelves_of(line):
                 is_ahead = each.firsts and _turn_of(each) < turn
@@ -139,8 +149,12 @@ class Parking:
             head = line.head()
             return nominate(*head) if head else None
 
+        for root in self._restless:
+            self.waitlist.stir(root)  # a keeper may have gone
+        keepers = Keepers(self._graph, self._stakes, call)
         if self.waitlist.stirred:
-            RollCall(self._graph, self.waitlist).run(call)
+            RollCall(self._graph, self.waitlist, keepers).run(call)
+        return keepers
 
     def take_heads(self) -> dict[Node, list[tuple[Group, Waiting]]]:
         """The heads of each restless tree, which then rests unless it is stirred again."""
@@ -165,7 +179,8 @@ class Parking:
     def rebuild(self, lines: Iterable[Line]) -> None:
         """After a change of configuration, which may have moved a queue to another tree."""
         queues = self._graph.queues
-        self.waitlist, self._trees, self._unlisted = Waitlist(self._graph), {}, {}
+        self.waitlist, self._stakes = Waitlist(self._graph), Waitlist(self._graph)
+        self._trees, self._unlisted = {}, {}
         for line in lines:
             line.held_up = None
             if line.name in queues:
@@ -178,6 +193,7 @@ class Parking:
         self.waitlist.end_claims(line)
         if line.held_up:
             self.waitlist.drop(line.held_up)
+            self._stakes.drop(line.held_up)
             line.held_up = None
 
     def _note(self, shelf: Shelf, lacks: tuple[Lack, ...]) -> None:

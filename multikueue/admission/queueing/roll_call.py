@@ -1,76 +1,89 @@
 """One pass down the waitlist, which calls those next in turn until they would fill the room."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import Headroom, Supply
+from multikueue.admission.queueing.keepers import Keepers, Yielding, yielding
 from multikueue.admission.queueing.lanes import Shelf
-from multikueue.admission.queueing.ordering import Standings, first_in_turn, standings
+from multikueue.admission.queueing.ordering import Head, Standings, first_in_turn, standings
 from multikueue.admission.queueing.rivals import Entry, Rivals
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
 
-Call = Callable[[Shelf], Nomination | None]
-"""Drops and wakes a shelf. Returns what the head of its line would get, if that was tried."""
+Call = Callable[[Shelf], Head | None]
+"""Drops and wakes a shelf. Returns the head of its line, if that was tried."""
 
 
 class RollCall:
     """All lists take part together, since those that lack different things want the same room."""
 
-    def __init__(self, graph: QuotaGraph, waitlist: Waitlist) -> None:
+    def __init__(self, graph: QuotaGraph, waitlist: Waitlist, keepers: Keepers) -> None:
         self._graph = graph
         self._waitlist = waitlist
+        self._keepers = keepers
         self._rooms = waitlist.take_stirred()
-        self._fronts: dict[Rivals, Entry] = {}
+        self._fronts: dict[Supply, dict[Rivals, Entry]] = {}
         for supply in self._rooms:
-            for rivals in waitlist.lists_for(supply):
-                self._advance(rivals, supply)
+            self._advance(supply, waitlist.lists_for(supply))
 
     def run(self, call: Call) -> None:
-        while self._fronts:
-            entry = self._fronts[rivals := self._first()]
-            found = call(entry.shelf) if entry.shelf in self._waitlist else None
-            if found and found.assignment.fits:
-                self._take(entry, [x for x in self._fronts.values() if _is_crowded_out(x, entry)])
-            elif found and found.victims and entry.lack.counts_victims:
-                self._waitlist.claim(entry)
-                self._reduce(entry.lack.supply, entry.lack.amount)
-            self._advance(rivals, entry.lack.supply)
-
-    def _first(self) -> Rivals:
-        if len(self._fronts) == 1:
-            return next(iter(self._fronts))
-        for rivals, entry in self._fronts.items():
+        while any(self._fronts.values()):
+            rivals, entry = self._first()
+            supply = entry.lack.supply
+            is_shut_out = entry.shelf in self._waitlist and self._keepers.call_ahead_of(entry)
+            if is_shut_out and isinstance(supply, Yielding):
+                del self._fronts[supply][rivals]  # as are all behind it
+                continue
             if entry.shelf not in self._waitlist:
-                return rivals  # it was called for another supply
-        return first_in_turn({each: self._standings(each) for each in self._fronts})
+                pass  # it was called for another supply, or as a keeper
+            elif is_shut_out:
+                self._waitlist.replace(entry, yielding(entry.shelf.queue, entry.lack))
+            elif head := call(entry.shelf):
+                self._set_aside(entry, head)
+            self._advance(supply, [rivals])
 
-    def _standings(self, rivals: Rivals) -> Standings:
-        shelf, usage = (entry := self._fronts[rivals]).shelf, entry.lack.usage
+    def _first(self) -> tuple[Rivals, Entry]:
+        fronts = {rivals: x for each in self._fronts.values() for rivals, x in each.items()}
+        for rivals, entry in fronts.items():
+            if len(fronts) == 1 or entry.shelf not in self._waitlist:
+                return rivals, entry
+        first = first_in_turn({each: self._standings(each, x) for each, x in fronts.items()})
+        return first, fronts[first]
+
+    def _standings(self, rivals: Rivals, entry: Entry) -> Standings:
+        shelf, usage = entry.shelf, entry.lack.usage
         above = list(shelf.queue.path())[1:-1]
         basis = entry.serial, [each.used for node in above for each in node.accounts.values()]
         if rivals.front[0] != basis:
             rivals.front = basis, standings(self._graph, shelf.queue, shelf.firsts[0], usage)
         return rivals.front[1]
 
-    def _take(self, entry: Entry, others: list[Entry]) -> None:
-        for supply in dict.fromkeys(each.lack.supply for each in (entry, *others)):
-            self._waitlist.stirred[supply] = None  # since it may yet leave some
-            self._reduce(supply, entry.lack.amount)
+    def _set_aside(self, entry: Entry, head: Head) -> None:
+        """What the one that was called is about to take."""
+        if head.nomination.assignment.fits:
+            for supply, fronts in self._fronts.items():
+                if supply == entry.lack.supply or _is_crowded_out(supply, fronts.values(), entry):
+                    self._waitlist.stirred[supply] = None  # since it may yet leave some
+                    self._reduce(supply, entry.lack.amount)
+        elif head.nomination.victims and entry.lack.counts_victims:
+            self._waitlist.claim(entry)
+            self._reduce(entry.lack.supply, entry.lack.amount)
 
     def _reduce(self, supply: Supply, taken: int) -> None:
-        rooms = self._rooms[supply] = [room.less(taken) for room in self._rooms[supply]]
-        for rivals, entry in list(self._fronts.items()):
-            if entry.lack.supply == supply and not entry.lack.is_met_by(rooms):
-                self._advance(rivals, supply)
+        self._rooms[supply] = [room.less(taken) for room in self._rooms[supply]]
+        self._advance(supply, list(self._fronts[supply]))
 
-    def _advance(self, rivals: Rivals, supply: Supply) -> None:
-        self._fronts.pop(rivals, None)
-        if entry := self._waitlist.next_of(rivals, self._rooms[supply]):
-            self._fronts[rivals] = entry
+    def _advance(self, supply: Supply, lists: Iterable[Rivals]) -> None:
+        fronts, rooms = self._fronts.setdefault(supply, {}), self._rooms[supply]
+        for rivals in lists:
+            if entry := self._waitlist.next_of(rivals, rooms):
+                fronts[rivals] = entry
+            else:
+                fronts.pop(rivals, None)
 
 
-def _is_crowded_out(entry: Entry, by: Entry) -> bool:
-    """Whether what the other takes is likely to come out of its supply too."""
-    limits = (each.node for each in entry.lack.supply.sources if isinstance(each, Headroom))
-    return entry.lack.pair == by.lack.pair and all(x in by.shelf.queue.path() for x in limits)
+def _is_crowded_out(supply: Supply, fronts: Iterable[Entry], by: Entry) -> bool:
+    """Whether what the other takes is likely to come out of this supply too."""
+    limits = (each.node for each in supply.sources if isinstance(each, Headroom))
+    is_same_pair = any(each.lack.pair == by.lack.pair for each in fronts)
+    return is_same_pair and all(x in by.shelf.queue.path() for x in limits)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from multikueue.admission.preemption.search import Victim
 from multikueue.admission.queueing.ordering import Head
 from multikueue.admission.quota.holders import WorkloadId
-from multikueue.admission.quota.tree import Chargeable, Usage
+from multikueue.admission.quota.tree import Chargeable, Pair, Usage
 
 
 @dataclass(eq=False)
@@ -37,3 +37,15 @@ class KeptBack:
     def charge(self, node: Chargeable, usage: Usage) -> None:
         node.charge(usage)
         self._charges.append((node, usage))
+
+
+def to_keep_back(head: Head) -> dict[Pair, int]:
+    """The quota that a blocked head waits for, which later heads must not borrow meanwhile."""
+    assignment, kept = head.nomination.assignment, {}
+    for pair, amount in assignment.usage.items():
+        account = head.queue.account(pair)
+        borrowable = account.borrowing_limit if assignment.height else 0
+        if borrowable is not None:
+            amount = max(0, min(amount, account.nominal + borrowable - account.used))
+        kept[pair] = amount
+    return kept

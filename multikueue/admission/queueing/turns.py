@@ -11,12 +11,13 @@ from multikueue.admission.fitting.sites import has_domains
 from multikueue.admission.queueing.backlog import Backlog, Nominator
 from multikueue.admission.queueing.decisions import Decision, Failed, Preempting, Reserved
 from multikueue.admission.queueing.groups import Group, Preemption, Verdict, Waiting
+from multikueue.admission.queueing.keepers import Keepers, yielding
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Head
-from multikueue.admission.queueing.rounds import KeptBack, Round
+from multikueue.admission.queueing.rounds import KeptBack, Round, to_keep_back
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Node, Pair, Trial
+from multikueue.admission.quota.tree import Node, Trial
 from multikueue.admission.reasons import AwaitingVictims, Reason, Remark, Truce, Yielded
 from multikueue.model.objects import Key
 from multikueue.model.resources import LOCAL_QUEUE
@@ -51,7 +52,8 @@ class Umpire:
             blocked = replace(nomination.assignment, fit=Fit.NEEDS_PREEMPTION, reasons=reasons)
             nomination = replace(nomination, assignment=blocked, victims=())
         rests = queue.is_strict and may_rest(self.graph, queue, nomination.lacks)
-        return Head(group, waiting, queue, nomination, rests)
+        keeps_back = _keeps_back(queue, nomination, rests=rests)
+        return Head(group, waiting, queue, nomination, rests, keeps_back)
 
     def take_turn(self, head: Head, round_: Round, kept_back: KeptBack, now: float) -> None:
         nomination = head.nomination
@@ -87,7 +89,7 @@ class Umpire:
             kept_back.charge(self.graph.terrain.booked, footprint)
 
     def _fail(self, head: Head, round_: Round, kept_back: KeptBack) -> None:
-        group, waiting, queue, nomination, _ = head
+        group, waiting, queue, nomination, *_ = head
         assignment, group.preemption = nomination.assignment, None
         self.report(group, waiting, nomination, assignment.reasons)
         self._parking.waitlist.end_claims(group.lane.line)
@@ -98,8 +100,8 @@ class Umpire:
             round_.moved = True
         elif head.may_rest:
             self._parking.hold_up(group, nomination.lacks)
-        if assignment.fit is Fit.NEEDS_PREEMPTION and not (queue.takes_back or nomination.hopeless):
-            kept_back.charge(queue, _to_keep_back(head))
+        if head.keeps_back:
+            kept_back.charge(queue, to_keep_back(head))
             self._keep_domains(head, kept_back)
 
     def _look_down(self, shelf: Shelf) -> None:
@@ -113,7 +115,7 @@ class Umpire:
                 self._parking.give_up_on(shelf, least.lacks)
 
     def _preempt(self, head: Head, round_: Round, kept_back: KeptBack) -> None:
-        group, waiting, queue, nomination, _ = head
+        group, waiting, queue, nomination, *_ = head
         kept_back.charge(queue, nomination.assignment.usage)
         self._keep_domains(head, kept_back)
         round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
@@ -132,7 +134,7 @@ class Umpire:
             round_.moved = round_.evicted = True
 
     def _reserve(self, head: Head, round_: Round, now: float) -> None:
-        group, waiting, queue, nomination, _ = head
+        group, waiting, queue, nomination, *_ = head
         if self._confirm is not None and not self._confirm(waiting, nomination):
             group.verdict = Verdict(waiting, (_ROOM_TAKEN,), nomination)
             round_.refused = True
@@ -156,15 +158,17 @@ class Umpire:
         self._decisions.append(Reserved(waiting, nomination, holder))
         round_.moved = round_.reserved = True
 
-    def settle_skipped(self, head: Head, round_: Round, now: float) -> None:
+    def settle_skipped(self, head: Head, round_: Round, keepers: Keepers, now: float) -> None:
         """If nothing moved, the next cycle would skip the same head, so find it another way."""
-        group, waiting, queue, nomination, _ = head
+        group, waiting, queue, nomination, *_ = head
         again = self.head(group, waiting)  # it now sees what is kept back
         if again.nomination.assignment.fits and not again.nomination.victims:
             self._reserve(again, round_, now)
             return
         self.report(group, waiting, nomination, (Yielded(),))
-        if not (queue.is_strict or round_.victims):
+        if keepers.shut_out(again):
+            self._parking.hold_up(group, [yielding(queue, x) for x in again.nomination.lacks])
+        elif not (queue.is_strict or round_.victims):
             # That can last, so let those behind it try, until the tree comes to rest.
             self._parking.park(group, hopeless=False)
             self._standing_aside.setdefault(queue.root, []).append(group)
@@ -200,6 +204,15 @@ class Umpire:
         self.backlog.rescore(key)
 
 
+def _keeps_back(queue: Queue, nomination: Nomination, *, rests: bool) -> bool:
+    assignment = nomination.assignment
+    is_blocked = assignment.fit is Fit.NEEDS_PREEMPTION and not nomination.victims
+    if not is_blocked or queue.takes_back or nomination.hopeless:
+        return False
+    # One that rests answers only to the graph: what its caller withholds, the caller must guard.
+    return not (rests and queue.has_room(assignment.usage))
+
+
 def _is_parked(head: Head) -> bool:
     """In a StrictFIFO queue, a head that has hope holds up its line instead."""
     return head.nomination.hopeless or not (head.nomination.succeeds or head.queue.is_strict)
@@ -214,15 +227,3 @@ def _still_fits(head: Head, round_: Round) -> bool:
         for victim in (*round_.victims.values(), *victims):
             trial.charge(victim.queue, victim.holder.usage, -1)
         return head.queue.has_room(head.nomination.assignment.usage)
-
-
-def _to_keep_back(head: Head) -> dict[Pair, int]:
-    """The quota that a blocked head waits for, which later heads must not borrow meanwhile."""
-    assignment, kept = head.nomination.assignment, {}
-    for pair, amount in assignment.usage.items():
-        account = head.queue.account(pair)
-        borrowable = account.borrowing_limit if assignment.height else 0
-        if borrowable is not None:
-            amount = max(0, min(amount, account.nominal + borrowable - account.used))
-        kept[pair] = amount
-    return kept

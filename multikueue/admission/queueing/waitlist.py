@@ -9,10 +9,7 @@ from itertools import count
 from multikueue.admission.fitting.supplies import Lack, Room, Source, Supply
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.lines import Line
-from multikueue.admission.queueing.ordering import (
-    prospect,
-    rivalry,
-)
+from multikueue.admission.queueing.ordering import prospect, rivalry
 from multikueue.admission.queueing.rivals import Entry, Rivals
 from multikueue.admission.queueing.sources import Sources
 from multikueue.admission.quota.graph import QuotaGraph
@@ -43,14 +40,15 @@ class Waitlist:
             self._enter(shelf, _either(known.lack, lack) if known else lack)
 
     def drop(self, shelf: Shelf) -> None:
-        for supply, entry in self._entries.pop(shelf, {}).items():
-            lists = self._rivals[supply]
-            lists[entry.rivalry].remove(entry)
-            if not lists[entry.rivalry].size:
-                del lists[entry.rivalry]
-            if not lists:
-                del self._rivals[supply]
-                self.sources.remove(supply)
+        for entry in self._entries.pop(shelf, {}).values():
+            self._unlist(entry)
+
+    def replace(self, entry: Entry, lack: Lack) -> None:
+        self._unlist(self._entries[entry.shelf].pop(entry.lack.supply))
+        self.add(entry.shelf, [lack])
+
+    def lacks_of(self, shelf: Shelf) -> list[Lack]:
+        return [entry.lack for entry in self._entries.get(shelf, {}).values()]
 
     def stir(self, source: Source) -> None:
         for supply in self.sources.helped_by(source):
@@ -68,7 +66,7 @@ class Waitlist:
         self.stirred.update(dict.fromkeys(self._claims.pop(line, ())))
 
     def counts_victims(self, shelf: Shelf) -> bool:
-        return any(entry.lack.counts_victims for entry in self._entries.get(shelf, {}).values())
+        return any(lack.counts_victims for lack in self.lacks_of(shelf))
 
     def move_up(self, shelf: Shelf) -> bool:
         """After a release in its own queue. False if that may help it in other ways too."""
@@ -81,7 +79,7 @@ class Waitlist:
         return True
 
     def is_met(self, shelf: Shelf) -> bool:
-        return any(entry.lack.is_met for entry in self._entries.get(shelf, {}).values())
+        return any(lack.is_met for lack in self.lacks_of(shelf))
 
     def take_stirred(self) -> dict[Supply, Sequence[Room]]:
         """What each of them has, less what is claimed."""
@@ -119,6 +117,15 @@ class Waitlist:
         standing = self._standing(shelf, lack)
         entries[supply] = Entry(standing, next(self._serials), shelf, lack, among, _basis_of(shelf))
         rivals.add(entries[supply], is_due=was_due)
+
+    def _unlist(self, entry: Entry) -> None:
+        lists = self._rivals[supply := entry.lack.supply]
+        lists[entry.rivalry].remove(entry)
+        if not lists[entry.rivalry].size:
+            del lists[entry.rivalry]
+        if not lists:
+            del self._rivals[supply]
+            self.sources.remove(supply)
 
 
 def _basis_of(shelf: Shelf) -> object:

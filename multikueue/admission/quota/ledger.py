@@ -75,7 +75,7 @@ class Ledger:
         self.holders[holder.key] = holder
         self._count(holder, 1)
         queue = self._hierarchy.queue(holder.queue)
-        if queue.can_preempt and (old is None or old.usage != holder.usage):
+        if (queue.can_preempt or queue.is_strict) and (old is None or old.usage != holder.usage):
             self._newcomers[queue] = min(
                 holder.priority, self._newcomers.get(queue, holder.priority)
             )
@@ -130,7 +130,7 @@ class Ledger:
         return self._borrowers[cohort]
 
     def take_newcomers(self) -> dict[Queue, int]:
-        """The queues that may have new victims, each with the lowest priority among those."""
+        """The queues whose new holders may bear on their heads, each with the lowest priority."""
         newcomers, self._newcomers = self._newcomers, {}
         return newcomers
 

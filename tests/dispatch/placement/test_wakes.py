@@ -1,6 +1,7 @@
 """Room that stays free wakes only the jobs that could have it, and it wakes every one of those."""
 
 import random
+from itertools import filterfalse
 
 import pytest
 
@@ -131,10 +132,10 @@ def steps(fleet, dice, count):
 
 
 def sleepers(fleet):
-    """The parked jobs that a try would let take free room."""
+    """The parked jobs that a try would let take free room that no head keeps back."""
     dispatcher = fleet.dispatcher
     parking, placer = dispatcher.backlog.parking, dispatcher._placer
-    for shelf in list(parking.waitlist._entries):
+    for shelf in filterfalse(parking.is_yielding, list(parking.waitlist._entries)):
         for waiting in shelf.firsts:
             found: Nomination = placer.nominate(waiting.key, waiting.shape)
             if found.assignment.fits:
