@@ -1,11 +1,13 @@
 """A worker's pods, as the one copy that the dispatcher sees. No server is needed."""
 
+from random import Random
+
 import pytest
 
 from multikueue.dispatch.actions import Delete
 from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.dispatch.remote.copies import original_of
-from multikueue.hub.workers.pod_group_copies import Gatherer
+from multikueue.hub.workers.pod_group_copies import Gatherer, copy_of
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP, role_of
 from multikueue.model.kinds.gates import gated
@@ -120,3 +122,18 @@ def test_a_pod_that_a_late_prepare_adds_while_the_others_are_deleted_is_deleted_
     play.dispatcher.workers.changed("a", POD_GROUP.resource, JOB, None)
     play.wait(60)
     assert not play.pending(Delete)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_group_after_any_changes_is_as_if_its_pods_were_read_afresh(seed):
+    random, events, latest = Random(seed), [pod("z")], {"z": pod("z")}
+    for name in random.choices("abcde", k=40):
+        if latest.pop(name, None) and random.random() < 0.3:
+            events.append(name)
+            continue
+        phase = random.choice(("Pending", "Running", "Succeeded", "Failed"))
+        latest[name] = pod(name, phase, going=random.random() < 0.2)
+        events.append(latest[name])
+    seen = shown(*events)
+    assert seen[-1] == copy_of(latest.values(), str(len(events)))
+    assert seen[0] == copy_of([pod("z")], "1")  # which later changes have left alone

@@ -198,7 +198,10 @@ class Attempts:
             attempt = replace(attempt, charges=as_admitted(self._world, mirror, job, attempt, copy))
         if attempt.state is State.SENT:
             attempt, record = _after_setback(job.kind, attempt, record, workload, copy)
-        status = job.kind.status.mirrored(job.status, copy, record.failed_pods, now)
+        status = job.status
+        if copy is not job.run.mirrored:  # a large group's Workload changes with each pod that ends
+            status = job.kind.status.mirrored(status, copy, record.failed_pods, now)
+            job.run.mirrored = copy
         if Milestone.READY in job.run.times or not running:
             status = without_holdup(status)
         if attempt != job.record.open or status != job.status:

@@ -38,6 +38,8 @@ class Run:
     """Milestones that wait for the next save, since none is worth a commit of its own."""
     ticket: Key | None = None
     copy: Object | None = None
+    mirrored: Object | None = None
+    """The last `copy` whose status the job has taken in."""
     gone: bool = False
     busy: bool = False
     """A request is out, or a retry is timed."""

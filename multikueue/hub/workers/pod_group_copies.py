@@ -36,11 +36,12 @@ class Gatherer:
 
     def pod_changed(self, key: Key, pod: Object | None) -> None:
         """It shows nothing yet: midway through a list, a whole group would seem to lack pods."""
-        if place := self._places.pop(key, None):
-            self._changed[place[0]] = None
-            self._groups[place[0]][place[1]].remove(key)
-        if pod and (marks := labels_of(pod)).keys() >= {labels.JOB_NAME, labels.POD_GROUP}:
-            job, uid = self._places[key] = (key[0], marks[labels.JOB_NAME]), marks[labels.POD_GROUP]
+        was, place = self._places.pop(key, None), _place_of(pod) if pod else None
+        if was and was != place:
+            self._changed[was[0]] = None
+            self._groups[was[0]][was[1]].remove(key)
+        if pod and place:
+            job, uid = self._places[key] = place
             self._changed[job] = None
             self._groups.setdefault(job, {}).setdefault(uid, _gathering()).add(pod)
 
@@ -79,6 +80,13 @@ class Gatherer:
 
 def is_held_pod(pod: Object) -> bool:
     return is_held(pod, labels_of(pod).get(labels.ORIGIN_UID, ""))
+
+
+def _place_of(pod: Object) -> tuple[Key, str] | None:
+    """Its job, and the UID of that one's copy."""
+    if (marks := labels_of(pod)).keys() >= {labels.JOB_NAME, labels.POD_GROUP}:
+        return (key_of(pod)[0], marks[labels.JOB_NAME]), marks[labels.POD_GROUP]
+    return None
 
 
 def _gathering(pods: Iterable[Object] = ()) -> Gathering:

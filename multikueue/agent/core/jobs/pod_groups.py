@@ -28,7 +28,7 @@ class PodGroups:
         self, old: Object | None, new: Object | None
     ) -> Iterator[tuple[Object | None, Object | None]]:
         """The jobs that this change of a pod changes, each as it was and as it is."""
-        if old:
+        if old and not (new and _workload_key(new) == _workload_key(old)):
             self._members[_workload_key(old)].remove(key_of(old))
         if new:
             self._members[_workload_key(new)].add(new)

@@ -1,11 +1,13 @@
-"""A worker's pods of one group, as one PodGroup. Each pod is read once, when it changes."""
+"""A worker's pods of one group, as one PodGroup. Each pod is read once, when it changes.
 
+A group is made again at each change of a pod. So its long parts are kept ready as plain lists and
+dicts, which Python copies whole, many times faster than it goes through them.
+"""
+
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from operator import attrgetter
 from typing import Any, NamedTuple
-
-from sortedcontainers import SortedKeyList
 
 from multikueue.model import labels
 from multikueue.model.conditions import conditions_of, is_true
@@ -27,11 +29,25 @@ _OF_CONTAINERS = ("initContainerStatuses", "containerStatuses")
 
 class _Member(NamedTuple):
     place: Any
-    pod: Object
-    submitted: Object
-    lists: tuple[str, ...]
+    lists: dict[str, Object]
+    """Each list that it is in, and in what form."""
     tallies: tuple[tuple[str, str], ...]
     """Each tally in which it counts, and under what."""
+
+
+class _InOrder:
+    def __init__(self) -> None:
+        self.pods: list[Object] = []
+        self._places: list[Any] = []
+
+    def add(self, place: Any, pod: Object) -> None:
+        index = bisect_left(self._places, place)
+        self._places.insert(index, place)
+        self.pods.insert(index, pod)
+
+    def remove(self, place: Any) -> None:
+        index = bisect_left(self._places, place)
+        del self._places[index], self.pods[index]
 
 
 class Gathering:
@@ -42,9 +58,7 @@ class Gathering:
         self._order = order
         self._replaces_failed = replaces_failed
         self._members: dict[Key, _Member] = {}
-        self._lists = defaultdict[str, "SortedKeyList[_Member, Any]"](
-            lambda: SortedKeyList(key=attrgetter("place"))
-        )
+        self._lists = defaultdict[str, _InOrder](_InOrder)
         self._tallies = defaultdict[str, Counter[str]](Counter)
         self._shown: dict[str, Object] = {}
         for pod in pods:
@@ -54,19 +68,23 @@ class Gathering:
         return len(self._members)
 
     def add(self, pod: Object) -> None:
-        """Remove its earlier version first."""
+        """In place of any earlier version."""
+        if earlier := self._members.get(key_of(pod)):
+            self._discount(earlier)
         member = self._members[key_of(pod)] = self._read(pod)
         self._shown[key_of(pod)[1]] = _shown(pod)
-        for name in member.lists:
-            self._lists[name].add(member)
+        for name, form in member.lists.items():
+            self._lists[name].add(member.place, form)
         for name, value in member.tallies:
             self._tallies[name][value] += 1
 
     def remove(self, key: Key) -> None:
-        member = self._members.pop(key)
+        self._discount(self._members.pop(key))
         del self._shown[key[1]]
+
+    def _discount(self, member: _Member) -> None:
         for name in member.lists:
-            self._lists[name].remove(member)
+            self._lists[name].remove(member.place)
         for name, value in member.tallies:
             self._tallies[name][value] -= 1
             if not self._tallies[name][value]:
@@ -74,11 +92,11 @@ class Gathering:
 
     @property
     def first(self) -> Object:
-        return self._lists["all"][0].pod
+        return self._lists["all"].pods[0]
 
     @property
     def last(self) -> Object:
-        return self._lists["all"][-1].pod
+        return self._lists["all"].pods[-1]
 
     def all_are(self, trait: str) -> bool:
         """Such as "gated" or "going"."""
@@ -86,7 +104,7 @@ class Gathering:
 
     def group(self, metadata: Object) -> Object:
         """`members` has the pods as they are, and `census` what else would take a look at each."""
-        size, usable = size_of(self.last), self._lists["usable"]
+        size, usable = size_of(self.last), self._lists["usable"].pods
         spec: Object = {"size": size, "suspend": self.all_are("gated")}
         if annotations_of(self.last).get(labels.FAST_ADMISSION) == "true":
             chosen, spec[EACH_STANDS_FOR] = usable[-1:][:size], size
@@ -94,7 +112,7 @@ class Gathering:
             chosen = usable[:size]
         return POD_GROUP.resource.manifest("") | {
             "metadata": metadata,
-            "spec": spec | {"pods": [each.submitted for each in chosen]},
+            "spec": spec | {"pods": chosen},
             "status": self._status(size),
             "members": self._pods("all"),
             "census": {
@@ -106,7 +124,7 @@ class Gathering:
         }
 
     def _pods(self, name: str) -> list[Object]:
-        return [each.pod for each in self._lists[name]]
+        return self._lists[name].pods.copy()
 
     def _status(self, size: int) -> Object:
         """A pod that is being deleted has no result, however it has ended."""
@@ -124,7 +142,7 @@ class Gathering:
             "ready": traits["ready"] + succeeded,
             "missing": max(size - kept, 0),
             "succeeded": dict(self._tallies["succeeded"]) if has_end else {},
-            "pods": dict(self._shown),
+            "pods": self._shown.copy(),
         }
 
     def _read(self, pod: Object) -> _Member:
@@ -155,7 +173,8 @@ class Gathering:
             *(("traits", name) for name in _true_in(traits)),
             *((name, role_of(pod)) for name in _true_in(by_role)),
         )
-        return _Member(self._order(pod), pod, _as_submitted(pod), _true_in(lists), tallies)
+        forms = {name: _as_submitted(pod) if name == "usable" else pod for name in _true_in(lists)}
+        return _Member(self._order(pod), forms, tallies)
 
 
 def _true_in(answers: dict[str, bool]) -> tuple[str, ...]:
