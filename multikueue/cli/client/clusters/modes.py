@@ -73,6 +73,11 @@ async def remove(hub: Hub, name: str, yes: bool) -> bool:
     await hub.client.delete(path, uid=registration["metadata"]["uid"])
     await _forget_credentials(hub, registration)
     terminal.say(f"cluster/{name} removed; a hub with `--worker {name}=...` would add it again")
+    if mode is Mode.DEAD:
+        terminal.note(
+            "If it comes back, the hub's jobs and their pods' finalizers are still there;"
+            ' see "Cleaning up without the hub" in docs/admin/workers.md.'
+        )
     return True
 
 
