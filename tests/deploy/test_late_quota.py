@@ -7,7 +7,6 @@ import asyncio
 import base64
 import os
 from collections import defaultdict
-from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -16,13 +15,14 @@ from aiohttp import web
 from multikueue.cli.client.jobs.watching import running
 from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.sides import Side
+from multikueue.dispatch.onboarding.moving_jobs import is_held
 from multikueue.host.certificates import server_context
 from multikueue.host.ports import LOOPBACK
 from multikueue.host.serving import serving
 from multikueue.kube.informer import Informer
 from multikueue.model import labels
-from multikueue.model.conditions import find_condition, is_true
-from multikueue.model.objects import dig, key_of, labels_of
+from multikueue.model.conditions import is_true
+from multikueue.model.objects import dig, is_terminating, key_of, labels_of
 from multikueue.model.resources import (
     JOB,
     KUEUE_GROUP,
@@ -43,8 +43,7 @@ pytestmark = [
 
 WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 TEAM = "vision"
-WRITES = ("create", "claim", "deactivate", "claim again", "set aside", "label", "commit", "delete")
-IN_NO_QUEUE = ("set aside", "label", "commit")
+WRITES = ("create", "hold", "seal", "label", "touch", "commit", "delete")
 
 
 class Barrier:
@@ -65,10 +64,9 @@ async def servers(tmp_path_factory):
 
     async def review(request):
         asked = (await request.json())["request"]
-        for condition in ("QuotaReserved", "Evicted"):
-            if is_true(asked["object"], condition) and not is_true(asked["oldObject"], condition):
-                job = asked["object"]["metadata"]["ownerReferences"][0]["name"]
-                await barriers[job, condition].wait()
+        new, old = asked["object"], asked["oldObject"]
+        if is_true(new, "QuotaReserved") and not is_true(old, "QuotaReserved"):
+            await barriers[new["metadata"]["ownerReferences"][0]["name"]].wait()
         verdict = {"response": {"uid": asked["uid"], "allowed": True}}
         kind = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
         return web.json_response(kind | verdict)
@@ -125,44 +123,52 @@ class Overtaken:
         return request
 
 
-async def move_as_it_gets_quota(servers, after, then, *, is_resumed=False):
-    """Returns the job. Kueue may take the quota back only once `then` has returned."""
+async def queued(servers, cpus=1):
     job = simulated_job(TEAM, seconds="infinity")
     job["metadata"]["labels"] = {labels.QUEUE_NAME: "default"}
-    job["spec"]["template"]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": 1}}
-    job = await submit(servers.manager, job)
-    name = key_of(job)[1]
-    quota, eviction = servers.barriers[name, "QuotaReserved"], servers.barriers[name, "Evicted"]
-    await quota.reached.wait()
-    if WRITES.index(after) >= WRITES.index("set aside"):  # which waits for the first eviction
-        eviction.opened.set()
+    job["spec"]["template"]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": cpus}}
+    return await submit(servers.manager, job)
 
-    async def has_landed():
-        found = await workloads_of(servers.manager, job)
-        if is_resumed:  # its quota may go again before it is seen
-            return not is_true(found[0], "Evicted")
-        return not found or is_true(found[0], "QuotaReserved") or is_true(found[0], "Finished")
 
-    async def overtake():
-        if after in IN_NO_QUEUE:
-            eviction.opened.clear()
-        if is_resumed:
-            (workload,) = await workloads_of(servers.manager, job)
-            await servers.manager.patch(
-                WORKLOAD.path(*key_of(workload)), {"spec": {"active": True}}
-            )
-        quota.opened.set()
-        await until(has_landed)
-        await then(job)
-        asyncio.get_running_loop().call_later(1, eviction.opened.set)  # so the move sees the quota
-
+async def move(servers, after, happen):
     writes, routes = iter(WRITES), {(TEAM, "default")}
     old, new = (
-        Side(Overtaken(each, writes, after, overtake), each is servers.hub)
+        Side(Overtaken(each, writes, after, happen), each is servers.hub)
         for each in (servers.manager, servers.hub)
     )
     await Mover(old, new, TEAM, routes, routes, dry_run=False).move_waiting()
+
+
+async def move_as_it_gets_quota(servers, after, meddle=None):
+    """Returns the job. `meddle` gets the paths of it and its Workload, just before the quota."""
+    job = await queued(servers)
+    quota = servers.barriers[key_of(job)[1]]
+    await quota.reached.wait()
+    (workload,) = await workloads_of(servers.manager, job)
+
+    async def has_landed():
+        found = await workloads_of(servers.manager, job)
+        return not found or is_true(found[0], "QuotaReserved")
+
+    async def overtake():
+        if meddle:
+            await meddle(JOB.path(*key_of(job)), WORKLOAD.path(*key_of(workload)))
+        quota.opened.set()
+        await until(has_landed)
+        if after in ("seal", "commit"):
+            await stays_from_the_worker(servers, job)
+
+    await move(servers, after, overtake)
     return job
+
+
+async def stays_from_the_worker(servers, job):
+    """While MultiKueue sends another job, which was submitted after this one had quota."""
+    other = await queued(servers)
+    servers.barriers[key_of(other)[1]].opened.set()
+    await until(lambda: servers.pods[key_of(other)[1]])
+    assert not await workloads_of(servers.worker, job)
+    await servers.manager.delete(JOB.path(*key_of(other)))
 
 
 async def workloads_of(client, job):
@@ -179,37 +185,53 @@ async def runs_once_from(side, servers, job):
     assert [each for each in (servers.hub, servers.manager) if await each.find(path)] == [side]
     await until(is_active)
     assert len(await until(lambda: servers.pods[name])) == 1
+    assert not any(map(is_held, await workloads_of(servers.manager, job)))
     await side.delete(path)
 
 
 @pytest.mark.parametrize("after", WRITES)
 async def test_a_job_that_gets_quota_as_it_moves_starts_once(servers, after):
-    is_in_time = after in ("create", "claim")
-
-    async def until_the_worker_has_decided(job):
-        async def has_decided():
-            found = await workloads_of(servers.worker, job)
-            return found and is_true(found[0], "Admitted" if is_in_time else "Evicted")
-
-        if after in IN_NO_QUEUE:
-            with suppress(TimeoutError):  # MultiKueue does not always send such a Workload
-                await asyncio.wait_for(until(has_decided), 10)
-        elif after != "delete":
-            await until(has_decided)
-
-    job = await move_as_it_gets_quota(servers, after, until_the_worker_has_decided)
+    job = await move_as_it_gets_quota(servers, after)
+    is_in_time = after in ("create", "hold")
     await runs_once_from(servers.manager if is_in_time else servers.hub, servers, job)
 
 
-async def test_a_job_that_is_resumed_and_gets_quota_just_before_its_delete_starts_once(servers):
-    async def then(job):
-        async def has_nowhere_to_go():
-            (workload,) = await workloads_of(servers.manager, job)
-            assert "doesn't exist" in find_condition(workload, "QuotaReserved")["message"]
-            latest = await servers.manager.get(JOB.path(*key_of(job)))
-            return labels_of(latest)[labels.QUEUE_NAME] == workload["spec"]["queueName"]
+async def test_a_job_whose_workload_is_edited_just_before_its_delete_starts_once(servers):
+    async def requeue(_, workload):
+        await servers.manager.patch(workload, {"spec": {"active": True, "queueName": "default"}})
 
-        await until(has_nowhere_to_go)
-
-    job = await move_as_it_gets_quota(servers, "commit", then, is_resumed=True)
+    job = await move_as_it_gets_quota(servers, "commit", requeue)
     await runs_once_from(servers.hub, servers, job)
+
+
+async def test_a_job_whose_workload_is_deleted_just_before_its_delete_starts_once(servers):
+    async def delete(_, workload):
+        await servers.manager.delete(workload)
+        assert is_terminating(await servers.manager.get(workload))
+
+    job = await move_as_it_gets_quota(servers, "commit", delete)
+    await runs_once_from(servers.hub, servers, job)
+
+
+async def test_a_job_that_is_given_back_with_late_quota_starts_on_the_manager(servers):
+    async def edit(job, _):
+        await servers.manager.patch(job, {"metadata": {"labels": {"run": "2"}}})
+
+    job = await move_as_it_gets_quota(servers, "commit", edit)
+    await runs_once_from(servers.manager, servers, job)
+
+
+async def test_a_job_that_is_given_back_as_it_waits_is_in_the_managers_line_again(servers):
+    first = await queued(servers, cpus=2)
+    servers.barriers[key_of(first)[1]].opened.set()
+    await until(lambda: servers.pods[key_of(first)[1]])
+    job = await queued(servers)
+    servers.barriers[key_of(job)[1]].opened.set()
+    (before,) = await until(lambda: workloads_of(servers.manager, job))
+    edit = {"metadata": {"labels": {"run": "2"}}}
+    await move(servers, "commit", lambda: servers.manager.patch(JOB.path(*key_of(job)), edit))
+    (after,) = await workloads_of(servers.manager, job)
+    for field in ("uid", "finalizers"):
+        assert after["metadata"][field] == before["metadata"][field]
+    await servers.manager.delete(JOB.path(*key_of(first)))
+    await runs_once_from(servers.manager, servers, job)

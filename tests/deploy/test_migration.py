@@ -287,7 +287,7 @@ async def test_what_a_user_does_to_a_half_moved_job_is_kept(servers, paste, comm
     for way, old, new in (("to-hub", manager, hub), ("to-manager", hub, manager)):
         move = "migrate", way, "speech", *MANAGER
         job = await queue(old, "speech", f"edited-{way}", 3)
-        with cut_after(5):  # it is committed
+        with cut_after(6 if old is manager else 5):  # it is committed
             await command.fails(*move)
         await old.patch(JOB.path(*key_of(job)), {"metadata": {"labels": {"run": "2"}}})
         await command(*move)

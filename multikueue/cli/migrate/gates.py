@@ -5,7 +5,6 @@ queue is first *fenced*: its selector is made to match no namespace, which keeps
 leaves the others be. If no job has yet to start after that, none can be caught by the Hold.
 """
 
-import time
 from collections.abc import Awaitable, Callable, Sized
 
 from multikueue.cli.migrate.sides import Side
@@ -15,8 +14,6 @@ from multikueue.model.objects import Object, dig
 from multikueue.model.resources import CLUSTER_QUEUE
 
 FENCE = {"key": "multikueue.dev/closing", "operator": "Exists"}
-
-_KUEUE_SECONDS = 30
 
 
 async def reopen(side: Side, name: str) -> None:
@@ -49,12 +46,12 @@ async def hold_if_none(side: Side, name: str, unstarted: Callable[[], Awaitable[
 
 
 async def _until_heeded(side: Side, queue: Object) -> None:
-    def is_heeded(latest: Object | None) -> bool:
-        seen = dig(find_condition(latest or {}, "Active"), "observedGeneration")
+    async def is_heeded() -> bool:
+        latest = await side.client.get(CLUSTER_QUEUE.path(name=queue["metadata"]["name"]))
+        seen = dig(find_condition(latest, "Active"), "observedGeneration")
         return bool((seen or 0) >= queue["metadata"]["generation"])
 
-    path = CLUSTER_QUEUE.path(name=queue["metadata"]["name"])
-    if not is_heeded(await side.find_when(path, is_heeded, time.monotonic() + _KUEUE_SECONDS)):
+    if not await side.patience.until(is_heeded, kind=None):
         raise Problem(f"Kueue on {side} does not heed a change of its queue; see that it runs")
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from multikueue.cli.client.jobs.sweeps import REFUSED, Outcome
 from multikueue.cli.migrate.conveyor import convey
 from multikueue.cli.migrate.handover import Handover
-from multikueue.cli.migrate.old_workload import OldWorkload
+from multikueue.cli.migrate.on_manager import OnManager
+from multikueue.cli.migrate.original import OnHub
 from multikueue.cli.migrate.sides import NotTaken, Side, Stays
 from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.dispatch.onboarding.moving_jobs import BOUND_FOR, MOVED_FROM, holding_queue
@@ -27,6 +28,7 @@ class Mover:
     """The LocalQueues that lead to it on each side."""
     dry_run: bool
     moved: list[Outcome] = field(default_factory=list)
+    unqueued: list[Outcome] = field(default_factory=list)
     _left: dict[str, Outcome] = field(default_factory=dict)
     """By the latest pass, under the UIDs of their Workloads."""
 
@@ -58,7 +60,7 @@ class Mover:
 
     @property
     def left(self) -> list[Outcome]:
-        return list(self._left.values())
+        return [*self.unqueued, *self._left.values()]
 
     async def move_waiting(self) -> None:
         held, workloads = await self._held_on(self.new), await self.unfinished()
@@ -88,11 +90,14 @@ class Mover:
         return uid
 
     def _handover(self, kind: JobKind, key: Key, uid: str, workload: str) -> Handover:
-        path, siding = WORKLOAD.path(key[0], workload), moving_jobs.siding_queue(self.cluster_queue)
-        return Handover(self.old, self.new, kind, key, uid, OldWorkload(self.old, path, siding))
+        job, siding = (
+            (self.old, kind, key, uid, workload),
+            moving_jobs.siding_queue(self.cluster_queue),
+        )
+        return Handover(OnHub(*job) if self.old.is_hub else OnManager(*job, siding), self.new)
 
     async def _job_of(self, workload: Object) -> Object | None:
-        if moving_jobs.why_placed(workload) or not (kind := _movable_kind(workload)):
+        if _why_too_late(workload) or not (kind := _movable_kind(workload)):
             return None
         return await self.old.client.find(kind.resource.path(*_job_key(workload)))
 
@@ -105,24 +110,29 @@ class Mover:
 
     async def _prepare(self, workload: Object, job: Object | None) -> Handover | None:
         """Returns the rest of the move, or None for a Workload whose job is gone. Raises Stays."""
-        if why := moving_jobs.why_placed(workload):
+        if why := _why_too_late(workload):
             raise Stays(why)
         if (kind := _movable_kind(workload)) is None:
             raise Stays("jobs of its kind are not moved")
         key, uid = _job_key(workload), _owner(workload)["uid"]
-        if not (job and moving_jobs.is_alive(job, uid)):
-            return None
         handover = self._handover(kind, key, uid, key_of(workload)[1])
+        if not (job and moving_jobs.is_alive(job, uid)):
+            if moving_jobs.is_held(workload) and not self.dry_run:
+                await handover.take_back()
+            return None
         try:
+            handover.original.check_waits(job, workload)
             await handover.prepare(await self._arriving(kind, job, workload), dry_run=self.dry_run)
         except Stays:
-            if moving_jobs.is_claimed(job) and not self.dry_run:
+            if (
+                moving_jobs.is_claimed(job) or moving_jobs.is_touched(workload)
+            ) and not self.dry_run:
                 await handover.take_back()
             raise
         return handover
 
     async def _arriving(self, kind: JobKind, job: Object, workload: Object) -> Object:
-        if why := moving_jobs.why_parked(job, workload) or await self._why_not(kind, job):
+        if why := await self._why_not(kind, job):
             raise Stays(why)
         # By the job, since the Workload was read when the pass began.
         queue = moving_jobs.own_labels(job).get(QUEUE_NAME, workload["spec"]["queueName"])
@@ -130,6 +140,8 @@ class Mover:
             raise Stays("it has gone to another queue")
         if route not in self.new_routes:
             raise NotTaken(f"{self.new} has no LocalQueue {'/'.join(route)} for this ClusterQueue")
+        if not self.new.is_hub and (why := await self.new.why_never_queued(kind, job)):
+            raise NotTaken(why)
         holding = holding_queue(self.cluster_queue)
         return moving_jobs.arriving(kind, job, queue, holding, on_hub=self.new.is_hub)
 
@@ -172,8 +184,13 @@ async def _workloads_in(side: Side, local_queues: set[Key]) -> list[Object]:
         for namespace in sorted({namespace for namespace, _ in local_queues})
         for each in await side.client.items(WORKLOAD.path(namespace))
         if (namespace, each["spec"].get("queueName")) in local_queues
-        and not is_true(each, "Finished")
+        and (moving_jobs.is_touched(each) or not is_true(each, "Finished"))
     ]
+
+
+def _why_too_late(workload: Object) -> str | None:
+    """One that a move has touched needs tidying up, even if it cannot move."""
+    return None if moving_jobs.is_touched(workload) else moving_jobs.why_placed(workload)
 
 
 def _owner(workload: Object) -> Object:

@@ -8,6 +8,7 @@ from multikueue.cli.client.jobs.sweeps import REFUSED, tallies_of, tally_lines
 from multikueue.cli.migrate import gates
 from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.sides import Side
+from multikueue.cli.migrate.unqueued import wait_for_workloads
 from multikueue.cli.options import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.onboarding.from_manager import checks_of, is_multikueue
@@ -38,6 +39,8 @@ async def move_queue(wish: Wish, hub: Side, manager: Side) -> bool:
         other = f"multikueue migrate {'to-manager' if wish.to_hub else 'to-hub'} {wish.queue}"
         raise Problem(f"a move to {old} was interrupted; first finish it with `{other}`")
     try:
+        if wish.to_hub:
+            mover.unqueued = await wait_for_workloads(manager, mover.old_routes)
         await mover.move_waiting()
         if wish.dry_run:
             terminal.note("This was a dry run, so nothing has moved.")

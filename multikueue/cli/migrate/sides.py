@@ -1,21 +1,30 @@
 """The hub and the manager, which serve the same API for all that a migration needs."""
 
-import asyncio
-import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 
 from multikueue.cli.client import connection
+from multikueue.cli.migrate.patience import Patience
+from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.kube.client import KubeClient
 from multikueue.kube.discovery import unserved
-from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object, dig, key_of
-from multikueue.model.resources import LOCAL_QUEUE, MULTIKUEUE_CONFIG
+from multikueue.model.errors import ApiError, FieldError, Problem
+from multikueue.model.kinds.kind import JobKind
+from multikueue.model.objects import Object, dig, is_terminating, key_of, uid_of
+from multikueue.model.resources import (
+    LOCAL_QUEUE,
+    MULTIKUEUE_CONFIG,
+    PRIORITY_CLASS,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+)
 
 _Address = tuple[str | None, str | None]
 """A kubeconfig and a context."""
 
-_LOOK_SECONDS = 0.1
 _WAY_IN = "name the manager with --manager-kubeconfig or --manager-context"
 
 
@@ -31,19 +40,41 @@ class NotTaken(Stays):
 class Side:
     client: KubeClient
     is_hub: bool
-    looking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held to wait for Kueue. It works in order, and looks slow one that lags."""
 
     def __str__(self) -> str:
         return "the hub" if self.is_hub else "the manager"
 
-    async def find_when(
-        self, path: str, is_so: Callable[[Object | None], bool], deadline: float
-    ) -> Object | None:
-        """Or else as it is at the deadline."""
-        while not is_so(found := await self.client.find(path)) and time.monotonic() < deadline:
-            await asyncio.sleep(_LOOK_SECONDS)
-        return found
+    @cached_property
+    def patience(self) -> Patience:
+        return Patience(self.client)
+
+    async def has(self, kind: JobKind, job: Object) -> bool:
+        found = await self.client.find(kind.resource.path(*key_of(job)))
+        return moving_jobs.is_alive(found, uid_of(job))
+
+    async def workload_of(self, kind: JobKind, job: Object, name: str) -> Object | None:
+        """Once Kueue has made it, or replaced one that was deleted. None if it does not."""
+
+        async def look() -> Object | None:
+            found = await self.client.find(WORKLOAD.path(key_of(job)[0], name))
+            if found and (moving_jobs.is_held(found) or not is_terminating(found)):
+                return found
+            if not await self.has(kind, job):
+                raise ApiError(404, "NotFound", f"{'/'.join(key_of(job))} is gone from {self}")
+            return None
+
+        return await (look() if self.is_hub else self.patience.until(look, kind.resource.kind))
+
+    async def why_never_queued(self, kind: JobKind, job: Object) -> str | None:
+        """A manager stores a job whose priority class it lacks, and makes no Workload for it."""
+        with suppress(FieldError):
+            its = read_ask(kind, job).constraints
+            resource = WORKLOAD_PRIORITY_CLASS if its.workload_class else PRIORITY_CLASS
+            if (name := its.priority_class) and not await self.client.find(
+                resource.path(name=name)
+            ):
+                return f"{self} has no {resource.kind} {name}"
+        return None
 
     async def routes_to(self, cluster_queue: str) -> set[tuple[str, str]]:
         found: list[Object] = await self.client.items(LOCAL_QUEUE.path())

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 
 from multikueue.dispatch.jobs.ask import read_ask
 from multikueue.model import labels
-from multikueue.model.conditions import is_true
+from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.kinds.kind import JobKind
-from multikueue.model.objects import Object, annotations_of, key_of, labels_of, merge_patch, nest
+from multikueue.model.objects import (
+    Object,
+    annotations_of,
+    dig,
+    key_of,
+    labels_of,
+    merge_patch,
+    nest,
+)
 from multikueue.model.paths import Fields, find, put
 from multikueue.model.resources import CONFIG_MAP
-from multikueue.model.workload_states import is_active
 
 # Annotations on the new job. Only the first outlasts the move.
 MOVED_FROM = "multikueue.dev/moved-from"
@@ -19,12 +26,14 @@ MOVED_FROM = "multikueue.dev/moved-from"
 BOUND_FOR = "multikueue.dev/bound-for"
 """Its LocalQueue."""
 COMMITTED = "multikueue.dev/move-committed"
-"""The version at which the original, deactivated while it waited, may be deleted."""
+"""The version at which the original, stopped while it waited, may be deleted."""
 _MADE_FROM = "multikueue.dev/made-from"
 """A digest of what the original said."""
 
 CLAIMED = "multikueue.dev/moving"
-"""On the original: if it is deactivated, that is a move's doing and not its user's."""
+"""On the original. On a manager it is also an annotation and a finalizer of its Workload."""
+SEAL = "MovingToHub"
+"""The reason with which a manager's Workload is marked Finished while its job leaves."""
 _TAKEN_FROM = "multikueue.dev/taken-from"
 """On the original: its LocalQueue, while its label names a siding."""
 _SIDING = "migrated-"
@@ -68,6 +77,8 @@ def marks_for(job: Object, siding: str | None) -> Object:
 
 def why_placed(workload: Object) -> str | None:
     """With quota it may start on a worker at any moment, and before its Workload says so."""
+    if is_sealed(workload):
+        return None
     if is_true(workload, "Finished"):
         return "it has finished"
     if is_true(workload, "Admitted"):
@@ -75,9 +86,17 @@ def why_placed(workload: Object) -> str | None:
     return "it has been sent to the workers" if is_true(workload, "QuotaReserved") else None
 
 
-def why_parked(job: Object, workload: Object) -> str | None:
-    is_parked = not is_active(workload) and not is_claimed(job)
-    return "it is deactivated" if is_parked else None
+def is_sealed(workload: Object) -> bool:
+    return bool(dig(find_condition(workload, "Finished"), "reason") == SEAL)
+
+
+def is_held(workload: Object) -> bool:
+    return CLAIMED in (workload["metadata"].get("finalizers") or ())
+
+
+def is_touched(workload: Object) -> bool:
+    """Whether a move has left something on it."""
+    return is_held(workload) or is_sealed(workload) or is_claimed(workload)
 
 
 def is_claimed(job: Object) -> bool:
