@@ -12,10 +12,11 @@ from multikueue.cli.migrate.unqueued import wait_for_workloads
 from multikueue.cli.options import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.onboarding.from_manager import checks_of, is_multikueue
+from multikueue.dispatch.workers.federation import CONNECTING
 from multikueue.model.conditions import find_condition, is_true
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig, key_of
-from multikueue.model.resources import ADMISSION_CHECK, CLUSTER_QUEUE
+from multikueue.model.resources import ADMISSION_CHECK, CLUSTER_QUEUE, MULTIKUEUE_CLUSTER
 from multikueue.model.workload_states import in_play
 
 _PAUSE_SECONDS = 2
@@ -67,10 +68,21 @@ async def _check_queues(name: str, hub: Side, manager: Side, new: Side) -> None:
         advice = "apply what `multikueue migrate setup` prints"
         raise Problem(f"the hub has no ClusterQueue {name}; {advice}")
     for check in sorted(checks_of(ours if new.is_hub else theirs)):
-        found = await new.client.find(ADMISSION_CHECK.path(name=check))
+        found = await _check_once_connected(new, check)
         if not (found and is_true(found, "Active")):
             why = dig(found and find_condition(found, "Active"), "message") or "it is not active"
             raise Problem(f"{name} could run no job on {new}, because of its check {check}: {why}")
+
+
+async def _check_once_connected(side: Side, name: str) -> Object | None:
+    """Just after a hub starts, its checks are inactive until it has reached a worker."""
+    while True:
+        clusters = await side.client.items(MULTIKUEUE_CLUSTER.path()) if side.is_hub else []
+        troubles = (dig(find_condition(each, "Active"), "message") for each in clusters)
+        found = await side.client.find(ADMISSION_CHECK.path(name=name))
+        if not found or is_true(found, "Active") or CONNECTING not in troubles:
+            return found
+        await asyncio.sleep(_PAUSE_SECONDS)
 
 
 async def _switch_over(mover: Mover, wait: bool) -> None:
