@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.jobs.sweeps import REFUSED, tallies_of, tally_lines
+from multikueue.cli.formats import Format
 from multikueue.cli.migrate import gates
 from multikueue.cli.migrate.mover import Mover
 from multikueue.cli.migrate.sides import Side
 from multikueue.cli.migrate.unqueued import wait_for_workloads
-from multikueue.cli.options import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.onboarding.from_manager import checks_of, is_multikueue
 from multikueue.dispatch.workers.federation import CONNECTING
