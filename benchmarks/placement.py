@@ -1,6 +1,8 @@
 """What a placement costs the real dispatcher in a large fleet and in a small one.
 
 The workers are simulated, and their time is not counted. Each step ends one job and submits one.
+A worker that preempts deletes its victims, and a job fails when that has happened five times. Such
+a job is replaced too, or the small fleet would soon have no backlog.
 """
 
 import argparse
@@ -108,7 +110,9 @@ class Bench:
         for number in range(workers):
             quota = Quota(GPUS_PER_WORKER, preemption=preemption, pools=next(pools), queues=1)
             fleet.add_worker(f"worker-{number}", load.worker or quota, one_queue=False)
-        for _ in range(int(total * load.running / mean(load.sizes))):
+        running = int(total * load.running / mean(load.sizes))
+        self._jobs = running + queues * load.waiting
+        for _ in range(running):
             self._submit(self._dice.choice(fleet.teams))
             fleet.settle()
         for team in fleet.teams * load.waiting:
@@ -117,13 +121,14 @@ class Bench:
         fleet.now += load.seconds_per_job
 
     def run(self, steps):
-        fleet = self.fleet
+        fleet, backlog = self.fleet, self.fleet.dispatcher.backlog
         for _ in range(steps):
             fleet.now += self._load.seconds_per_job / len(fleet.running)
             fleet.finish(self._dice.choice(list(fleet.running)))
             fleet.settle()
-            self._submit(self._dice.choice(fleet.teams))
-            fleet.settle()
+            while len(fleet.dispatcher.world.graph.holders) + len(backlog) < self._jobs:
+                self._submit(self._dice.choice(fleet.teams))
+                fleet.settle()
 
     def _submit(self, team):
         load, choose = self._load, self._dice.choice
