@@ -108,7 +108,8 @@ def first_in_turn(entrants: Mapping[_T, Standings], depth: int = 0) -> _T:
             nominees.append(entrant)
         else:
             branches[its[depth][0]][entrant] = its
-    nominees += (first_in_turn(branch, depth + 1) for branch in branches.values())
+    for branch in branches.values():
+        nominees += branch if len(branch) == 1 else [first_in_turn(branch, depth + 1)]
     return min(nominees, key=lambda each: entrants[each][depth][1])
 
 

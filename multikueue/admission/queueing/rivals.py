@@ -72,12 +72,15 @@ class Rivals:
         self.size = 0
         self.tried: dict[int, Entry] = {}
         """By serial: those that have failed since the last news."""
-        self.front: tuple[object, Standings] = None, []
-        """The standings that were last worked out for its first, after what they depend on."""
+        # A roll call asks every list, and few have changed since the last.
+        self.standings: dict[int, tuple[object, Standings]] = {}
+        """By serial, those that were worked out, after what they depend on."""
+        self._firsts: dict[int, Entry | None] = {}  # by the room, if that is the same for all
         self._due: defaultdict[int, _Due] = defaultdict(_Due)  # by magnitude
 
     def add(self, entry: Entry, *, is_due: bool) -> None:
         self.size += 1
+        self._firsts.clear()
         if is_due:
             self._due[entry.lack.least.bit_length()].add(entry)
         else:
@@ -86,12 +89,21 @@ class Rivals:
     def remove(self, entry: Entry) -> bool:
         """Returns whether it was due."""
         self.size -= 1
+        self._firsts.clear()
+        self.standings.pop(entry.serial, None)
         if is_due := self.tried.pop(entry.serial, None) is None:
             self._due[entry.lack.least.bit_length()].remove(entry)
         return is_due
 
     def first(self, rooms: Sequence[Room]) -> Entry | None:
         """Of those that are due and that these rooms may help."""
+        if len(rooms) > 1:
+            return self._find_first(rooms)
+        if (room := rooms[0].largest) not in self._firsts:
+            self._firsts[room] = self._find_first(rooms)
+        return self._firsts[room]
+
+    def _find_first(self, rooms: Sequence[Room]) -> Entry | None:
         most = max(0, rooms[0].largest).bit_length()
         firsts = [due.first(rooms, 2**x // 2) for x, due in self._due.items() if x <= most]
         return min(filter(None, firsts), default=None) if firsts else None

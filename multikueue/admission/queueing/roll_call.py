@@ -51,12 +51,12 @@ class RollCall:
         return first, fronts[first]
 
     def _standings(self, rivals: Rivals, entry: Entry) -> Standings:
-        shelf, usage = entry.shelf, entry.lack.usage
-        above = list(shelf.queue.path())[1:-1]
-        basis = entry.serial, [each.used for node in above for each in node.accounts.values()]
-        if rivals.front[0] != basis:
-            rivals.front = basis, standings(self._graph, shelf.queue, shelf.firsts[0], usage)
-        return rivals.front[1]
+        known, basis = rivals.standings.get(entry.serial), _usage_above(entry)
+        if known is None or known[0] != basis:
+            shelf = entry.shelf
+            found = standings(self._graph, shelf.queue, shelf.firsts[0], entry.lack.usage)
+            known = rivals.standings[entry.serial] = basis, found
+        return known[1]
 
     def _set_aside(self, entry: Entry, head: Head) -> None:
         """What the one that was called is about to take."""
@@ -80,6 +80,15 @@ class RollCall:
                 fronts[rivals] = entry
             else:
                 fronts.pop(rivals, None)
+
+
+def _usage_above(entry: Entry) -> list[int]:
+    """Of the cohorts between its queue and the root."""
+    node, used = entry.rivalry, []
+    while node and node.parent:
+        used += [each.used for each in node.accounts.values()]
+        node = node.parent
+    return used
 
 
 def _is_crowded_out(supply: Supply, fronts: Iterable[Entry], by: Entry) -> bool:
