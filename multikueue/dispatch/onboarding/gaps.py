@@ -25,7 +25,7 @@ class Route(NamedTuple):
 def routes_to(world: World, mirror: Mirror) -> Iterator[Route]:
     for key, local in sorted(world.graph.catalog.local_queues.items()):
         queue = world.graph.queues.get(local.cluster_queue)
-        if queue and mirror.name in world.federation.clusters_of(queue) and mirror.sees(key[0]):
+        if queue and world.federation.may_use(queue, mirror.name) and mirror.sees(key[0]):
             yield Route(mirror.queue_for(key), queue)
 
 

@@ -103,6 +103,10 @@ class Federation:
     def place_of(self, name: str) -> int:
         return self._preferred.get(name, len(self._preferred))
 
+    def may_use(self, queue: Queue, cluster: str) -> bool:
+        config = self.config_of(queue)
+        return cluster in (config["clusters"] if config else self.workers)
+
     def config_of(self, queue: Queue) -> Object | None:
         configs = (self.config_behind(check) for check in queue.checks)
         return next((config for config in configs if not isinstance(config, Barred)), None)
