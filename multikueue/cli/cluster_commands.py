@@ -89,8 +89,8 @@ def role(
     output: ManifestFormat,
 ) -> None:
     """Print the account and the roles that `add` would make on a worker."""
-    from multikueue.cli.client.clusters.checking import show_manifests
     from multikueue.cli.client.connection import check_name
+    from multikueue.cli.client.manifest_output import show_manifests
     from multikueue.model.access.worker_role import ACCOUNT, declared_kind, grants, own_account
 
     account = check_name(account or ACCOUNT, "service account")
@@ -129,9 +129,9 @@ def check(names: tuple[str, ...], output: Format) -> Work:
 @on_hub
 def bootstrap(name: str, output: ManifestFormat) -> Work:
     """Print the namespaces and queues that a worker needs, to match the hub."""
-    from multikueue.cli.client.clusters import checking
+    from multikueue.cli.client.clusters import proposals
 
-    return lambda hub: checking.bootstrap(hub, name, output)
+    return lambda hub: proposals.bootstrap(hub, name, output)
 
 
 @cluster.command("import")
@@ -140,9 +140,9 @@ def bootstrap(name: str, output: ManifestFormat) -> Work:
 @on_hub
 def import_queues(everything: bool, output: ManifestFormat) -> Work:
     """Print the queues that the hub needs, to match its workers, with the sum of their quota."""
-    from multikueue.cli.client.clusters import checking
+    from multikueue.cli.client.clusters import proposals
 
-    return lambda hub: checking.import_queues(hub, everything, output)
+    return lambda hub: proposals.import_queues(hub, everything, output)
 
 
 cluster.add_under("Taking workers out of use", *mode_commands.COMMANDS)

@@ -72,7 +72,11 @@ def get(
     choice = Choice.of(names, selector, everywhere)
     if watch and summary:
         raise Problem("--summary does not go with --watch")
-    show = listing.watch if watch else listing.summarize if summary else listing.show
+    if watch:
+        from multikueue.cli.client.jobs import live_listing
+
+        return lambda hub: live_listing.watch(hub, choice, output)
+    show = listing.summarize if summary else listing.show
     return lambda hub: show(hub, choice, output)
 
 

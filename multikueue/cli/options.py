@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 from multikueue.cli import completion
-from multikueue.cli.formats import Format as Format
-from multikueue.cli.formats import ManifestFormat
+from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.help_pages import option
 
 if TYPE_CHECKING:

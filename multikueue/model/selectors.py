@@ -99,9 +99,9 @@ def equal_to(labels: Mapping[str, str], field: str) -> Selector:
     return tuple(requirement(k, "In", (v,), f"{field}[{k}]") for k, v in sorted(labels.items()))
 
 
-def parse_selector(text: str, field: str = "labelSelector") -> Selector:
+def parse_selector(text: str) -> Selector:
     """The syntax of `kubectl -l`, such as `team=a,tier in (x,y),!spot`."""
-    found = []
+    found, field = [], "labelSelector"
     position, end = 0, len(text.rstrip())
     while position < end:
         clause = _CLAUSE.match(text, position)

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from multikueue.hub.api.verbs.patches import json_patch, strategic_patch
-from multikueue.hub.api.views.columns import duration
+from multikueue.hub.api.views.ages import duration
 from multikueue.model.errors import Problem
 from multikueue.model.objects import merge_patch
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from multikueue.cli.client.jobs.sweeps import REFUSED, Outcome
+from multikueue.cli.client.jobs.outcomes import REFUSED, Outcome
 from multikueue.cli.migrate.conveyor import convey
 from multikueue.cli.migrate.handover import Handover
 from multikueue.cli.migrate.on_manager import OnManager

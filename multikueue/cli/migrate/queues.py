@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.jobs.sweeps import REFUSED, tallies_of, tally_lines
+from multikueue.cli.client.jobs.outcomes import REFUSED, tallies_of, tally_lines
 from multikueue.cli.formats import Format
 from multikueue.cli.migrate import gates
 from multikueue.cli.migrate.mover import Mover

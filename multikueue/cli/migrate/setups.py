@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.clusters.checking import show_manifests
+from multikueue.cli.client.manifest_output import show_manifests
 from multikueue.cli.formats import ManifestFormat
 from multikueue.cli.migrate.sides import Side
 from multikueue.dispatch.onboarding.from_manager import SETUP, Setup, lacking

@@ -1,6 +1,6 @@
 """A manager's jobs that have no Workload yet. A move goes by Workloads, and would miss them."""
 
-from multikueue.cli.client.jobs.sweeps import Outcome
+from multikueue.cli.client.jobs.outcomes import Outcome
 from multikueue.cli.migrate.sides import Side
 from multikueue.dispatch.onboarding import moving_jobs
 from multikueue.model.errors import ignoring

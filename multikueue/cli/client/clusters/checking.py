@@ -1,33 +1,27 @@
-"""`multikueue cluster check`, `bootstrap`, `import` and `role`"""
+"""`multikueue cluster check`"""
 
 import asyncio
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count, groupby
 
 import msgspec
-import yaml
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
 from multikueue.cli.client.progress import progress
-from multikueue.cli.formats import Format, ManifestFormat
+from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
-from multikueue.dispatch.onboarding.reports import Check, Proposal
+from multikueue.dispatch.onboarding.reports import Check
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model.errors import Problem
-from multikueue.model.objects import Object
 
 _CHECKS_AT_ONCE = 8  # the hub takes them in turn, and the last of a whole fleet's would time out
 
 
 async def read_check(hub: Hub, name: str) -> Check:
-    return msgspec.convert(await _report(hub, "check", cluster=name), Check)
-
-
-async def read_bootstrap(hub: Hub, name: str) -> Proposal:
-    return msgspec.convert(await _report(hub, "bootstrap", cluster=name), Proposal)
+    path = FLEET.path("", FLEET_NAME, "check")
+    return msgspec.convert(await hub.client.get(path, {"cluster": name}), Check)
 
 
 async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:
@@ -66,35 +60,3 @@ def show_findings(report: Check) -> None:
         lines += [terminal.line(f"  {each.about}: {each.fault}") for each in findings]
         lines.append(terminal.line(("    Fix: ", "bold"), fix))
     terminal.show(lines)
-
-
-async def bootstrap(hub: Hub, name: str, output: ManifestFormat) -> bool:
-    cluster_in(await read_top(hub), name)
-    _propose(await read_bootstrap(hub, name), f"{name} has all that the hub names.", output)
-    return True
-
-
-async def import_queues(hub: Hub, everything: bool, output: ManifestFormat) -> bool:
-    report = await _report(hub, "import", all=str(everything))
-    _propose(
-        msgspec.convert(report, Proposal), "The hub lacks none of its workers' queues.", output
-    )
-    return True
-
-
-def show_manifests(objects: Iterable[Object], output: ManifestFormat = ManifestFormat.YAML) -> None:
-    if output is ManifestFormat.JSON:
-        terminal.show_json({"apiVersion": "v1", "kind": "List", "items": list(objects)})
-    else:
-        yaml.safe_dump_all(objects, sys.stdout, sort_keys=False, default_flow_style=None, width=100)
-        sys.stdout.flush()
-
-
-def _propose(proposal: Proposal, if_empty: str, output: ManifestFormat) -> None:
-    for note in proposal.notes if proposal.objects else [if_empty]:
-        terminal.note(note)
-    show_manifests(proposal.objects, output)
-
-
-async def _report(hub: Hub, report: str, **query: str) -> Object:
-    return await hub.client.get(FLEET.path("", FLEET_NAME, report), query)

@@ -1,34 +1,28 @@
 """`multikueue cluster add`"""
 
-import asyncio
 import base64
-import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeVar
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.clusters.checking import (
-    reach_of,
-    read_bootstrap,
-    read_check,
-    show_findings,
-)
+from multikueue.cli.client.clusters import first_contact
+from multikueue.cli.client.clusters.checking import reach_of, read_check, show_findings
 from multikueue.cli.client.clusters.evacuation import read_evacuation
-from multikueue.cli.client.clusters.worker_account import account_kubeconfig, apply, revoke_others
+from multikueue.cli.client.clusters.worker_account import (
+    account_kubeconfig,
+    apply,
+    as_administrator,
+    revoke_others,
+)
 from multikueue.cli.client.connection import Hub, check_name, is_hub
 from multikueue.cli.client.fleet.capacity import read_top
 from multikueue.cli.client.jobs.submissions import creatable
 from multikueue.cli.client.progress import progress
-from multikueue.dispatch.onboarding.reports import Check
 from multikueue.dispatch.policy import checks_secrets, namespaces_of
 from multikueue.kube.access.kubeconfig import Kubeconfig
 from multikueue.kube.client import KubeClient
 from multikueue.model import labels
 from multikueue.model.access.worker_role import ACCOUNT, grants
-from multikueue.model.errors import ApiError, Problem
+from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, annotations_of, dig, key_of, merge_patch
 from multikueue.model.resources import (
     BY_KIND,
@@ -37,11 +31,6 @@ from multikueue.model.resources import (
     NAMESPACE,
     SECRET,
 )
-
-T = TypeVar("T")
-
-_CONNECT_SECONDS = 15
-_LOOK_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -79,16 +68,16 @@ async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
         kinds = [resource for resource, is_job in (await creatable(hub)).items() if is_job]
         secrets = terms.check_secrets
         wanted = grants(terms.account, terms.namespaces, user, secrets=secrets, kinds=kinds)
-        with _as_administrator(worker), progress(f"Making the hub's account on {name}"):
+        with as_administrator(worker), progress(f"Making the hub's account on {name}"):
             await apply(worker, [*map(NAMESPACE.manifest, sorted(terms.namespaces or ())), *wanted])
             own = None if user else await account_kubeconfig(worker, terms.account, terms.server)
         await _register(hub, terms, own)
         with progress(f"Waiting for the hub to reach {name}"):
-            report = await _once_connected(hub, name)
-        with _as_administrator(worker):
+            report = await first_contact.once_connected(hub, name)
+        with as_administrator(worker):
             await revoke_others(worker, terms.account, wanted)
         if wish.bootstrap and not report.is_shut_out:
-            report = await _bootstrap(hub, worker, name)
+            report = await first_contact.bootstrap(hub, worker, name)
     if report.is_shut_out:
         show_findings(report)
         raise Problem(f"{name} is registered, but the hub cannot use it; see also --server")
@@ -106,15 +95,6 @@ def _terms(name: str, wish: Wish, known: Object) -> _Terms:
     return _Terms(name, account, namespaces, wish.server or notes.get(labels.SERVER), secrets)
 
 
-@contextmanager
-def _as_administrator(worker: KubeClient) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        advice = "; use an administrator's context" if error.code in (401, 403) else ""
-        raise Problem(f"{worker.server}: {error}{advice}") from None
-
-
 def _name_from(context: str) -> str:
     try:
         return check_name(context, "cluster")
@@ -124,7 +104,7 @@ def _name_from(context: str) -> str:
 
 async def _check_identity(hub: Hub, worker: KubeClient, name: str) -> None:
     """Before anything is changed, since a slip here would cut the hub off from a good worker."""
-    with _as_administrator(worker):
+    with as_administrator(worker):
         if await is_hub(worker):
             raise Problem(
                 f"{worker.server} is a hub; here --context and --kubeconfig name the worker"
@@ -180,43 +160,3 @@ async def _put(client: KubeClient, patch: Object) -> None:
         await client.patch(resource.path(namespace, name), patch)
     else:
         await client.create(resource.path(namespace), merge_patch({}, patch))
-
-
-async def _bootstrap(hub: Hub, worker: KubeClient, name: str) -> Check:
-    """Creates what the worker lacks, and returns once the hub has seen that."""
-    deadline = time.monotonic() + _CONNECT_SECONDS
-    proposal = await _once_served(partial(read_bootstrap, hub, name))
-    for obj in proposal.objects:
-        resource, (namespace, its_name) = BY_KIND[obj["kind"]], key_of(obj)
-        with _as_administrator(worker):
-            if await worker.find(resource.path(namespace, its_name)) is None:
-                await worker.create(resource.path(namespace), obj)
-                terminal.say(f"{resource.kind} {'/'.join(filter(None, key_of(obj)))} created")
-    for note in proposal.notes:
-        terminal.note(note)
-    with progress("Waiting for the hub to see them"):
-        while (report := await read_check(hub, name)).findings and time.monotonic() < deadline:
-            await asyncio.sleep(_LOOK_SECONDS)
-    return report
-
-
-async def _once_served(read: Callable[[], Awaitable[T]]) -> T:
-    """The hub answers 503 about a worker until it has read that one."""
-    deadline = time.monotonic() + _CONNECT_SECONDS
-    while True:
-        try:
-            return await read()
-        except ApiError as error:
-            if error.code != 503 or time.monotonic() > deadline:
-                raise
-        await asyncio.sleep(_LOOK_SECONDS)
-
-
-async def _once_connected(hub: Hub, name: str) -> Check:
-    """New rights take a moment to reach each of a worker's API servers."""
-    deadline = time.monotonic() + _CONNECT_SECONDS
-    while True:
-        report = await _once_served(partial(read_check, hub, name))
-        if not report.is_shut_out or time.monotonic() > deadline:
-            return report
-        await asyncio.sleep(_LOOK_SECONDS)

@@ -2,7 +2,8 @@
 
 import asyncio
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.kube.access.kubeconfig import from_untrusted
@@ -16,6 +17,15 @@ from multikueue.model.resources import BY_KIND, CLUSTER_ROLE_BINDING, ROLE_BINDI
 _TOKEN_SECONDS = 30
 _LOOK_SECONDS = 0.1
 _APPLY = {"Content-Type": "application/apply-patch+yaml"}
+
+
+@contextmanager
+def as_administrator(worker: KubeClient) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        advice = "; use an administrator's context" if error.code in (401, 403) else ""
+        raise Problem(f"{worker.server}: {error}{advice}") from None
 
 
 async def apply(worker: KubeClient, objects: Iterable[Object]) -> None:

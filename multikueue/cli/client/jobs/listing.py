@@ -1,34 +1,17 @@
 """`multikueue get`"""
 
-import asyncio
-from itertools import islice
-
-from msgspec.structs import replace
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.choices import Choice
-from multikueue.cli.client.jobs.lookup import chosen_rows, find_row
+from multikueue.cli.client.jobs.lookup import chosen_rows
+from multikueue.cli.client.jobs.outcomes import tallies_of, tally_lines
 from multikueue.cli.client.jobs.rows import JobRow
-from multikueue.cli.client.jobs.sweeps import tallies_of, tally_lines
-from multikueue.cli.client.jobs.watching import (
-    informers_for,
-    pause_until,
-    running,
-    while_output_is_read,
-    will_pass,
-)
 from multikueue.cli.client.progress import MANY
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.formats import Format
-from multikueue.dispatch.reports.job_reports import JOB_SUMMARY
-from multikueue.kube.informer import Informer
-from multikueue.model.errors import Problem
-from multikueue.model.objects import Key, Object
 
 _HEADINGS = ("NAMESPACE", "NAME", "STATE", "QUEUE", "CLUSTER", "DONE", "AGE", "DETAIL")
 _WIDEST_STATE = "Suspended"
-_READS_AT_ONCE = 16
 
 
 async def show(hub: Hub, choice: Choice, output: Format) -> bool:
@@ -36,7 +19,7 @@ async def show(hub: Hub, choice: Choice, output: Format) -> bool:
     if output is Format.JSON:
         terminal.show_json({"items": rows, "summary": tallies_of(rows)})
     elif rows:
-        _Printer(choice, output).add(rows)
+        Printer(choice, output).add(rows)
         if len(rows) > MANY:  # on standard error, so that each line of the output is still a job
             for line in ("", *(each.plain for each in tally_lines(tallies_of(rows)))):
                 terminal.note(line.rstrip())
@@ -56,19 +39,7 @@ async def summarize(hub: Hub, choice: Choice, output: Format) -> bool:
     return found
 
 
-async def watch(hub: Hub, choice: Choice, output: Format) -> bool:
-    await hub.expect_many_requests()
-    rows, found = await chosen_rows(hub, choice)
-    if not found:
-        return False
-    if not rows:
-        terminal.note(f"No {choice.describe(hub)} yet.")
-    async with while_output_is_read():
-        await _Watcher(hub, choice, _Printer(choice, output)).run(rows)
-    return True
-
-
-class _Printer:
+class Printer:
     def __init__(self, choice: Choice, output: Format) -> None:
         self._output = output
         self._first = 0 if choice.everywhere else 1
@@ -95,63 +66,3 @@ def _cells(row: JobRow) -> list[Cell]:
 def detail_of(row: JobRow) -> str:
     flavors = ", ".join(row.flavors)
     return flavors if row.state == "Complete" else row.reason or flavors
-
-
-class _Watcher:
-    """The watch says which jobs changed, and the hub's summary says how they now stand."""
-
-    def __init__(self, hub: Hub, choice: Choice, printer: _Printer) -> None:
-        self._hub, self._choice, self._printer = hub, choice, printer
-        self._shown: dict[Key, JobRow] = {}
-        self._stale: dict[Key, bool] = {}  # each with whether it is still among the chosen
-        self._changed = asyncio.Event()
-
-    async def run(self, rows: list[JobRow]) -> None:
-        self._show({row.key: row for row in rows})
-        async with running(self._informers()):
-            # One list covers all that the watch's own list has marked, and what came between.
-            self._stale.clear()
-            rows, _ = await chosen_rows(self._hub, self._choice)
-            self._show(dict.fromkeys(self._shown) | {row.key: row for row in rows})
-            while True:
-                await pause_until(self._changed)
-                while self._stale and await self._refresh_some():
-                    pass
-
-    def _informers(self) -> list[Informer]:
-        hub, choice = self._hub, self._choice
-        if choice.names:
-            keys = [(hub.namespace, each.name) for each in choice.names]
-            return informers_for(hub.client, keys, self._hear)
-        namespace, query = choice.namespace(hub), choice.query()
-        return [Informer(hub.client, JOB_SUMMARY, self._hear, namespace=namespace, query=query)]
-
-    def _hear(self, key: Key, job: Object | None) -> None:
-        self._stale[key] = job is not None
-        self._changed.set()
-
-    async def _refresh_some(self) -> bool:
-        """False while the hub is away."""
-        batch = {key: self._stale.pop(key) for key in list(islice(self._stale, _READS_AT_ONCE))}
-        present = [key for key, is_there in batch.items() if is_there]
-        try:
-            rows = await asyncio.gather(*(find_row(self._hub.client, key) for key in present))
-        except Problem as problem:
-            if not will_pass(problem):
-                raise
-            self._stale = batch | self._stale
-            return False
-        self._show(dict.fromkeys(batch) | dict(zip(present, rows, strict=True)))
-        return True
-
-    def _show(self, latest: dict[Key, JobRow | None]) -> None:
-        changes = []
-        for key, row in latest.items():
-            old = self._shown.pop(key, None)
-            if old and (row is None or row.uid != old.uid):
-                changes.append(replace(old, state="Deleted", reason="", flavors=[]))
-            if row and self._choice.covers(row):
-                self._shown[key] = row
-                if old is None or row != replace(old, age=row.age, duration=row.duration):
-                    changes.append(row)
-        self._printer.add(changes)

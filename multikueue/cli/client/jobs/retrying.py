@@ -4,8 +4,9 @@ import hashlib
 
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.choices import Choice
+from multikueue.cli.client.jobs.outcomes import SKIPPED, Outcome
 from multikueue.cli.client.jobs.rows import JobRow
-from multikueue.cli.client.jobs.sweeps import SKIPPED, Outcome, sweep
+from multikueue.cli.client.jobs.sweeps import sweep
 from multikueue.cli.formats import Format
 from multikueue.model import labels
 from multikueue.model.errors import ApiError

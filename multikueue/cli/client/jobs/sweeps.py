@@ -1,55 +1,21 @@
-"""Does one thing to many jobs, and sums up how they stand by reason."""
+"""Does one thing to many jobs, and tells what became of them."""
 
 import asyncio
-import re
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from functools import cache
-from typing import Self
-
-import msgspec
+from collections.abc import Awaitable, Callable, Iterator
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.choices import Choice
 from multikueue.cli.client.jobs.lookup import chosen_rows
+from multikueue.cli.client.jobs.outcomes import REFUSED, SKIPPED, Outcome, tallies_of, tally_lines
 from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.jobs.watching import will_pass
 from multikueue.cli.client.progress import MANY, progress_bar
-from multikueue.cli.client.terminal import Line
 from multikueue.cli.formats import Format
 from multikueue.model.errors import ApiError
 
-REFUSED = "Refused"
-SKIPPED = "Skipped"
-
 _AT_ONCE = 32
-_NUMBER = re.compile(r"(?<= )([0-9]+)(?= )")
-
-
-class Outcome(msgspec.Struct, frozen=True):
-    namespace: str
-    name: str
-    kind: str
-    state: str
-    reason: str
-    successor: str | None
-
-    @classmethod
-    def of(cls, row: JobRow, state: str, reason: str, successor: str | None = None) -> Self:
-        return cls(row.namespace, row.name, row.kind, state, reason, successor)
-
-    def __str__(self) -> str:
-        why = f": {self.reason}" if self.state in (REFUSED, SKIPPED) else ""
-        successor = f" as {self.successor}" if self.successor else ""
-        return f"{self.kind.lower()}/{self.name} {self.state.lower()}{successor}{why}"
-
-
-class Tally(msgspec.Struct, frozen=True):
-    jobs: int
-    state: str
-    reason: str
-    example: str
 
 
 async def sweep(
@@ -99,35 +65,6 @@ async def _for_each(rows: list[JobRow], act: Callable[[JobRow], Awaitable[None]]
     workers = (work() for _ in range(_AT_ONCE))
     for error in filter(None, await asyncio.gather(*workers, return_exceptions=True)):
         raise error
-
-
-def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
-    """The largest first. Waiting jobs whose reasons differ only in a count are taken together."""
-    groups = defaultdict[tuple[str, ...], list[tuple[str, list[str]]]](list)
-    split = cache(_NUMBER.split)
-    for job in jobs:
-        pieces = split(job.reason) if job.state == "Waiting" else [job.reason]
-        groups[job.state, *pieces[::2]].append((job.name, pieces))
-    tallies = (
-        Tally(len(members), state, _merged([pieces for _, pieces in members]), members[0][0])
-        for (state, *_), members in groups.items()
-    )
-    return sorted(tallies, key=lambda tally: -tally.jobs)
-
-
-def tally_lines(tallies: Sequence[Tally]) -> list[Line]:
-    rows = [[str(t.jobs), terminal.state(t.state), t.example, t.reason] for t in tallies]
-    headings = terminal.headings("JOBS", "STATE", "SUCH AS", "REASON")
-    return terminal.Columns(right={0}, wrap=True).lines([headings, *rows])
-
-
-def _merged(reasons: list[list[str]]) -> str:
-    def span(values: tuple[str, ...]) -> str:
-        if len(set(values)) == 1:
-            return values[0]
-        return f"{min(values, key=int)} to {max(values, key=int)}"
-
-    return "".join(map(span, zip(*reasons, strict=True)))
 
 
 def _report(outcomes: list[Outcome], choice: Choice, output: Format) -> None:

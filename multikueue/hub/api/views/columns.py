@@ -6,6 +6,7 @@ from functools import cached_property
 
 from multikueue.dispatch.jobs.records import Milestone
 from multikueue.dispatch.reports.job_reports import Summary
+from multikueue.hub.api.views.ages import duration
 from multikueue.hub.leadership.leader import Leader
 from multikueue.hub.leadership.runtime import record_of
 from multikueue.model import labels
@@ -13,18 +14,6 @@ from multikueue.model.conditions import conditions_of, find_condition
 from multikueue.model.objects import Object, annotations_of, dig, is_terminating, parse_time
 from multikueue.model.resources import EVENT, JOB, Resource
 from multikueue.store.collection import Entry
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
-# Below so many seconds, a duration is written in these units, as kubectl writes it.
-_PRECISION = (
-    (120, "s"),
-    (10 * _UNITS["m"], "ms"),
-    (3 * _UNITS["h"], "m"),
-    (8 * _UNITS["h"], "hm"),
-    (2 * _UNITS["d"], "h"),
-    (8 * _UNITS["d"], "dh"),
-    (2 * _UNITS["y"], "d"),
-)
 
 
 @dataclass
@@ -73,14 +62,6 @@ def columns_of(resource: Resource, *, is_job: bool) -> tuple[Column, ...]:
     if is_job and resource is not JOB:
         own = tuple(each for each in _OF_JOBS if each.read is not _completions)
     return (_NAME, *(c for c in own if not c.wide), _AGE, *(c for c in own if c.wide))
-
-
-def duration(seconds: float) -> str:
-    left, parts = max(0, int(seconds)), []
-    for unit in next((units for bound, units in _PRECISION if left < bound), "yd"):
-        count, left = divmod(left, _UNITS[unit])
-        parts.append(f"{count}{unit}" if count else "")
-    return "".join(parts) or "0s"
 
 
 def _field(name: str, *paths: str, wide: bool = False) -> Column:
