@@ -11,7 +11,6 @@ from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.fitting.victim_supplies import Spoils
 from multikueue.admission.preemption.fair import FairOrder
 from multikueue.admission.preemption.search import Contender, VictimSearch
-from multikueue.admission.preemption.spoils import spoils_of
 from multikueue.admission.preemption.victims import search_victims
 from multikueue.admission.queueing.decisions import Preempting
 from multikueue.admission.quota import borrowers
@@ -101,23 +100,26 @@ def test_a_search_that_stops_early_finds_the_victims_of_a_full_one(monkeypatch, 
 
 
 @pytest.mark.parametrize("cpus", [2, 100], ids=["short of both", "short of GPUs"])
-def test_the_spoils_have_all_that_a_search_could_take_from_other_queues(cpus):
+@pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])
+def test_the_spoils_have_all_that_a_search_could_take_from_other_queues(cpus, nested):
     exact = 0
     for seed in range(25):
         dice = Random(seed)
-        world = crowded_world(dice, fair=True, nested=False, cpus=cpus)
+        world = crowded_world(dice, fair=True, nested=nested, cpus=cpus)
         for wanted in stirred_up(world, dice):
             supplies = (lack.supply for lack in lacks_of(world.graph, wanted))
             if not (supply := next((x for x in supplies if isinstance(x, Spoils)), None)):
                 continue
-            with search_for(world, wanted) as search:
-                taken = set()
-                for victim in FairOrder(search).victims():
-                    search.remove(victim)
-                    taken |= set() if victim.queue is search.queue else {victim.holder.key}
-            spoils = spoils_of(world.graph, supply.cohort, supply.taker)
+            taken = set()
+            for contested in supply.taker.contests():
+                with search_for(world, wanted) as search:
+                    search.contested = contested
+                    for victim in FairOrder(search).victims():
+                        search.remove(victim)
+                        taken |= set() if victim.queue is search.queue else {victim.holder.key}
+            spoils = supply.of_others()
             foreseen = {holder.key for holder in spoils if holder.queue != search.queue.name}
-            assert taken <= foreseen, seed
+            assert taken == foreseen if nested else taken <= foreseen, seed
             exact += len(taken) > 0 and taken == foreseen
     assert exact > 50
 

@@ -3,9 +3,11 @@
 Otherwise any free room, however small, would be worth a try to every queue that may preempt.
 """
 
-import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.fitting.victim_supplies import (
@@ -86,18 +88,22 @@ def _by_rights(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
 
 def _by_spoils(want: Want, own: Sequence[Holder], lack: Lack, taker: Taker) -> list[Lack]:
     graph, queue, *_ = want.contender
+    assert queue.parent
     private = queue.account(lack.pair).private_free()
     spoils = lack._replace(
-        supply=Spoils(graph, queue.root, taker, want.ground),
+        supply=Spoils(graph, queue.parent, taker, want.ground),
         amount=lack.usage[lack.pair],
         from_victims=lack.from_victims + private,
         floor=0,
         counts_victims=True,
     )
-    if not (own and want.ground and (lack.is_within_reach or spoils.is_met)):
+    passes_for_a_giver = bool(taker.usages) and queue.share() >= taker.shares[-1]
+    if not (
+        passes_for_a_giver or (own and want.ground and (lack.is_within_reach or spoils.is_met))
+    ):
         return [lack, spoils]
     # Its own victims would be enough, so what matters is where they are.
-    its_own = Spoils(graph, queue.root, taker, want.ground, queue, own)
+    its_own = Spoils(graph, queue.parent, taker, want.ground, queue, own)
     return [lack._replace(from_victims=0), spoils._replace(supply=its_own, from_victims=private)]
 
 
@@ -123,9 +129,10 @@ def _by_shares(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
 def _taker(want: Want, own: Sequence[Holder], lack: Lack) -> Taker | None:
     """None unless the shares that it would have in a search are certain."""
     (graph, queue, priority, _, eligible), usage = want.contender, want.usage
-    own = list(filter(eligible, own))
+    own, is_nested = sorted(filter(eligible, own), key=rank_of), queue.root.height > 1
     if (
-        not (usage and len(usage) <= _MOST_PAIRS and queue.root.height == 1)
+        not (usage and len(usage) <= _MOST_PAIRS)
+        or (is_nested and any(each.private for each in queue.accounts.values()))
         or graph.consumption
         or any(h.evicted or h.priority == priority or lack.pair not in h.usage for h in own)
     ):
@@ -133,12 +140,16 @@ def _taker(want: Want, own: Sequence[Holder], lack: Lack) -> Taker | None:
     with Trial() as trial:
         trial.charge(queue, usage)
         shares = [queue.share()]
-        for holder in sorted(own, key=rank_of):
+        for holder in own:
             trial.charge(queue, holder.usage, -1)
             shares.append(queue.share())
     others = tuple(sorted(usage.keys() - {lack.pair}))
-    outranks = math.inf if queue.takes_back else priority
-    return Taker(tuple(shares), lack.pair, others, outranks, eligible)
+    outranks = sys.maxsize if queue.takes_back else priority
+    taker = Taker(tuple(shares), lack.pair, others, outranks, eligible)
+    if not is_nested:
+        return taker
+    usages = tuple(tuple(each.items()) for each in (usage, *(holder.usage for holder in own)))
+    return replace(taker, usages=usages, added=usage[lack.pair] - _held(own, lack))
 
 
 def _borrows(queue: Queue, own: Sequence[Holder], lack: Lack) -> bool:

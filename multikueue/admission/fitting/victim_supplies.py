@@ -1,10 +1,12 @@
 """Supplies that count on preemption in other queues."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Headroom, Room, Source, Supply
+from multikueue.admission.preemption.branches import nested_spoils
 from multikueue.admission.preemption.spoils import Taker, spoils_of
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
@@ -19,7 +21,7 @@ class Ground(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Spoils:
-    """What would be free in a flat cohort, were all gone that fair sharing gives up to a taker."""
+    """What would be free in a cohort, were all gone that fair sharing gives up to a taker."""
 
     graph: QuotaGraph
     cohort: Node
@@ -31,19 +33,22 @@ class Spoils:
 
     @property
     def sources(self) -> Sequence[Source]:
-        return Headroom(self.cohort, self.taker.pair), *([OUTSIDE] if self.ground else [])
+        return Headroom(self.cohort.root, self.taker.pair), *([OUTSIDE] if self.ground else [])
 
     def rooms(self) -> Sequence[Room]:
-        gone = spoils_of(self.graph, self.cohort, self.taker)
-        if self.queue:
-            gone = [*self.own, *(each for each in gone if each.queue != self.queue.name)]
-        if not gone:
+        if not (gone := [*self.own, *self.of_others()]):
             return [CLOSED]
         pair = self.taker.pair
         freed = sum([holder.usage.get(pair, 0) for holder in gone])
         total = max(0, self.cohort.account(pair).available() + freed)
         largest = min(total, self.ground.largest_without(gone)) if self.ground else total
         return [Room(largest, total, second=largest)]
+
+    def of_others(self) -> list[Holder]:
+        if self.taker.usages:
+            return nested_spoils(self.graph, self.cohort, self.taker, self.queue)
+        gone = spoils_of(self.graph, self.cohort, self.taker)
+        return [each for each in gone if each.queue != self.queue.name] if self.queue else gone
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,11 +99,15 @@ class FromOtherBranches:
         return self.supply.sources
 
     def rooms(self) -> Sequence[Room]:
-        assert self.cohort.parent
-        if not (highest := self.graph.borrowers_of(self.cohort.parent).highest_taker()):
-            return [CLOSED]
-        most = self.cohort.room_up_to(highest, self.pair)
+        most = reach_of(self.graph, self.cohort, self.pair)
         return [self.supply.rooms()[0], CLOSED._replace(after=(most,))]
+
+
+def reach_of(graph: QuotaGraph, cohort: Node, pair: Pair) -> float:
+    """At least as much as it could add to its usage, and still take from one of its siblings."""
+    assert cohort.parent
+    highest = graph.borrowers_of(cohort.parent).highest_taker()
+    return cohort.room_up_to(highest, pair) if highest else -math.inf
 
 
 @dataclass(frozen=True, slots=True)

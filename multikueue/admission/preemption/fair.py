@@ -47,17 +47,17 @@ class FairOrder:
         self._pools: dict[Queue, deque[Victim]] = {}
         self._own_shares: dict[Node, Share] = {}
 
-    def victims(self) -> Iterator[Victim]:
+    def victims(self, under: Node | None = None) -> Iterator[Victim]:
         """Each is chosen from the shares that are left once those before it are removed."""
         strategies = self._search.contender.graph.strategies
         for strategy in strategies[:1] if self._reclaiming else strategies:
             self._strategy = strategy
             set_aside: list[Victim] = []
-            while victim := self._next_under(self._search.queue.root, set_aside):
+            while victim := self._next_under(under or self._search.queue.root, set_aside):
                 yield victim
                 for node in victim.queue.path():  # no other share has changed
                     self._own_shares.pop(node, None)
-                    if node.parent:
+                    if node.parent in self._rankings:
                         self._rankings[node.parent].review_first()
             for victim in reversed(set_aside):
                 self._pools[victim.queue].appendleft(victim)
@@ -89,8 +89,17 @@ class FairOrder:
     def _may_give(self, node: Node) -> bool:
         if self._reclaiming or not (ours := self._own_children.get(node.parent)):
             return node.overdrawn > 0
-        theirs = node.share()
-        return node.overdrawn > 0 and is_fair(self._strategy, self._own_share(ours), theirs, theirs)
+        strategy, share, theirs = self._strategy, self._own_share(ours), node.share()
+        if not (node.overdrawn and is_fair(strategy, share, theirs, theirs)):
+            return False
+        if isinstance(node, Queue) or strategy == "LessThanInitialShare":
+            return True
+        # Or each holder in each of its queues would be looked at, only to be set aside.
+        return share <= share_with(node, node, self._entry_of(node).least, -1)
+
+    def _entry_of(self, node: Node) -> Borrower:
+        assert node.parent
+        return self._borrowers[node.parent][node]
 
     def _is_fair(self, victim: Victim) -> bool:
         """Compares the two branches where the contender's and the victim's paths part."""

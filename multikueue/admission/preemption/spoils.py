@@ -4,20 +4,22 @@ What one sibling gives depends on no other. So it is worked out once for all tak
 shares, and again only after that sibling has changed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import combinations
+from typing import TypeVar
 
 import msgspec
 
 from multikueue.admission.preemption.fair import is_fair
 from multikueue.admission.preemption.search import Eligible
-from multikueue.admission.quota.borrowers import rank_of
+from multikueue.admission.quota.borrowers import Borrower, rank_of
 from multikueue.admission.quota.graph import QuotaGraph, Strategy
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Share, Trial, share_with
 
 _TAKERS_REMEMBERED = 64  # for each sibling
+_T = TypeVar("_T")
 
 
 class Taker(msgspec.Struct, frozen=True, cache_hash=True):
@@ -29,9 +31,19 @@ class Taker(msgspec.Struct, frozen=True, cache_hash=True):
     """One that is contested, and in which it would borrow."""
     other_pairs: tuple[Pair, ...]
     """Any of these may be contested too."""
-    outranks: float
+    outranks: int
     """It takes only from priorities below this."""
     eligible: Eligible | None
+    usages: tuple[tuple[tuple[Pair, int], ...], ...] = ()
+    """In a nested tree, whose shares they change: its own, and that of each of those victims."""
+    added: int = 0
+    """What those come to, in its pair."""
+
+    def contests(self) -> Iterator[tuple[Pair, ...]]:
+        """Each set of pairs that may be contested."""
+        for size in range(len(self.other_pairs) + 1):
+            for others in combinations(self.other_pairs, size):
+                yield self.pair, *others
 
 
 def spoils_of(graph: QuotaGraph, cohort: Node, taker: Taker) -> list[Holder]:
@@ -39,10 +51,15 @@ def spoils_of(graph: QuotaGraph, cohort: Node, taker: Taker) -> list[Holder]:
     spoils: list[Holder] = []
     for each in graph.borrowers_of(cohort).above(taker.shares[-1]):
         if (its := each.spoils.get(taker)) is None:
-            if len(each.spoils) >= _TAKERS_REMEMBERED:
-                each.spoils.clear()
-            its = each.spoils[taker] = _spoils_in(each.node, taker, graph.strategies)
+            its = remember(each, taker, _spoils_in(each.node, taker, graph.strategies))
         spoils += its
+    return spoils
+
+
+def remember(borrower: Borrower, taker: Hashable, spoils: list[_T]) -> list[_T]:
+    if len(borrower.spoils) >= _TAKERS_REMEMBERED:
+        borrower.spoils.clear()
+    borrower.spoils[taker] = spoils
     return spoils
 
 
@@ -60,12 +77,10 @@ def _pools(queue: Queue, taker: Taker) -> list[list[Holder]]:
     holders = (holder for peers in lower for holder in reversed(peers.values()))
     ranked = sorted(filter(taker.eligible, holders), key=rank_of)
     pools: list[list[Holder]] = []
-    for size in range(len(taker.other_pairs) + 1):
-        for others in combinations(taker.other_pairs, size):
-            contested = {taker.pair, *others}
-            pool = [holder for holder in ranked if not contested.isdisjoint(holder.usage)]
-            if pool not in pools and any(map(queue.is_over_quota, contested)):
-                pools.append(pool)
+    for contested in taker.contests():
+        pool = [holder for holder in ranked if not holder.usage.keys().isdisjoint(contested)]
+        if pool not in pools and any(map(queue.is_over_quota, contested)):
+            pools.append(pool)
     return pools
 
 

@@ -1,12 +1,12 @@
 """The supplies that someone waits for, by the news that may bring them more."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sortedcontainers import SortedKeyList
 
 from multikueue.admission.fitting.supplies import Source, Supply
-from multikueue.admission.fitting.victim_supplies import Spoils
-from multikueue.admission.quota.tree import Node, Share
+from multikueue.admission.fitting.victim_supplies import Spoils, reach_of
+from multikueue.admission.quota.tree import Node, Pair, Share
 
 
 class Sources:
@@ -41,6 +41,19 @@ class Sources:
         for cohort, spoils in self._spoils.get(source, {}).items():
             if spoils and (highest := spoils[0].graph.borrowers_of(cohort).highest_taker()):
                 yield from spoils.irange_key(max_key=highest)
+            if spoils and cohort.parent:
+                yield from _reaching_out(cohort, spoils)
+
+
+def _reaching_out(cohort: Node, spoils: Iterable[Spoils]) -> Iterator[Spoils]:
+    """Those for which other branches may have victims, even if their own has none."""
+    reaches: dict[Pair, float] = {}
+    for each in spoils:
+        if (pair := each.taker.pair) not in reaches:
+            branches = (node for node in cohort.path() if node.parent)
+            reaches[pair] = max(reach_of(each.graph, node, pair) for node in branches)
+        if each.taker.added <= reaches[pair]:
+            yield each
 
 
 def _least_share(spoils: Spoils) -> Share:

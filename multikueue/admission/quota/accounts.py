@@ -33,8 +33,8 @@ class Account:
         self.used = 0  # in a cohort, what the children use beyond their private quota
 
     def charge(self, amount: int) -> None:
-        account: Account | None = self
-        while account is not None and amount:
+        account = self if amount else None
+        while account is not None:  # even past private quota, so that all above note the change
             before, after = account.used, account.used + amount
             account.used = after
             account.node.note_change()

@@ -4,11 +4,11 @@ import math
 from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import NO_SHARE, Node, Share, share_with
+from multikueue.admission.quota.tree import NO_SHARE, Node, Pair, Share, Usage, share_with
 
 _FEW_HOLDERS = 64  # more are not gone through after each change
 
@@ -34,8 +34,10 @@ class Borrower(NamedTuple):
     share: Share
     final_share: Share
     """The most that could be left of its share after one victim."""
+    least: Usage
+    """No victim at or under it takes less off its usage."""
     state: Hashable
-    spoils: dict[Hashable, list[Holder]]
+    spoils: dict[Hashable, list[Any]]
     """What was worked out about it, which holds for as long as this entry does."""
 
 
@@ -49,6 +51,9 @@ class Borrowers:
         self._entries: dict[Node, Borrower] = {}
         self._steady = 0  # those whose share might survive a victim
         cohort.charged.update(cohort.borrowers)
+
+    def __getitem__(self, node: Node) -> Borrower:
+        return self._entries[node]
 
     def catch_up(self) -> None:
         for node in list(self._cohort.charged):
@@ -86,16 +91,29 @@ class Borrowers:
     def _entry(self, node: Node, state: Hashable) -> Borrower:
         share = final = node.share() if self._by_share else NO_SHARE
         rank = FIRST_QUEUE_RANK if isinstance(node, Queue) else COHORT_RANK
-        if isinstance(node, Queue) and 0 < node.tally.reserving <= _FEW_HOLDERS:
-            holders = [holder for peers in node.holders.values() for holder in peers.values()]
-            rank = min(map(rank_of, holders))
-            if self._by_share:
-                borrowed = filter(node.is_over_quota, node.accounts)
-                least = {pair: min(h.usage.get(pair, 0) for h in holders) for pair in borrowed}
-                final = share_with(node, node, least, -1)
-        return Borrower(order_of(node, share, rank), node, share, final, state, {})
+        if isinstance(node, Queue):
+            rank = min(map(rank_of, _few_holders(node)), default=rank)
+        borrowed = filter(node.is_over_quota, node.accounts) if self._by_share else ()
+        if least := {pair: _least_victim(node, pair) for pair in borrowed}:
+            final = share_with(node, node, least, -1)
+        return Borrower(order_of(node, share, rank), node, share, final, least, state, {})
+
+
+def _few_holders(queue: Queue) -> list[Holder]:
+    is_few = queue.tally.reserving <= _FEW_HOLDERS
+    return [each for peers in queue.holders.values() for each in peers.values()] if is_few else []
+
+
+def _least_victim(node: Node, pair: Pair) -> int:
+    """Only borrowers give victims, and what is private to one is not taken off its cohort."""
+    if isinstance(node, Queue):
+        return min([holder.usage.get(pair, 0) for holder in _few_holders(node)], default=0)
+    givers = node.borrowers if len(node.borrowers) <= _FEW_HOLDERS else ()
+    return min(
+        (0 if x.account(pair).private else _least_victim(x, pair) for x in givers), default=0
+    )
 
 
 def _state_of(node: Node) -> Hashable:
-    changes = node.changes if isinstance(node, Queue) else 0
-    return changes, *[account.used for account in node.accounts.values()]
+    inner = [_state_of(each) for each in node.borrowers if each.height] if node.height > 1 else ()
+    return node.changes, *[account.used for account in node.accounts.values()], *inner

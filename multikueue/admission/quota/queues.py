@@ -48,7 +48,6 @@ class Queue(Node):
         self.tally = Tally()
         # By priority, so that a search for victims passes over whole classes at once.
         self.holders: dict[int, dict[WorkloadId, Holder]] = {}
-        self.changes = 0  # of its holders
         self.heeds_topology = False
         self.levels: dict[str, tuple[str, ...]] = {}
         """Those of each of its flavors that has a Topology."""
@@ -136,8 +135,9 @@ class Queue(Node):
         self._count(holder, -1)
 
     def _count(self, holder: Holder, sign: int) -> None:
-        self.changes += 1
-        self.note_change()
+        for node in self.path():
+            node.changes += 1
+            node.note_change()
         self.tally.count(holder, sign)
         self.charge(holder.usage, sign)
 

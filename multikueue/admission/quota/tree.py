@@ -40,6 +40,7 @@ class Node:
         self.quotas: dict[Pair, Quota] = {}
         self.weight = 1.0
         self.charges = 0  # so far, those of trials too
+        self.changes = 0  # of the holders at or under it
         self.attach(None)
 
     def attach(self, parent: Node | None) -> None:

@@ -135,8 +135,8 @@ def test_no_job_sleeps_that_a_worker_would_preempt_for(worker, seed):
     churn(fleet, random.Random(seed), 70, then=check, **MIXED)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_no_job_could_preempt_that_waits_for_more_spoils(monkeypatch, seed):
+@pytest.mark.parametrize(("seed", "cohorts"), [(0, 1), (1, 1), (2, 1), (3, 1), (0, 3), (1, 3)])
+def test_no_job_could_preempt_that_waits_for_more_spoils(monkeypatch, seed, cohorts):
     def check():
         for shelf, entries in dispatcher.backlog.parking.waitlist._entries.items():
             lacks = [entry.lack._replace(floor=0) for entry in entries.values()]
@@ -145,9 +145,8 @@ def test_no_job_could_preempt_that_waits_for_more_spoils(monkeypatch, seed):
                 tries = (dispatcher._placer.nominate(x.key, x.shape) for x in shelf.firsts)
                 assert not any(each.succeeds for each in tries)
 
-    fleet = fleet_of(
-        5 if seed % 2 else 3, 8, Quota(seed // 3, 15, PREEMPTING), gpus=5, fairSharing=True
-    )
+    quota = Quota(seed // 3, 15 // cohorts, PREEMPTING, cohorts=cohorts, is_nested=cohorts > 1)
+    fleet = fleet_of(5 if seed % 2 else 3, 8, quota, gpus=5, fairSharing=True)
     monkeypatch.setattr(placer, "_are_far", lambda _: False)  # so that each try is a full search
     dispatcher, checked = fleet.dispatcher, []
     churn(fleet, random.Random(seed), 70, then=check, **MIXED)
