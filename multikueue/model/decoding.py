@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
+from msgspec import inspect
 
 from multikueue.model.durations import Duration, parse_duration
 from multikueue.model.errors import FieldError
@@ -49,3 +50,12 @@ def decode(
 def decode_strings(values: dict[str, object], path: str) -> dict[str, str]:
     """A map of strings. Unlike `decode`, its error names the key."""
     return {key: decode(value, str, f"{path}[{key}]") for key, value in values.items()}
+
+
+def without_null(schema: inspect.Type) -> inspect.Type:
+    """Without annotations, and without the null that makes it optional."""
+    if isinstance(schema, inspect.Metadata):
+        return without_null(schema.type)
+    if isinstance(schema, inspect.UnionType) and len(schema.types) == 2 and schema.includes_none:
+        return without_null(next(t for t in schema.types if not isinstance(t, inspect.NoneType)))
+    return schema

@@ -9,7 +9,7 @@ from multikueue.model import labels
 from multikueue.model.conditions import find_condition
 from multikueue.model.kinds.kind import JobKind
 from multikueue.model.objects import Object, dig
-from multikueue.model.pods.phases import has_ended
+from multikueue.model.pods.phases import container_statuses, has_ended
 from multikueue.model.text import clipped
 
 _TRACKING = "batch.kubernetes.io/job-tracking"
@@ -57,7 +57,7 @@ def holdup_of(pods: Sequence[Object], failed_creates: Sequence[Object]) -> Holdu
 
 def _is_at_work(pod: Object) -> bool:
     """As with a long init container, and not with a sidecar beside one that cannot start."""
-    runs = any("running" in (each.get("state") or {}) for each in _containers(pod))
+    runs = any("running" in (each.get("state") or {}) for each in container_statuses(pod))
     return runs and not any(is_error for _, _, is_error in _reasons(pod))
 
 
@@ -65,15 +65,10 @@ def _reasons(pod: Object) -> Iterator[tuple[str, str, bool]]:
     scheduled = find_condition(pod, "PodScheduled")
     if scheduled and scheduled["status"] == "False":
         yield scheduled.get("reason", "Unschedulable"), scheduled.get("message", ""), False
-    for container in _containers(pod):
+    for container in container_statuses(pod):
         if reason := dig(container, "state", "waiting", "reason"):
             # The kubelet says these two by turns, which would rewrite the job each time.
             reason = "ImagePullBackOff" if reason == "ErrImagePull" else reason
             message = container["state"]["waiting"].get("message", "")
             yield reason, message, reason not in _ON_ITS_WAY
     yield "Pending", "", False
-
-
-def _containers(pod: Object) -> list[Object]:
-    fields = ("initContainerStatuses", "containerStatuses")
-    return [each for field in fields for each in dig(pod, "status", field) or ()]

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import inspect
 
 from multikueue.kube.files.documents import Unreadable, parse
-from multikueue.model.decoding import own_type
+from multikueue.model.decoding import own_type, without_null
 from multikueue.model.errors import FieldError
 from multikueue.model.quantity import to_amount
 
@@ -56,17 +56,6 @@ def convert(folder: Path, wanted: type, value: object) -> object:
     if isinstance(value, bool) or not isinstance(value, str | int | float) or value == "":
         raise ValueError(f"expected text, got {reprlib.repr(value)}")
     return _path(folder, str(value)) if wanted is Path else wanted(str(value))
-
-
-def without_null(wanted: inspect.Type) -> inspect.Type:
-    while isinstance(wanted, inspect.Metadata) or (
-        isinstance(wanted, inspect.UnionType) and wanted.includes_none and len(wanted.types) == 2
-    ):
-        if isinstance(wanted, inspect.Metadata):
-            wanted = wanted.type
-        else:
-            wanted = next(each for each in wanted.types if not isinstance(each, inspect.NoneType))
-    return wanted
 
 
 def from_text(wanted: inspect.Type, given: str | Sequence[str]) -> object:

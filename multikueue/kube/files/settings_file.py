@@ -17,8 +17,8 @@ from msgspec import inspect
 
 from multikueue.kube.files.documents import Document
 from multikueue.kube.files.manifests import read_file
-from multikueue.kube.files.setting_values import convert, from_text, without_null
-from multikueue.model.decoding import decode
+from multikueue.kube.files.setting_values import convert, from_text
+from multikueue.model.decoding import decode, without_null
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.objects import Object
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from multikueue.model import resources
-from multikueue.model.decoding import decode, decode_strings
+from multikueue.model.decoding import decode, decode_strings, without_null
 from multikueue.model.errors import FieldError
 from multikueue.model.kueue import queues, setup, workload
 from multikueue.model.kueue.common import Kind
@@ -56,17 +56,8 @@ def _describe(resource: Resource) -> inspect.Type:
     return inspect.type_info(TYPES[resource])
 
 
-def _bare(schema: inspect.Type) -> inspect.Type:
-    """Without annotations, and without the null that makes it optional."""
-    if isinstance(schema, inspect.Metadata):
-        return _bare(schema.type)
-    if isinstance(schema, inspect.UnionType) and len(schema.types) == 2 and schema.includes_none:
-        return _bare(next(t for t in schema.types if not isinstance(t, inspect.NoneType)))
-    return schema
-
-
 def _fill(value: Any, schema: inspect.Type) -> Any:
-    schema = _bare(schema)
+    schema = without_null(schema)
     if isinstance(schema, inspect.ListType) and isinstance(value, list):
         return [_fill(item, schema.item_type) for item in value]
     if not (isinstance(schema, inspect.StructType) and isinstance(value, dict)):
@@ -87,7 +78,7 @@ def _fill(value: Any, schema: inspect.Type) -> Any:
 
 def _check(value: Any, annotated: inspect.Type, path: str) -> None:
     """What decoding would let pass, or would report without saying what is allowed."""
-    match value, _bare(annotated):
+    match value, without_null(annotated):
         case dict(), inspect.StructType(fields=fields):
             _check_fields(value, {field.encode_name: field.type for field in fields}, path)
         case dict(), inspect.DictType(value_type=inspect.StrType()):

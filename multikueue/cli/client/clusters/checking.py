@@ -4,24 +4,21 @@ import asyncio
 from collections.abc import Sequence
 from itertools import count, groupby
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
 from multikueue.cli.client.progress import progress
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
 from multikueue.dispatch.onboarding.reports import Check
-from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.model.errors import Problem
 
 _CHECKS_AT_ONCE = 8  # the hub takes them in turn, and the last of a whole fleet's would time out
 
 
 async def read_check(hub: Hub, name: str) -> Check:
-    path = FLEET.path("", FLEET_NAME, "check")
-    return msgspec.convert(await hub.client.get(path, {"cluster": name}), Check)
+    return await read_report(hub, "check", Check, cluster=name)
 
 
 async def check(hub: Hub, names: Sequence[str], output: Format) -> bool:

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
-from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Evacuation, Evacuee
+from multikueue.dispatch.reports.fleet_reports import Evacuation, Evacuee
 
 
 async def read_evacuation(hub: Hub, cluster: str) -> Evacuation:
-    path = FLEET.path("", FLEET_NAME, "evacuation")
-    return msgspec.convert(await hub.client.get(path, {"cluster": cluster}), Evacuation)
+    return await read_report(hub, "evacuation", Evacuation, cluster=cluster)
 
 
 async def rehearse(hub: Hub, cluster: str, output: Format) -> bool:

@@ -1,10 +1,9 @@
 """`multikueue cluster pause`, `resume` and `differences`"""
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.confirmation import confirm
 from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.client.terminal import Cell, Columns
 from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
@@ -43,8 +42,7 @@ async def show_differences(hub: Hub, output: Format) -> bool:
 
 
 async def _read(hub: Hub) -> Differences:
-    path = FLEET.path("", FLEET_NAME, "differences")
-    return msgspec.convert(await hub.client.get(path), Differences)
+    return await read_report(hub, "differences", Differences)
 
 
 def _show(differences: Differences) -> None:

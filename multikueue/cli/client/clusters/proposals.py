@@ -1,18 +1,16 @@
 """`multikueue cluster bootstrap` and `import`"""
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
 from multikueue.cli.client.manifest_output import show_manifests
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.formats import ManifestFormat
 from multikueue.dispatch.onboarding.reports import Proposal
-from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 
 
 async def read_bootstrap(hub: Hub, name: str) -> Proposal:
-    return await _read(hub, "bootstrap", cluster=name)
+    return await read_report(hub, "bootstrap", Proposal, cluster=name)
 
 
 async def bootstrap(hub: Hub, name: str, output: ManifestFormat) -> bool:
@@ -22,7 +20,7 @@ async def bootstrap(hub: Hub, name: str, output: ManifestFormat) -> bool:
 
 
 async def import_queues(hub: Hub, everything: bool, output: ManifestFormat) -> bool:
-    proposal = await _read(hub, "import", all=str(everything))
+    proposal = await read_report(hub, "import", Proposal, all=str(everything))
     _propose(proposal, "The hub lacks none of its workers' queues.", output)
     return True
 
@@ -31,8 +29,3 @@ def _propose(proposal: Proposal, if_empty: str, output: ManifestFormat) -> None:
     for note in proposal.notes if proposal.objects else [if_empty]:
         terminal.note(note)
     show_manifests(proposal.objects, output)
-
-
-async def _read(hub: Hub, report: str, **query: str) -> Proposal:
-    path = FLEET.path("", FLEET_NAME, report)
-    return msgspec.convert(await hub.client.get(path, query), Proposal)

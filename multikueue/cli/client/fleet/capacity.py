@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.formats import Format
 from multikueue.cli.text import amount
-from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, Capacity, ClusterUse, Top
+from multikueue.dispatch.reports.fleet_reports import Capacity, ClusterUse, Top
 from multikueue.model.errors import Problem
 from multikueue.model.hardware.accelerators import is_accelerator
 
@@ -22,7 +21,7 @@ _BAR_WIDTH = 10
 
 
 async def read_top(hub: Hub) -> Top:
-    return msgspec.convert(await hub.client.get(FLEET.path("", FLEET_NAME, "top")), Top)
+    return await read_report(hub, "top", Top)
 
 
 def cluster_in(top: Top, name: str) -> ClusterUse:

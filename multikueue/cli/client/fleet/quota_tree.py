@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.formats import TreeFormat
 from multikueue.cli.text import amount, figure
-from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME, QuotaUse, Tenant, Tree
+from multikueue.dispatch.reports.fleet_reports import QuotaUse, Tenant, Tree
 from multikueue.model.hardware.accelerators import is_accelerator
 from multikueue.model.resources import COHORT
 from multikueue.model.text import printable
@@ -20,7 +19,7 @@ _Shown = list[tuple[Tenant, list[QuotaUse]]]
 
 
 async def show(hub: Hub, everything: bool, output: TreeFormat) -> bool:
-    tree = msgspec.convert(await hub.client.get(FLEET.path("", FLEET_NAME, "tree")), Tree)
+    tree = await read_report(hub, "tree", Tree)
     if output is TreeFormat.JSON:
         terminal.show_json(tree)
     elif output is TreeFormat.DOT:

@@ -2,24 +2,21 @@
 
 from collections.abc import Iterable
 
-import msgspec
-
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.waterfall import MEANINGS
+from multikueue.cli.client.reports import read_report
 from multikueue.cli.client.terminal import Cell, Columns, Line
 from multikueue.cli.formats import Format
 from multikueue.cli.text import duration
-from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
 from multikueue.dispatch.reports.latency import DISPATCH, WAIT, Latency, StageLatency
 
 _MEANINGS = MEANINGS | {DISPATCH: "from the queue to the start", WAIT: "queue and dispatch"}
 
 
 async def show(hub: Hub, since: str, output: Format) -> bool:
-    query = {"since": since, "namespace": hub.asked_namespace or ""}
-    found = await hub.client.get(FLEET.path("", FLEET_NAME, "latency"), query)
-    latency = msgspec.convert(found, Latency)
+    namespace = hub.asked_namespace or ""
+    latency = await read_report(hub, "latency", Latency, since=since, namespace=namespace)
     if output is Format.JSON:
         terminal.show_json(latency)
     elif latency.stages:

@@ -16,9 +16,11 @@ from multikueue.cli.client.jobs.watching import (
     while_output_is_read,
     will_pass,
 )
+from multikueue.model.conditions import conditions_of
 from multikueue.model.errors import Problem
 from multikueue.model.labels import JOB_KIND, JOB_NAME
 from multikueue.model.objects import Key, Object, dig, key_of
+from multikueue.model.pods.phases import container_statuses
 from multikueue.model.resources import POD
 
 
@@ -131,8 +133,7 @@ def _started(job: JobRow, pods: list[Object]) -> list[_Container]:
     found = []
     has_several_pods = len(pods) > 1 or not job.completions.endswith("/1")
     for pod in pods:
-        status = pod.get("status") or {}
-        statuses = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+        statuses = container_statuses(pod)
         for each in statuses:
             key, is_running = key_of(pod), "running" in each.get("state", {})
             label = key[1] if has_several_pods else ""
@@ -154,8 +155,6 @@ def _why_no_logs(job: JobRow, pods: list[Object]) -> str:
 
 def _hindrance(pod: Object) -> str | None:
     """Why it is not scheduled, or its image is not pulled."""
-    status = pod.get("status") or {}
-    statuses = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
-    waits = [dig(each, "state", "waiting") or {} for each in statuses]
-    unscheduled = [c for c in status.get("conditions", ()) if c["type"] == "PodScheduled"]
+    waits = [dig(each, "state", "waiting") or {} for each in container_statuses(pod)]
+    unscheduled = [c for c in conditions_of(pod) if c["type"] == "PodScheduled"]
     return next(filter(None, (each.get("message") for each in unscheduled + waits)), None)
