@@ -5,7 +5,7 @@ from random import Random
 from multikueue.admission.quota.catalog import Catalog
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.terrain import Terrain
-from multikueue.admission.quota.tree import Account
+from multikueue.admission.quota.tree import Account, Node
 from multikueue.admission.status import status_of, take_changed
 from multikueue.model.objects import key_of
 from tests.admission.builders import (
@@ -19,6 +19,7 @@ from tests.admission.builders import (
     manifest,
     queue,
 )
+from tests.support.counting import calls_of
 
 COHORTS, QUEUES = ["c0", "c1", "c2", "c3"], ["q0", "q1", "q2", "q3", "q4"]
 PAIRS = [(name, "gpu") for name in ("a100", "h100", "racked")]
@@ -95,6 +96,16 @@ def test_edits_leave_the_trees_and_the_statuses_as_if_made_afresh():
             for subject, obj in objects.items():
                 if obj is not RACKS:
                     assert shown[subject] == status_of(afresh.backlog, subject[0], obj, 0), seed
+
+
+def test_an_edit_of_a_cohort_visits_only_what_is_under_it(monkeypatch):
+    cohorts = (cohort(f"c{n}", 1, "root") for n in range(20))
+    world = World(*cohorts, *(queue(f"q{n}", 1, f"c{n % 20}") for n in range(100)))
+    world.settle()
+    attached = calls_of(monkeypatch, Node, "attach")
+    world.apply(cohort("c0", 5, "root"))
+    assert world.graph.queues["q1"].account(PAIRS[0]).available() == 124
+    assert len(attached) == 6
 
 
 def test_a_new_queue_costs_no_visit_to_the_others_of_its_cohort(monkeypatch):

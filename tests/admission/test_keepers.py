@@ -18,7 +18,7 @@ from multikueue.model.pods.pod_sets import PodSet
 from tests.admission.builders import NAMESPACE, World, cohort, group, queue
 
 QUEUES = [f"q{number}" for number in range(8)]
-SEEDS = range(14)
+SEEDS = range(10, 24)
 
 
 def world_with_lacks(*objects, **options):

@@ -1,17 +1,19 @@
 """Brings the quota trees up to date with edits, and notes whom those edits concern."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from multikueue.admission.quota.catalog import Catalog
-from multikueue.admission.quota.hierarchy import Hierarchy
+from multikueue.admission.quota.hierarchy import Hierarchy, measure_heights
 from multikueue.admission.quota.queues import Cohort, Queue
 from multikueue.admission.quota.tree import Node
+from multikueue.model.kueue.queues import CohortSpec
 from multikueue.model.objects import Key
 from multikueue.model.resources import CLUSTER_QUEUE, COHORT, LOCAL_QUEUE, Resource
 
 
 class Compiler:
-    """An edit of a queue visits no other queue, but for those that borrow."""
+    """An edit visits the queues at or under it, and the cohorts and borrowers of its tree."""
 
     def __init__(self, catalog: Catalog, *, fair_sharing: bool, heeds_topology: bool) -> None:
         self.hierarchy = Hierarchy()
@@ -23,6 +25,7 @@ class Compiler:
         self._fair_sharing = fair_sharing
         self._heeds_topology = heeds_topology
         self._edited: dict[Queue, None] = {}
+        self._edited_cohorts: dict[Cohort, None] = {}
         self._is_all_edited = False
 
     def edit_queue(self, name: str) -> Queue:
@@ -32,11 +35,12 @@ class Compiler:
         self._note_reconfigured(queue)
         return queue
 
-    def edit_cohort(self, name: str) -> Cohort:
+    def edit_cohort(self, name: str, spec: CohortSpec | None) -> None:
         cohort = self.hierarchy.cohort(name)
-        self.edit_all()
+        self._edited_cohorts[cohort], self.is_current = None, False
         self._note_reconfigured(cohort)
-        return cohort
+        cohort.configure(spec)
+        self.hierarchy.note_parent(cohort)
 
     def edit_all(self) -> None:
         """After a change of something that any queue may depend on."""
@@ -47,21 +51,26 @@ class Compiler:
         self.stale_statuses[resource, ("", node.name)] = None
 
     def compile(self) -> None:
-        queues = list(self.hierarchy.queues.values() if self._is_all_edited else self._edited)
-        self._note_shares()
+        hierarchy = self.hierarchy
+        cohorts = hierarchy.cohorts_from(self._edited_cohorts)
+        under = (x for cohort in cohorts for x in cohort.children if isinstance(x, Queue))
+        edited = hierarchy.queues.values() if self._is_all_edited else (*self._edited, *under)
+        queues = dict.fromkeys(edited)
+        self._note_cohorts_above((*queues, *cohorts))
         for queue in queues:
             self._count_topology(queue, -1)
-        dropped = self.hierarchy.link(queues, cohorts_too=self._is_all_edited)
-        self._note_shares()
+        changed = hierarchy.link(queues, cohorts)
+        self._note_cohorts_above((*queues, *cohorts))
+        self._note_shares(changed)
         for queue in queues:
             self._review(queue)
             self._count_topology(queue, 1)
-        self.hierarchy.measure_heights()
-        for node in dropped:
+        measure_heights(changed)
+        for node in hierarchy.drop_unused(queues, changed):
             self.wakes.pop(node, None)
         # One that only its holders keep is looked at again each time, until it can be dropped.
         self._edited = {queue: None for queue in queues if queue.holders and not queue.declared}
-        self._is_all_edited, self.is_current = False, True
+        self._edited_cohorts, self._is_all_edited, self.is_current = {}, False, True
 
     def _review(self, queue: Queue) -> None:
         inactive, flavors = self._catalog.why_inactive(queue), queue.flavors
@@ -84,8 +93,15 @@ class Compiler:
             for key in self._catalog.local_queues_of.get(node.name, ()):
                 self.stale_statuses[LOCAL_QUEUE, key] = None
 
-    def _note_shares(self) -> None:
+    def _note_cohorts_above(self, nodes: Iterable[Node]) -> None:
+        """As those come or go, these may cease to borrow."""
+        for node in nodes if self._fair_sharing else ():
+            for each in node.path():
+                if isinstance(each, Cohort):
+                    self.note_status(each)
+
+    def _note_shares(self, cohorts: Iterable[Cohort]) -> None:
         """A borrower's share depends on every quota in its tree."""
-        for cohort in self.hierarchy.cohorts.values() if self._fair_sharing else ():
+        for cohort in cohorts if self._fair_sharing else ():
             for node in cohort.borrowers:
                 self.note_status(node)

@@ -129,8 +129,8 @@ class QuotaGraph(Ledger):
             typed = None if obj is None else decode(spec, ClusterQueueSpec, "spec")
             queue.configure(typed, terminating=terminating)
         elif resource is resources.COHORT:
-            cohort = self._compiler.edit_cohort(key[1])
-            cohort.configure(None if obj is None else decode(spec, CohortSpec, "spec"))
+            cohort = None if obj is None else decode(spec, CohortSpec, "spec")
+            self._compiler.edit_cohort(key[1], cohort)
         elif resource in _PRIORITY_CLASSES:
             self.priorities.apply(resource, key[1], obj)
         elif obj is None:

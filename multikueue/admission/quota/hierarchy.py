@@ -1,6 +1,6 @@
 """Which queue or cohort hangs under which cohort."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 import networkx as nx
@@ -16,6 +16,9 @@ class Hierarchy:
     def __init__(self) -> None:
         self.queues: dict[str, Queue] = {}
         self.cohorts: dict[str, Cohort] = {}
+        self._up: nx.DiGraph[str] = nx.DiGraph()  # from each cohort to the parent that it names
+        self._down = self._up.reverse(copy=False)
+        self._new: list[Cohort] = []  # since the last link
 
     def queue(self, name: str) -> Queue:
         if name not in self.queues:
@@ -25,71 +28,78 @@ class Hierarchy:
     def cohort(self, name: str) -> Cohort:
         if name not in self.cohorts:
             self.cohorts[name] = Cohort(name)
+            self._up.add_node(name)
+            self._new.append(self.cohorts[name])
         return self.cohorts[name]
 
     def nodes(self) -> Iterator[Node]:
         yield from self.queues.values()
         yield from self.cohorts.values()
 
+    def note_parent(self, cohort: Cohort) -> None:
+        """After it was configured. It stays where it hangs until it is next linked."""
+        self._up.remove_edges_from(list(self._up.out_edges(cohort.name)))
+        if cohort.parent_name:
+            self._up.add_edge(cohort.name, self.cohort(cohort.parent_name).name)
+
     def cycle_with(self, name: str, parent: str) -> list[str] | None:
         """The cycle that giving a cohort this parent would close, from it and back to it."""
-        parents = self._parents()
-        parents.add_nodes_from((name, parent))
-        try:
-            return [name, *nx.shortest_path(parents, parent, name)]
-        except nx.NetworkXNoPath:
-            return None
+        above = list(nx.dfs_preorder_nodes(self._up, parent)) if parent in self._up else [parent]
+        return [name, *above[: above.index(name) + 1]] if name in above else None
 
-    def link(self, queues: Collection[Queue], *, cohorts_too: bool) -> list[Node]:
-        """Hang these where they now belong, with their usage. With the cohorts, give all queues.
+    def cohorts_from(self, tops: Iterable[Node]) -> list[Cohort]:
+        """Those of them that are cohorts, and all the cohorts that belong under those."""
+        found: dict[str, None] = {}
+        for top in tops:
+            if self.cohorts.get(top.name) is top and top.name not in found:
+                found |= dict.fromkeys(nx.dfs_preorder_nodes(self._down, top.name))
+        return [self.cohorts[name] for name in found]
 
-        Returns the nodes that were dropped, since nothing needs them.
+    def link(self, queues: Collection[Queue], cohorts: Collection[Cohort]) -> list[Cohort]:
+        """Hang these where they now belong, with their usage. Give all that is under the cohorts.
+
+        Returns the cohorts of each tree that has changed.
         """
-        for queue in queues:
-            queue.detach()
-        if cohorts_too:
-            self._link_cohorts()
-        dropped: list[Node] = []
+        nodes = *queues, *sorted(cohorts, key=lambda each: -len(list(each.path())))
+        concerned = [node.root for node in nodes]
+        for node in nodes:
+            node.detach()
+        self._link_cohorts(cohorts)
         for queue in queues:
             queue.attach(self.cohort(queue.parent_name) if queue.parent_name else None)
             queue.charge(queue.tally.reserved_usage)
-            if not (queue.declared or queue.holders):
-                dropped.append(self.queues.pop(queue.name))
-        for cohort in list(self.cohorts.values()):
+        changed = self.cohorts_from(node.root for node in (*concerned, *nodes, *self._new))
+        self._new = []
+        for cohort in changed:
             cohort.forget_shares()
-            if not (cohort.declared or cohort.children):
-                dropped.append(self.cohorts.pop(cohort.name))
-        return dropped
+        return changed
 
-    def measure_heights(self) -> None:
-        """Inactive queues do not count, so this follows the decision on which are."""
-        for cohort in self.cohorts.values():
-            cohort.height = 0
-        for cohort in self.cohorts.values():
-            has_queues = any(isinstance(x, Queue) and x.inactive is None for x in cohort.children)
-            for height, node in enumerate(cohort.path(), int(has_queues)):
-                node.height = max(node.height, height)
+    def drop_unused(self, queues: Iterable[Queue], cohorts: Iterable[Cohort]) -> list[Node]:
+        """Returns those of them that nothing needs."""
+        idle = [self.queues.pop(x.name) for x in queues if not (x.declared or x.holders)]
+        empty = [self.cohorts.pop(x.name) for x in cohorts if not (x.declared or x.children)]
+        self._up.remove_nodes_from(each.name for each in empty)
+        return [*idle, *empty]
 
-    def _parents(self) -> "nx.DiGraph[str]":
-        """An edge leads from each cohort to its parent."""
-        cohorts = self.cohorts.values()
-        return nx.DiGraph((c.name, c.parent_name) for c in cohorts if c.parent_name)
+    def _link_cohorts(self, cohorts: Iterable[Cohort]) -> None:
+        paths = {
+            each: list(islice(nx.dfs_preorder_nodes(self._up, each.name), MOST_LEVELS))
+            for each in cohorts
+        }
+        for cohort, path in sorted(paths.items(), key=lambda each: len(each[1])):
+            is_rooted = not self.cohorts[path[-1]].parent_name
+            cohort.attach(self.cohorts.get(cohort.parent_name or "") if is_rooted else None)
+            cohort.broken = None if is_rooted else _why_unreached(self._up, cohort.name)
 
-    def _link_cohorts(self) -> None:
-        parents = self._parents()
-        for name in parents:
-            self.cohort(name)
-        parents.add_nodes_from(self.cohorts)
-        roots = [name for name, cohort in self.cohorts.items() if not cohort.parent_name]
-        unreached = dict(self.cohorts)
-        for level in islice(nx.bfs_layers(parents.reverse(copy=False), roots), MOST_LEVELS):
-            for name in level:
-                cohort = unreached.pop(name)
-                cohort.attach(self.cohorts.get(cohort.parent_name or ""))
-                cohort.broken = None
-        for cohort in unreached.values():
-            cohort.attach(None)
-            cohort.broken = _why_unreached(parents, cohort.name)
+
+def measure_heights(cohorts: Collection[Cohort]) -> None:
+    """Of whole trees. Inactive queues do not count, so this follows the decision on which are."""
+    for cohort in cohorts:
+        cohort.height = 0
+    for cohort in cohorts:
+        has_queues = any(isinstance(x, Queue) and x.inactive is None for x in cohort.children)
+        for height, node in enumerate(cohort.path(), int(has_queues)):
+            node.height = max(node.height, height)
 
 
 def _why_unreached(parents: "nx.DiGraph[str]", name: str) -> Barred:
