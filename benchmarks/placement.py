@@ -73,6 +73,7 @@ LOADS = {
     "own quotas, preemption": Load(owned=0.7, preempting=True),
     "own quotas, preemption, fair sharing": Load(owned=0.7, preempting=True, settings=FAIR),
     "own quotas, StrictFIFO": Load(owned=0.7, strict=True),
+    "own quotas, StrictFIFO, nested": Load(owned=0.7, strict=True, nested=True),
     "nested": Load(nested=True),
     "nested, fair sharing": Load(nested=True, settings=FAIR),
     "nested, preemption": Load(nested=True, preempting=True),
@@ -89,7 +90,7 @@ LOADS = {
     "mixed, node selectors": Load(pools=("a", "b", "c"), selecting=True),
     "mixed, a cohort for five queues": Load(cohorts=0.2, cohort=1.5),
 }
-SLOW = ("nested, preemption, fair sharing",)
+SLOW = "own quotas, StrictFIFO, nested", "nested, preemption, fair sharing"
 """They run only when named, since a large fleet takes minutes to fill."""
 
 

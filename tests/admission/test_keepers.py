@@ -1,5 +1,7 @@
 """StrictFIFO heads that rest while they keep quota back, against trying them in every cycle."""
 
+import gc
+import weakref
 from random import Random
 
 import pytest
@@ -9,6 +11,7 @@ from multikueue.admission.fitting import stakes
 from multikueue.admission.fitting.lacks import keeps_nothing, lacks_of
 from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.queueing import cycle, turns
+from multikueue.admission.queueing.barrier import Barrier
 from multikueue.admission.queueing.decisions import Preempting, Reserved
 from multikueue.admission.queueing.keepers import Keepers
 from multikueue.admission.queueing.roll_call import RollCall
@@ -86,7 +89,7 @@ def test_they_admit_what_trying_every_head_in_every_cycle_does(monkeypatch, with
     monkeypatch.setattr(RollCall, "_set_aside", lambda *_: None)  # it would put some a cycle later
     if within:  # one that is shut out does not count on victims that have yet to stop
         monkeypatch.setattr(Keepers, "call_ahead_of", lambda *_: False)
-        monkeypatch.setattr(Keepers, "shut_out", lambda *_: False)
+        monkeypatch.setattr(Barrier, "shuts_out", lambda *_: False)
     for seed in SEEDS:
         monkeypatch.setattr(stakes, "_MOST_WAYS", 16 if seed % 4 else 1)
         by_keepers = [admitted for _, admitted in play(seed, within)]
@@ -108,6 +111,16 @@ def test_none_that_rests_could_go_and_each_has_a_reason(monkeypatch, heads):
                 world.backlog.wake_all()
                 assert world.admitted() == [], seed
     assert yielded > 10
+
+
+def test_a_cycle_is_freed_at_once_with_all_that_its_heads_refer_to(request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    world = world_with_lacks(queue("a", 1, "all", strict=True))
+    made = cycle.Cycle(world.scheduler._umpire)
+    assert not made.go_on(0)
+    made = weakref.ref(made)
+    assert made() is None
 
 
 def test_a_release_tries_a_few_of_a_hundred_that_keep_quota_or_are_shut_out():

@@ -44,11 +44,11 @@ class Backlog(Roster):
         # It is not tried after each change, so its last verdict may be out of date.
         if self._asked[0] is not group:
             found = self._nominate(group.first)
-            reasons = found.assignment.reasons
-            if yields := found.succeeds and held_up and self.parking.is_yielding(held_up):
-                reasons = (Yielded(),)
-            is_due = found.succeeds and not yields
-            self._asked = group, None if is_due else Verdict(group.first, reasons, found)
+            self._asked = group, None
+            if not found.succeeds:
+                self._asked = group, Verdict(group.first, found.assignment.reasons, found)
+            elif is_resting and held_up and self.parking.is_yielding(held_up):
+                self._asked = group, Verdict(group.first, (Yielded(),), found)
         return self._asked[1]
 
     def is_foremost(self, key: WorkloadId) -> bool:

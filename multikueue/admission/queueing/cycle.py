@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.queueing.groups import Group, Waiting
+from multikueue.admission.queueing.keepers import Keepers
 from multikueue.admission.queueing.ordering import Head, in_turn
 from multikueue.admission.queueing.rounds import KeptBack, Round
 from multikueue.admission.queueing.turns import Umpire
@@ -31,8 +32,8 @@ class Cycle:
         self._parking = umpire.backlog.parking
         self._revision, self._wakes = graph.revision, umpire.backlog.wakes
         self._tried: dict[Group, Head] = {}  # in this slice
-        self._keepers = self._parking.call_up(self._try)
-        trees = self._take_heads()
+        keepers = self._parking.call_up(self._try)
+        trees, self._barrier = self._take_heads(keepers), keepers.barrier
         sharing, shared = graph.roots_on_terrain, Round()
         self._rounds = {root: shared if root in sharing else Round() for root in trees}
         self._firsts = [first for firsts in trees.values() for first in firsts]
@@ -93,7 +94,7 @@ class Cycle:
                 for head in others:
                     if not is_crowded or _is_head(head.group, head.waiting):
                         round_ = self._rounds[head.queue.root]
-                        self._umpire.settle_skipped(head, round_, self._keepers, self._now)
+                        self._umpire.settle_skipped(head, round_, self._barrier, self._now)
             if is_crowded:
                 yield from self._pause()
 
@@ -133,7 +134,7 @@ class Cycle:
         is_spent = len(self._tried) >= HEADS_AT_A_TIME and group not in self._tried
         return None if is_spent else self._head(group, waiting)
 
-    def _take_heads(self) -> dict[Node, list[_First]]:
+    def _take_heads(self, keepers: Keepers) -> dict[Node, list[_First]]:
         """Trees that share nodes are tried together, since a head may keep some from the others."""
         trees, sharing = self._parking.take_heads(), self.graph.roots_on_terrain
         if sharing and any(root in sharing for root in trees):
@@ -142,7 +143,7 @@ class Cycle:
                     self._parking.stir(root)
             trees |= self._parking.take_heads()
         for root, firsts in trees.items():
-            self._keepers.call_against(root, starmap(self._try, firsts))
+            keepers.call_against(root, starmap(self._try, firsts))
         return trees | self._parking.take_heads()
 
 

@@ -5,26 +5,23 @@ but the first mostly leaves nothing, and the rest then change no one's fate. So 
 turn until each head that could go is shut out. Those whom they shut out are not called at all.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from multikueue.admission.fitting.stakes import Scarcity, has_own_victims, ways_of
+from multikueue.admission.fitting.stakes import Scarcity, ways_of
 from multikueue.admission.fitting.supplies import Lack, Room, Source, Supply
-from multikueue.admission.queueing.groups import Waiting
+from multikueue.admission.queueing.barrier import Barrier, needs_free_quota
 from multikueue.admission.queueing.lanes import Shelf
-from multikueue.admission.queueing.ordering import Head, prospect
+from multikueue.admission.queueing.ordering import Head
 from multikueue.admission.queueing.rivals import Entry
-from multikueue.admission.queueing.rounds import to_keep_back
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Usage
-
-_Standing = tuple[object, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +64,7 @@ class Keepers:
         self._stakes = stakes
         self._wake = call
         self._scarcities: dict[Node, dict[Scarcity, Sequence[Room]]] = {}
-        self._kept = defaultdict[tuple[Node, Pair], list[tuple[_Standing, int]]](list)
-        self._free: dict[tuple[Node, Pair], int] = {}  # as the cycle found it
+        self.barrier = Barrier(graph)
 
     def call_against(self, root: Node, heads: Iterable[Head | None]) -> None:
         """Calls all that bear on these heads' fate. One that was not tried might want anything."""
@@ -91,26 +87,14 @@ class Keepers:
         if not (self._stakes and shelf is shelf.lane.line.held_up):
             return False
         queue = shelf.queue
-        if not _needs_free_quota(queue, shelf.firsts[0], lack):
+        if not needs_free_quota(queue, shelf.firsts[0], lack):
             return False
-        while not self._is_used_up(queue.root, lack.pair, entry.standing):
+        while not self.barrier.is_closed(queue.root, lack.pair, entry.standing):
             keeper = self._next(queue.root, lack.pair[:1])
             if not (keeper and keeper.standing < entry.standing):
                 return False
             self._call(keeper)
         return True
-
-    def shut_out(self, head: Head) -> bool:
-        """Whether `call_ahead_of` would say so for all that it lacks, by those called so far."""
-        _, waiting, queue, nomination, *_ = head
-        return head.may_rest and all(
-            (queue.root, lack.pair) in self._free
-            and _needs_free_quota(queue, waiting, lack)
-            and self._is_used_up(
-                queue.root, lack.pair, prospect(self._graph, queue, waiting, lack.usage)
-            )
-            for lack in nomination.lacks
-        )
 
     def _goer(self, head: Head) -> _Goer:
         least = [replace(p, count=p.min_count or p.count) for p in head.waiting.shape.pod_sets]
@@ -125,7 +109,7 @@ class Keepers:
         for flavors, usage in ways.items():
             if (entry := self._next(queue.root, flavors)) and all(
                 amount - queue.account(pair).private_free() - freed[pair]
-                <= self._left(queue.root, pair, entry.standing)
+                <= self.barrier.left(queue.root, pair, entry.standing)
                 for pair, amount in usage.items()
             ):
                 return entry
@@ -148,27 +132,5 @@ class Keepers:
     def _call(self, entry: Entry) -> Head | None:
         head = self._wake(entry.shelf)
         if head and head.keeps_back:
-            queue, root = head.queue, head.queue.root
-            standing = prospect(self._graph, queue, head.waiting, head.nomination.assignment.usage)
-            for pair, amount in to_keep_back(head).items():
-                shared = max(0, amount - queue.account(pair).private_free())
-                self._kept[root, pair].append((standing, shared))
-                self._free[root, pair] = root.account(pair).available()
+            self.barrier.add(head)
         return head
-
-    def _left(self, root: Node, pair: Pair, turn: _Standing) -> int:
-        """At most, of the root's quota, for those who come at that turn or later."""
-        free = self._free.get((root, pair), root.account(pair).available())
-        return free - sum(amount for standing, amount in self._kept[root, pair] if standing < turn)
-
-    def _is_used_up(self, root: Node, pair: Pair, turn: _Standing) -> bool:
-        return (root, pair) in self._free and self._left(root, pair, turn) <= 0
-
-
-def _needs_free_quota(queue: Queue, waiting: Waiting, lack: Lack) -> bool:
-    """Whether it cannot do without some of the root's, since it can have no victims."""
-    return (
-        queue.spec.preemption.reclaim_within_cohort == "Never"
-        and not has_own_victims(queue, waiting.shape.priority)
-        and lack.usage.get(lack.pair, 0) > queue.account(lack.pair).private_free()
-    )

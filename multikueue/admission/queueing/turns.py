@@ -9,9 +9,10 @@ from multikueue.admission.fitting.lacks import may_rest
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.sites import has_domains
 from multikueue.admission.queueing.backlog import Backlog, Nominator
+from multikueue.admission.queueing.barrier import Barrier
 from multikueue.admission.queueing.decisions import Decision, Failed, Preempting, Reserved
 from multikueue.admission.queueing.groups import Group, Preemption, Verdict, Waiting
-from multikueue.admission.queueing.keepers import Keepers, yielding
+from multikueue.admission.queueing.keepers import yielding
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Head
 from multikueue.admission.queueing.rounds import KeptBack, Round, to_keep_back
@@ -158,7 +159,7 @@ class Umpire:
         self._decisions.append(Reserved(waiting, nomination, holder))
         round_.moved = round_.reserved = True
 
-    def settle_skipped(self, head: Head, round_: Round, keepers: Keepers, now: float) -> None:
+    def settle_skipped(self, head: Head, round_: Round, barrier: Barrier, now: float) -> None:
         """If nothing moved, the next cycle would skip the same head, so find it another way."""
         group, waiting, queue, nomination, *_ = head
         again = self.head(group, waiting)  # it now sees what is kept back
@@ -166,7 +167,7 @@ class Umpire:
             self._reserve(again, round_, now)
             return
         self.report(group, waiting, nomination, (Yielded(),))
-        if keepers.shut_out(again):
+        if barrier.shuts_out(again):
             self._parking.hold_up(group, [yielding(queue, x) for x in again.nomination.lacks])
         elif not (queue.is_strict or round_.victims):
             # That can last, so let those behind it try, until the tree comes to rest.
