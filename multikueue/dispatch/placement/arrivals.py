@@ -45,12 +45,12 @@ class Arrivals:
         """Every waiting job is about to be tried again."""
         workers, now = self._world.federation.workers, self._world.now()
         has_arrived = name in workers and workers[name].live is not None
-        if self._first_at is None and has_arrived:
+        if is_first := has_arrived and self._first_at is None:
             self._first_at = now
             self.awaited = {each.name: each for each in workers.values() if not each.was_down}
         if self._first_at is None or not self.awaited:
             return
-        if has_arrived and name in self.awaited:
+        if is_first or (has_arrived and name in self.awaited):
             at = min(now + LULL_SECONDS, self._first_at + LONGEST_SECONDS)
             self._world.timers.set(Arrivals, at, self._give_up)
         self._kept.clear()
@@ -63,12 +63,15 @@ class Arrivals:
             self._world.timers.cancel(Arrivals)
 
     def put_off(
-        self, found: Nomination, shape: Shape, queue: Queue, workers: Candidates
+        self, found: Nomination, shape: Shape, queue: Queue, workers: Candidates, *, in_turn: bool
     ) -> Nomination | None:
-        """What stands for the nomination, if it succeeds and the job had better wait."""
+        """What stands for the nomination, if it succeeds and the job had better wait.
+
+        Out of turn a job holds its quota already, so it neither keeps any nor is kept from it.
+        """
         if not found.succeeds:
             return None
-        wanted = [(queue.root, pair) for pair in found.assignment.usage]
+        wanted = [(queue.root, pair) for pair in found.assignment.usage if in_turn]
         if rival := self._rival(found, shape, workers):
             why = f"the hub is still connecting to {rival}, which may have a better place for it"
         elif any(self._kept.get(each, shape.priority - 1) >= shape.priority for each in wanted):

@@ -82,7 +82,7 @@ class Placer:
             search = Search(self._inquiry(job, shape, queue, trial, patient=patient))
             found = search.run(preempt=in_turn and not is_futile)
         if self._arrivals.awaited and (
-            put_off := self._arrivals.put_off(found, shape, queue, workers)
+            put_off := self._arrivals.put_off(found, shape, queue, workers, in_turn=in_turn)
         ):
             return put_off
         if found.assignment.fits:

@@ -94,6 +94,17 @@ def test_a_worker_that_hangs_is_soon_given_up():
     assert play.pending(Prepare) == {"job": "dear"}
 
 
+def test_it_is_given_up_as_soon_if_the_first_to_connect_had_been_down():
+    play = Play()
+    expect(play, "hung", price=1)
+    expect(play, "back", trouble="cannot reach it", price=2)
+    play.add_worker("back", price=2)
+    play.queue("job", 1, after=0)
+    assert play.pending(Prepare) == {}
+    play.wait(LULL_SECONDS)
+    assert play.pending(Prepare) == {"job": "back"}
+
+
 def test_the_wait_goes_on_while_workers_arrive_and_has_an_end_all_the_same():
     play, names = Play(), [f"dear-{n}" for n in range(30)]
     for name in names:
@@ -140,6 +151,26 @@ def test_a_job_of_a_higher_priority_does_not_wait_behind_it():
     play.queue("low", 1, after=0)
     play.queue("urgent", 1, clusters="dear", priority="high")
     assert play.pending(Prepare) == {"urgent": "dear"}
+
+
+def test_a_job_that_holds_its_quota_is_not_behind_one_that_waits():
+    play = dear_worker_first()
+    play.run("running", 1, after=0, clusters="dear,spare")
+    play.add_worker("spare", price=2)
+    play.queue("waiting", 1, after=0)
+    assert [job.destination for job in play.dispatcher.rehearse_loss_of("dear").jobs] == ["spare"]
+
+
+def test_a_rehearsal_keeps_no_job_waiting():
+    play = Play()
+    expect(play, "late", price=2)
+    play.add_worker("cheap", price=1)
+    play.run("running", 1, after=0)
+    play.add_worker("dear", price=3)
+    [evacuee] = play.dispatcher.rehearse_loss_of("cheap").jobs
+    assert "still connecting to late" in evacuee.reason
+    play.queue("next", 1, after=0)
+    assert play.pending(Prepare) == {"next": "cheap"}
 
 
 def test_the_cheapest_and_the_first_listed_are_connected_first():
