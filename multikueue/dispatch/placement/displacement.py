@@ -28,18 +28,12 @@ class Foothold:
         )
         self._outranked: list[int] = []  # what each holder that it may displace has
 
-    def review(self) -> bool:
-        """After a change of its queue's holders. Returns whether it may have any room."""
+    def review(self) -> int:
+        """After a charge in its tree. Returns the most that it could have by preemption."""
         queue, pair = self.queue, self.rung.pair
         if queue.spec.preemption.within_cluster_queue != "Never":
             lower = (peers for its, peers in queue.holders.items() if its < self._priority)
             self._outranked = [h.usage.get(pair, 0) for peers in lower for h in peers.values()]
-        return bool(
-            self._outranked or self._may_borrow or (self._reclaims and self.account.nominal)
-        )
-
-    def room(self) -> int:
-        """The most that it could have by preemption."""
         if self._may_borrow:
             return self.account.potential() if self.may_have_victims else 0
         account, own = self.account, self._outranked
@@ -65,20 +59,25 @@ class Displacement:
     def __init__(self, footholds: list[Foothold]) -> None:
         self.sources: Sequence[Source] = list(dict.fromkeys(_News(x.queue.name) for x in footholds))
         self._footholds = footholds
-        self._changes = [-1] * len(footholds)
-        self._is_useful = [False] * len(footholds)
+        self._roots = [each.queue.root for each in footholds]
+        self._charges = [-1] * len(footholds)
+        self._rooms = [0] * len(footholds)
 
-    def footholds(self) -> Iterator[Foothold]:
-        """Those that may have any room now."""
-        changes = [each.queue.changes for each in self._footholds]
-        for index in compress(count(), map(ne, changes, self._changes)):
-            self._is_useful[index] = self._footholds[index].review()
-        self._changes = changes
-        return compress(self._footholds, self._is_useful)
+    def footholds(self, amount: int = 1) -> list[Foothold]:
+        """Those that may have that much room now."""
+        self._catch_up()
+        return [x for x, room in zip(self._footholds, self._rooms, strict=True) if room >= amount]
 
     def rooms(self) -> Sequence[Room]:
-        rooms = sorted([0, 0, *(room for each in self.footholds() if (room := each.room()) > 0)])
+        self._catch_up()
+        rooms = sorted([0, 0, *self._rooms])
         return [Room(rooms[-1], sum(rooms), second=rooms[-2])]
+
+    def _catch_up(self) -> None:
+        charges = [root.charges for root in self._roots]
+        for index in compress(count(), map(ne, charges, self._charges)):
+            self._rooms[index] = max(0, self._footholds[index].review())
+        self._charges = charges
 
 
 class AnyVictim(NamedTuple):

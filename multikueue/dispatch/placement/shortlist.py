@@ -83,15 +83,14 @@ class Shortlist:
         """As `go_through`, for the room that a worker would make by its own preemption."""
         amount, prospects = self._demand.amount, list[Prospect]()
         for place, option in enumerate(options):
-            for each in self._workers.displacement(self._flavor(option)).footholds():
-                if each.room() >= amount:
-                    promise = self._promise(place, option, each.rung, each.account.available())
-                    promise = promise._replace(
-                        victims=each.fewest_victims(amount),
-                        delay=delay_step(each.rung.mirror, now, provisioned=False),
-                        height=promise.price != LENT_COST and each.must_borrow(amount),
-                    )
-                    prospects.append((promise, option, each.rung))
+            for each in self._workers.displacement(self._flavor(option)).footholds(amount):
+                promise = self._promise(place, option, each.rung, each.account.available())
+                promise = promise._replace(
+                    victims=each.fewest_victims(amount),
+                    delay=delay_step(each.rung.mirror, now, provisioned=False),
+                    height=promise.price != LENT_COST and each.must_borrow(amount),
+                )
+                prospects.append((promise, option, each.rung))
         best: Rank | None = None
         for promise, option, rung in sorted(prospects, key=itemgetter(0)):
             if best and promise >= best:
