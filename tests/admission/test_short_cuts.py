@@ -13,6 +13,7 @@ from multikueue.admission.preemption.fair import FairOrder
 from multikueue.admission.preemption.search import Contender, VictimSearch
 from multikueue.admission.preemption.victims import search_victims
 from multikueue.admission.queueing.decisions import Preempting
+from multikueue.admission.queueing.sources import Sources
 from multikueue.admission.quota import borrowers
 from multikueue.admission.quota.graph import BOTH_STRATEGIES
 from multikueue.admission.quota.holders import Holder
@@ -122,6 +123,23 @@ def test_the_spoils_have_all_that_a_search_could_take_from_other_queues(cpus, ne
             assert taken == foreseen if nested else taken <= foreseen, seed
             exact += len(taken) > 0 and taken == foreseen
     assert exact > 50
+
+
+@pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])
+def test_news_passes_over_only_the_spoils_that_are_empty(nested):
+    passed_over = 0
+    for seed in range(12):
+        dice, sources = Random(seed), Sources()
+        world = crowded_world(dice, fair=True, nested=nested, cpus=dice.choice([2, 100]))
+        for wanted in stirred_up(world, dice):
+            for supply in (lack.supply for lack in lacks_of(world.graph, wanted)):
+                if isinstance(supply, Spoils):
+                    sources.add(supply)
+                    if supply not in sources.helped_by(supply.sources[0]):
+                        assert not supply.of_others(), seed
+                        passed_over += 1
+                    sources.remove(supply)
+    assert passed_over > 20
 
 
 @pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])

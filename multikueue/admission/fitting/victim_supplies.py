@@ -41,7 +41,8 @@ class Spoils:
         pair = self.taker.pair
         freed = sum([holder.usage.get(pair, 0) for holder in gone])
         total = max(0, self.cohort.account(pair).available() + freed)
-        largest = min(total, self.ground.largest_without(gone)) if self.ground else total
+        ground = self.ground if total >= self.taker.added else None  # or it is too little anywhere
+        largest = min(total, ground.largest_without(gone)) if ground else total
         return [Room(largest, total, second=largest)]
 
     def of_others(self) -> list[Holder]:
@@ -81,7 +82,7 @@ class FromHigherShares:
         return self.supply.sources
 
     def rooms(self) -> Sequence[Room]:
-        highest = self.graph.borrowers_of(self.cohort).highest_taker() or NO_SHARE
+        highest = self.graph.borrowers_of(self.cohort).highest_taker or NO_SHARE
         return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
 
 
@@ -106,7 +107,7 @@ class FromOtherBranches:
 def reach_of(graph: QuotaGraph, cohort: Node, pair: Pair) -> float:
     """At least as much as it could add to its usage, and still take from one of its siblings."""
     assert cohort.parent
-    highest = graph.borrowers_of(cohort.parent).highest_taker()
+    highest = graph.borrowers_of(cohort.parent).highest_taker
     return cohort.room_up_to(highest, pair) if highest else -math.inf
 
 

@@ -7,7 +7,7 @@ only after that sibling has changed.
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from multikueue.admission.preemption.search import Contender, Eligible, Victim, 
 from multikueue.admission.preemption.spoils import Taker, remember
 from multikueue.admission.quota.borrowers import COHORT_RANK, Borrower, Order, order_of
 from multikueue.admission.quota.graph import QuotaGraph
-from multikueue.admission.quota.holders import Holder, WorkloadId
+from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Share, Trial, Usage
 from multikueue.model.kueue.queues import ClusterQueueSpec, Preemption
@@ -48,41 +48,56 @@ class _Terms(msgspec.Struct, frozen=True, cache_hash=True):
     eligible: Eligible | None
 
 
+class _Claim(NamedTuple):
+    graph: QuotaGraph
+    home: Node
+    taker: Taker
+    queue: Node | None
+    contested: tuple[Pair, ...]
+
+
 def nested_spoils(graph: QuotaGraph, home: Node, taker: Taker, queue: Node | None) -> list[Holder]:
     """Those of other queues that a search would remove, if it never found enough.
 
     The taker's `queue` must be given if its share is such that it would pass for a giver.
     """
-    usage, *freed = map(dict, taker.usages)
-    turns = ((False, order_of(home, share, _LAST_RANK)) for share in taker.shares)
-    own = [_Gift(turn, home, each, None) for each, turn in zip(freed, turns, strict=False)]
-    spoils: dict[WorkloadId, Holder] = {}
-    for contested in taker.contests():
+    path = list(home.path())
+    claims = (_Claim(graph, home, taker, queue, each) for each in taker.contests())
+    gifts = (gift for claim in claims for its in _by_child(claim, path)[0] for gift in its)
+    return list({gift.holder.key: gift.holder for gift in gifts if gift.holder}.values())
+
+
+def _by_child(claim: _Claim, path: list[Node]) -> tuple[list[list[_Gift]], _Terms]:
+    """What each child of the path's last cohort gives, and on what terms."""
+    graph, home, taker, own, contested = claim
+    if below := path[:-1]:
+        own, (gifts, terms) = below[-1], _as_a_whole(claim, below)
+    else:
+        turns = ((False, order_of(home, share, _LAST_RANK)) for share in taker.shares)
+        freed = zip(turns, taker.usages[1:], strict=False)
+        gifts = [_Gift(turn, home, dict(usage), None) for turn, usage in freed]
         terms = _Terms(taker.shares, taker.shares[-1:], contested, taker.outranks, taker.eligible)
-        streams, branch = [own, *_from_siblings(graph, home, queue, terms)], home
-        while branch.parent:
-            inside = heapq.merge(*streams, key=attrgetter("turn"))
-            with Trial() as trial:
-                trial.charge(home, usage)
-                gifts, terms = _seen_from_outside(branch, inside, terms, trial)
-            streams = [gifts, *_from_siblings(graph, branch.parent, branch, terms)]
-            branch = branch.parent
-        spoils |= {x.holder.key: x.holder for gifts in streams for x in gifts if x.holder}
-    return list(spoils.values())
+    return [gifts, *_from_siblings(graph, path[-1], own, terms)], terms
 
 
-def _seen_from_outside(
-    branch: Node, inside: Iterable[_Gift], terms: _Terms, trial: Trial
-) -> tuple[list[_Gift], _Terms]:
-    """What the taker's branch gives, and the shares that this leaves it."""
-    gifts, shares = [], [branch.share()]
-    for gift in inside:
-        gifts.append(gift._replace(turn=(gift.turn[0], order_of(branch, shares[-1], COHORT_RANK))))
-        trial.charge(gift.node, gift.usage, -1)
-        shares.append(branch.share())
+def _as_a_whole(claim: _Claim, path: list[Node]) -> tuple[list[_Gift], _Terms]:
+    """What the path's last cohort gives, and the terms that this sets for its siblings."""
+    branch = path[-1]
+    notes = claim.graph.borrowers_of(branch).notes()
+    if known := notes.get(claim):
+        return known
+    by_child, terms = _by_child(claim, path)
+    with Trial() as trial:
+        trial.charge(claim.home, dict(claim.taker.usages[0]))
+        gifts, shares = [], [branch.share()]
+        for gift in heapq.merge(*by_child, key=attrgetter("turn")):
+            turn = gift.turn[0], order_of(branch, shares[-1], COHORT_RANK)
+            gifts.append(gift._replace(turn=turn))
+            trial.charge(gift.node, gift.usage, -1)
+            shares.append(branch.share())
     end = sum(not gift.turn[0] for gift in gifts)
     first, second = (tuple(dict.fromkeys(each)) for each in (shares[: end + 1], shares[end:]))
-    return gifts, replace(terms, first=first, second=second)
+    return remember(notes, claim, (gifts, replace(terms, first=first, second=second)))
 
 
 def _from_siblings(
@@ -91,8 +106,8 @@ def _from_siblings(
     for each in graph.borrowers_of(cohort).above(terms.second[-1]):
         if each.node is not own:
             key = terms, _wins_ties(own, each.node)
-            if (gifts := each.spoils.get(key)) is None:
-                gifts = remember(each, key, _Sibling(graph, each, *key).gifts())
+            if (gifts := each.notes.get(key)) is None:
+                gifts = remember(each.notes, key, _Sibling(graph, each, *key).gifts())
             yield gifts
 
 

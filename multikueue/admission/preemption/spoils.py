@@ -12,13 +12,13 @@ import msgspec
 
 from multikueue.admission.preemption.fair import is_fair
 from multikueue.admission.preemption.search import Eligible
-from multikueue.admission.quota.borrowers import Borrower, rank_of
+from multikueue.admission.quota.borrowers import Notes, rank_of
 from multikueue.admission.quota.graph import QuotaGraph, Strategy
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Share, Trial, share_with
 
-_TAKERS_REMEMBERED = 64  # for each sibling
+_TAKERS_REMEMBERED = 64  # for each sibling or branch
 _T = TypeVar("_T")
 
 
@@ -50,16 +50,16 @@ def spoils_of(graph: QuotaGraph, cohort: Node, taker: Taker) -> list[Holder]:
     """Those that a search would remove, if it never found enough."""
     spoils: list[Holder] = []
     for each in graph.borrowers_of(cohort).above(taker.shares[-1]):
-        if (its := each.spoils.get(taker)) is None:
-            its = remember(each, taker, _spoils_in(each.node, taker, graph.strategies))
+        if (its := each.notes.get(taker)) is None:
+            its = remember(each.notes, taker, _spoils_in(each.node, taker, graph.strategies))
         spoils += its
     return spoils
 
 
-def remember(borrower: Borrower, taker: Hashable, spoils: list[_T]) -> list[_T]:
-    if len(borrower.spoils) >= _TAKERS_REMEMBERED:
-        borrower.spoils.clear()
-    borrower.spoils[taker] = spoils
+def remember(notes: Notes, taker: Hashable, spoils: _T) -> _T:
+    if len(notes) >= _TAKERS_REMEMBERED:
+        notes.clear()
+    notes[taker] = spoils
     return spoils
 
 

@@ -68,6 +68,19 @@ class RollCall:
         elif head.nomination.victims and entry.lack.counts_victims:
             self._waitlist.claim(entry)
             self._reduce(entry.lack.supply, entry.lack.amount)
+            self._put_off_preemptors(entry)
+
+    def _put_off_preemptors(self, by: Entry) -> None:
+        """Their searches would mostly find the same victims, so they wait for the next pass."""
+        for supply, fronts in self._fronts.items():
+            is_rival = any(each.lack.counts_victims for each in fronts.values())
+            if (
+                is_rival
+                and supply != by.lack.supply
+                and _is_crowded_out(supply, fronts.values(), by)
+            ):
+                self._waitlist.stirred[supply] = None
+                fronts.clear()
 
     def _reduce(self, supply: Supply, taken: int) -> None:
         self._rooms[supply] = [room.less(taken) for room in self._rooms[supply]]

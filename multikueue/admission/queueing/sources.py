@@ -39,7 +39,7 @@ class Sources:
     def helped_by(self, source: Source) -> Iterator[Supply]:
         yield from self._plain.get(source, ())
         for cohort, spoils in self._spoils.get(source, {}).items():
-            if spoils and (highest := spoils[0].graph.borrowers_of(cohort).highest_taker()):
+            if spoils and (highest := spoils[0].graph.borrowers_of(cohort).highest_taker):
                 yield from spoils.irange_key(max_key=highest)
             if spoils and cohort.parent:
                 yield from _reaching_out(cohort, spoils)

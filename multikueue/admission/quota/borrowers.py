@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ Rank = tuple[float, ...]
 COHORT_RANK: Rank = ()
 FIRST_QUEUE_RANK: Rank = (False,)
 Order = tuple[int, float, Rank, str]
+Notes = dict[Hashable, Any]
+"""What was worked out about a node. They are dropped when anything at or under it changes."""
 
 
 def rank_of(holder: Holder, *, is_own: bool = False) -> Rank:
@@ -37,8 +40,7 @@ class Borrower(NamedTuple):
     least: Usage
     """No victim at or under it takes less off its usage."""
     state: Hashable
-    spoils: dict[Hashable, list[Any]]
-    """What was worked out about it, which holds for as long as this entry does."""
+    notes: Notes
 
 
 class Borrowers:
@@ -50,16 +52,24 @@ class Borrowers:
         self._by_share = by_share
         self._entries: dict[Node, Borrower] = {}
         self._steady = 0  # those whose share might survive a victim
+        self._notes: tuple[Hashable, Notes] = None, {}
         cohort.charged.update(cohort.borrowers)
 
     def __getitem__(self, node: Node) -> Borrower:
         return self._entries[node]
+
+    def notes(self) -> Notes:
+        """The cohort's own."""
+        if (state := _state_of(self._cohort)) != self._notes[0]:
+            self._notes = state, {}
+        return self._notes[1]
 
     def catch_up(self) -> None:
         for node in list(self._cohort.charged):
             old, state = self._entries.get(node), _state_of(node)
             if old and old.state == state:
                 continue
+            vars(self).pop("highest_taker", None)
             if old:
                 del self.in_order[bisect_left(self.in_order, (old.order,))], self._entries[node]
                 self._steady -= old.final_share == old.share
@@ -79,6 +89,7 @@ class Borrowers:
             if each.share > share or each.final_share >= share
         )
 
+    @cached_property
     def highest_taker(self) -> Share | None:
         """The highest share for which `above` finds any."""
         if not self.in_order:

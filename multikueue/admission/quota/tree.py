@@ -140,8 +140,11 @@ class Node:
         lendable = self.parent.lendable()[pair[1]] if self.parent else 0
         if share.weightless or not lendable:
             return math.inf
-        account = self.account(pair)
-        return account.subtree - account.used + share.value * self.weight * lendable / 999.999
+        account, most = self.account(pair), int(share.value * self.weight * lendable / 999.999)
+        # Fair sharing leaves many a hair's breadth short, so the last unit is worth checking.
+        if most and 1000.0 * most / lendable / self.weight > share.value:
+            most -= 1
+        return account.subtree - account.used + most
 
     def lendable(self) -> Counter[str]:
         """The most that its children could have of each resource, over all flavors."""

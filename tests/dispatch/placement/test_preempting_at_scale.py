@@ -58,8 +58,10 @@ def owner_of_one_gpu(team):
     return next(each for each in objects if each["kind"] == "ClusterQueue")
 
 
-def test_victims_that_are_scattered_over_the_workers_wake_nobody(monkeypatch):
-    fleet = fleet_of(6, 60, Quota(0, 30, PREEMPTING), gpus=5, fairSharing=True)
+@pytest.mark.parametrize("cohorts", [1, 2])
+def test_victims_that_are_scattered_over_the_workers_wake_nobody(monkeypatch, cohorts):
+    quota = Quota(0, 30 // cohorts, PREEMPTING, cohorts=cohorts, is_nested=cohorts > 1)
+    fleet = fleet_of(6, 60, quota, gpus=5, fairSharing=True)
     for team in fleet.teams[:6]:  # each has a worker, with one GPU more than a fair share
         *_, small = fill(fleet, [team], 4) + fill(fleet, [team], 1)
     fill(fleet, fleet.teams[6:], 4)
@@ -88,6 +90,14 @@ def test_one_victim_is_offered_to_few_of_the_queues_that_could_take_it(monkeypat
     fleet = fleet_of(2, 60, Quota(0, 8, PREEMPTING), gpus=4, fairSharing=True)
     _, other = fill(fleet, fleet.teams[:2], 4)
     fill(fleet, fleet.teams[:1] + fleet.teams[2:], 4)
+    assert tries_for_an_end(monkeypatch, fleet, other) <= 6
+
+
+def test_one_victim_is_offered_to_few_of_the_cohorts_that_could_take_it(monkeypatch):
+    quota = Quota(0, 1, PREEMPTING, cohorts=20, is_nested=True)
+    fleet = fleet_of(2, 20, quota, gpus=10, fairSharing=True)
+    _, other = fill(fleet, fleet.teams[:2], 10)
+    fill(fleet, fleet.teams[:1] + fleet.teams[2:], 10)
     assert tries_for_an_end(monkeypatch, fleet, other) <= 6
 
 
