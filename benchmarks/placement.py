@@ -90,8 +90,8 @@ LOADS = {
     "mixed, node selectors": Load(pools=("a", "b", "c"), selecting=True),
     "mixed, a cohort for five queues": Load(cohorts=0.2, cohort=1.5),
 }
-SLOW = "own quotas, StrictFIFO, nested", "nested, preemption, fair sharing"
-"""They run only when named, since a large fleet takes minutes to fill."""
+SLOW = ("own quotas, StrictFIFO, nested",)
+"""These run only when named, since a large fleet takes minutes to fill."""
 
 
 class Bench:

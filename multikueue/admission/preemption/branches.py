@@ -84,7 +84,8 @@ def _as_a_whole(claim: _Claim, path: list[Node]) -> tuple[list[_Gift], _Terms]:
     """What the path's last cohort gives, and the terms that this sets for its siblings."""
     branch = path[-1]
     notes = claim.graph.borrowers_of(branch).notes()
-    if known := notes.get(claim):
+    known: tuple[list[_Gift], _Terms] | None = notes.get(claim)
+    if known:
         return known
     by_child, terms = _by_child(claim, path)
     with Trial() as trial:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from multikueue.admission.fitting.supplies import Headroom, Supply
+from multikueue.admission.fitting.supplies import CLOSED, Headroom, Supply
 from multikueue.admission.queueing.keepers import Keepers, Yielding, yielding
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Head, Standings, first_in_turn, standings
@@ -68,18 +68,15 @@ class RollCall:
         elif head.nomination.victims and entry.lack.counts_victims:
             self._waitlist.claim(entry)
             self._reduce(entry.lack.supply, entry.lack.amount)
-            self._put_off_preemptors(entry)
+            if any(each.queue is not head.queue for each in head.nomination.victims):
+                self._put_off_behind(entry)
 
-    def _put_off_preemptors(self, by: Entry) -> None:
-        """Their searches would mostly find the same victims, so they wait for the next pass."""
+    def _put_off_behind(self, by: Entry) -> None:
+        """The next would mostly find the same victims, so all wait in turn for another pass."""
         for supply, fronts in self._fronts.items():
-            is_rival = any(each.lack.counts_victims for each in fronts.values())
-            if (
-                is_rival
-                and supply != by.lack.supply
-                and _is_crowded_out(supply, fronts.values(), by)
-            ):
+            if _is_crowded_out(supply, fronts.values(), by):
                 self._waitlist.stirred[supply] = None
+                self._rooms[supply] = [CLOSED]
                 fronts.clear()
 
     def _reduce(self, supply: Supply, taken: int) -> None:
