@@ -150,3 +150,23 @@ async def test_no_one_waits_for_a_job_that_is_held_and_cannot_move():
     await (move := mover(manager, Server())).move_waiting()
     left, said = await _close_if_idle(move)
     assert left == 0 and "on Hold" in said and "1 job can neither move nor start" in said
+
+
+async def test_no_job_is_left_sealed_by_a_rollback_after_a_move_that_was_cut_off():
+    manager, hub = manager_with_a_job(), Server()
+    just_before_its_delete(manager, lambda: manager.change("job", {"spec": {"parallelism": 7}}))
+    take_back = hub.delete
+
+    def cut_off(path, **conditions):
+        take_back(path, **conditions)
+        hub.workload = None
+        raise Unreachable("the line is cut")
+
+    hub.delete = cut_off
+    with pytest.raises(Unreachable):
+        await mover(manager, hub).move_waiting()
+    assert hub.job is None and not manager.may_start()
+    assert await mover(manager, hub, to_hub=False).has_unfinished_arrivals()
+    await mover(manager, hub).move_waiting()
+    assert hub.may_start()
+    assert not await mover(manager, hub, to_hub=False).has_unfinished_arrivals()

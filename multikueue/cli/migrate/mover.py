@@ -34,10 +34,7 @@ class Mover:
 
     async def unfinished(self) -> list[Object]:
         """The old side's Workloads, in the order of their line."""
-        # One whose job has only just arrived is in the holding queue until Kueue catches up.
-        passing = moving_jobs.siding_queue(self.cluster_queue), holding_queue(self.cluster_queue)
-        others = {(namespace, queue) for namespace, _ in self.old_routes for queue in passing}
-        found = await _workloads_in(self.old, self.old_routes | others)
+        found = await self._queued_on(self.old, self.old_routes)
         return sorted(
             found, key=lambda w: (-w["spec"].get("priority", 0), w["metadata"]["creationTimestamp"])
         )
@@ -47,7 +44,15 @@ class Mover:
         for held in await self._held_on(self.old):
             if await _prepared(self.old, held):
                 return True
-        return False
+        # One that was being taken back is no longer on both sides, and may still be sealed.
+        left = [] if self.new.is_hub else await self._queued_on(self.new, self.new_routes)
+        return any(moving_jobs.is_held(each) and _movable_kind(each) for each in left)
+
+    async def _queued_on(self, side: Side, routes: set[Key]) -> list[Object]:
+        # One whose job has only just arrived is in the holding queue until Kueue catches up.
+        passing = moving_jobs.siding_queue(self.cluster_queue), holding_queue(self.cluster_queue)
+        others = {(namespace, queue) for namespace, _ in routes for queue in passing}
+        return await _workloads_in(side, routes | others)
 
     async def _held_on(self, side: Side) -> list[Object]:
         holding = holding_queue(self.cluster_queue)
