@@ -108,7 +108,9 @@ def _outcome(arguments: list[str]) -> int:
         return _fail(str(_first_problem(error)), 1)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else _NAME
-        return _fail(f"{error.format_message()} See `{command} --help`.", _USAGE_ERROR)
+        said = error.format_message().replace("\n\t", " ")  # Click gives each choice a line
+        said += "." if said[-1:].isalnum() else ""
+        return _fail(f"{said} See `{command} --help`.", _USAGE_ERROR)
     return 0
 
 

@@ -30,6 +30,7 @@ async def test_version_and_help(offline):
         ("cancel -l \udcff", 1, "labels have only ASCII"),
         ("bench --rate nan", 2, "--rate must be a number"),
         ("cluster", 2, "See `multikueue cluster --help`"),
+        ("token create ci", 2, "Choose from: viewer, submitter, admin. See"),
         ("drill leader", 1, "there are leader-kill, "),
         ("drill --kubeconfig hub", 1, "go with --evacuate"),
         ("drill leader-kill --evacuate gke", 1, "--evacuate goes with no drill"),

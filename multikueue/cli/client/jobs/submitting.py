@@ -87,15 +87,20 @@ class _Sender:
     async def send_jobs(self, jobs: list[Submission]) -> list[Receipt]:
         """Those that the hub took. It complains of the others."""
         queued, answered, is_sweep = [], 0, len(jobs) > MANY
-        with progress_bar("Submitting", len(jobs)) as advance:
-            async with aclosing(_answers(self._create, jobs)) as answers:
-                async for job, answer in answers:
-                    advance()
-                    answered += 1
-                    if isinstance(answer, dict):
-                        queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
-                    else:
-                        terminal.complain(f"{job.place}: {_why_refused(answer)}")
+        try:
+            with progress_bar("Submitting", len(jobs)) as advance:
+                async with aclosing(_answers(self._create, jobs)) as answers:
+                    async for job, answer in answers:
+                        advance()
+                        answered += 1
+                        if isinstance(answer, dict):
+                            queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
+                        else:
+                            terminal.complain(f"{job.place}: {_why_refused(answer)}")
+        except asyncio.CancelledError:
+            doubt = "`multikueue get` will show whether the next few were stored"
+            terminal.note(f"Interrupted after {answered} of {len(jobs)} jobs; {doubt}.")
+            raise
         if is_sweep and self._output is Format.TEXT:
             terminal.say(f"{len(queued)} of {len(jobs)} jobs submitted")
         if unsent := len(jobs) - answered:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
@@ -16,6 +17,7 @@ from multikueue.cli.formats import Format
 from multikueue.model.errors import ApiError
 
 _AT_ONCE = 32
+_LAST_ANSWERS_SECONDS = 2
 
 
 async def sweep(
@@ -52,7 +54,7 @@ async def sweep(
 
 
 async def _for_each(rows: list[JobRow], act: Callable[[JobRow], Awaitable[None]]) -> None:
-    """After an error, those under way are heard out, or some would change and go unreported."""
+    """After an error or Ctrl-C, those under way are heard out, or some would change unreported."""
     left = deque(rows)
 
     async def work() -> None:
@@ -62,8 +64,15 @@ async def _for_each(rows: list[JobRow], act: Callable[[JobRow], Awaitable[None]]
         finally:
             left.clear()
 
-    workers = (work() for _ in range(_AT_ONCE))
-    for error in filter(None, await asyncio.gather(*workers, return_exceptions=True)):
+    workers = asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
+    try:
+        errors = await asyncio.shield(workers)
+    except asyncio.CancelledError:
+        left.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(workers, _LAST_ANSWERS_SECONDS)
+        raise
+    for error in filter(None, errors):
         raise error
 
 
