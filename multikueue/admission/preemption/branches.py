@@ -47,6 +47,16 @@ class _Terms(msgspec.Struct, frozen=True, cache_hash=True):
     outranks: int
     eligible: Eligible | None
 
+    def against(self, share: Share) -> "_Terms":
+        """Without the shares that are past before that one has a turn, so that more are alike."""
+        if len(self.first) == len(self.second) == 1:
+            return self
+        first, second = (
+            tuple([each for each in shares if each <= share]) or shares[-1:]
+            for shares in (self.first, self.second)
+        )
+        return replace(self, first=first, second=second)
+
 
 class _Claim(NamedTuple):
     graph: QuotaGraph
@@ -106,7 +116,7 @@ def _from_siblings(
 ) -> Iterator[list[_Gift]]:
     for each in graph.borrowers_of(cohort).above(terms.second[-1]):
         if each.node is not own:
-            key = terms, _wins_ties(own, each.node)
+            key = terms.against(each.share), _wins_ties(own, each.node)
             if (gifts := each.notes.get(key)) is None:
                 gifts = remember(each.notes, key, _Sibling(graph, each, *key).gifts())
             yield gifts

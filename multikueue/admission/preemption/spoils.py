@@ -18,7 +18,7 @@ from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair, Share, Trial, share_with
 
-_TAKERS_REMEMBERED = 64  # for each sibling or branch
+_TAKERS_REMEMBERED = 256  # for each sibling or branch
 _T = TypeVar("_T")
 
 
