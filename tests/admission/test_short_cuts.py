@@ -1,7 +1,9 @@
 """Each short cut in preemption against the long way round, on crowded trees that keep changing."""
 
+import gc
 import math
 from random import Random
+from weakref import WeakSet
 
 import pytest
 from msgspec.structs import replace
@@ -123,6 +125,29 @@ def test_the_spoils_have_all_that_a_search_could_take_from_other_queues(cpus, ne
             assert taken == foreseen if nested else taken <= foreseen, seed
             exact += len(taken) > 0 and taken == foreseen
     assert exact > 50
+
+
+@pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])
+def test_remembered_spoils_do_not_keep_a_released_workload_alive(nested):
+    class Job:
+        pass
+
+    dice, remembered = Random(0), 0
+    world = crowded_world(dice, fair=True, nested=nested, cpus=100)
+    graph, jobs = world.graph, WeakSet()
+    for _ in range(30):
+        new = random_shape(dice)
+        graph.hold(Holder(Job(), new.local_queue[1], new.local_queue, usage_of(new)))
+    jobs.update(graph.holders)
+    for _ in range(30):
+        supplies = [lack.supply for lack in lacks_of(graph, random_shape(dice))]
+        remembered += sum(len(x.of_others()) for x in supplies if isinstance(x, Spoils))
+    del supplies
+    while graph.holders:
+        graph.release(next(iter(graph.holders)))
+    gc.collect()
+    assert remembered
+    assert not jobs
 
 
 @pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])

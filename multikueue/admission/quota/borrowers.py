@@ -64,6 +64,12 @@ class Borrowers:
             self._notes = state, {}
         return self._notes[1]
 
+    def drop_notes(self, child: Node) -> None:
+        """A holder at or under that child is gone, and they may name it."""
+        self._notes = None, {}
+        if entry := self._entries.get(child):
+            entry.notes.clear()
+
     def catch_up(self) -> None:
         for node in list(self._cohort.charged):
             old, state = self._entries.get(node), _state_of(node)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -87,6 +88,9 @@ class Ledger:
             self._has_more_terrain |= bool(holder.footprint)
             queue = self._hierarchy.queue(holder.queue)
             self._compiler.wakes.setdefault(queue, False)
+            for child, cohort in pairwise(queue.path()):
+                if borrowers := self._borrowers.get(cohort):
+                    borrowers.drop_notes(child)
             if not holder.evicted:
                 self.loops.pop(queue.root, None)
         return holder

@@ -95,10 +95,13 @@ def test_one_victim_is_offered_to_few_of_the_queues_that_could_take_it(monkeypat
 
 def test_one_victim_is_offered_to_few_of_the_cohorts_that_could_take_it(monkeypatch):
     quota = Quota(0, 1, PREEMPTING, cohorts=20, is_nested=True)
-    fleet = fleet_of(2, 20, quota, gpus=10, fairSharing=True)
-    _, other = fill(fleet, fleet.teams[:2], 10)
-    fill(fleet, fleet.teams[:1] + fleet.teams[2:], 10)
-    assert tries_for_an_end(monkeypatch, fleet, other) <= 6
+    fleet = fleet_of(1, 20, quota, gpus=20, fairSharing=True)
+    _, victim = fill(fleet, ["team-0"], 9) + fill(fleet, ["team-0"], 3)
+    [other] = fill(fleet, ["team-1"], 8)
+    first, *_ = fill(fleet, fleet.teams[2:], 10)
+    assert tries_for_an_end(monkeypatch, fleet, other) <= 8
+    assert first in fleet.running
+    assert victim not in fleet.running
 
 
 @pytest.mark.parametrize("worker", ["one queue", "two that lend"])
