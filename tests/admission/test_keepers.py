@@ -34,7 +34,7 @@ def world_with_lacks(*objects, **options):
     return world
 
 
-def random_world(dice, within):
+def random_world(dice, within, reclaim):
     flavors = dice.choice([["a100"], ["a100"], ["a100", "h100"]])
     has_limits, strict_share = dice.random() < 0.4, dice.choice([1, 1, 0.7])
 
@@ -46,8 +46,9 @@ def random_world(dice, within):
         limits = dice.choice([None, None, 0, 3]), dice.choice([None, None, gpus // 2])
         return (gpus, *limits) if has_limits else gpus
 
+    policies = {"within": within, "reclaim": reclaim}
     queues = [
-        queue(name, quota(own), "all", strict=dice.random() < strict_share, within=within)
+        queue(name, quota(own), "all", strict=dice.random() < strict_share, **policies)
         for name in QUEUES
     ]
     shared = cohort("all", quota(lambda: dice.choice([0, 4])))
@@ -60,10 +61,10 @@ def random_pods(dice, name):
     return PodSet(name, requests=tuple(each for each in requests if each[1]), **size)
 
 
-def play(seed, within=None):
+def play(seed, within=None, reclaim=None):
     """After each step, the world and what has been admitted in it."""
     dice = Random(seed)
-    world = random_world(dice, within)
+    world = random_world(dice, within, reclaim)
     for step in range(70):
         action, name = dice.random(), dice.choice(QUEUES)
         if step > 25 and action < 0.4 and world.graph.holders:

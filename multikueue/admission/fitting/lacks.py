@@ -61,6 +61,9 @@ def lacks_of(graph: QuotaGraph, shape: Shape, around: Surroundings = _NONE) -> t
                 break
             lacks += its
         else:
+            others = _other_shortages(queue, needs, lacks)
+            if others and any(each.is_open_ended or each.is_within_reach for each in lacks):
+                lacks += others
             return tuple(map(around.narrow, lacks))
     return ()
 
@@ -98,6 +101,18 @@ def _in_flavor(want: Want, need: Need, flavor: str, around: Surroundings) -> lis
         if not any(each.is_open_ended for each in lacks):
             return [*lacks, *beside[1:]]
     return with_its_victims(short)
+
+
+def _other_shortages(queue: Queue, needs: list[Need], known: list[Lack]) -> list[Lack]:
+    """Victims may have failed it only in one of these, so any more of one is worth a try."""
+    awaited = {(each.supply, each.amount) for each in known}
+    usages = (_usage(need, flavor) for need in needs for flavor in need.flavors)
+    return [
+        lack._replace(from_victims=lack.amount, floor=lack.supply.rooms()[0].total + 1)
+        for usage in usages
+        for lack in _limits(queue, usage)
+        if (lack.supply, lack.amount) not in awaited and not lack.is_met
+    ]
 
 
 def _is_scarcer(ways: Sequence[Lack], *, than: Lack) -> bool:

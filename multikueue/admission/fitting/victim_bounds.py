@@ -59,6 +59,8 @@ def with_victims(want: Want, lack: Lack) -> list[Lack]:
     may_be_own = lack.usage[lack.pair] <= queue.account(lack.pair).subtree
     follows_queue = bool(own) or may_be_own or graph.fair_sharing
     lack = lack._replace(from_victims=freed, follows_queue=follows_queue)
+    if queue.account(lack.pair).available() < 0:  # a release may then help, and leave nothing free
+        lack = lack._replace(floor=0)
     is_own_limit = lack.supply == Headroom(queue, lack.pair)  # as it is for a queue in no cohort
     if is_own_limit or not queue.parent or queue.spec.preemption.reclaim_within_cohort == "Never":
         return [lack]

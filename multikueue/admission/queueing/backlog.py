@@ -117,6 +117,9 @@ class Backlog(Roster):
         for node, reconfigured in wakes.items():
             if not reconfigured:
                 self.parking.released(node, self._lines.get(node.name))
-        for queue, priority in self.graph.take_newcomers().items():
+        newcomers = self.graph.take_newcomers()
+        for queue, priority in newcomers.items():
             if queue.name in self._lines:
                 self.parking.charged(queue, self._lines[queue.name], priority)
+        for root in dict.fromkeys(queue.root for queue in newcomers):
+            self.parking.shares_rose(root)

@@ -26,6 +26,7 @@ class Parking:
         self._stakes = Waitlist(graph)  # of the resting heads that may keep quota back
         self._trees: dict[Node, dict[Line, None]] = {}  # the lines under each root
         self._awake: dict[Node, dict[Line, None]] = {}  # those of them that may have a head
+        self._takers: dict[Node, dict[Line, None]] = {}  # that rest, and may take from high shares
         self._restless: dict[Node, None] = {}
         self._unlisted: dict[Node, dict[Shelf, None]] = {}
         """By root, the shelves for which nobody said what they lack, so any release wakes them."""
@@ -49,6 +50,8 @@ class Parking:
         line.held_up = Shelf(None, head.lane, hopeless=False)
         line.held_up.firsts.add(head.first)
         self.waitlist.add(line.held_up, lacks)
+        if self._graph.fair_sharing and queue.spec.preemption.reclaim_within_cohort != "Never":
+            self._takers.setdefault(queue.root, {})[line] = None
         if not keeps_nothing(self._graph, queue, lacks):
             self._stakes.add(line.held_up, stakes_of(self._graph, queue, head.first.shape))
 
@@ -137,6 +140,15 @@ class Parking:
             if (is_victim and shelf in self.waitlist) or has_new_share or shelf in self._stakes:
                 self.wake(shelf)
 
+    def shares_rose(self, root: Node) -> None:
+        """A StrictFIFO head takes new victims at once, where others wait for a release."""
+        for line in self._takers.pop(root, ()):
+            if shelf := line.held_up:
+                if any(lack.is_within_reach for lack in self.waitlist.lacks_of(shelf)):
+                    self.wake(shelf)
+                else:
+                    self._takers.setdefault(root, {})[line] = None
+
     def call_up(self, nominate: Callable[[Group, Waiting], Head | None]) -> Keepers:
         """Wakes the next in turn for the room that there is. Keepers are called the same way."""
 
@@ -180,7 +192,7 @@ class Parking:
         """After a change of configuration, which may have moved a queue to another tree."""
         queues = self._graph.queues
         self.waitlist, self._stakes = Waitlist(self._graph), Waitlist(self._graph)
-        self._trees, self._unlisted = {}, {}
+        self._trees, self._takers, self._unlisted = {}, {}, {}
         for line in lines:
             line.held_up = None
             if line.name in queues:

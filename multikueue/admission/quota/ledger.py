@@ -76,7 +76,8 @@ class Ledger:
         self.holders[holder.key] = holder
         self._count(holder, 1)
         queue = self._hierarchy.queue(holder.queue)
-        if (queue.can_preempt or queue.is_strict) and (old is None or old.usage != holder.usage):
+        is_news = queue.can_preempt or queue.is_strict or self.fair_sharing
+        if is_news and (old is None or old.usage != holder.usage):
             self._newcomers[queue] = min(
                 holder.priority, self._newcomers.get(queue, holder.priority)
             )
@@ -134,7 +135,7 @@ class Ledger:
         return self._borrowers[cohort]
 
     def take_newcomers(self) -> dict[Queue, int]:
-        """The queues whose new holders may bear on their heads, each with the lowest priority."""
+        """The queues whose new holders may bear on a head, each with the lowest priority."""
         newcomers, self._newcomers = self._newcomers, {}
         return newcomers
 
