@@ -59,10 +59,10 @@ def drill(
             raise Problem("--evacuate goes with no drill, --rounds, --report or --list")
         from multikueue.cli.client.clusters import evacuation
         from multikueue.cli.client.connection import run
-        from multikueue.kube.transports.light import LightTransport
+        from multikueue.kube.client import light
 
         work = partial(evacuation.rehearse, cluster=evacuate, output=output)
-        run(kubeconfig, context, None, work, LightTransport)
+        run(kubeconfig, context, None, work, light)
     elif kubeconfig or context:
         raise Problem("--kubeconfig and --context go with --evacuate; drills run in a sandbox")
     elif listing:

@@ -82,9 +82,9 @@ def on_hub(prepare: Callable[..., Work]) -> Callable[..., None]:
         kubeconfig: str | None, context: str | None, namespace: str | None = None, **others: Any
     ) -> None:
         from multikueue.cli.client import connection
-        from multikueue.kube.transports.light import LightTransport
+        from multikueue.kube.client import light
 
-        connection.run(kubeconfig, context, namespace, prepare(**others), LightTransport)
+        connection.run(kubeconfig, context, namespace, prepare(**others), light)
 
     return run
 

@@ -16,7 +16,7 @@ from multikueue.kube.transports.interface import Answer, Body, Query, Request, R
 from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import Object, dig
 
-__all__ = ["PAGE_SIZE", "REQUEST_SECONDS", "KubeClient", "Query", "Unreachable", "pooled"]
+__all__ = ["PAGE_SIZE", "REQUEST_SECONDS", "KubeClient", "Query", "Unreachable", "light", "pooled"]
 
 REQUEST_SECONDS = 30.0
 PAGE_SIZE = 500
@@ -31,10 +31,19 @@ class Unreachable(Problem):
 
 
 def pooled(route: Route) -> Transport:
-    """Imported only now, since aiohttp takes as long to load as all the rest of a small command."""
+    """Imported only now, since aiohttp loads more slowly than all the rest of a small command."""
     from multikueue.kube.transports.pooled import PooledTransport
 
     return PooledTransport(route)
+
+
+def light(route: Route) -> Transport:
+    """For a few requests. http.client can use a proxy only as a plain tunnel."""
+    from multikueue.kube.transports.light import LightTransport
+
+    if route.proxy and not (route.proxy.startswith("http:") and route.server.startswith("https:")):
+        return pooled(route)
+    return LightTransport(route)
 
 
 class KubeClient:
@@ -54,7 +63,7 @@ class KubeClient:
             raise
         cluster, tls = self.kubeconfig.cluster, self.kubeconfig.tls_context()
         proxy = cluster.proxy_url or proxy_for(self.server)
-        self._route = Route(tls, cluster.tls_server_name, proxy)
+        self._route = Route(self.server, tls, cluster.tls_server_name, proxy)
         self._transport = self._new_transport(self._route)
         return self
 

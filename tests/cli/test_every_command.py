@@ -131,7 +131,7 @@ async def test_ctrl_c_ends_its_wait_for_the_hub_without_a_word(offline, silent_h
         assert await interrupt(process) == ""
 
 
-@pytest.mark.parametrize("module", ["click.core", "msgspec._core", "urllib3.response"])
+@pytest.mark.parametrize("module", ["click.core", "msgspec._core", "http.client"])
 async def test_ctrl_c_among_the_imports_is_as_quiet(offline, silent_hub, monkeypatch, module):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     async with offline.running("get") as process:

@@ -8,7 +8,7 @@ from tests.cli.command import saved
 from tests.hub.builders import job
 
 TO_PARSE = {"click"}
-TO_ASK = {*TO_PARSE, "msgspec", "rich", "typing_extensions", "urllib3", "yaml"}
+TO_ASK = {*TO_PARSE, "msgspec", "rich", "typing_extensions", "yaml"}
 SLOW = re.compile(
     r"urllib\.request|rich\.(console|text)"
     r"|multikueue\.(agent|hub|sandbox|sim|store|telemetry|dispatch\.policy|model\.kinds)"
@@ -47,4 +47,4 @@ async def test_a_small_command_imports_only_what_is_quick(cli, team, monkeypatch
     monkeypatch.setenv("_MULTIKUEUE_COMPLETE", "bash_complete")
     monkeypatch.setenv("COMP_WORDS", "multikueue logs f")
     monkeypatch.setenv("COMP_CWORD", "2")
-    assert "urllib3" in await check(cli, "", TO_ASK)
+    assert "http.client" in await check(cli, "", TO_ASK)

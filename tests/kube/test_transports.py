@@ -13,15 +13,14 @@ from multikueue.host.certificates import Authority, server_context
 from multikueue.host.kubeconfigs import kubeconfig_text
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.kube.access.kubeconfig import from_file
-from multikueue.kube.client import KubeClient, Unreachable, pooled
-from multikueue.kube.transports.light import LightTransport
+from multikueue.kube.client import KubeClient, Unreachable, light, pooled
 
 OK = b"HTTP/1.1 200 OK\r\n"
 EMPTY = OK + b"Content-Length: 2\r\n\r\n{}"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
 
 
-@pytest.fixture(params=[pooled, LightTransport])
+@pytest.fixture(params=[pooled, light])
 def client_of(request, tmp_path):
     def client(server, **cluster):
         path = tmp_path / "kubeconfig"
@@ -98,6 +97,33 @@ async def test_a_broken_answer_is_named(client_of, answer, said):
             await client.get("/")
 
 
+@pytest.mark.parametrize("start", [OK + b"Content-Length: 9\r\n\r\n", CHUNKED + b"9\r\n"])
+async def test_a_stream_that_is_cut_short_does_not_seem_whole(client_of, start):
+    async with answering(start + b"a\nb") as (url, _), client_of(url) as client:
+        with pytest.raises(Unreachable, match="the connection closed"):
+            async with client.stream("/") as body:
+                [piece async for piece in body.iter_any()]
+
+
+async def test_a_stream_that_was_left_unread_does_not_spoil_the_next_answer(client_of):
+    async with answering(EMPTY, then_closes=False) as (url, _), client_of(url) as client:
+        async with client.stream("/"):
+            pass
+        assert await client.get("/") == {}
+
+
+async def test_a_proxy_is_asked_for_a_plain_servers_whole_url(client_of):
+    async def tell(request):
+        return web.json_response({"asked": request.raw_path})
+
+    server = f"http://{LOOPBACK}:{reserve_port()}"
+    async with (
+        RawTestServer(tell, host=LOOPBACK) as proxy,
+        client_of(server, **{"proxy-url": f"http://{LOOPBACK}:{proxy.port}"}) as client,
+    ):
+        assert await client.get("/a") == {"asked": f"{server}/a"}
+
+
 @pytest.mark.parametrize(
     ("server", "said"),
     [("https://localhost:{port}", "Connection refused$"), ("https://localhost:x", "not a valid")],
@@ -146,8 +172,11 @@ async def test_a_connection_that_the_server_has_closed_is_not(client_of, answer)
             await asyncio.gather(*connections)
 
 
-async def test_a_proxy_gets_its_password_and_the_server_does_not(client_of, echo):
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_a_proxy_gets_its_password_and_the_server_does_not(client_of, echo, tmp_path, scheme):
     (url, trust), asked = echo, []
+    own = server_context(Authority(tmp_path / "pki").issue_server("proxy", [LOOPBACK]))
+    tls = own if scheme == "https" else None
 
     async def tunnel(reader, writer):
         asked.append(await reader.readuntil(b"\r\n\r\n"))
@@ -161,8 +190,8 @@ async def test_a_proxy_gets_its_password_and_the_server_does_not(client_of, echo
                 writer.write(piece)
         writer.close()
 
-    async with await asyncio.start_server(tunnel, LOOPBACK, 0) as proxy:
-        way = f"http://team:a%40b@{LOOPBACK}:{proxy.sockets[0].getsockname()[1]}"
+    async with await asyncio.start_server(tunnel, LOOPBACK, 0, ssl=tls) as proxy:
+        way = f"{scheme}://team:a%40b@{LOOPBACK}:{proxy.sockets[0].getsockname()[1]}"
         cluster = trust | {"proxy-url": way, "tls-server-name": "api.invalid"}
         async with client_of(url, **cluster) as client:
             heard = await client.get("/")

@@ -9,8 +9,7 @@ from typing import Any
 from multikueue.cli.client.connection import check_name
 from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.kube.access.kubeconfig import from_file
-from multikueue.kube.client import KubeClient
-from multikueue.kube.transports.light import LightTransport
+from multikueue.kube.client import KubeClient, light
 from multikueue.model.errors import Problem
 from multikueue.model.names import is_dns_subdomain
 from multikueue.model.resources import Resource
@@ -27,7 +26,7 @@ def suggest(options: Mapping[str, Any], resource: Resource, begun: str) -> list[
         kubeconfig = from_file(options.get("kubeconfig"), options.get("context"))
         async with (
             asyncio.timeout(_PATIENCE_SECONDS),
-            KubeClient(kubeconfig, LightTransport) as client,
+            KubeClient(kubeconfig, light) as client,
         ):
             namespace = options.get("namespace") or kubeconfig.namespace
             path = resource.path(check_name(namespace, "namespace") if resource.namespaced else "")

@@ -11,6 +11,7 @@ CONNECT_SECONDS = 30.0
 
 
 class Route(NamedTuple):
+    server: str
     tls: ssl.SSLContext
     tls_server_name: str | None
     proxy: str | None
