@@ -124,6 +124,9 @@ class Start(AboutCopy):
 class KeepEnded(AboutCopy):
     """Put a finalizer on the pods of a group that have ended."""
 
+    pods: tuple[tuple[str, str], ...]
+    """The name and the UID of each."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ReleaseEnded(AboutCopy):

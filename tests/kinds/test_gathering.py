@@ -1,11 +1,14 @@
 """A worker's pods, as the one copy that the dispatcher sees. No server is needed."""
 
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
 from multikueue.dispatch.actions import Delete
+from multikueue.dispatch.attempts.ended_pods import keeping
 from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.jobs.job import Run
 from multikueue.dispatch.remote.copies import original_of
 from multikueue.hub.workers.pod_group_copies import Gatherer, copy_of
 from multikueue.model import labels
@@ -137,3 +140,20 @@ def test_a_group_after_any_changes_is_as_if_its_pods_were_read_afresh(seed):
     seen = shown(*events)
     assert seen[-1] == copy_of(latest.values(), str(len(events)))
     assert seen[0] == copy_of([pod("z")], "1")  # which later changes have left alone
+
+
+def test_an_ended_pod_is_asked_to_stay_once_however_late_the_watch_shows_that():
+    def copy(**versions):
+        pods = [pod(name, "Succeeded") for name in versions]
+        for each, (name, version) in zip(pods, versions.items(), strict=True):
+            each["metadata"] |= {"uid": f"uid-{name}", "resourceVersion": version}
+        return copy_of([*pods, pod("z")], "1")
+
+    def asked(copy):
+        request = keeping(job, run, "worker", copy)
+        return request and request.pods
+
+    job, run, first = SimpleNamespace(kind=POD_GROUP, key=JOB), Run("worker"), copy(a="1")
+    assert [asked(first), asked(first), asked(copy(a="1"))] == [(("a", "uid-a"),), None, None]
+    assert asked(copy(a="1", b="2")) == (("b", "uid-b"),)
+    assert asked(copy(a="4", b="2")) == (("a", "uid-a"),), "someone took its finalizer off"

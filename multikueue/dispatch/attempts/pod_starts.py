@@ -7,9 +7,10 @@ from functools import partial
 from multikueue.dispatch.actions import Diagnose, Reply
 from multikueue.dispatch.jobs.job import Job, Run
 from multikueue.dispatch.jobs.records import Attempt, Cause, Milestone, State
-from multikueue.dispatch.remote.pods import Holdup, pod_selector
+from multikueue.dispatch.remote.pods import Holdup, holdup_of, pod_selector
 from multikueue.dispatch.world import World
 from multikueue.model.conditions import condition, find_condition, with_condition
+from multikueue.model.kinds.builtin.pod_group import POD_GROUP
 from multikueue.model.objects import Object
 from multikueue.model.timers import backoff
 
@@ -46,14 +47,21 @@ class PodStarts:
             self._world.timers.cancel((job, PodStarts))
 
     def _look_later(self, job: Job, attempt: Attempt, vigil: _Vigil) -> None:
-        """Pods are not watched, so that those which start cost the hub nothing."""
         vigil.looks += 1
         now, deadline = self._world.now(), vigil.since + self._world.policy.start_deadline
         at = now + backoff(vigil.looks, first=3, longest=60)
+        look = partial(self._look, job, attempt, vigil)
+        self._world.timers.set((job, PodStarts), min(at, deadline) if deadline > now else at, look)
+
+    def _look(self, job: Job, attempt: Attempt, vigil: _Vigil) -> None:
+        """Only a pod group's pods are watched, so that others which start cost the hub nothing."""
+        seen = partial(self._seen, job, attempt, vigil)
+        if job.kind is POD_GROUP and job.run and job.run.copy:
+            seen(Reply(holdup=holdup_of(job.run.copy["members"], ())))
+            return
         selector = pod_selector(job.kind, job.uid, attempt)
         request = Diagnose(attempt.cluster, job.key, job.kind, attempt.copy_uid, selector)
-        look = partial(self._world.send, request, partial(self._seen, job, attempt, vigil))
-        self._world.timers.set((job, PodStarts), min(at, deadline) if deadline > now else at, look)
+        self._world.send(request, seen)
 
     def _seen(self, job: Job, attempt: Attempt, vigil: _Vigil, reply: Reply) -> None:
         if self._vigils.get(job) is not vigil:

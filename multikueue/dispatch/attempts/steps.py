@@ -81,7 +81,7 @@ class Steps:
     def _failed(self, job: Job, run: Run, request: Request, error: Problem) -> None:
         code = error.code if isinstance(error, ApiError) else None
         run.outdated = code in (404, 409, 422)
-        run.deactivated_version = None
+        run.deactivated_version = run.kept_from = None
         self._pause(job, run)
         mirror = self._world.federation.mirror_of(run.cluster_id)
         if mirror and isinstance(request, Start) and code in (400, 403, 422):
@@ -128,7 +128,7 @@ def _next_request(job: Job, run: Run, attempt: Attempt, mirror: Mirror) -> Reque
         return Inspect(*about, pod_selector(job.kind, job.uid, attempt))
     if attempt.state is not State.STOPPING:
         if not is_held(copy, job.uid):
-            return ended_pods.keeping(job, mirror.name, copy)
+            return ended_pods.keeping(job, run, mirror.name, copy)
         queue, ticket = attempt.worker_queue, attempt.ticket[1] if attempt.ticket else None
         return Start(*about, queue, ticket, gating.release(copy, queue) if gating else None)
     # Controllers that stand between a job and its pods may lag, and make one more.

@@ -50,6 +50,8 @@ class Run:
     podless_generation: int | None = None
     """The copy's generation, if it had no live pod when that generation was inspected."""
     deactivated_version: str | None = None
+    kept_from: Object | None = None
+    """The last `copy` of a pod group whose ended pods have all been asked to stay."""
     is_unstarted: bool = False
     """Its pods were looked at, and none had started."""
     is_examined: bool = False

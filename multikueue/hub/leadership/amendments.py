@@ -48,7 +48,8 @@ class Amendments:
     def begin(self, key: Key, group: Object) -> None:
         """With a group as it was just staged. A small or a complete one gets no draft."""
         members, entry = members_of(group), self._database.latest(_GROUPS, key)
-        if entry and _FEWEST_PODS <= len(members) < group["spec"]["size"]:
+        is_large = len(group["spec"]["pods"]) >= _FEWEST_PODS  # the deleted are stored too
+        if entry and is_large and len(members) < group["spec"]["size"]:
             spec = {"size": group["spec"]["size"], "pods": members[:1]}
             sample, roles = {"metadata": group["metadata"], "spec": spec}, {*map(role_of, members)}
             self._drafts[key] = Draft(entry, sample, roles, len(members), len(entry.body))

@@ -23,10 +23,11 @@ class _Spec(msgspec.Struct):
 
 
 class _Group(msgspec.Struct):
-    spec: _Spec
+    spec: msgspec.Raw
 
 
 _group_decoder = msgspec.json.Decoder(_Group)
+_spec_decoder = msgspec.json.Decoder(_Spec)
 
 
 class PodIndex:
@@ -35,10 +36,13 @@ class PodIndex:
         self._groups: dict[Key, Key] = {}
 
     def changed(self, resource: Resource, change: Change) -> None:
-        if resource is POD_GROUP.resource:
-            for pod in _pods_in(change.old):
+        if resource is not POD_GROUP.resource:
+            return
+        old, new = _spec_of(change.old), _spec_of(change.new)
+        if old != new:  # mostly it is only the status that changes
+            for pod in _pods_in(change.key, old):
                 self._groups.pop(pod, None)
-            self._groups.update(dict.fromkeys(_pods_in(change.new), change.key))
+            self._groups.update(dict.fromkeys(_pods_in(change.key, new), change.key))
 
     def group_with(self, pod: Key) -> Entry | None:
         """Staged or committed."""
@@ -46,9 +50,13 @@ class PodIndex:
         return group and self._database.latest(POD_GROUP.resource, group)
 
 
-def _pods_in(group: Entry | None) -> list[Key]:
-    if group is None:
+def _spec_of(group: Entry | None) -> msgspec.Raw | None:
+    return _group_decoder.decode(group.body).spec if group else None
+
+
+def _pods_in(group: Key, encoded: msgspec.Raw | None) -> list[Key]:
+    if encoded is None:
         return []
-    spec = _group_decoder.decode(group.body).spec
+    spec = _spec_decoder.decode(encoded)
     names = (pod.metadata.name for pod in spec.pods)
-    return [(group.key[0], name) for name in names if name not in spec.deleted]
+    return [(group[0], name) for name in names if name not in spec.deleted]

@@ -37,6 +37,7 @@ from multikueue.telemetry.spans import Spans
 _STATUS_PAUSE_SECONDS = 0.25
 
 _record_decoder = msgspec.json.Decoder(JobRecord)
+_parts_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def record_of(entry: Entry) -> JobRecord:
@@ -135,7 +136,9 @@ class Runtime:
 
     def _save(self, save: Save) -> None:
         old = self._latest(save.kind.resource, save.key)
-        job = old.object() | {"status": save.status}
+        parts = _parts_decoder.decode(old.body)  # a spec may be long, and need not be read
+        job: Object = parts | {"status": save.status}
+        job["metadata"] = msgspec.json.decode(parts["metadata"])
         self._database.put(save.kind.resource, job, msgspec.json.encode(save.record))
         known = self.dispatcher.world.jobs[job["metadata"]["uid"]]
         self._once_committed(partial(self.observer.committed, known, record_of(old), save.record))

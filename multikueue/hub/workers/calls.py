@@ -78,7 +78,8 @@ async def _call_about_copy(client: KubeClient, request: actions.AboutCopy) -> Re
         case actions.Delete() if request.kind is POD_GROUP:
             return Reply(await pod_group_calls.delete(client, request))
         case actions.KeepEnded():
-            return Reply(await pod_group_calls.keep_ended(client, request))
+            await pod_group_calls.keep_ended(client, request)
+            return Reply()
         case actions.ReleaseEnded():
             await pod_group_calls.release_ended(client, request)
             return Reply()

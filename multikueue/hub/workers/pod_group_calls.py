@@ -13,15 +13,9 @@ from multikueue.hub.workers.pod_group_copies import copy_of, is_held_pod
 from multikueue.kube.client import KubeClient, Query
 from multikueue.model import labels
 from multikueue.model.errors import ApiError
-from multikueue.model.kinds.builtin.pod_group import (
-    KEPT,
-    POD_GROUP,
-    is_going,
-    is_kept,
-    needs_keeping,
-)
+from multikueue.model.kinds.builtin.pod_group import KEPT, POD_GROUP, is_going, is_kept
 from multikueue.model.kinds.gates import gated, queue_labels
-from multikueue.model.objects import Object, annotations_of, key_of, labels_of, merge_patch
+from multikueue.model.objects import Key, Object, annotations_of, key_of, labels_of, merge_patch
 from multikueue.model.pods.phases import has_ended
 from multikueue.model.resources import POD
 
@@ -45,26 +39,27 @@ async def find(client: KubeClient, request: actions.AboutCopy) -> Object | None:
     return copy_of(pods, pages[0]["metadata"]["resourceVersion"]) if pods else None
 
 
-async def start(client: KubeClient, request: actions.Start) -> Object | None:
-    copy = await find(client, request)
-    for pod in filter(is_held_pod, copy["members"] if copy else ()):
+async def start(client: KubeClient, request: actions.Start) -> Object:
+    elsewhere = f"{labels.POD_GROUP}={request.uid},{labels.QUEUE_NAME}!={request.queue}"
+    found = await client.items(POD.path(request.key[0]), {"labelSelector": elsewhere})
+    for pod in filter(is_held_pod, found):
         patch = start_patch(pod["metadata"]["uid"], request.queue, None)
         await client.patch(POD.path(*key_of(pod)), patch)
-    return await _found(client, request)
+    if (copy := await find(client, request)) is None:
+        raise ApiError(404, "NotFound", "its pods are gone")
+    return copy
 
 
-async def keep_ended(client: KubeClient, request: actions.KeepEnded) -> Object:
-    if not POD_GROUP.result(copy := await _found(client, request)):
-        for pod in filter(needs_keeping, copy["members"]):
-            if not is_kept(await _edit_finalizers(client, pod, _KEEP)):
-                raise ApiError(403, "Forbidden", "a policy there removes the hub's finalizer")
-    return await _found(client, request)
+async def keep_ended(client: KubeClient, request: actions.KeepEnded) -> None:
+    for name, uid in request.pods:
+        if not is_kept(await _edit_finalizers(client, (request.key[0], name), uid, _KEEP)):
+            raise ApiError(403, "Forbidden", "a policy there removes the hub's finalizer")
 
 
 async def release_ended(client: KubeClient, request: actions.ReleaseEnded) -> None:
     copy = await find(client, request)
     for pod in filter(is_kept, copy["members"] if copy else ()):
-        await _edit_finalizers(client, pod, _RELEASE)
+        await _release(client, pod)
 
 
 async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
@@ -79,7 +74,7 @@ async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
         version = pod["metadata"]["resourceVersion"] if must_be_unchanged else None
         try:
             if is_kept(pod):
-                await _edit_finalizers(client, pod, _RELEASE)
+                await _release(client, pod)
             await client.delete(POD.path(*key_of(pod)), uid=pod["metadata"]["uid"], version=version)
         except ApiError as error:
             if must_be_unchanged or error.code not in (404, 409):
@@ -88,15 +83,13 @@ async def delete(client: KubeClient, request: actions.Delete) -> Object | None:
     return None
 
 
-async def _found(client: KubeClient, request: actions.AboutCopy) -> Object:
-    if (copy := await find(client, request)) is None:
-        raise ApiError(404, "NotFound", "its pods are gone")
-    return copy
+async def _release(client: KubeClient, pod: Object) -> None:
+    await _edit_finalizers(client, key_of(pod), pod["metadata"]["uid"], _RELEASE)
 
 
-async def _edit_finalizers(client: KubeClient, pod: Object, change: Object) -> Object:
-    patch = {"metadata": {"uid": pod["metadata"]["uid"], **change}}
-    return await client.request("PATCH", POD.path(*key_of(pod)), patch, headers=_STRATEGIC)
+async def _edit_finalizers(client: KubeClient, pod: Key, uid: str, change: Object) -> Object:
+    patch = {"metadata": {"uid": uid, **change}}
+    return await client.request("PATCH", POD.path(*pod), patch, headers=_STRATEGIC)
 
 
 def _pod(group: Object, member: Object, uid: str, queue: str) -> Object:

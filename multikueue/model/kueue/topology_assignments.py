@@ -20,6 +20,10 @@ class Site(NamedTuple):
     """In the order of the ranks."""
 
     @property
+    def size(self) -> int:
+        return sum(count for _, count in self.pods)
+
+    @property
     def hosts(self) -> list[str]:
         """Empty unless its domains are single nodes."""
         return [domain[-1] for domain, _ in self.pods] if self.levels[-1] == HOSTNAME else []

@@ -72,6 +72,8 @@ def build(job: Job, priorities: Priorities) -> Object:
 def _check(kind: JobKind, job: Object) -> None:
     kind.check(job)
     if lack := kind.lack(job):
+        if dig(job, "status", "missing"):  # with a count, each pod that came would make an Event
+            lack = f"it does not have all of its {job['spec']['size']} pods yet"
         raise Problem(lack)
     if kind.autoscaling_path and find(job, kind.autoscaling_path):
         raise FieldError(spell(kind.autoscaling_path), "would let it outgrow its quota: remove it")

@@ -1,20 +1,19 @@
 """Starts a job that is made of pods by lifting their gates, and stops it by deleting them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from multikueue.agent.core import requests
 from multikueue.agent.core.jobs.job_control import with_admission
 from multikueue.agent.core.jobs.job_workload import admitted_counts, has_same_requests
-from multikueue.agent.core.jobs.pod_groups import QUEUED_POD
+from multikueue.agent.core.jobs.pod_groups import QUEUED_POD, seats_in
 from multikueue.agent.core.pods.gates import seated_at_once
 from multikueue.agent.core.requests import Request
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.pod_group import POD_GROUP, role_of
-from multikueue.model.kinds.gates import is_gated, ungated
+from multikueue.model.kinds.gates import ungated
 from multikueue.model.objects import Key, Object, labels_of, merge_patch, nest
 from multikueue.model.paths import patch_between
-from multikueue.model.pods.phases import has_ended
 
 _TIER_SELECTOR = ("spec", "nodeSelector", labels.COLOCATION)
 
@@ -29,6 +28,8 @@ def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Reque
     room = Counter(admitted_counts(workload))
     room.subtract(given_back(job, workload))
     room.subtract(job["census"]["activeByRole"])
+    if not +room:
+        return None
     templates = {each["name"]: each["template"] for each in workload["spec"]["podSets"]}
     for pod in job["census"]["waiting"]:
         role = role_of(pod)
@@ -36,7 +37,8 @@ def start(job: Object, workload: Object, flavors: Mapping[Key, Object]) -> Reque
             started = ungated(with_admission(workload, flavors, role, pod))
             if labels.COLOCATION in labels_of(pod):  # it asks for its tier's resources instead
                 started = merge_patch(started, nest(_TIER_SELECTOR, None))
-            if placed := seated_at_once(started, _started(job, role), workload):
+            seats = seats_in(job, workload).get(role)
+            if placed := started if seats is None else seated_at_once(started, seats, workload):
                 return requests.patch(QUEUED_POD, pod, patch_between(pod, placed))
     return None
 
@@ -47,7 +49,3 @@ def given_back(job: Object, workload: Object) -> dict[str, int]:
     recorded = status.get("reclaimablePods") or () if "admission" in status else ()
     earlier = Counter({each["name"]: each["count"] for each in recorded})
     return Counter(POD_GROUP.reclaimable_pods(job)) | earlier
-
-
-def _started(job: Object, role: str) -> Iterator[Object]:
-    return (p for p in job["members"] if not (is_gated(p) or has_ended(p)) and role_of(p) == role)

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
+from sortedcontainers import SortedSet
+
 from multikueue.model import labels
-from multikueue.model.kueue.topology_assignments import Domain, Site
+from multikueue.model.kueue.topology_assignments import Domain, Site, sites_of
 from multikueue.model.kueue.topology_requests import Ranks, ranks_in
-from multikueue.model.objects import Key, Object, dig, labels_of
+from multikueue.model.objects import Key, Object, dig, key_of, labels_of, uid_of
 from multikueue.model.paths import find
 
 
@@ -44,28 +46,87 @@ def numbering_of(workload: Object, name: str) -> Numbering:
     return Numbering(ranks_in(pod_set.get("topologyRequest")), first)
 
 
-def seat(
-    site: Site, numbering: Numbering, pods: Mapping[Key, Object], seated: Mapping[Key, Domain]
-) -> dict[Key, Domain]:
-    """For those of `pods` that are not `seated`, as far as there is room.
+class Seats:
+    """The places of one pod set, and its pods. A pod's change takes no longer for there being many.
 
     Rank i takes the site's i-th place. If the ranks do not allow that, the vacancies fill in order.
     """
-    ends = list(accumulate(count for _, count in site.pods))
-    size = ends[-1] if ends else 0
-    ranks = {key: numbering.rank_of(pod, size) for key, pod in pods.items()}
-    by_rank = {
-        key: site.pods[bisect_right(ends, rank)][0]
-        for key, rank in ranks.items()
-        if rank is not None and 0 <= rank < size
-    }
-    waiting = sorted(pods.keys() - seated.keys(), key=lambda key: (ranks[key] or 0, key))
-    are_distinct = len(set(ranks.values())) == len(by_rank) == len(pods)
-    if are_distinct and all(by_rank[key] == domain for key, domain in seated.items()):
-        return {key: by_rank[key] for key in waiting}
-    taken = Counter(seated.values())
-    vacancies = (domain for domain, count in site.pods for _ in range(count - taken[domain]))
-    return dict(zip(waiting, vacancies, strict=False))
+
+    def __init__(self, site: Site, numbering: Numbering) -> None:
+        self.site = site
+        self._numbering = numbering
+        self._ends = list(accumulate(count for _, count in site.pods))
+        self._size = site.size
+        self._room = Counter[Domain]()
+        for domain, count in site.pods:
+            self._room[domain] += count
+        self._order = {domain: index for index, domain in enumerate(self._room)}
+        self._vacant = SortedSet(+self._room, key=self._order.__getitem__)
+        self._pods: dict[Key, tuple[int | None, Domain | None]] = {}
+        self._waiting = SortedSet[tuple[int, Key]]()
+        self._ranks = Counter[int | None]()
+        self._out_of_rank: set[Key] = set()
+
+    def __contains__(self, domain: Domain) -> bool:
+        return domain in self._order
+
+    def domain_in(self, selector: Mapping[str, str] | None) -> Domain:
+        return tuple((selector or {}).get(level, "") for level in self.site.levels)
+
+    def enter(self, pod: Object, domain: Domain | None) -> None:
+        """With no domain it waits for one."""
+        self.leave(key := key_of(pod))
+        rank = self._numbering.rank_of(pod, self._size)
+        self._pods[key] = rank, domain
+        self._ranks[rank] += 1
+        if (own := self._domain_of(rank)) is None or domain not in (None, own):
+            self._out_of_rank.add(key)
+        if domain is None:
+            self._waiting.add((rank or 0, key))
+        else:
+            self._take(domain, 1)
+
+    def leave(self, key: Key) -> None:
+        if key not in self._pods:
+            return
+        rank, domain = self._pods.pop(key)
+        self._ranks[rank] -= 1
+        if not self._ranks[rank]:
+            del self._ranks[rank]
+        self._out_of_rank.discard(key)
+        if domain is None:
+            self._waiting.remove((rank or 0, key))
+        else:
+            self._take(domain, -1)
+
+    def offers(self) -> dict[Key, Domain]:
+        """To those that wait, as far as there is room."""
+        waiting = (key for _, key in self._waiting)
+        if self._out_of_rank or len(self._ranks) < len(self._pods):
+            vacancies = (domain for domain in self._vacant for _ in range(self._room[domain]))
+            return dict(zip(waiting, vacancies, strict=False))
+        return {key: own for key in waiting if (own := self._domain_of(self._pods[key][0]))}
+
+    def _domain_of(self, rank: int | None) -> Domain | None:
+        if rank is None or not 0 <= rank < self._size:
+            return None
+        return self.site.pods[bisect_right(self._ends, rank)][0]
+
+    def _take(self, domain: Domain, places: int) -> None:
+        if domain in self:
+            self._room[domain] -= places
+            (self._vacant.add if self._room[domain] > 0 else self._vacant.discard)(domain)
+
+
+def seats_of(workload: Object) -> dict[str, Seats]:
+    """Empty ones, for each of its pod sets that has a site."""
+    sites = sites_of(workload["status"]["admission"])
+    return {name: Seats(site, numbering_of(workload, name)) for name, site in sites.items()}
+
+
+def basis_of(workload: Object) -> object:
+    """While this stays the same, so do its seats."""
+    return uid_of(workload), workload["status"]["admission"]
 
 
 def _group(pod_set: Object) -> str | None:

@@ -23,12 +23,23 @@ def failed_hosts(
     def has_failed(node: Node | None, pod_set: str) -> bool:
         if node is None or node.name in running:
             return node is None
-        if not (node.is_ready and node.taints):
-            return not node.is_ready
-        tolerations = tolerations_of(pod_set)
-        if node.name in leaving:  # perhaps because a toleration has run out
-            tolerations = tuple(each for each in tolerations if each.toleration_seconds is None)
-        return untolerated(node.taints, tolerations) is not None
+        return may_fail(node, pod_set, tolerations_of, is_left=node.name in leaving)
 
     used = ((host, pod_set) for pod_set, site in sites.items() for host in site.hosts)
     return sorted({host for host, pod_set in used if has_failed(hosts.get(host), pod_set)})
+
+
+def may_fail(
+    node: Node | None,
+    pod_set: str,
+    tolerations_of: Callable[[str], tuple[Toleration, ...]],
+    *,
+    is_left: bool = True,
+) -> bool:
+    """Once no pod runs on it. One that `is_left` by a pod may have outlasted a toleration."""
+    if not (node and node.is_ready and node.taints):
+        return not (node and node.is_ready)
+    tolerations = tolerations_of(pod_set)
+    if is_left:
+        tolerations = tuple(each for each in tolerations if each.toleration_seconds is None)
+    return untolerated(node.taints, tolerations) is not None

@@ -12,7 +12,7 @@ from multikueue.agent.core.pods.gates import Gates
 from multikueue.agent.core.requests import Request
 from multikueue.agent.core.topology.revisions import Revisions
 from multikueue.model.kinds.builtin.pod_group import is_going
-from multikueue.model.objects import Key, Object, uid_of
+from multikueue.model.objects import Key, Object, labels_of, uid_of
 from multikueue.model.resources import NODE, POD, RESOURCE_FLAVOR, WORKLOAD, Resource
 from multikueue.model.timers import Timers
 
@@ -40,7 +40,8 @@ class TopologyKeeper:
         self._gates = Gates(self._terrain.hosts)
         self.revisions = Revisions(configuration, caches[RESOURCE_FLAVOR].objects, self._census)
         self._changed_hosts: set[str] = set()
-        self._unplanned: set[Key] = set()
+        self._unplanned: dict[Key, set[Key]] = {}
+        """Workloads, each with those of its pods that have changed."""
         self._has_more_room = False
         self._quiet_until = 0.0
 
@@ -71,7 +72,8 @@ class TopologyKeeper:
         self._has_more_room |= self._census.follow(key, old, new)
         if _standing(old) == _standing(new):
             return
-        self._unplanned.update(filter(None, map(workload_of, (old, new))))
+        for its in filter(None, map(workload_of, (old, new))):
+            self._unplanned.setdefault(its, set()).add(key)
         if (workload := workload_of(old)) and (new is None or is_going(new)):
             self._agenda.mark((WORKLOAD, workload))  # it may have been the last on a failed node
         if old is None and (workload := workload_of(new)):
@@ -81,7 +83,7 @@ class TopologyKeeper:
 
     def workload_changed(self, key: Key) -> None:
         if key in self._census.members:
-            self._unplanned.add(key)
+            self._unplanned.setdefault(key, set())
 
     def catch_up(self, now: float) -> None:
         """Acts on all the changes since the last call, once the ledger has booked them."""
@@ -94,13 +96,14 @@ class TopologyKeeper:
             self._terrain.keep_only(self._graph.catalog.flavors)
             for key, holder in self._graph.holders.items():
                 if any(spot in self._changed_hosts for spot, _ in holder.footprint):
+                    self.revisions.hosts_changed(key)
                     self._agenda.mark((WORKLOAD, key), urgent=True)
             self._changed_hosts.clear()
         # With only some of a Workload's pods known, a place that is taken would look vacant.
         while self._unplanned and not self._terrain.obstacle:
-            key = self._unplanned.pop()
+            key, changed = self._unplanned.popitem()
             workload, pods = self._caches[WORKLOAD].objects.get(key), self._census.members.get(key)
-            for pod in self._gates.plan(key, workload, pods or {}):
+            for pod in self._gates.plan(key, workload, pods or {}, changed):
                 self._agenda.mark((POD, pod), urgent=True)
 
     def next_request(self, key: Key, now: float) -> Request | None:
@@ -111,4 +114,4 @@ class TopologyKeeper:
 
 def _standing(pod: Object | None) -> object:
     """All of a pod that can change a plan."""
-    return pod and (uid_of(pod), workload_of(pod), is_gated(pod), is_going(pod))
+    return pod and (uid_of(pod), workload_of(pod), is_gated(pod), is_going(pod), labels_of(pod))

@@ -14,14 +14,17 @@ from multikueue.admission.topology.siting import Shortfall, Siting, parties_of
 from multikueue.admission.workloads import footprint_in
 from multikueue.agent.core.configuration import Configuration
 from multikueue.agent.core.jobs import job_control
+from multikueue.agent.core.jobs.job_workload import admitted_counts
 from multikueue.agent.core.pods.census import Census
 from multikueue.agent.core.status import transitions
 from multikueue.agent.core.status.draft import Draft
 from multikueue.agent.core.topology.health import failed_hosts
 from multikueue.agent.core.topology.shrinking import Needs
+from multikueue.agent.core.topology.survey import Survey
 from multikueue.model.kueue.topology_assignments import Site, encode_site, is_unplaced
 from multikueue.model.objects import Key, Object, key_of, parse_time, version_of
 from multikueue.model.pods.pod_sets import PodSet
+from multikueue.model.selectors import Toleration
 from multikueue.model.workload_states import assignments_of, checks_of
 
 _LONGEST_PAUSE_SECONDS = 30
@@ -38,14 +41,20 @@ class Revisions:
         self._census = census
         self._unstored: dict[Key, tuple[str, Object]] = {}
         """Each revised admission, with the version of the Workload that it is to replace."""
+        self._surveys: dict[Key, Survey] = {}
 
     def footprint(self, workload: Object) -> Footprint:
         """Until a revision's write has landed or no longer can, both its sites and the old ones."""
-        stored, revised = footprint_in(workload["status"]["admission"]), self._revised(workload)
+        stored, revised = self._survey(workload).footprint, self._revised(workload)
         return stored | footprint_in(revised) if revised else stored
 
     def forget(self, key: Key) -> None:
         self._unstored.pop(key, None)
+        self._surveys.pop(key, None)
+
+    def hosts_changed(self, key: Key) -> None:
+        if survey := self._surveys.get(key):
+            survey.hosts_changed()
 
     def place(self, draft: Draft) -> bool:
         """For a Workload whose checks are ready. Returns whether it now has all of its sites."""
@@ -75,15 +84,21 @@ class Revisions:
         """Returns why it cannot run on."""
         workload, pods = draft.workload, self._pods_of(draft.workload)
         pod_sets = cache(partial(self._pod_sets, workload))
+
+        def tolerations_of(name: str) -> tuple[Toleration, ...]:
+            return pod_sets()[name].tolerations
+
+        hosts = self._terrain.hosts
+        if self._survey(workload).is_sound(admitted_counts(workload), hosts, tolerations_of):
+            draft.put("unhealthyNodes", None)
+            return None
         # The draft may know of pods that have succeeded since the Workload was stored.
         needs = Needs(workload | {"status": draft.status}, pods)
         for name in needs.shrunken():
             locality = pod_sets()[name].locality
             if needs.has_outgrown(name, in_slices=bool(locality and locality.layers)):
                 return f"Pod set {name} has new pods, and has lost the nodes that they need"
-        failed = failed_hosts(
-            needs.sites, self._terrain.hosts, pods, lambda name: pod_sets()[name].tolerations
-        )
+        failed = failed_hosts(needs.sites, hosts, pods, tolerations_of)
         if failed and (host := needs.host_to_replace(failed)) is None:
             return f"Nodes {', '.join(failed)} have failed"
         recorded = [{"name": each} for each in failed]
@@ -98,6 +113,15 @@ class Revisions:
             return f"Node {host} has failed, and cannot be replaced: {new}"
         self._revise(workload, sites)
         return None
+
+    def _survey(self, workload: Object) -> Survey:
+        key, admission = key_of(workload), workload["status"]["admission"]
+        survey = self._surveys.pop(key, None)
+        if survey is None or survey.admission != admission:
+            survey = Survey(admission)
+        if survey.footprint:
+            self._surveys[key] = survey
+        return survey
 
     def _pods_of(self, workload: Object) -> Iterable[Object]:
         return self._census.members.get(key_of(workload), {}).values()

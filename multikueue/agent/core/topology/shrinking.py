@@ -54,11 +54,7 @@ class Needs:
         return in_slices and any(labels_of(pod).get(POD_SET) == pod_set for pod in new)
 
     def shrunken(self) -> list[str]:
-        return [n for n, site in self.sites.items() if _size(site) < self._counts.get(n, 0)]
+        return [n for n, site in self.sites.items() if site.size < self._counts.get(n, 0)]
 
     def _suffices(self, pod_set: str, site: Site) -> bool:
-        return _size(site) >= self._places.get(pod_set, 1)
-
-
-def _size(site: Site) -> int:
-    return sum(count for _, count in site.pods)
+        return site.size >= self._places.get(pod_set, 1)

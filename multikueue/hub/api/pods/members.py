@@ -3,6 +3,9 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+
+import msgspec
 
 from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.api.views.objects import View, derived
@@ -25,10 +28,10 @@ class Members(View):
         self._pod = pod
 
     def show(self, leader: Leader, source: Entry) -> Sequence[Entry]:
-        group, attempt = source.object(), record_of(source).shown
+        (group, members), attempt = _read(source.body), record_of(source).shown
         cluster = attempt.cluster if attempt else None
-        asked = (each for each in members_of(group) if self._pod in ("", each["metadata"]["name"]))
-        return [derived(source, as_pod(group, each, cluster)) for each in asked]
+        asked = members.keys() & {self._pod} if self._pod else members
+        return [derived(source, as_pod(group, members[name], cluster)) for name in asked]
 
     def source_name(self, fields: Mapping[str, str]) -> str | None:
         return self._group
@@ -67,6 +70,13 @@ def as_pod(group: Object, member: Object, cluster: str | None) -> Object:
     spec = {"nodeName": status.pop("nodeName", None)}
     shown = {"metadata": metadata, "spec": spec, "status": status}
     return POD.type_meta | dict(merge_patch(member, shown))
+
+
+@lru_cache(maxsize=4)
+def _read(body: bytes) -> tuple[Object, dict[str, Object]]:
+    """A group, and its pods by name. kubectl asks for them one by one, and a watch for two."""
+    group = msgspec.json.decode(body)
+    return group, {each["metadata"]["name"]: each for each in members_of(group)}
 
 
 def _as_a_whole(group: Object) -> Object:

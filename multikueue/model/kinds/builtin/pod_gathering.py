@@ -1,7 +1,7 @@
 """A worker's pods of one group, as one PodGroup. Each pod is read once, when it changes.
 
-A group is made again at each change of a pod. So its long parts are kept ready as plain lists and
-dicts, which Python copies whole, many times faster than it goes through them.
+A group is made again at each change of a pod, so that must not take longer for a larger one. Its
+long parts are kept up to date in place, and are not copied.
 """
 
 from bisect import bisect_left
@@ -10,21 +10,20 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from multikueue.model import labels
-from multikueue.model.conditions import conditions_of, is_true
+from multikueue.model.conditions import is_true
 from multikueue.model.kinds.builtin.pod_group import (
     EACH_STANDS_FOR,
     POD_GROUP,
     group_of,
     is_going,
+    is_kept,
+    needs_keeping,
     role_of,
     size_of,
 )
 from multikueue.model.kinds.gates import is_gated, without_gates
 from multikueue.model.objects import Key, Object, annotations_of, dig, key_of, labels_of
 from multikueue.model.pods.phases import has_ended
-
-_SHOWN = ("phase", "reason", "message", "startTime", "podIP")
-_OF_CONTAINERS = ("initContainerStatuses", "containerStatuses")
 
 
 class _Member(NamedTuple):
@@ -60,7 +59,6 @@ class Gathering:
         self._members: dict[Key, _Member] = {}
         self._lists = defaultdict[str, _InOrder](_InOrder)
         self._tallies = defaultdict[str, Counter[str]](Counter)
-        self._shown: dict[str, Object] = {}
         for pod in pods:
             self.add(pod)
 
@@ -72,7 +70,6 @@ class Gathering:
         if earlier := self._members.get(key_of(pod)):
             self._discount(earlier)
         member = self._members[key_of(pod)] = self._read(pod)
-        self._shown[key_of(pod)[1]] = _shown(pod)
         for name, form in member.lists.items():
             self._lists[name].add(member.place, form)
         for name, value in member.tallies:
@@ -80,7 +77,6 @@ class Gathering:
 
     def remove(self, key: Key) -> None:
         self._discount(self._members.pop(key))
-        del self._shown[key[1]]
 
     def _discount(self, member: _Member) -> None:
         for name in member.lists:
@@ -91,40 +87,49 @@ class Gathering:
                 del self._tallies[name][value]
 
     @property
+    def members(self) -> list[Object]:
+        return self._pods("all")
+
+    @property
     def first(self) -> Object:
-        return self._lists["all"].pods[0]
+        return self.members[0]
 
     @property
     def last(self) -> Object:
-        return self._lists["all"].pods[-1]
+        return self.members[-1]
 
     def all_are(self, trait: str) -> bool:
         """Such as "gated" or "going"."""
         return self._tallies["traits"][trait] == len(self)
 
     def group(self, metadata: Object) -> Object:
-        """`members` has the pods as they are, and `census` what else would take a look at each."""
-        size, usable = size_of(self.last), self._lists["usable"].pods
+        """`members` has the pods as they are, and `census` what else would take a look at each.
+
+        Its lists of pods hold good only until the next `add` or `remove`.
+        """
+        size, usable = size_of(self.last), self._pods("usable")
         spec: Object = {"size": size, "suspend": self.all_are("gated")}
         if annotations_of(self.last).get(labels.FAST_ADMISSION) == "true":
             chosen, spec[EACH_STANDS_FOR] = usable[-1:][:size], size
         else:
-            chosen = usable[:size]
+            chosen = usable[:size] if len(usable) > size else usable
         return POD_GROUP.resource.manifest("") | {
             "metadata": metadata,
             "spec": spec | {"pods": chosen},
             "status": self._status(size),
-            "members": self._pods("all"),
+            "members": self.members,
             "census": {
                 "waiting": self._pods("waiting"),
                 "running": self._pods("running"),
+                "toKeep": self._pods("toKeep"),
+                "kept": self._tallies["traits"]["kept"],
                 "activeByRole": dict(self._tallies["active"]),
                 "queues": len(self._tallies["queues"]),
             },
         }
 
     def _pods(self, name: str) -> list[Object]:
-        return self._lists[name].pods.copy()
+        return self._lists[name].pods
 
     def _status(self, size: int) -> Object:
         """A pod that is being deleted has no result, however it has ended."""
@@ -142,7 +147,6 @@ class Gathering:
             "ready": traits["ready"] + succeeded,
             "missing": max(size - kept, 0),
             "succeeded": dict(self._tallies["succeeded"]) if has_end else {},
-            "pods": self._shown.copy(),
         }
 
     def _read(self, pod: Object) -> _Member:
@@ -158,10 +162,12 @@ class Gathering:
             "usable": not (going or (self._replaces_failed and phase == "Failed")),
             "waiting": gated and not (ended or going),
             "running": not (gated or ended or going),
+            "toKeep": ended and needs_keeping(pod),
         }
         traits = {
             "gated": gated,
             "going": going,
+            "kept": is_kept(pod),
             "ready": not going and is_true(pod, "Ready"),
             "final": notes.get(labels.RETRIABLE) == "false",
             "serving": notes.get(labels.SERVING) == "true",
@@ -185,10 +191,3 @@ def _as_submitted(pod: Object) -> Object:
     metadata = {key: pod["metadata"].get(key, {}) for key in ("name", "labels", "annotations")}
     spec = {key: value for key, value in without_gates(pod["spec"]).items() if key != "nodeName"}
     return {"metadata": metadata, "spec": spec}
-
-
-def _shown(pod: Object) -> Object:
-    status = pod.get("status") or {}
-    shown = {name: status[name] for name in (*_SHOWN, *_OF_CONTAINERS) if name in status}
-    conditions = [{"type": each["type"], "status": each["status"]} for each in conditions_of(pod)]
-    return shown | {"conditions": conditions, "nodeName": pod["spec"].get("nodeName")}
