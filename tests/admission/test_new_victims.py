@@ -7,6 +7,7 @@ import pytest
 from multikueue.admission.quota.holders import Holder
 from multikueue.model.pods.pod_sets import PodSet
 from tests.admission.builders import NAMESPACE, cohort, group, queue
+from tests.admission.random_play import sleepers
 from tests.admission.test_keepers import play, world_with_lacks
 
 
@@ -48,7 +49,25 @@ def test_one_preempts_once_a_release_has_ended_its_cohort_s_overdraft():
     assert world.evicted() == {"low": "InClusterQueue"}
 
 
-@pytest.mark.parametrize("seed", [*range(10, 22), 254, 517, 529, 1203])
+def test_one_at_its_own_limit_preempts_once_its_cohort_could_cover_it():
+    own = queue("a", (0, 2), "inner", within="LowerPriority")
+    world = world_with_lacks(
+        cohort("all", 9), cohort("inner", 4, "all"), own, queue("b", 0, "inner")
+    )
+    world.run("low", "a", 2)
+    world.run("sibling", "b", 2)
+    world.submit("high", "a", 2, priority=1)
+    assert world.evicted() == {}
+    world.finish("sibling")
+    assert world.evicted() == {"low": "InClusterQueue"}
+
+
+@pytest.mark.parametrize("seed", [*range(6), 26, 36, 46, 99, 147, 274])
+def test_none_sleeps_in_nested_cohorts_or_under_limits(seed):
+    assert not list(sleepers(seed))
+
+
+@pytest.mark.parametrize("seed", [*range(10, 22), 254, 517, 529, 1021, 1203])
 @pytest.mark.parametrize("within", [None, "LowerPriority"])
 def test_none_sleeps_that_kueue_would_let_preempt(seed, within):
     """Kueue tries a StrictFIFO head all the time, and the others after each release."""

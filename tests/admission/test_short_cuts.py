@@ -196,7 +196,7 @@ def test_none_that_waits_for_victims_in_other_queues_could_have_them(fair, neste
                 continue
             for shelf, entries in world.backlog.parking.waitlist._entries.items():
                 lacks = [entry.lack for entry in entries.values()]
-                if not any(lack.is_within_reach for lack in lacks):
+                if not any(lack.is_met for lack in lacks):
                     checked += 1
                     assert not any(nominator(first).succeeds for first in shelf.firsts), seed
                 elif all(x.from_victims < x.amount for x in lacks if not x.counts_victims):

@@ -164,10 +164,8 @@ class Scan:
 
     def _may_preempt(self, pair: Pair, amount: int) -> bool:
         fair_sharing = self._contender.graph.fair_sharing
-        if self._queue.seeks_victims_for(pair, amount, fair_sharing=fair_sharing):
-            return True
-        covering = self._queue.account(pair).covering(amount)
-        return covering is not None and covering.parent is not None
+        is_sought = self._queue.seeks_victims_for(pair, amount, fair_sharing=fair_sharing)
+        return is_sought or self._queue.account(pair).is_covered(amount)
 
     def _with_preemption(self, pair: Pair, amount: int) -> _Outcome:
         account = self._queue.account(pair)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.needs import Need, needs_of
-from multikueue.admission.fitting.supplies import Headroom, Lack
+from multikueue.admission.fitting.supplies import AnyChange, Headroom, Lack
 from multikueue.admission.fitting.victim_bounds import Want, is_only_for_free, with_victims
 from multikueue.admission.fitting.victim_supplies import Ground
 from multikueue.admission.preemption.search import Contender, Eligible
@@ -61,10 +61,7 @@ def lacks_of(graph: QuotaGraph, shape: Shape, around: Surroundings = _NONE) -> t
                 break
             lacks += its
         else:
-            others = _other_shortages(queue, needs, lacks)
-            if others and any(each.is_open_ended or each.is_within_reach for each in lacks):
-                lacks += others
-            return tuple(map(around.narrow, lacks))
+            return _with_any_change(queue, tuple(map(around.narrow, lacks)))
     return ()
 
 
@@ -103,16 +100,12 @@ def _in_flavor(want: Want, need: Need, flavor: str, around: Surroundings) -> lis
     return with_its_victims(short)
 
 
-def _other_shortages(queue: Queue, needs: list[Need], known: list[Lack]) -> list[Lack]:
-    """Victims may have failed it only in one of these, so any more of one is worth a try."""
-    awaited = {(each.supply, each.amount) for each in known}
-    usages = (_usage(need, flavor) for need in needs for flavor in need.flavors)
-    return [
-        lack._replace(from_victims=lack.amount, floor=lack.supply.rooms()[0].total + 1)
-        for usage in usages
-        for lack in _limits(queue, usage)
-        if (lack.supply, lack.amount) not in awaited and not lack.is_met
-    ]
+def _with_any_change(queue: Queue, lacks: tuple[Lack, ...]) -> tuple[Lack, ...]:
+    """If its victims might have done, they failed it in a way that nothing here foresees."""
+    for lack in lacks if queue.can_preempt else ():
+        if (lack.from_victims or lack.counts_victims) and lack.is_met:
+            return *lacks, Lack(AnyChange(queue.root), lack.pair, 0, lack.usage)
+    return lacks
 
 
 def _is_scarcer(ways: Sequence[Lack], *, than: Lack) -> bool:

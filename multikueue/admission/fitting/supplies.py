@@ -27,12 +27,13 @@ class Room(NamedTuple):
         return Room(min(self.largest, largest, total), total, self.after, self.second)
 
 
+NO_ROOM = Room(0, 0)
 CLOSED = Room(-1, -1)
 """Not even for a workload that needs no free room."""
 
 
 Source = Hashable
-"""A kind of news. That of a release is each `Headroom` on the way to the root."""
+"""A kind of news. See `news_of` for those that a holder's coming or going is."""
 OUTSIDE: Source = "outside"
 """Something that lies outside the graph may have more room."""
 
@@ -59,8 +60,6 @@ class Lack(NamedTuple):
     precedence: Precedence = ()
     from_victims: int = 0
     """The most that preemption could make up."""
-    floor: int = 1
-    """Victims that did not do before will not do until something is free."""
     follows_queue: bool = False
     """It holds only until something in its own queue ends."""
     counts_victims: bool = False
@@ -69,24 +68,32 @@ class Lack(NamedTuple):
     @property
     def least(self) -> int:
         """The room with which it is worth another try."""
-        return max(self.floor, self.amount - self.from_victims)
+        return max(0, self.amount - self.from_victims)
 
     @property
     def is_open_ended(self) -> bool:
-        """Victims might make up all of it, so only its floor keeps it from being tried."""
-        return self.amount - self.from_victims < self.floor
+        """Victims might make up all of it, so it needs no free room."""
+        return self.from_victims >= self.amount
 
     @property
     def is_met(self) -> bool:
         return self.is_met_by(self.supply.rooms())
 
-    @property
-    def is_within_reach(self) -> bool:
-        """Whether or not anything is free."""
-        return self._replace(floor=0).is_met
-
     def is_met_by(self, rooms: Sequence[Room]) -> bool:
         return self.least <= room_for(self.precedence, rooms).largest
+
+
+class AnyChange(NamedTuple):
+    """For one that has what it was known to lack, and failed all the same."""
+
+    root: Node
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return (self,)
+
+    def rooms(self) -> Sequence[Room]:
+        return [NO_ROOM]
 
 
 class Headroom(NamedTuple):
@@ -104,3 +111,9 @@ class Headroom(NamedTuple):
         limit = account.borrowing_limit if account.parent else 0
         left = max(0, account.subtree + (limit or 0) - account.used)
         return [Room(left, left)]
+
+
+def news_of(queue: Node) -> list[Source]:
+    """What a change in its holders bears on."""
+    limits = (Headroom(node, pair) for node in queue.path() for pair in node.accounts)
+    return [AnyChange(queue.root), *limits]

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from multikueue.admission.fitting.supplies import Headroom, Lack
 from multikueue.admission.fitting.victim_supplies import (
+    FromDebtors,
     FromHigherShares,
-    FromLowerPriorities,
     FromOtherBranches,
     Ground,
     Spoils,
@@ -40,18 +40,19 @@ class Want(NamedTuple):
 
 def is_only_for_free(graph: QuotaGraph, queue: Queue, lack: Lack) -> bool:
     """Whether it takes that quota only if it is free, and neither preempts for it nor keeps any."""
-    amount = lack.usage.get(lack.pair, 0)
-    return queue.parent is queue.root and not queue.seeks_victims_for(
-        lack.pair, amount, fair_sharing=graph.fair_sharing
-    )
+    return queue.parent is queue.root and not _seeks_victims(graph, queue, lack)
 
 
 def with_victims(want: Want, lack: Lack) -> list[Lack]:
     """What a workload lacks if its own queue's holders gave way, and if its cohort's did."""
     graph, queue, priority, *_ = want.contender
     is_quota = isinstance(lack.supply, Headroom)
-    if not queue.can_preempt or (is_quota and is_only_for_free(graph, queue, lack)):
+    if not queue.can_preempt:
         return [lack]
+    if is_quota and not _seeks_victims(graph, queue, lack):
+        rights = _rights(queue, lack)
+        if not any(each.is_met for each in rights):
+            return [lack, *rights]
     lower = (peers for its, peers in queue.holders.items() if queue.may_displace(priority, its))
     own = [holder for peers in lower for holder in reversed(peers.values())]
     held = (each for holder in own for each in holder.usage.items())
@@ -59,8 +60,6 @@ def with_victims(want: Want, lack: Lack) -> list[Lack]:
     may_be_own = lack.usage[lack.pair] <= queue.account(lack.pair).subtree
     follows_queue = bool(own) or may_be_own or graph.fair_sharing
     lack = lack._replace(from_victims=freed, follows_queue=follows_queue)
-    if queue.account(lack.pair).available() < 0:  # a release may then help, and leave nothing free
-        lack = lack._replace(floor=0)
     is_own_limit = lack.supply == Headroom(queue, lack.pair)  # as it is for a queue in no cohort
     if is_own_limit or not queue.parent or queue.spec.preemption.reclaim_within_cohort == "Never":
         return [lack]
@@ -76,16 +75,12 @@ def with_victims(want: Want, lack: Lack) -> list[Lack]:
 def _by_rights(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
     """Without fair sharing, it takes back its own quota or its cohorts', or else must outrank."""
     graph, queue, priority, *_ = want.contender
-    amount = lack.usage[lack.pair]
-    rights = [
-        Lack(Unborrowed(cohort, lack.pair), lack.pair, amount, lack.usage, counts_victims=True)
-        for cohort in _cohorts_above(queue)
-    ]
+    rights = _rights(queue, lack)
     if not _borrows(queue, own, lack) or any(each.is_met for each in rights):
         return [_reclaiming(want, lack)]
     if queue.spec.preemption.borrow_within_cohort.policy != "Never":
         return [*rights, _outranking(graph, priority, lack)]
-    return list(rights)
+    return rights
 
 
 def _by_spoils(want: Want, own: Sequence[Holder], lack: Lack, taker: Taker) -> list[Lack]:
@@ -96,13 +91,10 @@ def _by_spoils(want: Want, own: Sequence[Holder], lack: Lack, taker: Taker) -> l
         supply=Spoils(graph, queue.parent, taker, want.ground),
         amount=lack.usage[lack.pair],
         from_victims=lack.from_victims + private,
-        floor=0,
         counts_victims=True,
     )
     passes_for_a_giver = bool(taker.usages) and queue.share() >= taker.shares[-1]
-    if not (
-        passes_for_a_giver or (own and want.ground and (lack.is_within_reach or spoils.is_met))
-    ):
+    if not (passes_for_a_giver or (own and want.ground and (lack.is_met or spoils.is_met))):
         return [lack, spoils]
     # Its own victims would be enough, so what matters is where they are.
     its_own = Spoils(graph, queue.parent, taker, want.ground, queue, own)
@@ -171,16 +163,29 @@ def _cohorts_above(queue: Queue) -> list[Node]:
     return list(queue.path())[1:-1]
 
 
+def _seeks_victims(graph: QuotaGraph, queue: Queue, lack: Lack) -> bool:
+    amount = lack.usage.get(lack.pair, 0)
+    return queue.seeks_victims_for(lack.pair, amount, fair_sharing=graph.fair_sharing)
+
+
+def _rights(queue: Queue, lack: Lack) -> list[Lack]:
+    """It may preempt for what a cohort below the root has left of its own quota."""
+    return [
+        Lack(Unborrowed(account.node, lack.pair), lack.pair, x, lack.usage, counts_victims=True)
+        for account, x in queue.account(lack.pair).reaching(lack.usage[lack.pair])
+        if account.parent
+    ]
+
+
 def _reclaiming(want: Want, lack: Lack) -> Lack:
     graph, queue, priority, *_ = want.contender
-    return _hope(lack) if queue.takes_back else _outranking(graph, priority, lack)
+    return _outranking(graph, sys.maxsize if queue.takes_back else priority, lack)
 
 
 def _outranking(graph: QuotaGraph, priority: int, lack: Lack) -> Lack:
-    supply = FromLowerPriorities(lack.supply, graph)
-    return _hope(lack)._replace(supply=supply, precedence=(-priority,))
+    return _hope(lack)._replace(supply=FromDebtors(lack.supply, graph), precedence=(-priority,))
 
 
 def _hope(lack: Lack) -> Lack:
-    """Victims might make up all of it, so any free room is worth a try."""
+    """Victims might make up all of it, so it needs no free room."""
     return lack._replace(from_victims=lack.amount)

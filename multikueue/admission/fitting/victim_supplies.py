@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Headroom, Room, Source, Supply
+from multikueue.admission.fitting.supplies import (
+    CLOSED,
+    NO_ROOM,
+    OUTSIDE,
+    Headroom,
+    Room,
+    Source,
+    Supply,
+)
 from multikueue.admission.preemption.branches import nested_spoils
 from multikueue.admission.preemption.spoils import Taker, spoils_of
 from multikueue.admission.quota.graph import QuotaGraph
@@ -83,7 +91,7 @@ class FromHigherShares:
 
     def rooms(self) -> Sequence[Room]:
         highest = self.graph.borrowers_of(self.cohort).highest_taker or NO_SHARE
-        return [self.supply.rooms()[0], CLOSED._replace(after=highest)]
+        return [NO_ROOM, CLOSED._replace(after=highest)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +109,7 @@ class FromOtherBranches:
 
     def rooms(self) -> Sequence[Room]:
         most = reach_of(self.graph, self.cohort, self.pair)
-        return [self.supply.rooms()[0], CLOSED._replace(after=(most,))]
+        return [NO_ROOM, CLOSED._replace(after=(most,))]
 
 
 def reach_of(graph: QuotaGraph, cohort: Node, pair: Pair) -> float:
@@ -112,8 +120,8 @@ def reach_of(graph: QuotaGraph, cohort: Node, pair: Pair) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class FromLowerPriorities:
-    """A supply for those that outrank some holder. Precedence is minus the priority."""
+class FromDebtors:
+    """A supply for those that outrank a borrower's holder. Precedence is minus the priority."""
 
     supply: Supply
     graph: QuotaGraph
@@ -123,4 +131,4 @@ class FromLowerPriorities:
         return self.supply.sources
 
     def rooms(self) -> Sequence[Room]:
-        return [self.supply.rooms()[0], CLOSED._replace(after=(-self.graph.lowest_priority - 1,))]
+        return [NO_ROOM, CLOSED._replace(after=(-self.graph.debtors.lowest_priority() - 1,))]

@@ -121,5 +121,4 @@ class Backlog(Roster):
         for queue, priority in newcomers.items():
             if queue.name in self._lines:
                 self.parking.charged(queue, self._lines[queue.name], priority)
-        for root in dict.fromkeys(queue.root for queue in newcomers):
-            self.parking.shares_rose(root)
+        self.parking.offer_victims(newcomers)

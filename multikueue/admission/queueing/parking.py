@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from multikueue.admission.fitting.lacks import keeps_nothing
 from multikueue.admission.fitting.stakes import stakes_of
-from multikueue.admission.fitting.supplies import Headroom, Lack
+from multikueue.admission.fitting.supplies import OUTSIDE, Lack, news_of
 from multikueue.admission.queueing.groups import Group, Waiting
 from multikueue.admission.queueing.keepers import Keepers, Yielding
 from multikueue.admission.queueing.lanes import Lane, Shelf
@@ -24,10 +24,11 @@ class Parking:
         self.waitlist = Waitlist(graph)
         self._graph = graph
         self._stakes = Waitlist(graph)  # of the resting heads that may keep quota back
+        self._takers = Waitlist(graph)  # of those that an admission may give victims
         self._trees: dict[Node, dict[Line, None]] = {}  # the lines under each root
         self._awake: dict[Node, dict[Line, None]] = {}  # those of them that may have a head
-        self._takers: dict[Node, dict[Line, None]] = {}  # that rest, and may take from high shares
         self._restless: dict[Node, None] = {}
+        self._releases: dict[Node, int] = {}  # the latest in each tree, until all have had a turn
         self._unlisted: dict[Node, dict[Shelf, None]] = {}
         """By root, the shelves for which nobody said what they lack, so any release wakes them."""
 
@@ -50,8 +51,7 @@ class Parking:
         line.held_up = Shelf(None, head.lane, hopeless=False)
         line.held_up.firsts.add(head.first)
         self.waitlist.add(line.held_up, lacks)
-        if self._graph.fair_sharing and queue.spec.preemption.reclaim_within_cohort != "Never":
-            self._takers.setdefault(queue.root, {})[line] = None
+        self._takers.add(line.held_up, (x for x in lacks if x.counts_victims or x.is_open_ended))
         if not keeps_nothing(self._graph, queue, lacks):
             self._stakes.add(line.held_up, stakes_of(self._graph, queue, head.first.shape))
 
@@ -126,10 +126,10 @@ class Parking:
             if not (self.waitlist.move_up(shelf) and self._stakes.move_up(shelf)):
                 self.wake(shelf)
         self._wake_unlisted(queue.root)
+        self._releases[queue.root] = self.waitlist.mark()
         self.waitlist.stir(queue.root)
-        for pair in queue.accounts if self.waitlist else ():
-            for node in queue.path():
-                self.waitlist.stir(Headroom(node, pair))
+        for source in news_of(queue) if self.waitlist else ():
+            self.waitlist.stir(source)
 
     def charged(self, queue: Queue, line: Line, priority: int) -> None:
         """A new holder raises its queue's share, and is a victim for those that outrank it."""
@@ -140,14 +140,20 @@ class Parking:
             if (is_victim and shelf in self.waitlist) or has_new_share or shelf in self._stakes:
                 self.wake(shelf)
 
-    def shares_rose(self, root: Node) -> None:
-        """A StrictFIFO head takes new victims at once, where others wait for a release."""
-        for line in self._takers.pop(root, ()):
-            if shelf := line.held_up:
-                if any(lack.is_within_reach for lack in self.waitlist.lacks_of(shelf)):
-                    self.wake(shelf)
-                else:
-                    self._takers.setdefault(root, {})[line] = None
+    def offer_victims(self, charged: Iterable[Queue]) -> None:
+        """A StrictFIFO head takes new victims at once, as does one that a release owes a try."""
+        for queue in charged:
+            if self._awake.get(queue.root):
+                self.stir(queue.root)
+            if self._graph.has_preemption:
+                self._stir_takers(queue)
+        for supply, rooms in self._takers.take_stirred().items() if self._takers.stirred else ():
+            for rivals in self._takers.lists_for(supply):
+                while entry := self._takers.next_of(rivals, rooms):
+                    self._takers.drop(entry.shelf)
+                    self.wake(entry.shelf)
+        if not self.has_work:
+            self._releases.clear()
 
     def call_up(self, nominate: Callable[[Group, Waiting], Head | None]) -> Keepers:
         """Wakes the next in turn for the room that there is. Keepers are called the same way."""
@@ -192,7 +198,8 @@ class Parking:
         """After a change of configuration, which may have moved a queue to another tree."""
         queues = self._graph.queues
         self.waitlist, self._stakes = Waitlist(self._graph), Waitlist(self._graph)
-        self._trees, self._takers, self._unlisted = {}, {}, {}
+        self._takers = Waitlist(self._graph)
+        self._trees, self._unlisted, self._releases = {}, {}, {}
         for line in lines:
             line.held_up = None
             if line.name in queues:
@@ -201,11 +208,20 @@ class Parking:
                     self._note(shelf, ())
         self._awake = {root: dict(lines) for root, lines in self._trees.items()}
 
+    def _stir_takers(self, charged: Queue) -> None:
+        release = self._releases.get(charged.root)
+        for source in news_of(charged) if self._takers or release else ():
+            self._takers.stir(source)
+            if release:
+                self.waitlist.stir(source, before=release)
+        self._takers.stir(OUTSIDE)
+
     def _resume(self, line: Line) -> None:
         self.waitlist.end_claims(line)
         if line.held_up:
             self.waitlist.drop(line.held_up)
             self._stakes.drop(line.held_up)
+            self._takers.drop(line.held_up)
             line.held_up = None
 
     def _note(self, shelf: Shelf, lacks: tuple[Lack, ...]) -> None:

@@ -3,6 +3,7 @@
 Otherwise each release would try every queue of a cohort, to admit one.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import count
 
@@ -50,11 +51,16 @@ class Waitlist:
     def lacks_of(self, shelf: Shelf) -> list[Lack]:
         return [entry.lack for entry in self._entries.get(shelf, {}).values()]
 
-    def stir(self, source: Source) -> None:
+    def mark(self) -> int:
+        """It lies between those that have been entered and those that will be."""
+        return next(self._serials)
+
+    def stir(self, source: Source, *, before: float = math.inf) -> None:
+        """Those that have failed are due again, if they were entered `before` that mark."""
         for supply in self.sources.helped_by(source):
             self.stirred[supply] = None
             for rivals in self._rivals[supply].values():
-                for entry in list(rivals.tried.values()):
+                for entry in [x for x in rivals.tried.values() if x.serial < before]:
                     rivals.remove(entry)
                     rivals.add(entry, is_due=True)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -101,6 +102,21 @@ class Account:
             amount -= account.private_free()
             account = account.parent
         return account
+
+    def is_covered(self, amount: int) -> bool:
+        """Whether it would fit without borrowing from the root."""
+        covering = self.covering(amount)
+        return covering is not None and covering.parent is not None
+
+    def reaching(self, amount: int) -> Iterator[tuple[Account, int]]:
+        """Each account above it, with the least of that amount that it would be charged.
+
+        That holds for as long as this account's usage does not fall.
+        """
+        account, amount = self.parent, amount - self.private_free()
+        while account is not None:
+            yield account, amount
+            account, amount = account.parent, amount - account.private
 
     def borrowing_height(self, amount: int) -> int:
         covering = self.covering(amount)

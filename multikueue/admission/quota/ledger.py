@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from multikueue.admission.quota.borrowers import Borrowers
 from multikueue.admission.quota.catalog import Catalog
 from multikueue.admission.quota.compiler import Compiler
+from multikueue.admission.quota.debtors import Debtors
 from multikueue.admission.quota.holders import Holder, Tally, WorkloadId
 from multikueue.admission.quota.loops import PreemptionLoops
 from multikueue.admission.quota.queues import Cohort, Queue
@@ -38,6 +39,7 @@ class Ledger:
         self._hierarchy = self._compiler.hierarchy
         self._has_more_terrain = False
         self._borrowers: dict[Node, Borrowers] = {}  # of the cohorts that someone has asked about
+        self._debtors: Debtors | None = None  # likewise
         self._newcomers: dict[Queue, int] = {}
         self._by_priority: Counter[int] = Counter()  # of the holders
         self._spare: dict[Pair, int] | None = None  # counted only once someone has asked
@@ -76,8 +78,7 @@ class Ledger:
         self.holders[holder.key] = holder
         self._count(holder, 1)
         queue = self._hierarchy.queue(holder.queue)
-        is_news = queue.can_preempt or queue.is_strict or self.fair_sharing
-        if is_news and (old is None or old.usage != holder.usage):
+        if old is None or old.usage != holder.usage:
             self._newcomers[queue] = min(
                 holder.priority, self._newcomers.get(queue, holder.priority)
             )
@@ -103,8 +104,8 @@ class Ledger:
     def resize(self, key: WorkloadId, usage: Usage) -> None:
         self.hold(replace(self.holders[key], usage=usage))
 
-    def mark_admitted(self, key: WorkloadId, admitted: bool = True) -> None:
-        self.hold(replace(self.holders[key], admitted=admitted))
+    def mark_admitted(self, key: WorkloadId) -> None:
+        self.hold(replace(self.holders[key], admitted=True))
 
     def mark_evicted(self, key: WorkloadId, evicted: bool = True) -> None:
         self.hold(replace(self.holders[key], evicted=evicted))
@@ -127,6 +128,11 @@ class Ledger:
         """Of any holder."""
         return min(self._by_priority, default=math.inf)
 
+    @property
+    def debtors(self) -> Debtors:
+        self._debtors = self._debtors or Debtors(self._hierarchy.queues.values())
+        return self._debtors
+
     def borrowers_of(self, cohort: Node) -> Borrowers:
         """As they stand now. Later charges leave it as it is, until it is asked for again."""
         if cohort not in self._borrowers:
@@ -135,7 +141,7 @@ class Ledger:
         return self._borrowers[cohort]
 
     def take_newcomers(self) -> dict[Queue, int]:
-        """The queues whose new holders may bear on a head, each with the lowest priority."""
+        """The queues that have new holders, each with the lowest priority among those."""
         newcomers, self._newcomers = self._newcomers, {}
         return newcomers
 
@@ -155,6 +161,8 @@ class Ledger:
         self._count_spare(queue, holder.usage, -1)
         (queue.add if sign > 0 else queue.remove)(holder)
         self._count_spare(queue, holder.usage, 1)
+        if self._debtors:
+            self._debtors.changed[queue] = None
         self._by_priority[holder.priority] += sign
         if not self._by_priority[holder.priority]:
             del self._by_priority[holder.priority]
@@ -185,6 +193,7 @@ class Ledger:
             self._compiler.compile()
             self.loops.clear()
             self._borrowers.clear()
+            self._debtors = None
 
 
 def _may_make_room(old: Holder, new: Holder) -> bool:

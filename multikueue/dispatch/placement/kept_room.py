@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import compress
 from operator import attrgetter, ne
 from typing import NamedTuple
 
@@ -95,12 +95,9 @@ class KeptRoom:
         may_gain_own = not grounds.has_own_quota and any(most >= 0 for most, _ in spare)
         if not self.held and (limit or may_gain_own):
             return lambda lack: lack  # to be ready for the first would cost it lists or wakes
-        is_behind = any(each.precedence < precedence for each in islice(self.held.values(), 1))
 
         def narrow(lack: Lack) -> Lack:
-            if lack.from_victims >= lack.amount:  # the end of a reservation alone may do
-                return lack._replace(floor=0) if is_behind else lack
-            if not isinstance(lack.supply, Headroom | Vacancy):
+            if lack.is_open_ended or not isinstance(lack.supply, Headroom | Vacancy):
                 return lack
             return lack._replace(
                 supply=_Unkept(lack.supply, self, grounds),

@@ -158,14 +158,14 @@ class Placer:
         return lacks_of(self._graph, shape, FleetSurroundings(self._world, queue, workers, narrow))
 
     def _is_waiting_for(self, lacks: Sequence[Lack], queue: Queue, search: Search) -> bool:
-        """If there were victims enough for its quota, a lack that is within reach tells nothing."""
+        """If there were victims enough for its quota, a lack that is met tells nothing."""
         if not (_are_far(lacks) if search.lacked_room else lacks):
             return False
         return not queue.is_strict or may_rest(self._graph, queue, lacks)
 
 
 def _are_far(lacks: Sequence[Lack]) -> bool:
-    return bool(lacks) and not any(lack.is_within_reach for lack in lacks)
+    return bool(lacks) and not any(lack.is_met for lack in lacks)
 
 
 def placements_of(nomination: Nomination) -> tuple[Placement, ...]:

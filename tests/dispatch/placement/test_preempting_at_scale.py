@@ -152,7 +152,7 @@ def test_no_job_sleeps_that_a_worker_would_preempt_for(worker, seed):
 def test_no_job_could_preempt_that_waits_for_more_spoils(monkeypatch, seed, cohorts):
     def check():
         for shelf, entries in dispatcher.backlog.parking.waitlist._entries.items():
-            lacks = [entry.lack._replace(floor=0) for entry in entries.values()]
+            lacks = [entry.lack for entry in entries.values()]
             if any(isinstance(x, Spoils) for x in entries) and not any(x.is_met for x in lacks):
                 checked.extend(shelf.firsts)
                 tries = (dispatcher._placer.nominate(x.key, x.shape) for x in shelf.firsts)
