@@ -90,8 +90,6 @@ LOADS = {
     "mixed, node selectors": Load(pools=("a", "b", "c"), selecting=True),
     "mixed, a cohort for five queues": Load(cohorts=0.2, cohort=1.5),
 }
-SLOW = ("own quotas, StrictFIFO, nested",)
-"""These run only when named, since a large fleet takes minutes to fill."""
 
 
 class Bench:
@@ -165,7 +163,7 @@ def main():
     keep_pauses_short()
     sizes = (f"{w} x {q}" for w, q in (SMALL, (options.workers, options.queues)))
     print(f"{'CPU to place a job, in ms':<44}", *(f"{size:>12}" for size in sizes))
-    for name in options.loads or [name for name in LOADS if name not in SLOW]:
+    for name in options.loads or LOADS:
         small, large = measure(LOADS[name], options.workers, options.queues, options.steps)
         print(
             f"{name:<44} {small * 1e3:12.2f} {large * 1e3:12.2f} {large / small:8.2f}x", flush=True

@@ -34,7 +34,8 @@ def world_with_lacks(*objects, **options):
     return world
 
 
-def random_world(dice, within, reclaim):
+def random_world(dice, within, reclaim, inner):
+    """The `inner` cohorts lie between the queues and the root."""
     flavors = dice.choice([["a100"], ["a100"], ["a100", "h100"]])
     has_limits, strict_share = dice.random() < 0.4, dice.choice([1, 1, 0.7])
 
@@ -46,13 +47,18 @@ def random_world(dice, within, reclaim):
         limits = dice.choice([None, None, 0, 3]), dice.choice([None, None, gpus // 2])
         return (gpus, *limits) if has_limits else gpus
 
+    def parent():
+        return dice.choice(["all", *inner, *inner]) if inner else "all"
+
     policies = {"within": within, "reclaim": reclaim}
     queues = [
-        queue(name, quota(own), "all", strict=dice.random() < strict_share, **policies)
+        queue(name, quota(own), parent(), strict=dice.random() < strict_share, **policies)
         for name in QUEUES
     ]
     shared = cohort("all", quota(lambda: dice.choice([0, 4])))
-    return world_with_lacks(shared, *queues, fair_sharing=dice.random() < 0.4)
+    cohorts = [cohort(x, quota(own), "right" if x == "far" else "all") for x in inner]
+    fair_sharing = dice.random() < 0.4 and not inner  # or none would rest
+    return world_with_lacks(shared, *cohorts, *queues, fair_sharing=fair_sharing)
 
 
 def random_pods(dice, name):
@@ -61,10 +67,10 @@ def random_pods(dice, name):
     return PodSet(name, requests=tuple(each for each in requests if each[1]), **size)
 
 
-def play(seed, within=None, reclaim=None):
+def play(seed, within=None, reclaim=None, inner=()):
     """After each step, the world and what has been admitted in it."""
     dice = Random(seed)
-    world = random_world(dice, within, reclaim)
+    world = random_world(dice, within, reclaim, inner)
     for step in range(70):
         action, name = dice.random(), dice.choice(QUEUES)
         if step > 25 and action < 0.4 and world.graph.holders:
@@ -85,18 +91,23 @@ def play(seed, within=None, reclaim=None):
         yield world, [(each.key, each.usage) for each in admitted]
 
 
+@pytest.mark.parametrize("levels", [1, 2, 3])
 @pytest.mark.parametrize("within", [None, "LowerPriority"])
-def test_they_admit_what_trying_every_head_in_every_cycle_does(monkeypatch, within):
+def test_they_admit_what_trying_every_head_in_every_cycle_does(monkeypatch, within, levels):
+    def admissions(seed):
+        inner = [[], ["left", "right"], ["left", "right", "far"]][levels - 1]
+        return [admitted for _, admitted in play(seed, within, inner=inner)]
+
     monkeypatch.setattr(RollCall, "_set_aside", lambda *_: None)  # it would put some a cycle later
     if within:  # one that is shut out does not count on victims that have yet to stop
         monkeypatch.setattr(Keepers, "call_ahead_of", lambda *_: False)
         monkeypatch.setattr(Barrier, "shuts_out", lambda *_: False)
-    for seed in SEEDS:
+    for seed in SEEDS if levels == 1 else SEEDS[:7]:
         monkeypatch.setattr(stakes, "_MOST_WAYS", 16 if seed % 4 else 1)
-        by_keepers = [admitted for _, admitted in play(seed, within)]
+        by_keepers = admissions(seed)
         with monkeypatch.context() as plain:
             plain.setattr(turns, "may_rest", lambda *x: bool(x[-1]) and keeps_nothing(*x))
-            assert by_keepers == [admitted for _, admitted in play(seed, within)], seed
+            assert by_keepers == admissions(seed), seed
 
 
 @pytest.mark.parametrize("heads", [2, 32])

@@ -68,11 +68,12 @@ def lacks_of(graph: QuotaGraph, shape: Shape, around: Surroundings = _NONE) -> t
 def may_rest(graph: QuotaGraph, queue: Queue, lacks: Sequence[Lack]) -> bool:
     """Whether other queues' heads can have their turns without a StrictFIFO head that lacks these.
 
-    In a tree of one level, one that keeps quota back is called when that matters.
+    One that keeps quota back is called when that matters, if its turn can be foreseen.
     """
     if not lacks or queue.levels:
         return False
-    is_plain = queue.root.height == 1 and queue.root not in graph.roots_on_terrain
+    has_tournament = graph.fair_sharing and queue.root.height > 1
+    is_plain = not (has_tournament or queue.root in graph.roots_on_terrain)
     may_reclaim = queue.spec.preemption.reclaim_within_cohort != "Never"  # from any newcomer
     return (is_plain and not may_reclaim) or keeps_nothing(graph, queue, lacks)
 

@@ -20,19 +20,19 @@ _ANY_PAIR: Pair = "", ""
 
 
 class Scarcity(NamedTuple):
-    """A supply that grows as a root's quota runs out: a stake in it is met while it is short."""
+    """A supply that grows as a cohort's room runs out: a stake in it is met while it is short."""
 
-    root: Node
+    cohort: Node
     pair: Pair
     flavors: tuple[str, ...]
     """Those in which its heads would then keep quota."""
 
     @property
     def sources(self) -> Sequence[Source]:
-        return (self.root,)
+        return (self.cohort.root,)
 
     def rooms(self) -> Sequence[Room]:
-        left = 0 if self.pair == _ANY_PAIR else Headroom(self.root, self.pair).rooms()[0].total
+        left = 0 if self.pair == _ANY_PAIR else Headroom(self.cohort, self.pair).rooms()[0].total
         return [Room(_inverse(left + 1), _inverse(left + 1))]
 
 
@@ -55,23 +55,34 @@ def ways_of(
 
 def stakes_of(graph: QuotaGraph, queue: Queue, shape: Shape) -> list[Lack]:
     """While none is met, it keeps nothing. No stake's usage gives it a later turn than it has."""
-
-    def stake(flavors: tuple[str, ...], pair: Pair, amount: int, usage: Usage) -> Lack:
-        return Lack(Scarcity(queue.root, pair, flavors), pair, _inverse(amount), usage)
-
     if not (ways := ways_of(graph, queue, shape.pod_sets)):
-        return [stake(tuple(queue.flavors), _ANY_PAIR, 1, {})]
-    stakes, may_go_sooner = [], has_own_victims(queue, shape.priority)
+        return [Lack(Scarcity(queue.root, _ANY_PAIR, tuple(queue.flavors)), _ANY_PAIR, 1, {})]
+    stakes, may_go_sooner = list[Lack](), has_own_victims(queue, shape.priority)
     for flavors, usage in ways.items():
         for pair, amount in usage.items():
-            if not queue.seeks_victims_for(pair, amount, fair_sharing=graph.fair_sharing):
+            is_sought = queue.seeks_victims_for(pair, amount, fair_sharing=graph.fair_sharing)
+            if not is_sought and queue.parent is queue.root:
                 continue
-            its = stake(flavors, pair, amount, {} if may_go_sooner else usage)
-            is_limited = queue.account(pair).borrowing_limit is not None
-            if is_limited and amount > Headroom(queue, pair).rooms()[0].total:
-                its = stake(flavors, _ANY_PAIR, 1, its.usage)._replace(follows_queue=True)
-            stakes.append(its)
+            for stake in _shortages(queue, flavors, pair, usage):
+                if not may_go_sooner:
+                    stakes.append(stake._replace(if_covered=not is_sought))
+                elif is_sought or queue.root.height > 2:
+                    stakes.append(stake._replace(usage={}))
+                else:  # no victim could give it an earlier turn than its one cohort does
+                    stakes.append(stake._replace(usage={pair: amount}, if_covered=True))
     return stakes
+
+
+def _shortages(queue: Queue, flavors: tuple[str, ...], pair: Pair, usage: Usage) -> list[Lack]:
+    """One for each limit that may leave it short of a pair."""
+    account, amount = queue.account(pair), usage[pair]
+    if account.borrowing_limit is not None and amount > Headroom(queue, pair).rooms()[0].total:
+        return [Lack(Scarcity(queue.root, _ANY_PAIR, flavors), pair, 1, usage, follows_queue=True)]
+    return [
+        Lack(Scarcity(above.node, pair, flavors), pair, _inverse(amount), usage)
+        for above, _ in account.reaching(amount)
+        if above.borrowing_limit is not None or not above.parent
+    ]
 
 
 def has_own_victims(queue: Queue, priority: int) -> bool:

@@ -64,6 +64,8 @@ class Lack(NamedTuple):
     """It holds only until something in its own queue ends."""
     counts_victims: bool = False
     """Its supply is what preemption would free, and it is worked out for its queue's usage."""
+    if_covered: bool = False
+    """It counts only while a cohort below the root has quota of its own for its pair."""
 
     @property
     def least(self) -> int:

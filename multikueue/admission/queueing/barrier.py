@@ -3,35 +3,33 @@
 from multikueue.admission.fitting.stakes import has_own_victims
 from multikueue.admission.fitting.supplies import Lack
 from multikueue.admission.queueing.groups import Waiting
-from multikueue.admission.queueing.ordering import Head, prospect
+from multikueue.admission.queueing.ordering import Head, Standing, prospect
 from multikueue.admission.queueing.rounds import to_keep_back
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Pair
 
-_Standing = tuple[object, ...]
-
 
 class Barrier:
     def __init__(self, graph: QuotaGraph) -> None:
         self._graph = graph
-        self._kept: dict[tuple[Node, Pair], list[tuple[_Standing, int]]] = {}
+        self._kept: dict[tuple[Node, Pair], list[tuple[Standing, int]]] = {}
         self._free: dict[tuple[Node, Pair], int] = {}  # as the cycle found it
 
     def add(self, keeper: Head) -> None:
         _, waiting, queue, nomination, *_ = keeper
         standing = prospect(self._graph, queue, waiting, nomination.assignment.usage)
         for pair, amount in to_keep_back(keeper).items():
-            shared = max(0, amount - queue.account(pair).private_free())
+            shared = max(0, queue.account(pair).at_root(amount))
             self._kept.setdefault((queue.root, pair), []).append((standing, shared))
             self._free[queue.root, pair] = queue.root.account(pair).available()
 
-    def left(self, root: Node, pair: Pair, turn: _Standing) -> int:
+    def left(self, root: Node, pair: Pair, turn: Standing) -> int:
         """At most, for those who come at that turn or later."""
         free = self._free.get((root, pair), root.account(pair).available())
         return free - sum(x for standing, x in self._kept.get((root, pair), ()) if standing < turn)
 
-    def is_closed(self, root: Node, pair: Pair, turn: _Standing) -> bool:
+    def is_closed(self, root: Node, pair: Pair, turn: Standing) -> bool:
         return (root, pair) in self._kept and self.left(root, pair, turn) <= 0
 
     def shuts_out(self, head: Head) -> bool:
@@ -51,5 +49,5 @@ def needs_free_quota(queue: Queue, waiting: Waiting, lack: Lack) -> bool:
     return (
         queue.spec.preemption.reclaim_within_cohort == "Never"
         and not has_own_victims(queue, waiting.shape.priority)
-        and lack.usage.get(lack.pair, 0) > queue.account(lack.pair).private_free()
+        and queue.account(lack.pair).at_root(lack.usage.get(lack.pair, 0)) > 0
     )

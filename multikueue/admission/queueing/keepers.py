@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from multikueue.admission.fitting.stakes import Scarcity, ways_of
 from multikueue.admission.fitting.supplies import Lack, Room, Source, Supply
 from multikueue.admission.queueing.barrier import Barrier, needs_free_quota
+from multikueue.admission.queueing.entries import Entry
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Head
-from multikueue.admission.queueing.rivals import Entry
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
@@ -54,7 +54,7 @@ class _Goer(NamedTuple):
 
 
 class Keepers:
-    """For one cycle. Only trees of one level have them, where a head's turn is its own affair."""
+    """For one cycle. A tournament of nested cohorts has none, as each head there bears on all."""
 
     def __init__(
         self, graph: QuotaGraph, stakes: Waitlist, call: Callable[[Shelf], Head | None]
@@ -108,7 +108,7 @@ class Keepers:
             return self._next(queue.root)
         for flavors, usage in ways.items():
             if (entry := self._next(queue.root, flavors)) and all(
-                amount - queue.account(pair).private_free() - freed[pair]
+                queue.account(pair).at_root(amount) - freed[pair]
                 <= self.barrier.left(queue.root, pair, entry.standing)
                 for pair, amount in usage.items()
             ):

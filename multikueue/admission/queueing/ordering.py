@@ -11,7 +11,8 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Trial, Usage
 
-Standings = list[tuple[Node, tuple[object, ...]]]
+Standing = tuple[object, ...]
+Standings = list[tuple[Node, Standing]]
 """A head's, among the siblings of each node that it would be the nominee of, from the root down."""
 _T = TypeVar("_T")
 
@@ -60,7 +61,7 @@ def _by_tournament(heads: list[Head]) -> Iterator[Head]:
             yield by_queue[node]
             return
         # A win changes usage only on the winner's path, so the other children keep their ranks.
-        heap: list[tuple[tuple[object, ...], Head, Node, Iterator[Head]]] = []
+        heap: list[tuple[Standing, Head, Node, Iterator[Head]]] = []
 
         def enter(child: Node, nominees: Iterator[Head]) -> None:
             if (nominee := next(nominees, None)) is not None:
@@ -79,24 +80,19 @@ def _by_tournament(heads: list[Head]) -> Iterator[Head]:
 
 
 def rivalry(graph: QuotaGraph, queue: Queue) -> Node | None:
-    """The same for queues whose order among themselves follows from each one's own usage."""
-    return None if queue.parent is queue.root and not graph.fair_sharing else queue.parent
+    """The same for queues whose order among themselves depends on no other's turn."""
+    return queue.parent if graph.fair_sharing else None
 
 
-def prospect(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
+def prospect(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> Standing:
     """Orders the queues of one rivalry as `in_turn` would, if these were heads that fit."""
     if graph.fair_sharing:
         return _standing(queue, queue, waiting, usage)
-    if rivalry(graph, queue) is None:
-        return _by_height(queue, waiting, usage)
-    accounts = ((queue.account(pair), amount) for pair, amount in usage.items())
-    return any(each.used + x > each.subtree for each, x in accounts), waiting.seniority
+    return queue.borrowing_height(usage), waiting.seniority
 
 
-def standings(graph: QuotaGraph, queue: Queue, waiting: Waiting, usage: Usage) -> Standings:
-    """Against the queues of any rivalry. They may change with any admission."""
-    if not graph.fair_sharing:
-        return [(queue, _by_height(queue, waiting, usage))]
+def standings(queue: Queue, waiting: Waiting, usage: Usage) -> Standings:
+    """In a tournament, against the queues of any rivalry. They may change with any admission."""
     return [(node, _standing(node, queue, waiting, usage)) for node in queue.path()][::-1]
 
 
@@ -113,12 +109,7 @@ def first_in_turn(entrants: Mapping[_T, Standings], depth: int = 0) -> _T:
     return min(nominees, key=lambda each: entrants[each][depth][1])
 
 
-def _by_height(queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
-    heights = (queue.account(pair).borrowing_height(amount) for pair, amount in usage.items())
-    return max(heights, default=0), waiting.seniority
-
-
-def _standing(child: Node, queue: Queue, waiting: Waiting, usage: Usage) -> tuple[object, ...]:
+def _standing(child: Node, queue: Queue, waiting: Waiting, usage: Usage) -> Standing:
     if child.parent is None:  # separate trees share no quota
         return waiting.seniority
     with Trial() as trial:

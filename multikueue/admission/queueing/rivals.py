@@ -3,30 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from sortedcontainers import SortedKeyList, SortedList
 
-from multikueue.admission.fitting.supplies import Lack, Precedence, Room
-from multikueue.admission.queueing.lanes import Shelf
+from multikueue.admission.fitting.supplies import Precedence, Room
+from multikueue.admission.queueing.entries import NO_TURN, Entry
 from multikueue.admission.queueing.ordering import Standings
-from multikueue.admission.quota.tree import Node
-
-
-class Entry(NamedTuple):
-    standing: tuple[object, ...]
-    serial: int
-    shelf: Shelf
-    lack: Lack
-    rivalry: Node | None
-    basis: object
-    """Its standing holds for as long as this does."""
+from multikueue.admission.queueing.shelters import Shelters
 
 
 class _Due:
     """Entries that need about the same amount, and have not failed since the last news."""
 
     def __init__(self) -> None:
+        self.shelters = Shelters()
         self._in_turn: SortedList[Entry] = SortedList()
         self._by_precedence: SortedKeyList[Entry, tuple[Precedence, float]] = SortedKeyList(
             key=lambda entry: (entry.lack.precedence, entry.serial)
@@ -34,11 +24,13 @@ class _Due:
 
     def add(self, entry: Entry) -> None:
         self._in_turn.add(entry)
+        self.shelters.add(entry)
         if entry.lack.precedence:
             self._by_precedence.add(entry)
 
     def remove(self, entry: Entry) -> None:
         self._in_turn.remove(entry)
+        self.shelters.remove(entry)
         if entry.lack.precedence:
             self._by_precedence.remove(entry)
 
@@ -63,10 +55,7 @@ class _Due:
 
 
 class Rivals:
-    """The queues of one rivalry that lack one supply.
-
-    Their order follows from each one's own usage, so another's admission does not change it.
-    """
+    """The queues of one rivalry that lack one supply."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -75,11 +64,13 @@ class Rivals:
         # A roll call asks every list, and few have changed since the last.
         self.standings: dict[int, tuple[object, Standings]] = {}
         """By serial, those that were worked out, after what they depend on."""
+        self._sheltered = 0
         self._firsts: dict[int, Entry | None] = {}  # by the room, if that is the same for all
         self._due: defaultdict[int, _Due] = defaultdict(_Due)  # by magnitude
 
     def add(self, entry: Entry, *, is_due: bool) -> None:
         self.size += 1
+        self._sheltered += bool(entry.shelters)
         self._firsts.clear()
         if is_due:
             self._due[entry.lack.least.bit_length()].add(entry)
@@ -89,6 +80,7 @@ class Rivals:
     def remove(self, entry: Entry) -> bool:
         """Returns whether it was due."""
         self.size -= 1
+        self._sheltered -= bool(entry.shelters)
         self._firsts.clear()
         self.standings.pop(entry.serial, None)
         if is_due := self.tried.pop(entry.serial, None) is None:
@@ -97,7 +89,7 @@ class Rivals:
 
     def first(self, rooms: Sequence[Room]) -> Entry | None:
         """Of those that are due and that these rooms may help."""
-        if len(rooms) > 1:
+        if len(rooms) > 1 or self._sheltered:
             return self._find_first(rooms)
         if (room := rooms[0].largest) not in self._firsts:
             self._firsts[room] = self._find_first(rooms)
@@ -105,5 +97,14 @@ class Rivals:
 
     def _find_first(self, rooms: Sequence[Room]) -> Entry | None:
         most = max(0, rooms[0].largest).bit_length()
-        firsts = [due.first(rooms, 2**x // 2) for x, due in self._due.items() if x <= most]
-        return min(filter(None, firsts), default=None) if firsts else None
+        helped = [
+            (first, due)
+            for x, due in self._due.items()
+            if x <= most and (first := due.first(rooms, 2**x // 2))
+        ]
+        if not helped:
+            return None
+        best = min(helped)[0]
+        for _, due in helped if self._sheltered else ():
+            best = due.shelters.sooner(best, rooms)
+        return None if best.standing[0] == NO_TURN else best

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from multikueue.admission.fitting.supplies import CLOSED, Headroom, Supply
+from multikueue.admission.queueing.entries import Entry
 from multikueue.admission.queueing.keepers import Keepers, Yielding, yielding
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.ordering import Head, Standings, first_in_turn, standings
-from multikueue.admission.queueing.rivals import Entry, Rivals
+from multikueue.admission.queueing.rivals import Rivals
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
 
@@ -47,14 +48,17 @@ class RollCall:
         for rivals, entry in fronts.items():
             if len(fronts) == 1 or entry.shelf not in self._waitlist:
                 return rivals, entry
-        first = first_in_turn({each: self._standings(each, x) for each, x in fronts.items()})
+        if self._graph.fair_sharing:
+            first = first_in_turn({each: self._standings(each, x) for each, x in fronts.items()})
+        else:
+            first = min(fronts, key=fronts.__getitem__)
         return first, fronts[first]
 
     def _standings(self, rivals: Rivals, entry: Entry) -> Standings:
         known, basis = rivals.standings.get(entry.serial), _usage_above(entry)
         if known is None or known[0] != basis:
             shelf = entry.shelf
-            found = standings(self._graph, shelf.queue, shelf.firsts[0], entry.lack.usage)
+            found = standings(shelf.queue, shelf.firsts[0], entry.lack.usage)
             known = rivals.standings[entry.serial] = basis, found
         return known[1]
 

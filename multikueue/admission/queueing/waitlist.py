@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 from multikueue.admission.fitting.supplies import Lack, Room, Source, Supply
+from multikueue.admission.queueing.entries import Entry, place_of
 from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.lines import Line
-from multikueue.admission.queueing.ordering import prospect, rivalry
-from multikueue.admission.queueing.rivals import Entry, Rivals
+from multikueue.admission.queueing.ordering import rivalry
+from multikueue.admission.queueing.rivals import Rivals
 from multikueue.admission.queueing.sources import Sources
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.tree import Node
@@ -80,7 +81,7 @@ class Waitlist:
             accounts = map(shelf.queue.account, entry.lack.usage)
             if entry.lack.follows_queue or any(each.private for each in accounts):
                 return False
-            if self._standing(shelf, entry.lack) != entry.standing:
+            if place_of(self._graph, shelf, entry.lack) != (entry.standing, entry.shelters):
                 self._enter(shelf, entry.lack)
         return True
 
@@ -109,9 +110,6 @@ class Waitlist:
                 break
         return entry
 
-    def _standing(self, shelf: Shelf, lack: Lack) -> tuple[object, ...]:
-        return prospect(self._graph, shelf.queue, shelf.firsts[0], lack.usage)
-
     def _enter(self, shelf: Shelf, lack: Lack) -> None:
         """In place of any entry that it has for that supply, at its standing now."""
         supply, among = lack.supply, rivalry(self._graph, shelf.queue)
@@ -120,8 +118,9 @@ class Waitlist:
             self.sources.add(supply)
         rivals = self._rivals.setdefault(supply, {}).setdefault(among, Rivals())
         was_due = supply in entries and rivals.remove(entries[supply])
-        standing = self._standing(shelf, lack)
-        entries[supply] = Entry(standing, next(self._serials), shelf, lack, among, _basis_of(shelf))
+        standing, shelters = place_of(self._graph, shelf, lack)
+        serial, basis = next(self._serials), _basis_of(shelf)
+        entries[supply] = Entry(standing, serial, shelf, lack, shelters, among, basis)
         rivals.add(entries[supply], is_due=was_due)
 
     def _unlist(self, entry: Entry) -> None:
@@ -143,4 +142,5 @@ def _either(one: Lack, other: Lack) -> Lack:
     return (other if other.least < one.least else one)._replace(
         precedence=min(one.precedence, other.precedence),
         follows_queue=one.follows_queue or other.follows_queue,
+        if_covered=one.if_covered and other.if_covered,
     )

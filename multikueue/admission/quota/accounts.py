@@ -116,7 +116,12 @@ class Account:
         account, amount = self.parent, amount - self.private_free()
         while account is not None:
             yield account, amount
-            account, amount = account.parent, amount - account.private
+            amount -= account.private
+            account = account.parent
+
+    def at_root(self, amount: int) -> int:
+        """The last of `reaching`."""
+        return min([x for _, x in self.reaching(amount)], default=amount)
 
     def borrowing_height(self, amount: int) -> int:
         covering = self.covering(amount)

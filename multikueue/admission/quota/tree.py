@@ -97,6 +97,9 @@ class Node:
     def has_room(self, usage: Usage) -> bool:
         return all(not x or x <= self.account(pair).available() for pair, x in usage.items())
 
+    def borrowing_height(self, usage: Usage) -> int:
+        return max([self.account(pair).borrowing_height(x) for pair, x in usage.items()], default=0)
+
     def is_over_quota(self, pair: Pair) -> bool:
         account = self.accounts.get(pair)
         return account is not None and account.used > account.subtree
