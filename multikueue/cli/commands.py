@@ -1,4 +1,4 @@
-"""The table of commands, and how the end of one becomes an exit status."""
+"""The root command, and how the end of any command becomes an exit status."""
 
 import errno
 import os
@@ -9,21 +9,9 @@ from typing import TextIO
 import click
 from click.exceptions import Exit
 
-from multikueue.cli import fleet_commands, job_commands, pod_commands
-from multikueue.cli.agent import agent
-from multikueue.cli.backup import backup, restore
-from multikueue.cli.bench.command import bench
-from multikueue.cli.cluster_commands import cluster
-from multikueue.cli.dashboard import dashboard
-from multikueue.cli.demo import demo
-from multikueue.cli.drill import drill
+from multikueue.cli.command_table import CommandTable
 from multikueue.cli.help_pages import Group, flag
-from multikueue.cli.hub import hub
-from multikueue.cli.migrate.commands import migrate
 from multikueue.cli.options import with_command_first
-from multikueue.cli.sandbox import sandbox
-from multikueue.cli.simulate import simulate
-from multikueue.cli.token_commands import token
 from multikueue.model.errors import Problem, first_error
 from multikueue.model.text import printable
 
@@ -35,8 +23,10 @@ _INTERRUPTED, _PIPE_CLOSED = 128 + signal.SIGINT, 128 + signal.SIGPIPE
 
 class _Root(Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        groups = [name for name, each in self.commands.items() if isinstance(each, Group)]
-        return super().parse_args(ctx, with_command_first(args, groups))
+        return super().parse_args(ctx, with_command_first(args, self._is_group))
+
+    def _is_group(self, name: str) -> bool:
+        return isinstance(self.commands.get(name), Group)
 
 
 def _set_up_completion(context: click.Context, option: click.Parameter, asked: bool) -> None:
@@ -55,6 +45,7 @@ def _set_up_completion(context: click.Context, option: click.Parameter, asked: b
 @click.group(
     _NAME,
     cls=_Root,
+    commands=CommandTable(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name=_NAME, message="%(prog)s %(version)s", help="Show the version.")
@@ -62,12 +53,6 @@ def _set_up_completion(context: click.Context, option: click.Parameter, asked: b
 @flag("--show-completion", callback=_set_up_completion, help="Only print the script for that.")
 def root(**_: bool) -> None:
     """One job queue for the GPUs and TPUs of several Kubernetes clusters."""
-
-
-root.add_under("Jobs", *job_commands.COMMANDS, *pod_commands.COMMANDS)
-root.add_under("The fleet", *fleet_commands.COMMANDS, dashboard, cluster)
-root.add_under("Try it", demo, sandbox, drill, bench, simulate)
-root.add_under("Run it", hub, agent, backup, restore, migrate, token)
 
 
 def run() -> int:

@@ -3,7 +3,7 @@
 from multikueue.cli import options
 from multikueue.cli.formats import Format, TreeFormat
 from multikueue.cli.help_pages import command, flag, option
-from multikueue.cli.options import Work, on_hub
+from multikueue.cli.options import Small, on_hub
 
 _all_resources = flag(
     "--all", "-a", "everything", help="Show every resource, not only the accelerators."
@@ -17,11 +17,11 @@ _namespace = option("--namespace", "-n", hidden=True)
 @options.output_as(TreeFormat.TEXT, "How to print it. dot is for Graphviz.")
 @_namespace
 @on_hub
-def tree(everything: bool, output: TreeFormat) -> Work:
+def tree(everything: bool, output: TreeFormat) -> Small:
     """Show the cohort graph, with quota, usage, borrowing, share and waiting jobs."""
     from multikueue.cli.client.fleet import quota_tree
 
-    return lambda hub: quota_tree.show(hub, everything, output)
+    return Small(lambda hub: quota_tree.show(hub, everything, output))
 
 
 @command()
@@ -29,11 +29,8 @@ def tree(everything: bool, output: TreeFormat) -> Work:
 @options.output
 @_namespace
 @on_hub
-def top(everything: bool, output: Format) -> Work:
+def top(everything: bool, output: Format) -> Small:
     """Show each cluster's health, and its capacity and use by flavor."""
     from multikueue.cli.client.fleet import capacity
 
-    return lambda hub: capacity.show(hub, everything, output)
-
-
-COMMANDS = (tree, top)
+    return Small(lambda hub: capacity.show(hub, everything, output))

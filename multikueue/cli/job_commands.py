@@ -1,5 +1,6 @@
 """The commands on jobs. Each imports its work when it runs, so that the others start quickly."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -7,7 +8,7 @@ import click
 from multikueue.cli import completion, options
 from multikueue.cli.formats import Format
 from multikueue.cli.help_pages import command, flag, option
-from multikueue.cli.options import PATH_AS_TYPED, Work, on_hub
+from multikueue.cli.options import PATH_AS_TYPED, Small, Work, on_hub
 from multikueue.model.errors import Problem
 
 if TYPE_CHECKING:
@@ -40,12 +41,13 @@ _selector = option("--selector", "-l", metavar="LABELS", help="Such as team=visi
 @options.output
 @options.namespace
 @on_hub
-def submit(files: tuple[str, ...], wait: bool, output: Format) -> Work:
+def submit(files: tuple[str, ...], wait: bool, output: Format) -> "Work | Small":
     """Queue jobs, and create the other objects in their files."""
     from multikueue.cli.client.jobs import submitting
 
     manifests = submitting.read(files)
-    return lambda hub: submitting.submit(hub, manifests, wait, output)
+    work = partial(submitting.submit, manifests=manifests, wait=wait, output=output)
+    return work if submitting.is_long(manifests, wait) else Small(work)
 
 
 @command()
@@ -64,7 +66,7 @@ def get(
     watch: bool,
     summary: bool,
     output: Format,
-) -> Work:
+) -> "Work | Small":
     """List jobs: where each runs, or why it waits."""
     from multikueue.cli.client.jobs import listing
     from multikueue.cli.client.jobs.choices import Choice
@@ -77,7 +79,7 @@ def get(
 
         return lambda hub: live_listing.watch(hub, choice, output)
     show = listing.summarize if summary else listing.show
-    return lambda hub: show(hub, choice, output)
+    return Small(lambda hub: show(hub, choice, output))
 
 
 @command()
@@ -98,16 +100,19 @@ def get(
 )
 @options.namespace
 @on_hub
-def logs(name: str, follow: bool, tail: int, attempt: int | None) -> Work:
+def logs(name: str, follow: bool, tail: int, attempt: int | None) -> "Work | Small":
     """Print the logs of all of a job's pods, from whichever cluster has them."""
     from multikueue.cli.client.jobs import kept_logs, pod_logs
 
     if attempt and follow:
         raise Problem("--attempt does not go with --follow")
     if attempt:
-        return lambda hub: kept_logs.show_attempt(hub, name, attempt, tail)
-    show = pod_logs.follow if follow else pod_logs.show
-    return lambda hub: show(hub, name, tail)
+        return Small(lambda hub: kept_logs.show_attempt(hub, name, attempt, tail))
+    if follow:
+        from multikueue.cli.client.jobs import live_logs
+
+        return lambda hub: live_logs.follow(hub, name, tail)
+    return Small(lambda hub: pod_logs.show(hub, name, tail))
 
 
 @command()
@@ -164,11 +169,11 @@ def reprioritize(names: tuple[str, ...], to: str, selector: str | None, output: 
 @options.output
 @options.namespace
 @on_hub
-def explain(name: str, output: Format) -> Work:
+def explain(name: str, output: Format) -> Small:
     """Say why a job is where it is: its place in line, the limit, and each cluster's verdict."""
     from multikueue.cli.client.jobs import explanation
 
-    return lambda hub: explanation.show(hub, name, output)
+    return Small(lambda hub: explanation.show(hub, name, output))
 
 
 @command()
@@ -183,12 +188,15 @@ def explain(name: str, output: Format) -> Work:
 @options.output
 @options.namespace
 @on_hub
-def trace(name: str | None, since: str, output: Format) -> Work:
+def trace(name: str | None, since: str, output: Format) -> Small:
     """Draw where a job's time went. With no job named, give percentiles by stage and cluster."""
-    from multikueue.cli.client.jobs import percentiles, waterfall
+    if name is None:
+        from multikueue.cli.client.jobs import percentiles
 
-    show, subject = (percentiles.show, since) if name is None else (waterfall.show, name)
-    return lambda hub: show(hub, subject, output)
+        return Small(lambda hub: percentiles.show(hub, since, output))
+    from multikueue.cli.client.jobs import waterfall
+
+    return Small(lambda hub: waterfall.show(hub, name, output))
 
 
 def _some_jobs(names: tuple[str, ...], selector: str | None, verb: str) -> "Choice":
@@ -198,6 +206,3 @@ def _some_jobs(names: tuple[str, ...], selector: str | None, verb: str) -> "Choi
     if not (choice.names or choice.selector):
         raise Problem(f"name the jobs to {verb}, or select them by label with -l")
     return choice
-
-
-COMMANDS = (submit, get, logs, cancel, retry, reprioritize, explain, trace)

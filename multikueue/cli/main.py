@@ -1,9 +1,11 @@
 """Where `multikueue` starts. It imports nothing slow before Ctrl-C is safe."""
 
+import atexit
 import gc
 import io
 import os
 import sys
+from contextlib import ExitStack
 
 from multikueue.cli.interrupts import end_at_ctrl_c
 
@@ -14,11 +16,20 @@ def main() -> None:
     end_at_ctrl_c()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     _mend_output()
+    last_steps = ExitStack()
+    atexit.register(last_steps.close)  # which runs after those that libraries register
     from multikueue.cli.commands import run
 
     code = run()
-    gc.freeze()  # or Python would search all that was imported for cycles, on its way out
+    last_steps.callback(_leave, code)
     sys.exit(code)
+
+
+def _leave(code: int) -> None:
+    """All that Python has left to do is free each object, which takes milliseconds."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def _mend_output() -> None:

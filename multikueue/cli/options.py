@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import click
 
@@ -69,7 +69,16 @@ def context(
     return option(name, metavar="NAME", help=meaning, heading=heading)
 
 
-def on_hub(prepare: Callable[..., Work]) -> Callable[..., None]:
+class Small(NamedTuple):
+    """Work that starts sooner: see `client.small`.
+
+    It may not use asyncio, and its first request must fail unless the server is a hub.
+    """
+
+    work: Work
+
+
+def on_hub(prepare: Callable[..., "Work | Small"]) -> Callable[..., None]:
     """For a command that checks its options, and returns the work to do once connected.
 
     It adds --kubeconfig and --context, and takes their values and that of `namespace`.
@@ -81,10 +90,13 @@ def on_hub(prepare: Callable[..., Work]) -> Callable[..., None]:
     def run(
         kubeconfig: str | None, context: str | None, namespace: str | None = None, **others: Any
     ) -> None:
-        from multikueue.cli.client import connection
+        from multikueue.cli.client import connection, small
         from multikueue.kube.client import light
 
-        connection.run(kubeconfig, context, namespace, prepare(**others), light)
+        if isinstance(work := prepare(**others), Small):
+            small.run(kubeconfig, context, namespace, work.work)
+        else:
+            connection.run(kubeconfig, context, namespace, work, light)
 
     return run
 
@@ -103,10 +115,10 @@ fair_sharing = option(
 )
 
 
-def with_command_first(arguments: list[str], groups: list[str]) -> list[str]:
+def with_command_first(arguments: list[str], is_group: Callable[[str], bool]) -> list[str]:
     """kubectl also takes these flags before the command, as in `-n vision get`."""
     start = 0
     while start < len(arguments) and arguments[start].partition("=")[0] in _CONNECTION_FLAGS:
         start += 1 if "=" in arguments[start] else 2
-    end = start + (2 if set(arguments[start : start + 1]) & set(groups) else 1)
+    end = start + (2 if any(map(is_group, arguments[start : start + 1])) else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]

@@ -75,6 +75,3 @@ def port_forward(
             raise Problem(f"{each!r} is not a port: write PORT, or LOCAL:PORT")
     route = Route(name, pod, cluster_kubeconfig, cluster_context)
     return lambda hub: run_kubectl(hub, route, ["port-forward"], ports)
-
-
-COMMANDS = (execute, port_forward)

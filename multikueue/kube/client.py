@@ -1,6 +1,5 @@
 """Requests to a Kubernetes API. Objects are plain JSON, so that unknown fields are kept."""
 
-import asyncio
 import re
 import time
 from collections.abc import AsyncIterator, Callable, ItemsView, Mapping
@@ -11,7 +10,6 @@ import msgspec
 
 from multikueue.kube import failures
 from multikueue.kube.access.kubeconfig import Kubeconfig
-from multikueue.kube.access.proxies import proxy_for
 from multikueue.kube.transports.interface import Answer, Body, Query, Request, Route, Transport
 from multikueue.model.errors import Problem, ignoring
 from multikueue.model.objects import Object, dig
@@ -38,12 +36,12 @@ def pooled(route: Route) -> Transport:
 
 
 def light(route: Route) -> Transport:
-    """For a few requests. http.client can use a proxy only as a plain tunnel."""
-    from multikueue.kube.transports.light import LightTransport
+    """For a few requests in an event loop. http.client can use a proxy only as a plain tunnel."""
+    from multikueue.kube.transports.threaded import ThreadedTransport
 
     if route.proxy and not (route.proxy.startswith("http:") and route.server.startswith("https:")):
         return pooled(route)
-    return LightTransport(route)
+    return ThreadedTransport(route)
 
 
 class KubeClient:
@@ -58,12 +56,11 @@ class KubeClient:
     async def __aenter__(self) -> Self:
         try:
             await self.kubeconfig.load()
-        except asyncio.CancelledError:
+        except BaseException:  # such as a cancellation, which would leave a plugin running
             await self.kubeconfig.close()
             raise
         cluster, tls = self.kubeconfig.cluster, self.kubeconfig.tls_context()
-        proxy = cluster.proxy_url or proxy_for(self.server)
-        self._route = Route(self.server, tls, cluster.tls_server_name, proxy)
+        self._route = Route(self.server, tls, cluster.tls_server_name, cluster.proxy)
         self._transport = self._new_transport(self._route)
         return self
 
@@ -204,7 +201,7 @@ class KubeClient:
                 if failure.code == 401 and tried == 1:
                     await self.kubeconfig.refused(authorization)
                 elif tried < _TRIES and failures.passes(failure, method, wait, began):
-                    await asyncio.sleep(min(int(wait), REQUEST_SECONDS))
+                    await self._transport.pause(min(int(wait), REQUEST_SECONDS))
                 else:
                     raise failure
         except Exception as error:

@@ -12,6 +12,8 @@ _RBAC = "rbac.authorization.k8s.io"
 
 @dataclass(frozen=True, eq=False)
 class Resource:
+    """A kind of object, and where an API serves it."""
+
     group: str
     version: str
     kind: str

@@ -97,6 +97,10 @@ def test_a_flag_that_is_not_given_leaves_the_setting_to_the_file(name, monkeypat
     assert set(COMMANDS[name].make_context(name, []).params.values()) <= {None, ()}
 
 
+def test_each_is_listed_under_its_own_name():
+    assert [each.name for each in root.commands.values()] == list(root.commands)
+
+
 def test_help_names_the_account_that_is_the_default():
     [account] = (each for each in COMMANDS["cluster role"].params if each.name == "account")
     assert f"Default: {ACCOUNT}." in account.help
@@ -124,7 +128,7 @@ def quick_for(names, *chosen):
     return [pytest.param(n, marks=() if n in chosen else pytest.mark.long) for n in names]
 
 
-@pytest.mark.parametrize("name", quick_for(CLIENTS, "get"))
+@pytest.mark.parametrize("name", quick_for(CLIENTS, "get", "cancel"))
 async def test_ctrl_c_ends_its_wait_for_the_hub_without_a_word(offline, silent_hub, name):
     async with offline.running(*invocation(name)) as process:
         await silent_hub.wait()

@@ -11,14 +11,18 @@ TO_PARSE = {"click"}
 TO_ASK = {*TO_PARSE, "msgspec", "rich", "typing_extensions", "yaml"}
 SLOW = re.compile(
     r"urllib\.request|rich\.(console|text)"
-    r"|multikueue\.(agent|hub|sandbox|sim|store|telemetry|dispatch\.policy|model\.kinds)"
+    r"|multikueue\.(admission|agent|hub|sandbox|sim|store|telemetry|dispatch\.policy|model\.kinds)"
 )
+NOT_IN_SMALL_ONES = {"asyncio", "hashlib", "statistics", "subprocess", "tempfile"}
+NOT_IN_SMALL_ONES |= {"multikueue.cli.cluster_commands", "multikueue.cli.hub"}
 # As `python -m multikueue`, and then the modules that it has added.
 TELLING = """
-import atexit, runpy, sys
+import runpy, sys
 before = set(sys.modules)
-atexit.register(lambda: print("\\nimported:", *set(sys.modules) - before))
-runpy.run_module("multikueue")
+try:
+    runpy.run_module("multikueue")
+finally:
+    print("\\nimported:", *set(sys.modules) - before)
 """
 
 
@@ -40,9 +44,13 @@ async def test_help_imports_only_the_parser(offline):
 
 async def test_a_small_command_imports_only_what_is_quick(cli, team, monkeypatch):
     await (await team.submit("first", 1)).until("Running")
-    await check(cli, f"submit {saved(job('second', cpu=64))}", TO_ASK)
+
+    async def check_small(words):
+        assert not NOT_IN_SMALL_ONES.intersection(await check(cli, words, TO_ASK)), words
+
+    await check_small(f"submit {saved(job('second', cpu=64))}")
     reading = "get", "explain second", "logs first", "trace first", "top", "tree"
-    await gather(*(check(cli, words, TO_ASK) for words in reading))
+    await gather(*map(check_small, reading))
     await check(cli, "cancel second", TO_ASK)
     monkeypatch.setenv("_MULTIKUEUE_COMPLETE", "bash_complete")
     monkeypatch.setenv("COMP_WORDS", "multikueue logs f")

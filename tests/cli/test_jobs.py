@@ -9,6 +9,7 @@ from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.cli.command import interrupt, line_with, saved, table
 from tests.hub.builders import job, manifest
 from tests.hub.checked_fleet import Submitted
+from tests.support.exec_plugin import Plugin
 
 
 async def test_a_job_is_submitted_waited_for_read_and_traced(cli, team):
@@ -141,15 +142,28 @@ async def test_streams_outlast_a_restart_of_the_hub_and_ctrl_c_is_clean(cli, tea
         assert said and all(line.startswith(("No jobs", "warning: ")) for line in said), said
 
 
-async def test_another_cluster_is_not_taken_for_the_hub(cli, workers):
-    complaint = await cli.fails("cancel", "any", "--kubeconfig", workers["gke"].kubeconfig)
+@pytest.mark.parametrize(
+    "words", ["cancel a", "submit jobs.yaml", "get", "logs a", "explain a", "trace", "top", "tree"]
+)
+async def test_another_cluster_is_not_taken_for_the_hub(cli, workers, words):
+    saved(CONFIG_MAP.manifest("stray"), job("stray"))
+    complaint = await cli.fails(*words.split(), "--kubeconfig", workers["gke"].kubeconfig)
+    assert not await workers["gke"].client.find(CONFIG_MAP.path("default", "stray"))
     assert "is not a multikueue hub" in complaint
 
 
-async def test_a_wrong_token_is_refused_and_not_shown(cli, hub, tmp_path):
+async def test_a_small_command_signs_in_by_a_plugin_too(cli, hub, tmp_path):
+    plugin = Plugin(tmp_path, hub.kubeconfig)
+    plugin.answer(plugin.admin_token)
+    assert "gke" in await cli("top", "--kubeconfig", plugin.kubeconfig)
+    assert len(plugin.runs) == 1
+
+
+@pytest.mark.parametrize("words", ["get", "cancel a"])
+async def test_a_wrong_token_is_refused_and_not_shown(cli, hub, tmp_path, words):
     text = re.sub(r"token: .*", "token: s3cret", hub.kubeconfig.read_text())
     (tmp_path / "stale").write_text(text)
-    complaint = await cli.fails("get", "--kubeconfig", "stale")
+    complaint = await cli.fails(*words.split(), "--kubeconfig", "stale")
     assert "refuses these credentials" in complaint and "s3cret" not in complaint
 
 

@@ -1,4 +1,4 @@
-"""Both transports send the same, and say the same of a server that misbehaves."""
+"""All transports send the same, and say the same of a server that misbehaves."""
 
 import asyncio
 import base64
@@ -9,11 +9,15 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from multikueue.cli.client.small import run_without_loop
 from multikueue.host.certificates import Authority, server_context
 from multikueue.host.kubeconfigs import kubeconfig_text
 from multikueue.host.ports import LOOPBACK, reserve_port
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, Unreachable, light, pooled
+from multikueue.kube.transports.blocking import BlockingTransport
+from multikueue.model.errors import Problem
+from tests.support.waiting import until
 
 OK = b"HTTP/1.1 200 OK\r\n"
 EMPTY = OK + b"Content-Length: 2\r\n\r\n{}"
@@ -145,6 +149,25 @@ async def test_silence_ends_a_request_and_a_stream(client_of):
         with pytest.raises(Unreachable):
             async with client.stream("/", idle_seconds=0.02) as body:
                 await body.read()
+
+
+@pytest.mark.parametrize(
+    ("answer", "said", "asked"),
+    [
+        (CHUNKED, "no answer in time", 1),
+        (b"HTTP/1.1 429 Busy\r\nRetry-After: 0\r\n\r\n", "429 Busy", 10),
+    ],
+)
+async def test_time_outs_and_retries_need_no_event_loop(tmp_path, answer, said, asked):
+    async def ask():
+        async with KubeClient(from_file(tmp_path / "kubeconfig"), BlockingTransport) as client:
+            await client.request("GET", "/", seconds=0.02 if asked == 1 else 60)
+
+    async with answering(answer, then_closes=asked > 1) as (url, connections):
+        (tmp_path / "kubeconfig").write_bytes(kubeconfig_text("main", {"server": url}, "hush"))
+        with pytest.raises(Problem, match=said):
+            await asyncio.to_thread(run_without_loop, ask())
+        await until(lambda: len(connections) == asked)
 
 
 async def test_a_closed_pipe_of_the_readers_own_is_not_the_servers_fault(client_of):

@@ -10,7 +10,7 @@ import msgspec
 from multikueue.cli.bench.load import Driver, Load
 from multikueue.cli.bench.report import Report
 from multikueue.cli.client import terminal
-from multikueue.cli.client.connection import check_name, connected_as_user, is_hub
+from multikueue.cli.client.connection import check_name, connected, is_hub, of_user
 from multikueue.cli.client.console import PipeConsole
 from multikueue.cli.client.progress import progress_bar
 from multikueue.cli.formats import Format
@@ -38,7 +38,7 @@ def run_bench(
 async def _server(kubeconfig: str | None, context: str | None) -> AsyncIterator[KubeClient]:
     """Never the current context by itself, which may be anyone's production."""
     if kubeconfig or context:
-        async with connected_as_user(kubeconfig, context) as client:
+        async with connected(of_user(kubeconfig, context)) as client:
             yield client
     else:
         from multikueue.sandbox.foreground import sandbox

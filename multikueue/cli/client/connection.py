@@ -2,14 +2,13 @@
 
 import os
 import reprlib
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from typing import NamedTuple
 
 from click.exceptions import Exit
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
 from multikueue.kube.client import KubeClient, Unreachable, pooled
@@ -20,8 +19,7 @@ from multikueue.model.names import is_dns_subdomain
 _WAY_IN = "give a kubeconfig for the hub in KUBECONFIG or --kubeconfig, or pick its --context"
 
 
-@dataclass(frozen=True)
-class Hub:
+class Hub(NamedTuple):
     client: KubeClient
     asked_namespace: str | None
 
@@ -45,34 +43,40 @@ def run(
     work: Command,
     transport: Callable[[Route], Transport] = pooled,
 ) -> None:
-    async def connected() -> bool:
-        async with connected_as_user(kubeconfig, context, transport) as client:
-            await _check_is_hub(client)
+    from multikueue.cli.client.loop import run_until_ctrl_c
+
+    async def checked() -> bool:
+        async with connected(of_user(kubeconfig, context), transport) as client:
+            await check_is_hub(client)
             return await work(Hub(client, namespace))
 
-    if namespace:
-        check_name(namespace, "namespace")
-    terminal.show_warnings()
-    if not run_until_ctrl_c(connected()):
+    prepare(namespace)
+    if not run_until_ctrl_c(checked()):
         raise Exit(1)
 
 
+def prepare(namespace: str | None) -> None:
+    if namespace:
+        check_name(namespace, "namespace")
+    terminal.show_warnings()
+
+
 @asynccontextmanager
-async def connected_as_user(
-    kubeconfig: str | None, context: str | None, transport: Callable[[Route], Transport] = pooled
+async def connected(
+    kubeconfig: Kubeconfig, transport: Callable[[Route], Transport] = pooled
 ) -> AsyncIterator[KubeClient]:
     async with AsyncExitStack() as stack:
         try:
-            client = KubeClient(of_user(kubeconfig, context), transport)
-            await stack.enter_async_context(client)
+            client = await stack.enter_async_context(KubeClient(kubeconfig, transport))
         except Problem as problem:
             has_advice = "; " in str(problem)
             raise problem if has_advice else Problem(f"{problem}; {_WAY_IN}") from None
         yield client
 
 
-def of_user(kubeconfig: str | None, context: str | None) -> Kubeconfig:
-    return from_file(kubeconfig, context, on_terminal=os.isatty(0))  # which a plugin inherits
+def of_user(kubeconfig: str | None, context: str | None, *, read_once: bool = False) -> Kubeconfig:
+    on_terminal = os.isatty(0)  # which a plugin inherits
+    return from_file(kubeconfig, context, on_terminal=on_terminal, read_once=read_once)
 
 
 async def is_hub(client: KubeClient) -> bool:
@@ -87,17 +91,35 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
-async def _check_is_hub(client: KubeClient) -> None:
-    """A forgotten context must not make `submit` or `cancel` act on an ordinary cluster."""
+def not_a_hub(client: KubeClient) -> Problem:
+    return Problem(f"{client.server} is not a multikueue hub; {_WAY_IN}")
+
+
+async def check_is_hub(client: KubeClient) -> None:
+    """A forgotten context must not make a command act on an ordinary cluster."""
     try:
-        found = await is_hub(client)
+        with advising_on_the_way_in(client):
+            found = await is_hub(client)
+    except ApiError as error:
+        raise Problem(f"{client.server}: {error}; try again, or look at the hub's log") from None
+    if not found:
+        raise not_a_hub(client)
+
+
+@contextmanager
+def advising_on_the_way_in(client: KubeClient) -> Iterator[None]:
+    try:
+        yield
     except Unreachable as error:
         raise Problem(f"{error}; start the hub, or {_WAY_IN}") from None
     except ApiError as error:
-        if error.code == 401:
-            raise Problem(
-                f"{client.server} refuses these credentials ({error}); {_WAY_IN}"
-            ) from None
-        raise Problem(f"{client.server}: {error}; try again, or look at the hub's log") from None
-    if not found:
-        raise Problem(f"{client.server} is not a multikueue hub; {_WAY_IN}")
+        if error.code != 401:
+            raise
+        raise Problem(f"{client.server} refuses these credentials ({error}); {_WAY_IN}") from None
+
+
+def will_pass(problem: Problem) -> bool:
+    """Whether it only says that the hub, or a worker behind it, is away."""
+    return isinstance(problem, Unreachable) or (
+        isinstance(problem, ApiError) and problem.code >= 500
+    )

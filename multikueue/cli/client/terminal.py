@@ -7,11 +7,11 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import chain, zip_longest
+from textwrap import wrap
 from typing import NamedTuple
 
 import click
 import msgspec
-from rich.cells import cell_len, set_cell_size
 
 from multikueue.model.text import printable
 
@@ -115,7 +115,7 @@ class Columns:
 
     def fit(self, rows: Iterable[Sequence[Cell]]) -> None:
         columns = zip_longest(*rows, fillvalue="")
-        needed = (max(cell_len(_safe(cell)[0]) for cell in set(each)) for each in columns)
+        needed = (max(_cells_in(_safe(cell)[0]) for cell in set(each)) for each in columns)
         self._widths = list(map(max, zip_longest(self._widths, needed, fillvalue=0)))
 
     def lines(self, rows: Sequence[Sequence[Cell]]) -> list[Line]:
@@ -133,23 +133,32 @@ class Columns:
 
     def _padded(self, index: int, cell: Cell) -> tuple[_Span, ...]:
         span = _safe(cell)
-        padding = " " * (self._widths[index] - cell_len(span[0]))
+        padding = " " * (self._widths[index] - _cells_in(span[0]))
         if index in self._right:
             return (padding, ""), span, (_GAP, "")
         return span, (padding + _GAP, "")
 
     def _ending(self, start: list[_Span], last: _Span, screen: int) -> list[Line]:
-        from textwrap import wrap
-
-        (text, style), indent = last, sum(cell_len(text) for text, _ in start)
+        (text, style), indent = last, sum(_cells_in(text) for text, _ in start)
         room = max(screen - indent, 1)
-        if cell_len(text) <= room or (self._wrap and room < _NARROWEST_WRAP):
+        if _cells_in(text) <= room or (self._wrap and room < _NARROWEST_WRAP):
             return [Line([*start, last])]
         if not self._wrap:
+            from rich.cells import set_cell_size
+
             return [Line([*start, (set_cell_size(text, room - 1) + "…", style)])]
         first, *rest = wrap(text, room, break_on_hyphens=False) or [""]
         later = (Line([(" " * indent, ""), (each, style)]) for each in rest)
         return [Line([*start, (first, style)]), *later]
+
+
+def _cells_in(text: str) -> int:
+    """Its width on a screen."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _safe(cell: Cell) -> _Span:

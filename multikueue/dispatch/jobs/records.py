@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from multikueue.admission.quota.tree import Pair, Usage
 from multikueue.model.objects import Key, Object
+
+if TYPE_CHECKING:  # a small command imports this module, and needs nothing of admission
+    from multikueue.admission.quota.tree import Pair, Usage
 
 
 class State(StrEnum):
@@ -70,7 +73,7 @@ class Charge(_Stored, frozen=True, kw_only=True):
     worker_flavors: dict[str, str]
 
 
-def usage_of(charges: Iterable[Charge], *, on_worker: bool = False) -> Usage:
+def usage_of(charges: Iterable[Charge], *, on_worker: bool = False) -> "Usage":
     usage: dict[Pair, int] = {}
     for charge in charges:
         for resource, flavor in (charge.worker_flavors if on_worker else charge.flavors).items():

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from multikueue.kube.access.proxies import proxy_for
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError, Problem
 from multikueue.model.objects import Object
@@ -27,6 +28,10 @@ class Cluster(msgspec.Struct, frozen=True, rename="kebab"):
     tls_server_name: str | None = None
     proxy_url: str | None = None
     extensions: list[Object] = []
+
+    @property
+    def proxy(self) -> str | None:
+        return self.proxy_url or proxy_for(self.server)
 
 
 class AuthProvider(msgspec.Struct, frozen=True):

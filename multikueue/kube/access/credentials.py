@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated, Protocol
 from urllib.parse import quote
 
@@ -92,12 +91,18 @@ def _new_context(ca: bytes, verify: bool, pair: bytes) -> ssl.SSLContext:
         else:
             context.load_default_certs()
         if pair:
-            with NamedTemporaryFile(buffering=0) as file:  # `ssl` takes a key only from a file
-                file.write(pair)
-                context.load_cert_chain(file.name, password="")  # or OpenSSL would ask for one
+            _load_pair(context, pair)
     except (ssl.SSLError, ValueError) as error:
         raise Problem(f"it has a bad certificate or key: {error}") from error
     return context
+
+
+def _load_pair(context: ssl.SSLContext, pair: bytes) -> None:
+    from tempfile import NamedTemporaryFile  # only now, for a small command's sake
+
+    with NamedTemporaryFile(buffering=0) as file:  # `ssl` takes a key only from a file
+        file.write(pair)
+        context.load_cert_chain(file.name, password="")  # or OpenSSL would ask for one
 
 
 def _one_line(value: str, what: str = "token") -> str:

@@ -1,22 +1,26 @@
-"""From a kubeconfig, or a pod's service account, to a connection's settings."""
+"""From a kubeconfig, or a pod's service account, to a connection's settings.
+
+What fetches a credential needs asyncio, and so is imported only for a user who has it.
+"""
 
 import os
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from multikueue.kube.access import credentials
 from multikueue.kube.access.contexts import Cluster, Context, Documents, User, context_of
 from multikueue.kube.access.credentials import Credential, Issuer, TokenFile, bearer
-from multikueue.kube.access.exec_plugin import plugin_of
-from multikueue.kube.access.renewal import Renewal
 from multikueue.kube.files.documents import Unreadable, parse
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
 from multikueue.model.urls import https_url
+
+if TYPE_CHECKING:
+    from multikueue.kube.access.renewal import Renewal
 
 POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -52,6 +56,13 @@ class Kubeconfig:
         self._renewal: Renewal | None = None
         self._issued = Credential()
 
+    def is_plain(self) -> bool:
+        """Whether it has no credential to fetch, and no proxy. `load` says what is wrong."""
+        with suppress(Problem), self._naming_mistakes():
+            context = context_of(self._read(), self._asked_context)
+            return not (_issuer_of(context, self._on_terminal) or context.cluster.proxy)
+        return False
+
     async def load(self) -> None:
         """Read it, or read it again. A plugin is not run while its last credential is good."""
         with self._naming_mistakes():
@@ -68,7 +79,7 @@ class Kubeconfig:
         self.context, self.namespace, self.cluster, self._user, _ = context
         self.impersonation = impersonation
         if self._renewal is None or self._renewal.issuer != issuer:
-            stale, self._renewal = self._renewal, Renewal(issuer) if issuer else None
+            stale, self._renewal = self._renewal, _renewal_of(issuer) if issuer else None
             self._issued = Credential()
             if stale:
                 await stale.stop()
@@ -115,7 +126,11 @@ class Kubeconfig:
 
 
 def from_file(
-    path: Path | str | None = None, context: str | None = None, *, on_terminal: bool = False
+    path: Path | str | None = None,
+    context: str | None = None,
+    *,
+    on_terminal: bool = False,
+    read_once: bool = False,
 ) -> Kubeconfig:
     """With no path, as kubectl: `KUBECONFIG`, `~/.kube/config`, then the pod's account.
 
@@ -136,7 +151,7 @@ def from_file(
             return {POD_ACCOUNT / "kubeconfig": _pod_account()}
         raise Problem("no such file" + ("" if path else _WAY_IN))
 
-    return Kubeconfig(paths, read, context, on_terminal)
+    return Kubeconfig(paths, cache(read) if read_once else read, context, on_terminal)
 
 
 def from_untrusted(source: str, content: bytes) -> Kubeconfig:
@@ -159,8 +174,16 @@ def _issuer_of(context: Context, on_terminal: bool) -> Issuer | None:
 
         return OidcProvider(provider.config, file)
     if user.exec and not user.certificate:
+        from multikueue.kube.access.exec_plugin import plugin_of
+
         return plugin_of(user.exec, file.parent, context.cluster, on_terminal)
     return None
+
+
+def _renewal_of(issuer: Issuer) -> "Renewal":
+    from multikueue.kube.access.renewal import Renewal
+
+    return Renewal(issuer)
 
 
 def _pod_account() -> Object:

@@ -1,97 +1,87 @@
-"""One connection of the light transport, which is kept alive between requests."""
+"""Requests that block until they are answered, and so need no event loop."""
 
-import select
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http import client
-from urllib.parse import quote, unquote, urlencode, urlsplit
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from http.client import HTTPResponse
+from typing import TypeVar
 
-from multikueue.kube.access.credentials import basic
 from multikueue.kube.transports import causes
-from multikueue.kube.transports.interface import CONNECT_SECONDS, Request, Route
+from multikueue.kube.transports.connection import Connection, NoAnswer, naming_failures
+from multikueue.kube.transports.interface import Answer, Request, Route
 
-_AS_WRITTEN = "%/:@!$&'()*+,;="
+_PIECE_BYTES = 2**20
+
+T = TypeVar("T")
+_Read = Callable[[], bytes]
 
 
-class NoAnswer(Exception):
-    """Its text is the cause."""
-
-
-class Connection(client.HTTPConnection):
-    """Not an HTTPSConnection, which checks a certificate only against the name that it dials."""
+class BlockingTransport:
+    """A request's `seconds` limit each wait for the server, not their sum."""
 
     def __init__(self, route: Route) -> None:
-        super().__init__(*_address(route.proxy or route.server), timeout=CONNECT_SECONDS)
         self._route = route
-        if route.proxy:
-            host, port = _address(route.server)
-            self.set_tunnel(f"[{host}]" if ":" in host else host, port, _signed_for(route.proxy))
+        self._idle: list[Connection] = []
 
-    def connect(self) -> None:
-        server, tls, tls_server_name, proxy = self._route
-        with naming_failures(causes.AT_PROXY if proxy else ""):
-            super().connect()
-        if server.startswith("https:"):
-            name = tls_server_name or _address(server)[0].rstrip(".")
-            self.sock = tls.wrap_socket(self.sock, server_hostname=name)
+    @asynccontextmanager
+    async def send(self, request: Request) -> AsyncIterator[Answer]:
+        with naming_failures():
+            connection = self._idle.pop() if self._idle else Connection(self._route)
+        is_reusable = False
+        try:
+            response = await self._wait_for(partial(connection.ask, request))
+            yield _Answer(response, self._wait_for)
+            is_reusable = response.isclosed()  # as it is once it has been read to its end
+        finally:
+            if is_reusable:
+                self._idle.append(connection)
+            else:
+                self._drop(connection)
 
-    def ask(self, request: Request) -> client.HTTPResponse:
-        """Returns once the answer's headers have come."""
-        if not self._is_open():
-            self.close()
-            self.connect()
-        self.sock.settimeout(request.idle_seconds)
-        url = urlsplit(request.url)
-        query = f"?{urlencode(request.query, errors='replace')}" if request.query else ""
-        self.putrequest(request.method, quote(url.path, _AS_WRITTEN) + query, skip_host=True)
-        self.putheader("Host", url.netloc.encode("idna"))
-        for name, value in request.headers:
-            self.putheader(name, value.encode())
-        if request.data is not None:
-            self.putheader("Content-Length", str(len(request.data)))
-        with suppress(ConnectionError):  # a server may refuse a body before it has read it all
-            self.endheaders(request.data)
-        return self.getresponse()
+    async def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
 
-    def _is_open(self) -> bool:
-        """Between requests there is nothing to read but the server's goodbye."""
-        if self.sock is None:
-            return False
-        incoming = select.poll()
-        incoming.register(self.sock, select.POLLIN)
-        return not incoming.poll(0)
+    def cause_of(self, error: Exception) -> str | None:
+        return causes.in_words(error) if isinstance(error, NoAnswer | TimeoutError) else None
+
+    async def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    async def _wait_for(self, call: Callable[[], T]) -> T:
+        with naming_failures():
+            return call()
+
+    def _drop(self, connection: Connection) -> None:
+        connection.close()
 
 
-def _address(url: str) -> tuple[str, int]:
-    parts = urlsplit(url)
-    if not parts.hostname:
-        raise client.InvalidURL
-    usual = client.HTTPS_PORT if parts.scheme == "https" else client.HTTP_PORT
-    return parts.hostname, usual if parts.port is None else parts.port
+class _Answer:
+    """It is also its own headers and body."""
 
+    def __init__(
+        self, response: HTTPResponse, wait_for: Callable[[_Read], Awaitable[bytes]]
+    ) -> None:
+        self.status, self.reason = response.status, response.reason
+        self.headers = self.content = self
+        self._response, self._wait_for = response, wait_for
 
-def _signed_for(proxy: str) -> dict[str, str]:
-    parts = urlsplit(proxy)
-    if not (parts.username or parts.password):
-        return {}
-    user, password = unquote(parts.username or ""), unquote(parts.password or "")
-    return {"Proxy-Authorization": basic(user, password)}
+    def getall(self, key: str, default: list[str]) -> list[str]:
+        found = self._response.headers.get_all(key, [])
+        return [each.encode("latin-1").decode(errors="replace") for each in found] or default
 
+    async def read(self) -> bytes:
+        return await self._wait_for(self._response.read)
 
-@contextmanager
-def naming_failures(where: str = "") -> Iterator[None]:
-    """So that they are not taken for the caller's own, such as a closed pipe."""
-    try:
-        yield
-    except (OSError, client.HTTPException, ValueError) as error:
-        raise NoAnswer(where + _in_words(error)) from error
+    def iter_any(self) -> AsyncIterator[bytes]:
+        return self._pieces(partial(self._response.read1, _PIECE_BYTES))
 
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._pieces(self._response.readline)
 
-def _in_words(error: Exception) -> str:
-    if isinstance(error, client.RemoteDisconnected | client.IncompleteRead):
-        return causes.CLOSED
-    if isinstance(error, TimeoutError):
-        return causes.SILENT
-    if isinstance(error, OSError):
-        return causes.in_words(error)
-    return causes.BAD_URL if isinstance(error, client.InvalidURL | ValueError) else causes.NOT_HTTP
+    async def _pieces(self, read: _Read) -> AsyncIterator[bytes]:
+        while piece := await self._wait_for(read):
+            yield piece
+        if self._response.length:  # http.client checks this only when all is read at once
+            raise NoAnswer(causes.CLOSED)

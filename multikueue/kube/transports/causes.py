@@ -1,4 +1,4 @@
-"""Why no answer came, in words that both transports use, and that quote no credential."""
+"""Why no answer came, in words that all transports use, and that quote no credential."""
 
 import os
 

@@ -62,6 +62,9 @@ class Transport(Protocol):
     def send(self, request: Request) -> AbstractAsyncContextManager[Answer]:
         """It follows no redirect."""
 
+    async def pause(self, seconds: float) -> None:
+        """Before a request is sent again."""
+
     def cause_of(self, error: Exception) -> str | None:
         """In words, if the error came from sending a request or from reading its answer."""
 

@@ -1,5 +1,6 @@
 """Requests by aiohttp: any number at once, at little cost for each."""
 
+import asyncio
 from contextlib import AbstractAsyncContextManager
 
 import aiohttp
@@ -33,6 +34,9 @@ class PooledTransport:
             server_hostname=self._route.tls_server_name,
             allow_redirects=False,
         )
+
+    async def pause(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
 
     def cause_of(self, error: Exception) -> str | None:
         if isinstance(error, aiohttp.ClientError | TimeoutError):

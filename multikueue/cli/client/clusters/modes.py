@@ -5,9 +5,8 @@ import asyncio
 from multikueue.cli.client import terminal
 from multikueue.cli.client.clusters.evacuation import read_evacuation, show_fates
 from multikueue.cli.client.confirmation import confirm
-from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.connection import Hub, will_pass
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
-from multikueue.cli.client.jobs.watching import will_pass
 from multikueue.cli.text import counted
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reports.fleet_reports import ClusterUse

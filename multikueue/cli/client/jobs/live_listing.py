@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.connection import Hub, will_pass
 from multikueue.cli.client.jobs.choices import Choice
 from multikueue.cli.client.jobs.listing import Printer
 from multikueue.cli.client.jobs.lookup import chosen_rows, find_row
@@ -16,7 +16,6 @@ from multikueue.cli.client.jobs.watching import (
     pause_until,
     running,
     while_output_is_read,
-    will_pass,
 )
 from multikueue.cli.formats import Format
 from multikueue.dispatch.reports.job_reports import JOB_SUMMARY

@@ -1,19 +1,17 @@
 """Manifests, each with the place on the hub to which it goes."""
 
-import asyncio
-from collections.abc import Container
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Coroutine
+from typing import NamedTuple
 
-from multikueue.cli.client.connection import Hub, check_name
-from multikueue.dispatch.reports.job_reports import JOB_CATEGORY
+from multikueue.cli.client.connection import Hub, check_name, not_a_hub, will_pass
+from multikueue.dispatch.reports.job_reports import JOB_CATEGORY, JOB_REPORTS
 from multikueue.kube.files.manifests import Manifest
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
 from multikueue.model.resources import NAMESPACE, POD, Resource
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(NamedTuple):
     place: str
     resource: Resource
     key: Key
@@ -25,6 +23,15 @@ class Submission:
     def job_key(self) -> Key:
         """A pod's job is its group, whose name is left open."""
         return (self.key[0], "") if self.resource.name == POD.name else self.key
+
+
+Answer = Object | Problem
+"""What the hub stored, or why it did not."""
+Create = Callable[[Submission], Coroutine[None, None, Answer]]
+
+
+def hub_is_away(answer: Answer) -> bool:
+    return isinstance(answer, Problem) and will_pass(answer)
 
 
 async def address(hub: Hub, manifests: list[Manifest]) -> list[Submission]:
@@ -52,12 +59,14 @@ async def address(hub: Hub, manifests: list[Manifest]) -> list[Submission]:
 
 async def creatable(hub: Hub, only: Container[str] | None = None) -> dict[Resource, bool]:
     """Each with whether its objects are jobs. `only` has API versions."""
-    groups = (await hub.client.get("/apis"))["groups"]
+    groups = (await hub.client.get("/apis")).get("groups", ())
     versions = (each["groupVersion"] for group in groups for each in group["versions"])
     roots = {"v1": "/api/v1"} | {version: f"/apis/{version}" for version in versions}
+    if JOB_REPORTS.api_version not in roots:
+        raise not_a_hub(hub.client)
     asked = (root for version, root in roots.items() if only is None or version in only)
     found = {}
-    for listed in await asyncio.gather(*map(hub.client.get, asked)):
+    for listed in [await hub.client.get(root) for root in asked]:
         group, _, version = listed["groupVersion"].rpartition("/")
         for each in listed["resources"]:
             resource = Resource(group, version, each["kind"], each["name"], each["namespaced"])

@@ -1,17 +1,14 @@
 """`multikueue submit`"""
 
-import asyncio
 import os
-from collections import deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, nullcontext, suppress
 from pathlib import Path
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.connection import Hub
-from multikueue.cli.client.jobs.submissions import Submission, address
-from multikueue.cli.client.jobs.waiting import Receipt, Waiter
-from multikueue.cli.client.jobs.watching import informers_for, running, will_pass
+from multikueue.cli.client.connection import Hub, will_pass
+from multikueue.cli.client.jobs.receipts import Receipt
+from multikueue.cli.client.jobs.submissions import Answer, Create, Submission, address, hub_is_away
 from multikueue.cli.client.progress import MANY, progress, progress_bar
 from multikueue.cli.formats import Format
 from multikueue.kube.client import KubeClient
@@ -20,9 +17,6 @@ from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Object, controller_of, key_of
 from multikueue.model.text import printable
 
-# The hub lines jobs up as they arrive. Those at the front go singly, which keeps their order.
-_SENT_SINGLY = 32
-_SENT_AT_ONCE = 16
 _SMALL_BYTES = 100_000
 _STRICT = {"fieldValidation": "Strict"}
 _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
@@ -45,24 +39,31 @@ def _is_small(file: str) -> bool:
     return True
 
 
+def is_long(manifests: list[Manifest], wait: bool) -> bool:
+    """Only then does `submit` need an event loop."""
+    return wait or len(manifests) > MANY
+
+
 async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format) -> bool:
-    if wait or len(manifests) > MANY:
+    if is_long(manifests, wait):
         await hub.expect_many_requests()
     submissions = await address(hub, manifests)
     jobs = [submission for submission in submissions if submission.is_job]
-    sender, waiter = _Sender(hub, output), Waiter(hub, output)
+    sender = _Sender(hub, output)
     try:
         for submission in submissions[: len(submissions) - len(jobs)]:
             await sender.send_setting(submission)
-        # The watch comes first, or a job could end and be removed by its TTL unseen.
-        keys = [job.job_key for job in jobs] if wait else []
-        async with running(informers_for(hub.client, keys, waiter.hear)):
+        if not wait:
+            return len(await sender.send_jobs(jobs)) == len(jobs)
+        from multikueue.cli.client.jobs.waiting import watching
+
+        async with watching(hub, [job.job_key for job in jobs], output) as waiter:
             queued = await sender.send_jobs(jobs)
-            completed = not wait or await waiter.wait_for(list({r.uid: r for r in queued}.values()))
+            completed = await waiter.wait_for(list({r.uid: r for r in queued}.values()))
+        return completed and len(queued) == len(jobs)
     finally:
         if output is Format.JSON:
             terminal.show_json({"items": sender.receipts})
-    return completed and len(queued) == len(jobs)
 
 
 class _Sender:
@@ -97,9 +98,10 @@ class _Sender:
                             queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
                         else:
                             terminal.complain(f"{job.place}: {_why_refused(answer)}")
-        except asyncio.CancelledError:
-            doubt = "`multikueue get` will show whether the next few were stored"
-            terminal.note(f"Interrupted after {answered} of {len(jobs)} jobs; {doubt}.")
+        except BaseException as error:
+            if not isinstance(error, Exception):  # Ctrl-C, which in an event loop is a cancellation
+                doubt = "`multikueue get` will show whether the next few were stored"
+                terminal.note(f"Interrupted after {answered} of {len(jobs)} jobs; {doubt}.")
             raise
         if is_sweep and self._output is Format.TEXT:
             terminal.say(f"{len(queued)} of {len(jobs)} jobs submitted")
@@ -107,7 +109,7 @@ class _Sender:
             raise Problem(f"the last {unsent} of {len(jobs)} jobs were not sent; submit them again")
         return queued
 
-    async def _create(self, submission: Submission) -> Object | Problem:
+    async def _create(self, submission: Submission) -> Answer:
         # OpenTelemetry's convention for handing a trace to a child process.
         traceparent = os.environ.get("TRACEPARENT", "").strip()
         headers = {"traceparent": printable(traceparent)} if traceparent else None
@@ -136,25 +138,19 @@ class _Sender:
 
 
 async def _answers(
-    create: Callable[[Submission], Coroutine[None, None, Object | Problem]], jobs: list[Submission]
-) -> AsyncGenerator[tuple[Submission, Object | Problem], None]:
-    """In order. No job passes one that is a whole window ahead. It stops if the hub goes away."""
-    window: deque[tuple[Submission, asyncio.Task[Object | Problem]]] = deque()
-    sent, hub_is_away = 0, False
-    try:
-        while window or (sent < len(jobs) and not hub_is_away):
-            room = 1 if sent <= _SENT_SINGLY else _SENT_AT_ONCE
-            if len(window) < room and sent < len(jobs) and not hub_is_away:
-                window.append((jobs[sent], asyncio.create_task(create(jobs[sent]))))
-                sent += 1
-                continue
-            job, task = window.popleft()
-            answer = await task
-            hub_is_away |= isinstance(answer, Problem) and will_pass(answer)
-            yield job, answer
-    finally:
-        for _, task in window:
-            task.cancel()
+    create: Create, jobs: list[Submission]
+) -> AsyncGenerator[tuple[Submission, Answer], None]:
+    """The hub lines jobs up as they arrive. The first go singly, which keeps their order."""
+    for job in jobs[:MANY]:
+        yield job, (answer := await create(job))
+        if hub_is_away(answer):
+            return
+    if rest := jobs[MANY:]:
+        from multikueue.cli.client.jobs import pipelining
+
+        async with aclosing(pipelining.answers(create, rest)) as answers:
+            async for each in answers:
+                yield each
 
 
 async def _existing_twin(client: KubeClient, submission: Submission) -> Object:

@@ -6,12 +6,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.connection import Hub, will_pass
 from multikueue.cli.client.jobs.choices import Choice
 from multikueue.cli.client.jobs.lookup import chosen_rows
 from multikueue.cli.client.jobs.outcomes import REFUSED, SKIPPED, Outcome, tallies_of, tally_lines
 from multikueue.cli.client.jobs.rows import JobRow
-from multikueue.cli.client.jobs.watching import will_pass
 from multikueue.cli.client.progress import MANY, progress_bar
 from multikueue.cli.formats import Format
 from multikueue.model.errors import ApiError

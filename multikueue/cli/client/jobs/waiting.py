@@ -3,23 +3,21 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
 from itertools import islice
 
-import msgspec
-
 from multikueue.cli.client import terminal
-from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.connection import Hub, will_pass
 from multikueue.cli.client.jobs.listing import detail_of
 from multikueue.cli.client.jobs.lookup import find_row
+from multikueue.cli.client.jobs.receipts import Receipt
 from multikueue.cli.client.jobs.rows import JobRow
-from multikueue.cli.client.jobs.watching import REFRESH_SECONDS, pause_until, will_pass
+from multikueue.cli.client.jobs.watching import REFRESH_SECONDS, informers_for, pause_until, running
 from multikueue.cli.client.progress import redrawn
 from multikueue.cli.client.terminal import Line
 from multikueue.cli.formats import Format
 from multikueue.cli.text import counted
-from multikueue.dispatch.reports.job_reports import summary_name
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Key, Object
 
@@ -28,22 +26,12 @@ _LOOK_EVERY_SECONDS = 0.25
 _DELETED = "Deleted", "it was deleted before it finished"
 
 
-class Receipt(msgspec.Struct):
-    kind: str
-    namespace: str
-    name: str
-    uid: str
-    state: str
-    reason: str = ""
-
-    @property
-    def key(self) -> Key:
-        """Of a job's summary."""
-        return self.namespace, summary_name(self.kind, self.name)
-
-    def title(self, hub: Hub) -> str:
-        elsewhere = self.namespace not in ("", hub.namespace)
-        return f"{self.kind.lower()}/{self.name}" + (f" in {self.namespace}" if elsewhere else "")
+@asynccontextmanager
+async def watching(hub: Hub, keys: list[Key], output: Format) -> AsyncIterator["Waiter"]:
+    """Send the jobs within it, or one could end and be removed by its TTL unseen."""
+    waiter = Waiter(hub, output)
+    async with running(informers_for(hub.client, keys, waiter.hear)):
+        yield waiter
 
 
 class Waiter:

@@ -6,9 +6,8 @@ from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from multikueue.dispatch.reports.job_reports import JOB_SUMMARY
-from multikueue.kube.client import KubeClient, Unreachable
+from multikueue.kube.client import KubeClient
 from multikueue.kube.informer import Handler, Informer
-from multikueue.model.errors import ApiError, Problem
 from multikueue.model.objects import Key
 
 _STDOUT = 1
@@ -76,10 +75,3 @@ async def pause_until(changed: asyncio.Event) -> None:
         async with asyncio.timeout(REFRESH_SECONDS):
             await changed.wait()
     changed.clear()
-
-
-def will_pass(problem: Problem) -> bool:
-    """Whether it only says that the hub, or a worker behind it, is away."""
-    return isinstance(problem, Unreachable) or (
-        isinstance(problem, ApiError) and problem.code >= 500
-    )

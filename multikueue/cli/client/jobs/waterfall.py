@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from itertools import groupby
-from statistics import median_low
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub
@@ -72,7 +71,8 @@ def _cells(stage: Stage, seconds: float, bar: str) -> list[Cell]:
 
 def _bars(seconds: list[float], room: int) -> Iterator[str]:
     """Each is indented to where the last one ended, and has at least one column."""
-    longest = max(_LONGEST_IN_MEDIANS * median_low(seconds), _SHORTEST_CUT_SECONDS)
+    median = sorted(seconds)[(len(seconds) - 1) // 2]  # `statistics` is slow to import
+    longest = max(_LONGEST_IN_MEDIANS * median, _SHORTEST_CUT_SECONDS)
     drawn = [min(each, longest) for each in seconds]
     scale = (room - len(seconds) - 1) / (sum(drawn) or 1)
     indent = 0
