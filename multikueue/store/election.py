@@ -8,7 +8,7 @@ import msgspec
 
 from multikueue.store.etcd import Claim, Etcd
 from multikueue.store.format import LEADER_KEY
-from multikueue.store.members import Compacted, EtcdError
+from multikueue.store.members import EtcdError
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +40,19 @@ class Election:
 
     async def observe(self) -> None:
         """For ever. Its steady calls also move the watches off an etcd member that hangs."""
-        while True:
-            try:
-                claim, revision = await self._etcd.standing(LEADER_KEY)
+        async with asyncio.TaskGroup() as tasks:
+            change: asyncio.Task[None] | None = None
+            while True:
+                try:
+                    claim, revision = await self._etcd.standing(LEADER_KEY)
+                except EtcdError as error:
+                    self._see(None, str(error))
+                    await asyncio.sleep(_LOOK_SECONDS)
+                    continue
                 self._see(claim, None)
-                with suppress(TimeoutError, Compacted):
-                    async with (
-                        asyncio.timeout(_LOOK_SECONDS),
-                        aclosing(self._etcd.watch(LEADER_KEY, revision)) as changes,
-                    ):
-                        await anext(changes)
-            except EtcdError as error:
-                self._see(None, str(error))
-                await asyncio.sleep(_LOOK_SECONDS)
+                if change is None or change.done():
+                    change = tasks.create_task(self._until_changed(revision))
+                await asyncio.wait([change], timeout=_LOOK_SECONDS)
 
     async def until_replaced(self, rival: Candidate) -> None:
         while self.rival == rival:
@@ -82,6 +82,13 @@ class Election:
     async def resign(self, claim: Claim) -> None:
         with suppress(EtcdError):  # the lease then runs out by itself
             await self._etcd.revoke(claim.lease, seconds=1)
+
+    async def _until_changed(self, revision: int) -> None:
+        try:
+            async with aclosing(self._etcd.watch(LEADER_KEY, revision)) as changes:
+                await anext(changes)
+        except EtcdError:  # the next look will do in its place
+            await asyncio.sleep(_LOOK_SECONDS)
 
     def _see(self, claim: Claim | None, trouble: str | None) -> None:
         holder = msgspec.json.decode(claim.holder, type=Candidate) if claim else None
