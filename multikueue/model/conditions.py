@@ -8,7 +8,10 @@ def conditions_of(obj: Object) -> list[Object]:
 
 
 def find_condition(obj: Object, kind: str) -> Object | None:
-    return next((c for c in conditions_of(obj) if c["type"] == kind), None)
+    for each in conditions_of(obj):
+        if each["type"] == kind:
+            return each
+    return None
 
 
 def is_true(obj: Object, kind: str) -> bool:

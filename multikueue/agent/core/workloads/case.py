@@ -18,6 +18,7 @@ from multikueue.model.objects import (
     controller_of,
     is_terminating,
     labels_of,
+    uid_of,
 )
 
 
@@ -32,6 +33,10 @@ class Case:
     key: Key
     kinds: Kinds
     workload: Object | None = None
+    reference: Object | None = None
+    """To the job that its Workload is for."""
+    owner: Owner | None = None
+    """The same, if it is of a kind that the agent runs."""
     jobs: dict[str, Job] = field(default_factory=dict)
     """By UID. More than one only if several name the same prebuilt Workload."""
     departed: str | None = None
@@ -45,18 +50,17 @@ class Case:
     may_borrow: bool = True
     """Whether a colocation profile applies to it."""
 
-    @property
-    def owner(self) -> Owner | None:
-        """If it is of a kind that the agent runs."""
-        found = job_reference(self.workload) if self.workload else None
-        if found is None or (kind := self.kinds.of(found)) is None:
-            return None
-        return Owner(kind, (self.key[0], found["name"]), found["uid"])
+    def see(self, workload: Object | None) -> None:
+        if workload is None or (self.workload and uid_of(self.workload) != uid_of(workload)):
+            self.failure = None
+        found = workload and (pod_groups.owner_of(workload) or controller_of(workload))
+        self.workload, self.reference, self.owner = workload, found, None
+        if found and (kind := self.kinds.of(found)):
+            self.owner = Owner(kind, (self.key[0], found["name"]), found["uid"])
 
     @property
     def job(self) -> Job | None:
-        owner = job_reference(self.workload) if self.workload else None
-        return self.jobs.get(owner["uid"]) if owner else None
+        return self.jobs.get(self.reference["uid"]) if self.reference else None
 
     @property
     def missing_owner(self) -> Owner | None:
@@ -74,7 +78,7 @@ class Case:
         """Why the Workload is to be marked as finished, if it is."""
         if (job := self.job) and (result := job.kind.result(job.obj)):
             return Cause("Succeeded" if result.succeeded else "Failed", result.message)
-        if self.workload and not self.jobs and job_reference(self.workload) is None:
+        if self.workload and not self.jobs and self.reference is None:
             disowned = labels.JOB_UID in labels_of(self.workload)
             return Cause("OwnerNotFound", "Its job is gone") if disowned else None
         return self.failure
@@ -95,13 +99,9 @@ class Case:
         """Whether it may hold quota, or wait for some."""
         if self.workload is None or is_over(self.workload) or self.is_orphan:
             return False
-        job = self.job
+        ending = self.ending
         # A job that is out of step with its Workload keeps the quota until it has been stopped.
-        return self.ending is None or (self.ending is self.failure and is_running(job))
-
-
-def job_reference(workload: Object) -> Object | None:
-    return pod_groups.owner_of(workload) or controller_of(workload)
+        return ending is None or (ending is self.failure and is_running(self.job))
 
 
 def is_running(job: Job | None) -> bool:

@@ -44,10 +44,7 @@ class Cases:
         """Those whose changes the ledger has yet to hear of."""
 
     def workload_changed(self, key: Key, workload: Object | None) -> None:
-        case = self._changed(key)
-        if workload is None or (case.workload and uid_of(case.workload) != uid_of(workload)):
-            case.failure = None
-        case.workload = workload
+        self._changed(key).see(workload)
 
     def job_changed(self, kind: JobKind, old: Object | None, new: Object | None) -> None:
         if old is not None and self._is_queued(old):

@@ -8,7 +8,7 @@ from multikueue.agent.core import requests
 from multikueue.agent.core.jobs import job_control, job_workload, pod_control
 from multikueue.agent.core.jobs.job_workload import Job
 from multikueue.agent.core.requests import Request
-from multikueue.agent.core.workloads.case import Case, is_over, is_running, job_reference
+from multikueue.agent.core.workloads.case import Case, is_over, is_running
 from multikueue.agent.core.workloads.lifecycle import Progress
 from multikueue.model import labels
 from multikueue.model.conditions import is_true
@@ -64,7 +64,7 @@ def settle_ownership(case: Case, priorities: Priorities) -> Request | None:
             return stopping
         if workload is None and not job.prebuilt:
             return requests.create(WORKLOAD, job_workload.build(job, priorities))
-        if workload and not is_over(workload) and job_reference(workload) is None:
+        if workload and not is_over(workload) and case.reference is None:
             if job.kind is POD_GROUP:
                 raise Problem(f"a Workload that is not its own is named {case.key[1]}")
             owners = workload["metadata"].get("ownerReferences") or []
