@@ -127,10 +127,12 @@ class Attempts:
 
     def copy_changed(self, copy: Object, *, gone: bool) -> None:
         job = self._by_copy.get(copy["metadata"]["uid"])
-        if job and job.run:
-            job.run.see(copy)
-            job.run.gone |= gone
-            self.advance(job)
+        if job and (run := job.run):
+            known = run.copy
+            run.see(copy)
+            run.gone |= gone
+            if gone or run.copy is not known:  # the watch repeats what each reply has told
+                self.advance(job)
 
     def workload_changed(self, copy_uid: str) -> None:
         if job := self._by_copy.get(copy_uid):

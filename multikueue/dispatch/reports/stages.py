@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from multikueue.dispatch.jobs.records import Attempt, JobRecord, Milestone
 from multikueue.dispatch.reports.job_reports import Stage, Trace
 
+_RACED = tuple(Milestone)
+_DIRECT = tuple(each for each in Milestone if each is not Milestone.RACED)
+
 
 def trace_of(job_uid: str, record: JobRecord) -> Trace:
     stages = [stage for attempt in record.attempts for stage in stages_of(attempt)]
@@ -38,7 +41,7 @@ def stages_of(attempt: Attempt) -> Iterator[Stage]:
         return Stage(name=milestone.value, attempt=number, cluster=cluster, start=start, end=end)
 
     start, times = attempt.queued_at, attempt.times
-    milestones = [each for each in Milestone if each is not Milestone.RACED or attempt.ticket]
+    milestones = _RACED if attempt.ticket else _DIRECT
     for index, milestone in enumerate(milestones):
         later = [times[each] for each in milestones[index:] if each in times]
         # An event can overtake a reply, and a milestone can pass while no hub is looking.
