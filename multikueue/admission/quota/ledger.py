@@ -72,11 +72,11 @@ class Ledger:
             return
         if old is not None:
             self._count(old, -1)
-            self._has_more_terrain |= _is_smaller(holder.footprint, old.footprint)
             if _may_make_room(old, holder):
                 self._compiler.wakes[self._hierarchy.queue(old.queue)] = True
         self.holders[holder.key] = holder
         self._count(holder, 1)
+        self._book(old.footprint if old else {}, holder.footprint)
         queue = self._hierarchy.queue(holder.queue)
         if old is None or old.usage != holder.usage:
             self._newcomers[queue] = min(
@@ -87,7 +87,7 @@ class Ledger:
         holder = self.holders.pop(key, None)
         if holder is not None:
             self._count(holder, -1)
-            self._has_more_terrain |= bool(holder.footprint)
+            self._book(holder.footprint, {})
             queue = self._hierarchy.queue(holder.queue)
             self._compiler.wakes.setdefault(queue, False)
             for child, cohort in pairwise(queue.path()):
@@ -166,8 +166,6 @@ class Ledger:
         self._by_priority[holder.priority] += sign
         if not self._by_priority[holder.priority]:
             del self._by_priority[holder.priority]
-        if holder.footprint and self.terrain:
-            self.terrain.booked.charge(holder.footprint, sign)
         tally = self.local_tallies.get(holder.local_queue) or Tally()
         tally.count(holder, sign)
         if tally.reserving:
@@ -178,6 +176,13 @@ class Ledger:
             self.stale_statuses[resources.LOCAL_QUEUE, holder.local_queue] = None
         for node in queue.path() if self.fair_sharing else (queue,):
             self._compiler.note_status(node)
+
+    def _book(self, old: Usage, new: Usage) -> None:
+        """A footprint is long, and stays the same as a holder's pods end one by one."""
+        if old is not new and old != new and self.terrain:
+            self._has_more_terrain |= _is_smaller(new, old)
+            self.terrain.booked.charge(old, -1)
+            self.terrain.booked.charge(new)
 
     def _count_spare(self, queue: Queue, usage: Usage, sign: int) -> None:
         for pair in usage if self._spare is not None else ():
