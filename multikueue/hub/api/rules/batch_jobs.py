@@ -13,9 +13,16 @@ _COUNTS = (
 )
 _MANAGERS = (labels.MULTIKUEUE_CONTROLLER, "kubernetes.io/job-controller")
 _MOST_INDEXED_PODS = 10**5
+_NOT_CONTENT = {"metadata": None, "status": None}
 
 
-def settle_batch_job(job: Object, unknown: field_types.Unknown) -> None:
+def settle_batch_job(job: Object, old: Object | None, unknown: field_types.Unknown) -> None:
+    if old is None or job | _NOT_CONTENT != old | _NOT_CONTENT:  # most changes are to its labels
+        _check_and_fill(job, unknown)
+    generate_selector(job)
+
+
+def _check_and_fill(job: Object, unknown: field_types.Unknown) -> None:
     field_types.check(job, "Job", unknown)
     if "spec" not in job:
         raise FieldError("spec", "is required")
@@ -24,7 +31,6 @@ def settle_batch_job(job: Object, unknown: field_types.Unknown) -> None:
     _check_spec(spec)
     check_template(spec["template"], "spec.template", ("Never", "OnFailure"))
     _check_policies(spec)
-    generate_selector(job)
 
 
 def _check_policies(spec: Object) -> None:

@@ -30,7 +30,7 @@ def settle(call: Call, kind: JobKind, job: Object, old: Object | None) -> None:
     unknown = field_types.Unknown.PASSED if is_lenient else field_types.Unknown.REFUSED_IF_MISSPELT
     if kind.resource is JOB:
         from_manifest |= find(job, ("spec", "selector")) is None
-        settle_batch_job(job, unknown)
+        settle_batch_job(job, old, unknown)
     else:
         from_manifest |= labels.CREATED_SUSPENDED not in annotations_of(job) and not _manifest(job)
         settle_blueprint(call, kind, job, old)
