@@ -17,6 +17,7 @@ from multikueue.model.objects import dig
 from multikueue.model.resources import CLUSTER_QUEUE, KUEUE_GROUP, Resource
 
 _CHECK_SECONDS = 20  # within the time that a client waits
+_COST = 0.25  # beside a link, since it takes only a few handshakes and one list
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 _INSTALL = "install Kueue v0.19 there, or run `multikueue agent --install-crds`"
 
@@ -25,7 +26,7 @@ async def check_access(link: WorkerLink, kinds: Iterable[Resource]) -> Check:
     """On a connection of its own, since the link may be down for just what this looks for."""
     user, findings = None, []
     add_again = f"run `multikueue cluster add {link.name} --context CONTEXT` as its administrator"
-    await link.turnstile.enter()
+    await link.turnstile.enter(_COST)
     try:
         async with asyncio.timeout(_CHECK_SECONDS), KubeClient(link.new_kubeconfig()) as client:
             # Kubernetes has it from 1.28, and the next call also gets a 401.

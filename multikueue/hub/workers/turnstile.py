@@ -16,11 +16,12 @@ class Turnstile:
     def __init__(self) -> None:
         self._front = asyncio.Lock()
 
-    async def enter(self) -> None:
-        """One at a time, each once the event loop has woken it on time."""
+    async def enter(self, cost: float = 1) -> None:
+        """One at a time, each once the event loop has woken it on time. A link's `cost` is 1."""
+        gap = cost * _GAP_SECONDS
         async with self._front:
             for _ in range(_MOST_GAPS):
                 began = time.monotonic()
-                await asyncio.sleep(_GAP_SECONDS)
-                if time.monotonic() - began < 2 * _GAP_SECONDS:
+                await asyncio.sleep(gap)
+                if time.monotonic() - began < gap + _GAP_SECONDS:
                     return
