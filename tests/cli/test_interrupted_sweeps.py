@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from multikueue.cli.client.jobs import submitting, sweeps
+from multikueue.cli.client.small import run_without_loop
 from multikueue.cli.formats import Format
 from multikueue.model.resources import JOB
 from tests.support.waiting import until
@@ -34,6 +35,17 @@ async def test_the_changes_under_way_are_heard_out_unless_the_hub_hangs(monkeypa
     with pytest.raises(asyncio.CancelledError):
         await task
     assert len(sent) == 32 and heard == (sent if is_answered else [])
+
+
+def test_a_small_submit_says_that_its_job_may_be_stored(capsys):
+    async def create(*_):
+        raise KeyboardInterrupt
+
+    hub = SimpleNamespace(client=SimpleNamespace(create_with_warnings=create))
+    job = SimpleNamespace(resource=JOB, key=("team", ""), obj="lr")
+    with pytest.raises(KeyboardInterrupt):
+        run_without_loop(submitting._Sender(hub, Format.TEXT).send_jobs([job]))
+    assert "after 0 of 1 jobs" in capsys.readouterr().err
 
 
 async def test_submit_says_how_many_jobs_the_hub_took(capsys):

@@ -1,7 +1,4 @@
-"""From a kubeconfig, or a pod's service account, to a connection's settings.
-
-What fetches a credential needs asyncio, and so is imported only for a user who has it.
-"""
+"""From a kubeconfig, or a pod's service account, to a connection's settings."""
 
 import os
 import ssl
@@ -13,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from multikueue.kube.access import credentials
 from multikueue.kube.access.contexts import Cluster, Context, Documents, User, context_of
-from multikueue.kube.access.credentials import Credential, Issuer, TokenFile, bearer
+from multikueue.kube.access.credentials import Credential, bearer
+from multikueue.kube.access.issuers import issuer_of, renewal_of
 from multikueue.kube.files.documents import Unreadable, parse
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object
@@ -60,7 +58,7 @@ class Kubeconfig:
         """Whether it has no credential to fetch, and no proxy. `load` says what is wrong."""
         with suppress(Problem), self._naming_mistakes():
             context = context_of(self._read(), self._asked_context)
-            return not (_issuer_of(context, self._on_terminal) or context.cluster.proxy)
+            return not (issuer_of(context, self._on_terminal) or context.cluster.proxy)
         return False
 
     async def load(self) -> None:
@@ -73,13 +71,13 @@ class Kubeconfig:
         impersonation = list(credentials.impersonation(context.user))
         if context.cluster.server.startswith("http://"):  # as kubectl, it sends no credential
             context = context._replace(user=User())
-        issuer = _issuer_of(context, self._on_terminal)
+        issuer = issuer_of(context, self._on_terminal)
         # All changes or nothing does, or one server could be sent another's credential.
         self._fixed = credentials.fixed_authorization(context.user)
         self.context, self.namespace, self.cluster, self._user, _ = context
         self.impersonation = impersonation
         if self._renewal is None or self._renewal.issuer != issuer:
-            stale, self._renewal = self._renewal, _renewal_of(issuer) if issuer else None
+            stale, self._renewal = self._renewal, renewal_of(issuer) if issuer else None
             self._issued = Credential()
             if stale:
                 await stale.stop()
@@ -134,7 +132,8 @@ def from_file(
 ) -> Kubeconfig:
     """With no path, as kubectl: `KUBECONFIG`, `~/.kube/config`, then the pod's account.
 
-    With `on_terminal`, a plugin may ask the user to sign in.
+    With `on_terminal`, a plugin may ask the user to sign in. With `read_once`, no later change to
+    the files counts.
     """
     paths = str(path or os.environ.get("KUBECONFIG") or "~/.kube/config")
     piped = cache(Path.read_bytes)  # as `<(kind get kubeconfig)`, which can be read only once
@@ -157,33 +156,6 @@ def from_file(
 def from_untrusted(source: str, content: bytes) -> Kubeconfig:
     """For one that came through an API, and so may not run a command or read a file."""
     return Kubeconfig(source, lambda: {Path(): _only_inline(_document(source, content))})
-
-
-def _issuer_of(context: Context, on_terminal: bool) -> Issuer | None:
-    """As for kubectl, a credential that is written down goes before one that must be fetched."""
-    user, file = context.user, context.user_file.absolute()
-    if user.token_file:
-        return TokenFile(file.parent / user.token_file, user.token)
-    if user.token or user.username:
-        return None
-    if provider := user.auth_provider:
-        if provider.name != "oidc":
-            advice = "use your cloud's exec plugin, such as gke-gcloud-auth-plugin or kubelogin"
-            raise Problem(f"kubectl too has no auth-provider {provider.name}; {advice}")
-        from multikueue.kube.access.oidc_provider import OidcProvider
-
-        return OidcProvider(provider.config, file)
-    if user.exec and not user.certificate:
-        from multikueue.kube.access.exec_plugin import plugin_of
-
-        return plugin_of(user.exec, file.parent, context.cluster, on_terminal)
-    return None
-
-
-def _renewal_of(issuer: Issuer) -> "Renewal":
-    from multikueue.kube.access.renewal import Renewal
-
-    return Renewal(issuer)
 
 
 def _pod_account() -> Object:
