@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 
 from multikueue.hub.api.pods import member_joins
-from multikueue.hub.api.pods.members import GROUPS, as_pod, group_with
+from multikueue.hub.api.pods.members import GROUPS, as_pod, group_with, pod_in
 from multikueue.hub.api.rules import exports, field_types, metadata, submitters
 from multikueue.hub.api.rules.differences import first_difference
 from multikueue.hub.api.rules.templates import check_claims, check_template
@@ -72,18 +72,19 @@ async def patch(call: Call) -> web.Response:
     change = bodies.parse_json(await bodies.read_bytes(call.request))
     try:
         entry = _group_of_member(call)
-        group, old = entry.object(), _pod_in(entry.object(), call.name)
-        new = bodies.as_object(without_nulls(apply(_pod_in(entry.object(), call.name), change)))
+        old = pod_in(entry, call.name)
+        new = bodies.as_object(without_nulls(apply(pod_in(entry, call.name), change)))
         given = metadata.read(call, new)
         writes.check_preconditions(call, old, given.uid, given.resource_version)
         _check_unchanged(old, new)
         metadata.check_marks(new["metadata"], "metadata")
-        marks = patch_between(_marks(old), _marks(new))
+        if not (marks := patch_between(_marks(old), _marks(new))):
+            return call.respond(msgspec.json.encode(old))
+        group = entry.object()
         for member in group["spec"]["pods"]:
             if member["metadata"]["name"] == call.name:
                 member["metadata"] = merge_patch(member["metadata"], marks)
-        if marks:
-            writes.store(replace(call, view=View(GROUPS)), entry.object(), group)
+        writes.store(replace(call, view=View(GROUPS)), entry.object(), group)
         return call.respond(msgspec.json.encode(_pod_in(group, call.name)))
     finally:
         await call.leader.database.commits.barrier()

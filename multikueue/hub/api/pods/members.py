@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 
@@ -45,6 +46,12 @@ def group_with(leader: Leader, namespace: str, pod: str) -> Entry | None:
     """The latest. It may lack the amendments of its other pods."""
     leader.amendments.fold_for_pod((namespace, pod))
     return leader.pod_index.group_with((namespace, pod))
+
+
+def pod_in(entry: Entry, name: str) -> Object:
+    """A fresh copy, as it is before its group is on any cluster."""
+    group, members = _read(entry.body)
+    return deepcopy(as_pod(group, members[name], None))
 
 
 def fold_before_reading(call: Call) -> None:
