@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+import multikueue
 from multikueue.agent.core.jobs.pod_groups import PodGroups
 from multikueue.hub.workers.pod_group_copies import Gatherer
 from multikueue.model import labels
@@ -14,6 +15,8 @@ from tests.agent.builders import template
 from tests.kinds.test_gathering import pod as workers_pod
 from tests.topology.builders import NAMESPACE, RACK, flavor, pod_set, queue, racks, topology
 from tests.topology.in_memory_agent import INDEX, InMemoryAgent
+
+_SOURCE = multikueue.__path__[0]
 
 
 def queued_pod(number, size, notes):
@@ -42,10 +45,11 @@ def calls_for_a_pod(start, size):
         assert len(set(agent.hosts(*names))) == size
         for name in names:
             agent.edit(POD, name, status={"phase": "Succeeded"})
-    return sum(each.callcount for each in profile.getstats()) / size
+    ours = (each for each in profile.getstats() if not isinstance(each.code, str))
+    return sum(each.callcount for each in ours if each.code.co_filename.startswith(_SOURCE)) / size
 
 
-@pytest.mark.parametrize("start", [start_job])
+@pytest.mark.parametrize("start", [start_group, start_job])
 def test_the_agent_seats_each_pod_and_sees_it_end_in_as_many_calls(start):
     assert calls_for_a_pod(start, 80) < calls_for_a_pod(start, 20)
 

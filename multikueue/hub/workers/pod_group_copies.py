@@ -42,7 +42,8 @@ class _Pods(Gathering):
         """All that the dispatcher acts on at once. The rest is counts, and each pod's own state."""
         group = self.group({})
         status, every = group["status"], (self.all_are("gated"), self.all_are("going"))
-        some = bool(status["missing"]), bool(status["active"]), bool(group["census"]["kept"])
+        awaits_release = group["census"]["kept"] and status["phase"] in ("Succeeded", "Failed")
+        some = bool(status["missing"]), bool(status["active"]), bool(awaits_release)
         return status["phase"], is_held_pod(self.first), POD_GROUP.pods_ready(group), every, some
 
     def as_copy(self, version: str) -> Object:
