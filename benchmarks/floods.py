@@ -20,6 +20,7 @@ import aiohttp
 import psutil
 import uvloop
 
+from multikueue.hub.api.serving import reconnects
 from multikueue.model.resources import JOB, WORKLOAD
 from multikueue.sandbox import launchers
 from tests.api.builders import job
@@ -27,12 +28,12 @@ from tests.auth.callers import calling
 from tests.support.names import new_namespace
 
 SWEEP, CLIENTS, FLOOD_SECONDS, SPARE_MEMORY = 5000, 16, 4, 2**30
-SECONDS_TO_CONNECT = 0.003
+SECONDS_TO_CONNECT = 1 / reconnects.PER_SECOND
 """For each client. The flood is timed once all have connected."""
 
 
 def floods(namespace):
-    """For each: its clients, and the method, URL and body that they repeat."""
+    """For each: its clients, the method, URL and body that they repeat, and if they reconnect."""
     jobs, variables = JOB.path(namespace), [{"name": f"V{n}"} for n in range(40_000)]
     huge = json.dumps(job(namespace, container={"env": variables})).encode()
     return {
@@ -41,11 +42,12 @@ def floods(namespace):
         "lists of Workloads": (200, "GET", WORKLOAD.path(namespace), None),
         "jobs with 40,000 variables": (50, "POST", f"{jobs}?dryRun=All", huge),
         "watches": (2200, "GET", f"{jobs}?watch=1&fieldSelector=metadata.name=none", None),
+        "reconnecting for each get": (1000, "GET", f"{jobs}/job-1", None, True),
         "a wrong token": (500, "GET", jobs, None),
     }
 
 
-async def flood(server, token, clients, method, url, body):
+async def flood(server, token, clients, method, url, body, reconnecting=False):
     codes, headers = Counter(), {"Authorization": f"Bearer {token}"}
     headers["Content-Type"] = "application/json"
 
@@ -56,7 +58,7 @@ async def flood(server, token, clients, method, url, body):
                 codes[reply.status] += 1
                 await reply.read()
 
-    connector = aiohttp.TCPConnector(limit=0, ssl=False)
+    connector = aiohttp.TCPConnector(limit=0, ssl=False, force_close=reconnecting)
     async with aiohttp.ClientSession(server, headers=headers, connector=connector) as http:
         tasks = [asyncio.create_task(client(number)) for number in range(clients)]
         await asyncio.sleep(clients * SECONDS_TO_CONNECT + FLOOD_SECONDS + 0.5)
@@ -83,15 +85,21 @@ async def honest(title, process, clients, send):
 
 
 async def beside(other, namespace, process):
-    """The other team's submissions, in milliseconds, and the hub's largest size."""
-    took, memory, end = [], 0, time.monotonic() + FLOOD_SECONDS
+    """The other team's submissions, in milliseconds, and the hub's largest size.
+
+    Every other one is on a new connection, as kubectl's are.
+    """
+    kept, new, memory, end = [], [], 0, time.monotonic() + FLOOD_SECONDS
     while time.monotonic() < end:
-        began, name = time.monotonic(), f"job-{time.monotonic_ns()}"
-        assert (await other("POST", JOB.path(namespace), job(namespace, name))).code == 201
-        took.append((time.monotonic() - began) * 1e3)
-        memory = max(memory, process.memory_info().rss >> 20)
-        await asyncio.sleep(0.02)
-    return f"p50 {median(took):4.1f} ms, longest {max(took):4.0f} ms, {memory} MiB"
+        # The first closes the connection that the last round left, and the second makes another.
+        for took, headers in ((kept, {"Connection": "close"}), (new, None)):
+            began, sent = time.monotonic(), job(namespace, f"job-{time.monotonic_ns()}")
+            assert (await other("POST", JOB.path(namespace), sent, headers=headers)).code == 201
+            took.append((time.monotonic() - began) * 1e3)
+            memory = max(memory, process.memory_info().rss >> 20)
+            await asyncio.sleep(0.02)
+    times = f"p50 {median(kept):4.1f} ms, longest {max(kept):4.0f} ms"
+    return f"{times}, p50 when it connects {median(new):4.1f} ms, {memory} MiB"
 
 
 async def main(folder, pool):

@@ -30,6 +30,7 @@ class _Connection(asyncio.Protocol):
         self.handler = handler
         self.peer = peer
         self.spared_until = time.monotonic() + _GRACE_SECONDS
+        self.is_new = True
         self.end: Callable[[], object]
         self._gone = gone
 
@@ -63,6 +64,13 @@ class Connections:
     def spare(self) -> int:
         """How many more requests could be under way."""
         return self.most - len(self._busy)
+
+    def take_if_new(self, request: web.Request) -> bool:
+        """True once for each connection."""
+        if not ((connection := self._idle.get(request.protocol)) and connection.is_new):
+            return False
+        connection.is_new = False
+        return True
 
     @contextmanager
     def keeping(self, request: web.Request) -> Iterator[None]:

@@ -14,6 +14,7 @@ from aiohttp import web
 from multikueue.host.connections import Connections
 from multikueue.hub.api.serving import bodies, fair_time, statuses
 from multikueue.hub.api.serving.calls import is_set
+from multikueue.hub.api.serving.reconnects import NewConnections
 from multikueue.hub.api.serving.token_bucket import TokenBucket
 from multikueue.hub.auth.users import ANONYMOUS, User
 from multikueue.hub.settings import Limits
@@ -38,12 +39,13 @@ class _Allowance:
         self.per_second = per_second
         self.requests = TokenBucket(per_second, per_second * _BURST_SECONDS)
         self.time = fair_time.TimeShare()
+        self.new_connections = NewConnections(who)
         self.seats = 0
         self.streams = 0
         self.connections = 0
 
     def is_unused(self) -> bool:
-        return not self.connections and self.requests.is_full()
+        return not self.connections and self.requests.is_full() and self.new_connections.is_unused()
 
 
 class RateLimits:
@@ -59,6 +61,8 @@ class RateLimits:
     ) -> AsyncIterator[None]:
         """Enter it in the request's own task. An admin is limited only in its watches."""
         allowance, is_stream = self._allowance_of(request, user, is_public), _is_stream(request)
+        if self._connections.take_if_new(request) and not user.is_admin:
+            await allowance.new_connections.take_turn()
         seats = 0 if is_stream or user.is_admin else _seats_for(request)
         if refusal := self._refusal(allowance, seats, is_stream):
             await asyncio.sleep(_REFUSAL_SECONDS)
