@@ -35,6 +35,7 @@ class Turns:
         self._reservations = reservations
         self._tries = 0
         self._has_launched = False  # since the nominations that are now confirmed were made
+        self._last_tried: int | None = None  # by its arrival, if that was after the last launch
 
     def take(self, tries: int, now: float) -> bool:
         """Cycles until about that many jobs were tried. Returns whether no more are needed."""
@@ -70,16 +71,17 @@ class Turns:
         self._reservations.room_changed(changed)
 
     def nominate(self, waiting: Waiting) -> Nomination:
-        self._tries += 1
+        self._tries, self._last_tried = self._tries + 1, waiting.arrival
         return self._placer.nominate(waiting.key, waiting.shape)
 
     def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
         placements = placements_of(nomination)
         has_room = self._books.has_room(waiting.key, placements)
-        if not has_room or (self._has_launched and self._is_kept_from(waiting, nomination)):
+        is_stale = self._has_launched and waiting.arrival != self._last_tried
+        if not has_room or (is_stale and self._is_kept_from(waiting, nomination)):
             return False
         self._launcher.launch(waiting.key, placements)
-        self._has_launched = True
+        self._has_launched, self._last_tried = True, None
         return True
 
     def _is_kept_from(self, waiting: Waiting, nomination: Nomination) -> bool:

@@ -64,8 +64,17 @@ class Umpire:
             round_.skipped.append(head)
         elif going.nomination.victims:
             self._preempt(going, round_, kept_back)
-        else:
-            self._reserve(going, round_, now)
+        elif not self._reserve(going, round_, now):
+            self._look_elsewhere(head, round_, now)
+
+    def _look_elsewhere(self, head: Head, round_: Round, now: float) -> None:
+        """One whose room another has just taken must not lose its quota to later heads too."""
+        if any(isinstance(each, Reserved) for each in self._decisions):
+            again = self._as_things_stand(self.head(head.group, head.waiting), round_)
+            if again and again.nomination.assignment.fits:
+                self._reserve(again, round_, now)
+                return
+        round_.refused = True
 
     def _as_things_stand(self, head: Head, round_: Round) -> Head | None:
         """One that has lost only its domains to the heads before it looks for others at once."""
@@ -134,12 +143,12 @@ class Umpire:
             self._decisions.append(Preempting(waiting, nomination, evict))
             round_.moved = round_.evicted = True
 
-    def _reserve(self, head: Head, round_: Round, now: float) -> None:
+    def _reserve(self, head: Head, round_: Round, now: float) -> bool:
+        """False if the caller refuses."""
         group, waiting, queue, nomination, *_ = head
         if self._confirm is not None and not self._confirm(waiting, nomination):
             group.verdict = Verdict(waiting, (_ROOM_TAKEN,), nomination)
-            round_.refused = True
-            return
+            return False
         shape, usage = waiting.shape, nomination.assignment.usage
         holder = Holder(
             waiting.key,
@@ -158,13 +167,14 @@ class Umpire:
         self.sample(shape.local_queue, queue, holder, now)
         self._decisions.append(Reserved(waiting, nomination, holder))
         round_.moved = round_.reserved = True
+        return True
 
     def settle_skipped(self, head: Head, round_: Round, barrier: Barrier, now: float) -> None:
         """If nothing moved, the next cycle would skip the same head, so find it another way."""
         group, waiting, queue, nomination, *_ = head
         again = self.head(group, waiting)  # it now sees what is kept back
         if again.nomination.assignment.fits and not again.nomination.victims:
-            self._reserve(again, round_, now)
+            round_.refused |= not self._reserve(again, round_, now)
             return
         self.report(group, waiting, nomination, (Yielded(),))
         if barrier.shuts_out(again):

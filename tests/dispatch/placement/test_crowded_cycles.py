@@ -120,3 +120,16 @@ def test_a_worker_that_joins_between_two_slices_is_for_the_foremost(monkeypatch)
     fleet.add_worker("late", Quota(1))
     fleet.settle()
     assert list(fleet.running) == [urgent]
+
+
+@pytest.mark.parametrize("cohorts", [1, 2], ids=["to its cohort", "to another cohort"])
+def test_a_head_that_loses_its_worker_does_not_lose_its_quota_to_a_later_one(cohorts):
+    fleet = fleet_of(0, 4, Quota(0, 1, cohorts=cohorts))
+    for gpus in (2, 4, 9):
+        fleet.add_worker(f"of-{gpus}", Quota(gpus))
+    first, second = fleet.submit("team-0", 2), fleet.submit("team-1", 2)
+    fleet.submit("team-3", 4)
+    fleet.settle()
+    edit(fleet, Quota(0, 7 if cohorts == 1 else 5, cohorts=cohorts))
+    fleet.settle()
+    assert fleet.started == [(first, "of-2"), (second, "of-4")]
