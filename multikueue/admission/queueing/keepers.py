@@ -89,6 +89,8 @@ class Keepers:
         queue = shelf.queue
         if not needs_free_quota(queue, shelf.firsts[0], lack):
             return False
+        if queue.root.account(lack.pair).available() <= 0:  # there is nothing for them to keep
+            return True
         while not self.barrier.is_closed(queue.root, lack.pair, entry.standing):
             keeper = self._next(queue.root, lack.pair[:1])
             if not (keeper and keeper.standing < entry.standing):
