@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ class Ledger:
         self.terrain = terrain
         self.fair_sharing = fair_sharing
         self.catalog = Catalog()
+        self.on_charge: Callable[[], object] | None = None
+        """Called whenever a holder comes, changes or goes."""
         self.holders: dict[WorkloadId, Holder] = {}
         self.local_tallies: dict[Key, Tally] = {}
         self.loops: defaultdict[Node, PreemptionLoops] = defaultdict(PreemptionLoops)  # by root
@@ -161,6 +163,8 @@ class Ledger:
         self._count_spare(queue, holder.usage, -1)
         (queue.add if sign > 0 else queue.remove)(holder)
         self._count_spare(queue, holder.usage, 1)
+        if self.on_charge:
+            self.on_charge()
         if self._debtors:
             self._debtors.changed[queue] = None
         self._by_priority[holder.priority] += sign

@@ -8,9 +8,12 @@ from weakref import WeakValueDictionary
 
 from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Room, Source
 from multikueue.admission.quota.queues import Queue
+from multikueue.dispatch.placement.flavors import LENT_COST
 from multikueue.dispatch.placement.ladders import Ladder, Rung
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.model.objects import Key
+
+Outlook = tuple[int, bool, tuple[int, float], int, int, int]
 
 
 class Foothold:
@@ -26,26 +29,29 @@ class Foothold:
         self._may_borrow = self._reclaims and (
             queue.parent is not queue.root or policy.borrow_within_cohort.policy != "Never"
         )
-        self._outranked: list[int] = []  # what each holder that it may displace has
+        self.available = 0
+        self._outranked = 0  # what the holders that it may displace have
+        self._largest = 0  # the most that one victim frees, if that is known
 
     def review(self) -> int:
         """After a charge in its tree. Returns the most that it could have by preemption."""
-        queue, pair = self.queue, self.rung.pair
+        queue, pair, account, own = self.queue, self.rung.pair, self.account, []
         if queue.spec.preemption.within_cluster_queue != "Never":
             lower = (peers for its, peers in queue.holders.items() if its < self._priority)
-            self._outranked = [h.usage.get(pair, 0) for peers in lower for h in peers.values()]
+            own = [h.usage.get(pair, 0) for peers in lower for h in peers.values()]
+        self.available, self._outranked = account.available(), sum(own)
+        self._largest = 0 if self._reclaims else max(own, default=0)
         if self._may_borrow:
-            return self.account.potential() if self.may_have_victims else 0
-        account, own = self.account, self._outranked
+            return account.potential() if self.may_have_victims else 0
         unused = account.nominal - account.used if self._reclaims else 0
-        return max(unused, account.available()) + sum(own) if own else unused
+        return max(unused, self.available) + self._outranked if own else unused
 
-    def fewest_victims(self, amount: int) -> int:
-        largest = 0 if self._reclaims else max(self._outranked, default=0)
-        return max(1, -((self.account.available() - amount) // largest)) if largest else 1
-
-    def must_borrow(self, amount: int) -> bool:
-        return self.account.used - sum(self._outranked) + amount > self.account.subtree
+    def outlook(self, amount: int) -> Outlook:
+        """The terms of the best `Rank` that an offer could have, in their order there."""
+        account, (_, price, wanted, place) = self.account, self.rung.tier
+        victims = max(1, -((self.available - amount) // self._largest)) if self._largest else 1
+        borrows = account.used - self._outranked + amount > account.subtree
+        return victims, borrows and price != LENT_COST, price, wanted, place, self.available
 
     @property
     def may_have_victims(self) -> bool:

@@ -14,6 +14,7 @@ from multikueue.dispatch.jobs.ask import Constraints
 from multikueue.dispatch.placement import flavors
 from multikueue.dispatch.placement.ranking import wanted_place
 from multikueue.dispatch.placement.stock import Stock
+from multikueue.dispatch.placement.turnover import Turnover
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
@@ -67,16 +68,46 @@ def demand_of(pod_sets: Sequence[PodSet]) -> Demand | None:
 class Ladder:
     """The rungs that could stand for one global flavor, the most promising first."""
 
-    def __init__(self, rungs: list[Rung], priorities: dict[Mirror, int]) -> None:
+    def __init__(self, rungs: list[Rung], priorities: dict[Mirror, int], turnover: Turnover):
         self.rungs = rungs
         self.places = {(rung.mirror, rung.pair) for rung in rungs}
         self.priorities = priorities
         """Such a pod's, on each worker that preempts."""
+        self._natives = [rung.mirror.natives for rung in rungs]
+        self._promptness = [rung.mirror.promptness for rung in rungs]
+        self._turnover = turnover
+        self._seen = turnover.count
+        self._on: dict[str, list[int]] = {}  # the numbers of each worker's rungs
+        for number, rung in enumerate(rungs):
+            self._on.setdefault(rung.mirror.name, []).append(number)
+            turnover.follow(rung.mirror)
+        self._unused = {n: x for n, rung in enumerate(rungs) if (x := rung.spare[rung.pair])}
+
+    @property
+    def has_natives(self) -> bool:
+        return any(self._natives)
+
+    @property
+    def is_any_busy(self) -> bool:
+        return any(map(attrgetter("is_busy"), self._promptness))
+
+    def unused(self) -> Mapping[int, int]:
+        """By the number of each rung that has any, in no order. A full fleet has few."""
+        if self._seen != self._turnover.count:
+            for worker in self._turnover.since(self._seen):
+                for number in self._on.get(worker, ()):
+                    rung = self.rungs[number]
+                    self._unused[number] = rung.spare[rung.pair]
+                    if not self._unused[number]:
+                        del self._unused[number]
+            self._seen = self._turnover.count
+        return self._unused
 
 
 class Ladders:
     def __init__(self, world: World) -> None:
         self._world = world
+        self._turnover = Turnover()
         self._stocks: dict[str, Stock] = {}
         self._ladders: dict[object, Ladder] = {}
         self._alike: WeakValueDictionary[object, Ladder] = WeakValueDictionary()
@@ -86,6 +117,7 @@ class Ladders:
         self._ladders.clear()
         self._alike.clear()
         self._stocks.pop(worker or "", None)
+        self._turnover.forget(worker or "")
 
     def stock(self, mirror: Mirror) -> Stock:
         if mirror.name not in self._stocks:
@@ -119,7 +151,7 @@ class Ladders:
             # Jobs that differ only in what no worker minds then wait in one list for its room.
             likeness = *(rung[:3] for rung in rungs), *priorities.items()
             ladder = self._ladders[key] = self._alike.setdefault(
-                likeness, Ladder(rungs, priorities)
+                likeness, Ladder(rungs, priorities, self._turnover)
             )
         return ladder
 

@@ -81,21 +81,14 @@ class Shortlist:
 
     def go_through_displacers(self, options: Sequence[Assignment], ask: Ask, now: float) -> None:
         """As `go_through`, for the room that a worker would make by its own preemption."""
-        amount, prospects = self._demand.amount, list[Prospect]()
-        for place, option in enumerate(options):
-            for each in self._workers.displacement(self._flavor(option)).footholds(amount):
-                promise = self._promise(place, option, each.rung, each.account.available())
-                promise = promise._replace(
-                    victims=each.fewest_victims(amount),
-                    delay=delay_step(each.rung.mirror, now, provisioned=False),
-                    height=promise.price != LENT_COST and each.must_borrow(amount),
-                )
-                prospects.append((promise, option, each.rung))
+        each = (self._displacing(place, option) for place, option in enumerate(options))
         best: Rank | None = None
-        for promise, option, rung in sorted(prospects, key=itemgetter(0)):
+        for promise, option, rung in heapq.merge(*each, key=itemgetter(0)):
             if best and promise >= best:
                 break
-            best = min(filter(None, (best, *ask(option, rung.mirror))), default=None)
+            closer = promise._replace(delay=delay_step(rung.mirror, now, provisioned=False))
+            if not (best and closer >= best):
+                best = min(filter(None, (best, *ask(option, rung.mirror))), default=None)
 
     def about_the_rest(self, *, any_named: bool) -> Remark:
         _, resource, amounts = self._demand
@@ -110,11 +103,21 @@ class Shortlist:
         for rung, free in self._with_room(option):
             yield self._promise(flavor_place, option, rung, free), option, rung
 
+    def _displacing(self, flavor_place: int, option: Assignment) -> Iterator[Prospect]:
+        """The best first. Few are looked at, so they are sorted before they are given ranks."""
+        amount = self._demand.amount
+        footholds = self._workers.displacement(self._flavor(option)).footholds(amount)
+        for each in sorted(footholds, key=lambda foothold: foothold.outlook(amount)):
+            victims, height, *_ = each.outlook(amount)
+            promise = self._promise(flavor_place, option, each.rung, each.available)
+            yield promise._replace(victims=victims, height=height), option, each.rung
+
     def _with_room(self, option: Assignment) -> Iterator[tuple[Rung, int]]:
         """In each tier the fullest come first, which packs accelerators tightly."""
         (_, _, amounts), amount, keeping = self._demand, self._demand.amount, self._keeping
-        rungs = self._workers.ladder(self._flavor(option)).rungs
-        roomy = [(rung, free) for rung in rungs if (free := rung.spare[rung.pair]) >= amount]
+        ladder = self._workers.ladder(self._flavor(option))
+        unused = sorted(ladder.unused().items())
+        roomy = [(ladder.rungs[number], free) for number, free in unused if free >= amount]
         if keeping:
             unkept = ((r, free - keeping.of_spare(r.mirror, r.pair)) for r, free in roomy)
             roomy = [(rung, free) for rung, free in unkept if free >= amount]

@@ -10,7 +10,7 @@ from multikueue.dispatch.placement.placer import Placer
 from multikueue.dispatch.placement.prediction import Predictor
 from multikueue.dispatch.queueing import rechecks
 from multikueue.dispatch.queueing.waiting import WaitingRoom
-from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
+from multikueue.model.resources import MULTIKUEUE_CLUSTER, WORKLOAD_PRIORITY_CLASS
 from tests.dispatch.instant_fleet import PREEMPTING, InstantFleet, Quota
 from tests.hub.builders import manifest
 from tests.support.counting import calls_of
@@ -213,3 +213,21 @@ def test_timers_that_fall_due_together_fire_in_slices(monkeypatch):
     assert len(entered) <= 16
     fleet.settle()
     assert len(fleet.running) == 60
+
+
+def test_a_ladder_knows_what_is_unused_although_workers_change_and_leave():
+    def check():
+        for ladder in list(ladders._alike.values()):
+            spare = enumerate(rung.mirror.graph.spare[rung.pair] for rung in ladder.rungs)
+            assert ladder.unused() == {number: free for number, free in spare if free}
+            seen.append(len(ladder.unused()))
+
+    fleet, dice, seen = fleet_of(6, 2, Quota(1000)), random.Random(0), []
+    ladders = fleet.dispatcher._placer._candidates.ladders
+    churn(fleet, dice, 30, sizes=(1, 2), then=check)
+    fleet.add_worker("late", Quota(3))
+    churn(fleet, dice, 30, sizes=(1, 2), then=check)
+    assert len(set(seen)) > 3
+    fleet.dispatcher.configure(MULTIKUEUE_CLUSTER, ("", "late"), None)
+    fleet.settle()
+    assert "late" not in ladders._turnover.since(0)
