@@ -8,6 +8,7 @@ from weakref import WeakSet
 import pytest
 from msgspec.structs import replace
 
+from multikueue.admission.fitting import victim_supplies
 from multikueue.admission.fitting.lacks import lacks_of
 from multikueue.admission.fitting.nomination import nominate
 from multikueue.admission.fitting.victim_supplies import Spoils
@@ -128,6 +129,23 @@ def test_the_spoils_have_all_that_a_search_could_take_from_other_queues(cpus, ne
 
 
 @pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])
+def test_a_look_at_the_first_few_spoils_gives_the_answer_of_a_full_count(monkeypatch, nested):
+    monkeypatch.setattr(victim_supplies, "_FEW_VICTIMS", 2)
+    most = 0
+    for seed in range(10):
+        dice = Random(seed)
+        world = crowded_world(dice, fair=True, nested=nested, cpus=100)
+        for wanted in stirred_up(world, dice):
+            supplies = (lack.supply for lack in lacks_of(world.graph, wanted))
+            for supply in (each for each in supplies if isinstance(each, Spoils)):
+                [room] = supply.rooms()
+                assert supply.has(room.largest), seed
+                assert not supply.has(room.largest + 1), seed
+                most = max(most, len([*supply.of_others()]))
+    assert most > 2
+
+
+@pytest.mark.parametrize("nested", [False, True], ids=["flat", "nested"])
 def test_remembered_spoils_do_not_keep_a_released_workload_alive(nested):
     class Job:
         pass
@@ -141,7 +159,7 @@ def test_remembered_spoils_do_not_keep_a_released_workload_alive(nested):
     jobs.update(graph.holders)
     for _ in range(30):
         supplies = [lack.supply for lack in lacks_of(graph, random_shape(dice))]
-        remembered += sum(len(x.of_others()) for x in supplies if isinstance(x, Spoils))
+        remembered += sum(len([*x.of_others()]) for x in supplies if isinstance(x, Spoils))
     del supplies
     while graph.holders:
         graph.release(next(iter(graph.holders)))
@@ -161,7 +179,7 @@ def test_news_passes_over_only_the_spoils_that_are_empty(nested):
                 if isinstance(supply, Spoils):
                     sources.add(supply)
                     if supply not in sources.helped_by(supply.sources[0]):
-                        assert not supply.of_others(), seed
+                        assert not [*supply.of_others()], seed
                         passed_over += 1
                     sources.remove(supply)
     assert passed_over > 20

@@ -9,7 +9,12 @@ from msgspec.structs import replace
 from multikueue.admission.assignment import Shape
 from multikueue.admission.fitting.needs import Need, needs_of
 from multikueue.admission.fitting.supplies import AnyChange, Headroom, Lack
-from multikueue.admission.fitting.victim_bounds import Want, is_only_for_free, with_victims
+from multikueue.admission.fitting.victim_bounds import (
+    Want,
+    is_only_for_free,
+    is_within_reach,
+    with_victims,
+)
 from multikueue.admission.fitting.victim_supplies import Ground
 from multikueue.admission.preemption.search import Contender, Eligible
 from multikueue.admission.quota.graph import QuotaGraph
@@ -23,8 +28,8 @@ class Surroundings:
 
     eligible: Eligible | None = None
 
-    def lacks(self, need: Need, flavor: str, usage: Usage) -> Sequence[Lack]:
-        """What a need lacks in a flavor that has enough quota free. Any one of these would do."""
+    def lacks(self, need: Need, flavor: str, usage: Usage, only: Pair | None) -> Sequence[Lack]:
+        """What a need lacks in a flavor beside quota, of any pair or `only` that. Any would do."""
         return ()
 
     def ground(self, need: Need, pair: Pair) -> Ground | None:
@@ -90,7 +95,7 @@ def _in_flavor(want: Want, need: Need, flavor: str, around: Surroundings) -> lis
         return with_victims(want._replace(ground=around.ground(need, lack.pair)), lack)
 
     short = next((x for x in _limits(queue, usage) if not around.narrow(x).is_met), None)
-    beside = around.lacks(need, flavor, usage)
+    beside = around.lacks(need, flavor, usage, short.pair if short else None)
     if not short:
         return [*with_its_victims(beside[0]), *beside[1:]] if beside else []
     # Of two things that it lacks, it waits for the scarcer, or it would be woken for nothing.
@@ -104,13 +109,13 @@ def _in_flavor(want: Want, need: Need, flavor: str, around: Surroundings) -> lis
 def _with_any_change(queue: Queue, lacks: tuple[Lack, ...]) -> tuple[Lack, ...]:
     """If its victims might have done, they failed it in a way that nothing here foresees."""
     for lack in lacks if queue.can_preempt else ():
-        if (lack.from_victims or lack.counts_victims) and lack.is_met:
+        if lack.needs_victims and is_within_reach(lack):
             return *lacks, Lack(AnyChange(queue.root), lack.pair, 0, lack.usage)
     return lacks
 
 
 def _is_scarcer(ways: Sequence[Lack], *, than: Lack) -> bool:
-    if ways[0].pair != than.pair or any(each.is_met for each in ways[1:]):
+    if any(each.is_met for each in ways[1:]):
         return False
     return ways[0].supply.rooms()[0].total <= than.supply.rooms()[0].total
 

@@ -78,6 +78,10 @@ class Lack(NamedTuple):
         return self.from_victims >= self.amount
 
     @property
+    def needs_victims(self) -> bool:
+        return bool(self.from_victims) or self.counts_victims
+
+    @property
     def is_met(self) -> bool:
         return self.is_met_by(self.supply.rooms())
 

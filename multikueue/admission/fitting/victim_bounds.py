@@ -43,6 +43,11 @@ def is_only_for_free(graph: QuotaGraph, queue: Queue, lack: Lack) -> bool:
     return queue.parent is queue.root and not _seeks_victims(graph, queue, lack)
 
 
+def is_within_reach(lack: Lack) -> bool:
+    """As `is_met`, but it does not count all the spoils if a few are enough."""
+    return lack.supply.has(lack.least) if isinstance(lack.supply, Spoils) else lack.is_met
+
+
 def with_victims(want: Want, lack: Lack) -> list[Lack]:
     """What a workload lacks if its own queue's holders gave way, and if its cohort's did."""
     graph, queue, priority, *_ = want.contender
@@ -88,16 +93,18 @@ def _by_spoils(want: Want, own: Sequence[Holder], lack: Lack, taker: Taker) -> l
     assert queue.parent
     private = queue.account(lack.pair).private_free()
     spoils = lack._replace(
-        supply=Spoils(graph, queue.parent, taker, want.ground),
+        supply=Spoils(graph, queue.parent, taker, want.ground, wanted=taker.added),
         amount=lack.usage[lack.pair],
         from_victims=lack.from_victims + private,
         counts_victims=True,
     )
     passes_for_a_giver = bool(taker.usages) and queue.share() >= taker.shares[-1]
-    if not (passes_for_a_giver or (own and want.ground and (lack.is_met or spoils.is_met))):
+    if not (
+        passes_for_a_giver or (own and want.ground and any(map(is_within_reach, (lack, spoils))))
+    ):
         return [lack, spoils]
     # Its own victims would be enough, so what matters is where they are.
-    its_own = Spoils(graph, queue.parent, taker, want.ground, queue, own)
+    its_own = Spoils(graph, queue.parent, taker, want.ground, queue, own, spoils.amount - private)
     return [lack._replace(from_victims=0), spoils._replace(supply=its_own, from_victims=private)]
 
 

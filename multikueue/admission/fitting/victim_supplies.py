@@ -1,8 +1,9 @@
 """Supplies that count on preemption in other queues."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Protocol
 
 from multikueue.admission.fitting.supplies import (
@@ -20,11 +21,14 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import NO_SHARE, Node, Pair
 
+_FEW_VICTIMS = 32
+
 
 class Ground(Protocol):
     """Room outside the graph, in pieces, of which victims must free one as well as the quota."""
 
-    def largest_without(self, gone: Sequence[Holder]) -> int: ...
+    def largest_without(self, gone: Sequence[Holder], wanted: int) -> int:
+        """If that is less than is `wanted`, it may say more, but still less than that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,26 +42,40 @@ class Spoils:
     queue: Node | None = None
     """Given if it is for this queue alone, and has its `own` victims too."""
     own: Sequence[Holder] = field(default=(), compare=False)
+    wanted: int = 0
+    """With less than this, it need not be exact."""
 
     @property
     def sources(self) -> Sequence[Source]:
         return Headroom(self.cohort.root, self.taker.pair), *([OUTSIDE] if self.ground else [])
 
     def rooms(self) -> Sequence[Room]:
-        if not (gone := [*self.own, *self.of_others()]):
-            return [CLOSED]
+        return [self._room_without(self.of_others())]
+
+    def has(self, amount: int) -> bool:
+        """A low share may take from hundreds, of which the first few are mostly enough."""
+        others = self.of_others()
+        first = list(islice(others, _FEW_VICTIMS))
+        if self._room_without(first).largest >= amount:
+            return True
+        return (
+            len(first) == _FEW_VICTIMS and self._room_without([*first, *others]).largest >= amount
+        )
+
+    def of_others(self) -> Iterator[Holder]:
+        if self.taker.usages:
+            return iter(nested_spoils(self.graph, self.cohort, self.taker, self.queue))
+        return chain.from_iterable(spoils_of(self.graph, self.cohort, self.taker, self.queue))
+
+    def _room_without(self, others: Iterable[Holder]) -> Room:
+        if not (gone := [*self.own, *others]):
+            return CLOSED
         pair = self.taker.pair
         freed = sum([holder.usage.get(pair, 0) for holder in gone])
         total = max(0, self.cohort.account(pair).available() + freed)
-        ground = self.ground if total >= self.taker.added else None  # or it is too little anywhere
-        largest = min(total, ground.largest_without(gone)) if ground else total
-        return [Room(largest, total, second=largest)]
-
-    def of_others(self) -> list[Holder]:
-        if self.taker.usages:
-            return nested_spoils(self.graph, self.cohort, self.taker, self.queue)
-        gone = spoils_of(self.graph, self.cohort, self.taker)
-        return [each for each in gone if each.queue != self.queue.name] if self.queue else gone
+        ground = self.ground if total >= self.wanted else None  # or it is too little anywhere
+        largest = min(total, ground.largest_without(gone, self.wanted)) if ground else total
+        return Room(largest, total, second=largest)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Preemption under fair sharing: take from whoever borrows most, while that evens the shares."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from multikueue.admission.preemption.ranking import Ranking
@@ -31,6 +31,14 @@ def fair_victims(search: VictimSearch) -> tuple[Victim, ...]:
 def is_fair(strategy: Strategy, ours: Share, initial: Share, final: Share) -> bool:
     """Whether to take a victim from a branch with those shares before and after its loss."""
     return ours < initial if strategy == "LessThanInitialShare" else ours <= final
+
+
+def share_against(falling: Sequence[Share], theirs: Share) -> Share:
+    """A taker's own victims go first, for as long as its share is the higher."""
+    for ours in falling:
+        if ours <= theirs:
+            return ours
+    return falling[-1]
 
 
 class FairOrder:
@@ -122,9 +130,16 @@ class FairOrder:
             self._borrowers[cohort] = self._search.contender.graph.borrowers_of(cohort)
         if self._reclaiming or cohort is not own.parent:
             return self._borrowers[cohort].in_order
-        least = self._least_own_share
-        above = self._borrowers[cohort].above(least)
-        return (each for each in above if is_fair(strategy, least, each.share, each.final_share))
+        return (
+            each
+            for each in self._borrowers[cohort].above(self._falling_shares[-1])
+            if is_fair(strategy, self._share_against(each.share), each.share, each.final_share)
+        )
+
+    def _share_against(self, theirs: Share) -> Share:
+        """The least that the contender's can be, when a sibling with that share has its turn."""
+        shares = self._falling_shares
+        return share_against(shares, theirs) if self._is_first_pass else shares[-1]
 
     def _order(self, node: Node) -> Order:
         rank = COHORT_RANK
@@ -153,9 +168,15 @@ class FairOrder:
         return self._own_shares[node]
 
     @cached_property
-    def _least_own_share(self) -> Share:
+    def _falling_shares(self) -> list[Share]:
+        """The contender's queue's, as it loses its victims. One that is evicted wins any tie."""
         own = self._search.queue
         with Trial() as trial:
+            trial.charge(own, self._search.usage)
+            shares = [own.share()]
             for victim in self._pool(own):
                 trial.charge(own, victim.holder.usage, -1)
-            return share_with(own, own, self._search.usage)
+                if victim.holder.evicted:
+                    shares.pop()
+                shares.append(own.share())
+        return shares

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from multikueue.admission.preemption.fair import is_fair
+from multikueue.admission.preemption.fair import is_fair, share_against
 from multikueue.admission.preemption.search import Eligible
 from multikueue.admission.quota.borrowers import Notes, rank_of
 from multikueue.admission.quota.graph import QuotaGraph, Strategy
@@ -46,14 +46,16 @@ class Taker(msgspec.Struct, frozen=True, cache_hash=True):
                 yield self.pair, *others
 
 
-def spoils_of(graph: QuotaGraph, cohort: Node, taker: Taker) -> list[Holder]:
-    """Those that a search would remove, if it never found enough."""
-    spoils: list[Holder] = []
+def spoils_of(
+    graph: QuotaGraph, cohort: Node, taker: Taker, own: Node | None
+) -> Iterator[list[Holder]]:
+    """Those that a search would remove from each sibling, if it never found enough."""
     for each in graph.borrowers_of(cohort).above(taker.shares[-1]):
+        if each.node is own:
+            continue
         if (its := each.notes.get(taker)) is None:
             its = remember(each.notes, taker, _spoils_in(each.node, taker, graph.strategies))
-        spoils += its
-    return spoils
+        yield its
 
 
 def remember(notes: Notes, taker: Hashable, spoils: _T) -> _T:
@@ -94,9 +96,7 @@ def _given_up(
     set_aside, least = [], taker.shares[-1]
     with Trial() as trial:
         for holder in pool:
-            # The taker's own victims go first, for as long as its share is the higher.
-            ours = next((each for each in taker.shares if each <= queue.share()), least)
-            if passes(strategies[0], ours, holder):
+            if passes(strategies[0], share_against(taker.shares, queue.share()), holder):
                 trial.charge(queue, holder.usage, -1)
                 yield holder
             else:

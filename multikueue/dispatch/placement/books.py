@@ -29,12 +29,11 @@ def ticket_token(job: Job) -> Hashable:
     return job, "ticket"
 
 
-def mirrors_under(federation: Federation, job: Job) -> Sequence[Mirror]:
-    """Where a job that has its global charge may hold room."""
+def ids_under(federation: Federation, job: Job) -> Sequence[str]:
+    """Of the clusters where a job that has its global charge may hold room."""
     if job.tickets or not job.run:
-        return federation.mirrors
-    mirror = federation.mirror_of(job.run.cluster_id)
-    return (mirror,) if mirror else ()
+        return [mirror.cluster_id for mirror in federation.mirrors]
+    return (job.run.cluster_id,)
 
 
 def holders_among(graph: QuotaGraph, mirrors: Iterable[Mirror]) -> list[Holder]:

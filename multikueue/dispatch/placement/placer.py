@@ -165,7 +165,8 @@ class Placer:
 
 
 def _are_far(lacks: Sequence[Lack]) -> bool:
-    return bool(lacks) and not any(lack.is_met for lack in lacks)
+    """Those that need victims are dear to ask, and if one is met, so is `AnyChange` beside it."""
+    return bool(lacks) and not any(lack.is_met for lack in lacks if not lack.needs_victims)
 
 
 def placements_of(nomination: Nomination) -> tuple[Placement, ...]:

@@ -24,17 +24,17 @@ class FleetSurroundings(Surroundings):
         self._workers = workers
         self._narrow = narrow
 
-    def lacks(self, need: Need, flavor: str, usage: Usage) -> Sequence[Lack]:
+    def lacks(self, need: Need, flavor: str, usage: Usage, only: Pair | None) -> Sequence[Lack]:
         """Empty if some worker has room for it."""
         if not (demand := self._demand_in(need)):
             return ()
         ladder = self._workers.ladder(flavor)
         may_preempt = self._queue.can_preempt or ladder.priorities
-        if may_preempt and [rung for rung in ladder.rungs if rung.mirror.promptness.is_busy]:
+        if may_preempt and ladder.is_any_busy:
             return ()  # it may be kept from preempting only until that worker has caught up
         for resource, amount in ({demand.resource: demand.amount} | demand.amounts).items():
             lack = Lack(Vacancy(ladder, resource), (flavor, resource), amount, usage)
-            if not self.narrow(lack).is_met:
+            if only in (None, lack.pair) and not self.narrow(lack).is_met:
                 return lack, *self._to_displace(flavor, demand, usage)
         return ()
 

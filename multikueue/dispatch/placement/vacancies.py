@@ -9,7 +9,7 @@ from multikueue.admission.fitting.supplies import OUTSIDE, Room, Source
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import Node, Pair
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.books import holders_on, mirrors_under
+from multikueue.dispatch.placement.books import holders_on, ids_under
 from multikueue.dispatch.placement.ladders import Ladder
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.workers.federation import Federation
@@ -31,7 +31,7 @@ class Vacancy(NamedTuple):
 
     def rooms(self, kept: Sequence[Reservation] = ()) -> Sequence[Room]:
         """`kept` is in order of precedence, and names no worker twice."""
-        if [rung for rung in self.ladder.rungs if rung.mirror.natives]:
+        if self.ladder.has_natives:
             return [Room(_ENDLESS, _ENDLESS)]  # a job may get in line among them, with no room
         keepers, unkept, withheld = {each.mirror: each for each in kept}, [0, 0], []
         for mirror, pair, room in self.pieces():
@@ -51,12 +51,9 @@ class Vacancy(NamedTuple):
     def pieces(self) -> list[tuple[Mirror, Pair, int]]:
         """What is unused, and where. A resource beside the ladder's may be in any flavor."""
         rungs, anywhere = self.ladder.rungs, ("", self.resource)
-        is_own = rungs and rungs[0].pair[1] == self.resource
-        return [
-            (mirror, key, room)
-            for _, mirror, pair, spare in rungs
-            if (room := spare.get(key := pair if is_own else anywhere))
-        ]
+        if rungs and rungs[0].pair[1] == self.resource:
+            return [(rungs[n].mirror, rungs[n].pair, x) for n, x in self.ladder.unused().items()]
+        return [(r.mirror, anywhere, room) for r in rungs if (room := r.spare.get(anywhere))]
 
 
 class AfterPreemption(NamedTuple):
@@ -65,22 +62,25 @@ class AfterPreemption(NamedTuple):
     vacancy: Vacancy
     federation: Federation
 
-    def largest_without(self, gone: Sequence[Holder]) -> int:
-        resource, jobs = self.vacancy.resource, defaultdict[Mirror, list[Job]](list)
+    def largest_without(self, gone: Sequence[Holder], wanted: int) -> int:
+        resource, jobs = self.vacancy.resource, defaultdict[str, list[Job]](list)
         # A worker counts a job's accelerators as the hub does, but may add to its other requests.
-        most = defaultdict[Mirror, float](int if is_accelerator(resource) else lambda: math.inf)
+        most = defaultdict[str, float](int if is_accelerator(resource) else lambda: math.inf)
         for holder in gone:
-            amount = sum([x for pair, x in holder.usage.items() if pair[1] == resource])
-            for mirror in mirrors_under(self.federation, holder.key):
-                jobs[mirror].append(holder.key)
-                most[mirror] += amount
+            for cluster_id in ids_under(self.federation, holder.key):
+                jobs[cluster_id].append(holder.key)
+                for (_, name), amount in holder.usage.items():
+                    if name == resource:
+                        most[cluster_id] += amount
         largest = 0
         for mirror, _, room in self.vacancy.pieces():
-            largest, most[mirror] = max(largest, room), most[mirror] + room
-        for mirror in sorted(jobs, key=most.__getitem__, reverse=True):
-            if most[mirror] <= largest:
-                break
-            largest = max([largest, *self._rooms_without(mirror, jobs[mirror])])
+            largest = max(largest, room)
+            most[mirror.cluster_id] += room
+        for cluster_id in sorted(jobs, key=most.__getitem__, reverse=True):
+            if most[cluster_id] <= largest or most[cluster_id] < wanted:
+                return max(largest, int(most[cluster_id]))
+            if live := self.federation.mirror_of(cluster_id):
+                largest = max([largest, *self._rooms_without(live, jobs[cluster_id])])
         return largest
 
     def _rooms_without(self, mirror: Mirror, jobs: list[Job]) -> Iterator[int]:

@@ -7,7 +7,7 @@ from multikueue.admission.assignment import Assignment
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.books import discount, holders_on, mirrors_under
+from multikueue.dispatch.placement.books import discount, holders_on, ids_under
 from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.prediction import Offer
 from multikueue.dispatch.workers.mirror import Mirror
@@ -32,7 +32,7 @@ class Vacated:
     def offers(self, gone: Sequence[Holder]) -> list[Offer]:
         jobs, federation = {holder.key for holder in gone}, self._inquiry.world.federation
         for job in jobs ^ self._gone:
-            for mirror in mirrors_under(federation, job):
+            for mirror in filter(None, map(federation.mirror_of, ids_under(federation, job))):
                 self._gone_from[mirror] ^= {job}
                 self._stale.add(mirror)
         for mirror in sorted(self._stale & self._places.keys(), key=self._places.__getitem__):
