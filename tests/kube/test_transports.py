@@ -82,8 +82,10 @@ async def test_a_certificate_must_be_trusted_and_have_the_servers_name(client_of
     url, trust = echo
     for cluster in (trust, {"tls-server-name": "api.invalid"}):
         async with client_of(url, **cluster) as client:
-            with pytest.raises(Unreachable, match="certificate verify failed"):
+            with pytest.raises(Unreachable, match=rf"{url}: certificate verify failed: [^(]+$"):
                 await client.get("/")
+    async with client_of(url, **trust, **{"tls-server-name": "api.invalid."}) as client:
+        assert await client.get("/")
 
 
 @pytest.mark.parametrize(
@@ -101,12 +103,16 @@ async def test_a_broken_answer_is_named(client_of, answer, said):
             await client.get("/")
 
 
-@pytest.mark.parametrize("start", [OK + b"Content-Length: 9\r\n\r\n", CHUNKED + b"9\r\n"])
-async def test_a_stream_that_is_cut_short_does_not_seem_whole(client_of, start):
-    async with answering(start + b"a\nb") as (url, _), client_of(url) as client:
+@pytest.mark.parametrize("by_line", [False, True])
+@pytest.mark.parametrize(
+    "answer",
+    [OK + b"Content-Length: 9\r\n\r\na\nb", CHUNKED + b"9\r\na\nb", CHUNKED + b"2\r\na\n\r\n"],
+)
+async def test_a_stream_that_is_cut_short_does_not_seem_whole(client_of, answer, by_line):
+    async with answering(answer) as (url, _), client_of(url) as client:
         with pytest.raises(Unreachable, match="the connection closed"):
             async with client.stream("/") as body:
-                [piece async for piece in body.iter_any()]
+                [piece async for piece in (body if by_line else body.iter_any())]
 
 
 async def test_a_stream_that_was_left_unread_does_not_spoil_the_next_answer(client_of):
@@ -214,11 +220,13 @@ async def test_a_proxy_gets_its_password_and_the_server_does_not(client_of, echo
         writer.close()
 
     async with await asyncio.start_server(tunnel, LOOPBACK, 0, ssl=tls) as proxy:
-        way = f"{scheme}://team:a%40b@{LOOPBACK}:{proxy.sockets[0].getsockname()[1]}"
+        way = f"{scheme}://team:a%40b:€@{LOOPBACK}:{proxy.sockets[0].getsockname()[1]}"
         cluster = trust | {"proxy-url": way, "tls-server-name": "api.invalid"}
         async with client_of(url, **cluster) as client:
             heard = await client.get("/")
-    assert len(asked) == 1 and base64.b64encode(b"team:a@b") in asked[0] and b"hush" not in asked[0]
+    [connect] = asked
+    assert base64.b64encode("team:a@b:€".encode()) in connect and b"hush" not in connect
+    assert f"Host: {urlsplit(url).netloc}".encode() in connect
     assert "Proxy-Authorization" not in heard and heard["Authorization"] == "Bearer hush"
 
 

@@ -63,25 +63,33 @@ class _Answer:
     def __init__(
         self, response: HTTPResponse, wait_for: Callable[[_Read], Awaitable[bytes]]
     ) -> None:
-        self.status, self.reason = response.status, response.reason
+        self.status, self.reason = response.status, _in_utf8(response.reason)
         self.headers = self.content = self
         self._response, self._wait_for = response, wait_for
 
     def getall(self, key: str, default: list[str]) -> list[str]:
         found = self._response.headers.get_all(key, [])
-        return [each.encode("latin-1").decode(errors="replace") for each in found] or default
+        return [_in_utf8(each) for each in found] or default
 
     async def read(self) -> bytes:
         return await self._wait_for(self._response.read)
 
-    def iter_any(self) -> AsyncIterator[bytes]:
-        return self._pieces(partial(self._response.read1, _PIECE_BYTES))
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._pieces(self._response.readline)
-
-    async def _pieces(self, read: _Read) -> AsyncIterator[bytes]:
-        while piece := await self._wait_for(read):
+    async def iter_any(self) -> AsyncIterator[bytes]:
+        while piece := await self._wait_for(partial(self._response.read1, _PIECE_BYTES)):
             yield piece
         if self._response.length:  # http.client checks this only when all is read at once
             raise NoAnswer(causes.CLOSED)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        """http.client's `readline` takes a cut between two chunks for the end."""
+        rest = b""
+        async for piece in self.iter_any():
+            *lines, rest = (rest + piece).split(b"\n")
+            for line in lines:
+                yield line + b"\n"
+        if rest:
+            yield rest
+
+
+def _in_utf8(header: str) -> str:
+    return header.encode("latin-1").decode(errors="replace").strip()

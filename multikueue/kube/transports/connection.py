@@ -1,6 +1,7 @@
 """One connection by http.client, which is kept alive between requests."""
 
 import select
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import client
@@ -11,6 +12,7 @@ from multikueue.kube.transports import causes
 from multikueue.kube.transports.interface import CONNECT_SECONDS, Request, Route
 
 _AS_WRITTEN = "%/:@!$&'()*+,;="
+_HUNG_UP = ConnectionError, ssl.SSLEOFError
 
 
 class NoAnswer(Exception):
@@ -25,21 +27,29 @@ class Connection(client.HTTPConnection):
         self._route = route
         if route.proxy:
             host, port = _address(route.server)
-            self.set_tunnel(f"[{host}]" if ":" in host else host, port, _signed_for(route.proxy))
+            host = f"[{host}]" if ":" in host else host.encode("idna").decode()
+            self.set_tunnel(host, port, {"Host": f"{host}:{port}", **_signed_for(route.proxy)})
 
     def connect(self) -> None:
         server, tls, tls_server_name, proxy = self._route
         with naming_failures(causes.AT_PROXY if proxy else ""):
             super().connect()
         if server.startswith("https:"):
-            name = tls_server_name or _address(server)[0].rstrip(".")
+            name = (tls_server_name or _address(server)[0]).rstrip(".")
             self.sock = tls.wrap_socket(self.sock, server_hostname=name)
 
     def ask(self, request: Request) -> client.HTTPResponse:
         """Returns once the answer's headers have come."""
-        if not self._is_open():
-            self.close()
-            self.connect()
+        if self._is_open():
+            if request.method != "GET":
+                return self._exchange(request)
+            with suppress(*_HUNG_UP):  # the server may have been closing it just then
+                return self._exchange(request)
+        self.close()
+        self.connect()
+        return self._exchange(request)
+
+    def _exchange(self, request: Request) -> client.HTTPResponse:
         self.sock.settimeout(request.idle_seconds or request.seconds)
         url = urlsplit(request.url)
         query = f"?{urlencode(request.query, errors='replace')}" if request.query else ""
@@ -49,7 +59,7 @@ class Connection(client.HTTPConnection):
             self.putheader(name, value.encode())
         if request.data is not None:
             self.putheader("Content-Length", str(len(request.data)))
-        with suppress(ConnectionError):  # a server may refuse a body before it has read it all
+        with suppress(*_HUNG_UP):  # a server may refuse a body before it has read it all
             self.endheaders(request.data)
         return self.getresponse()
 
@@ -88,7 +98,7 @@ def naming_failures(where: str = "") -> Iterator[None]:
 
 
 def _in_words(error: Exception) -> str:
-    if isinstance(error, client.RemoteDisconnected | client.IncompleteRead):
+    if isinstance(error, client.IncompleteRead):
         return causes.CLOSED
     if isinstance(error, TimeoutError):
         return causes.SILENT

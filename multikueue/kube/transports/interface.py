@@ -60,7 +60,7 @@ class Answer(Protocol):
 
 class Transport(Protocol):
     def send(self, request: Request) -> AbstractAsyncContextManager[Answer]:
-        """It follows no redirect."""
+        """It follows no redirect, and sends nothing twice but a GET that was hung up on."""
 
     async def pause(self, seconds: float) -> None:
         """Before a request is sent again."""

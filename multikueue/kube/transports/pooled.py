@@ -1,7 +1,9 @@
 """Requests by aiohttp: any number at once, at little cost for each."""
 
 import asyncio
+import re
 from contextlib import AbstractAsyncContextManager
+from urllib.parse import quote, unquote_to_bytes
 
 import aiohttp
 
@@ -11,11 +13,14 @@ from multikueue.kube.transports.interface import CONNECT_SECONDS, Answer, Reques
 # A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
 # and the server may escape each of their bytes as six.
 _READ_BUFFER_BYTES = 5 * 2**20
+_REPEATED_WRITES = "PUT", "DELETE"
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/]*(?=@)")
 
 
 class PooledTransport:
     def __init__(self, route: Route) -> None:
         self._route = route
+        self._proxy = route.proxy and _USER_AND_PASSWORD.sub(_as_latin1, route.proxy)
         # No cap on connections: watches would use it up. Callers bound their own requests.
         connector = aiohttp.TCPConnector(limit=0, ssl=route.tls)
         self._http = aiohttp.ClientSession(connector=connector, read_bufsize=_READ_BUFFER_BYTES)
@@ -30,9 +35,10 @@ class PooledTransport:
             data=data,
             headers=headers,
             timeout=aiohttp.ClientTimeout(total=seconds, connect=connect, sock_read=idle_seconds),
-            proxy=self._route.proxy,
+            proxy=self._proxy,
             server_hostname=self._route.tls_server_name,
             allow_redirects=False,
+            middlewares=(_only_once,) if method in _REPEATED_WRITES else None,
         )
 
     async def pause(self, seconds: float) -> None:
@@ -47,6 +53,22 @@ class PooledTransport:
 
     async def close(self) -> None:
         await self._http.close()
+
+
+async def _only_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After these errors aiohttp would send it again, and a stored write would seem refused."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientError(_in_words(error)) from error
+
+
+def _as_latin1(signature: re.Match[str]) -> str:
+    """aiohttp encodes it in Latin-1, which then gives the UTF-8 that kubectl sends."""
+    parts = signature[0].split(":", 1)
+    return ":".join(quote(unquote_to_bytes(each).decode("latin-1"), safe="") for each in parts)
 
 
 def _in_words(error: Exception) -> str:
