@@ -73,7 +73,11 @@ async def test_a_token_file_is_found_beside_the_file_that_names_it(tmp_path):
         ("token: s3cret", "token: *s3cret", "line 15 of"),
         ("    token:", "\ttoken:", "indent with spaces"),
         ("users:", "---\nusers:", "several documents"),
-        ("- name: me", "- nam: me", "is not a kubeconfig"),
+        ("- name: me", "- nam: me", r"its users\[0\] needs a name"),
+        ("- name: me", "  name: me", "its users must be a list"),
+        (CONFIG, "a token", "is not a kubeconfig"),
+        ("hub.invalid", "hub..invalid", "a host's name or address in its server"),
+        ("server:", "tls-server-name: .hub, server:", "address in its tls-server-name"),
     ],
 )
 async def test_a_mistake_is_named_without_the_credential(tmp_path, old, new, cause):

@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -80,9 +80,9 @@ def context_of(documents: Documents, asked: str | None) -> Context:
     current = (document.get("current-context") for document in documents.values())
     name = asked or next(filter(None, current), "")
     if (context := _entry(documents, "context", name)) is None:
-        known = dict.fromkeys(e["name"] for d in documents.values() for e in _listed(d, "context"))
+        known = ", ".join(context_names(documents)) or "none"
         lack = f"context {name}" if name else "current-context"
-        raise Problem(f"it has no {lack} (its contexts: {', '.join(known) or 'none'})")
+        raise Problem(f"it has no {lack} (its contexts: {known})")
     names = _typed(context, _Names)
     if (entry := _entry(documents, "cluster", names.cluster)) is None:
         raise Problem(f"context {name} needs a cluster with the name {names.cluster}")
@@ -92,6 +92,11 @@ def context_of(documents: Documents, asked: str | None) -> Context:
     user = _typed(entry, User, "client-certificate", "client-key")
     _check_user(f"the user of context {name}", user)
     return Context(name, names.namespace, cluster, user, entry.file)
+
+
+def context_names(documents: Documents) -> list[str]:
+    entries = (entry for each in documents.values() for entry in _listed(each, "context"))
+    return list(dict.fromkeys(str(entry["name"]) for entry in entries))
 
 
 def pem_of(fields: Object, field: str, file: Path) -> bytes:
@@ -107,8 +112,14 @@ def pem_of(fields: Object, field: str, file: Path) -> bytes:
         raise FieldError(f"{field}-data", "is not base64") from None
 
 
-def _listed(document: Object, section: str) -> Any:
-    return document.get(f"{section}s") or ()
+def _listed(document: Object, section: str) -> list[Object]:
+    entries = document.get(f"{section}s") or []
+    if not isinstance(entries, list):
+        raise Problem(f"its {section}s must be a list, with a - before each")
+    for index, entry in enumerate(entries):
+        if not isinstance(entry, dict) or "name" not in entry:
+            raise Problem(f"its {section}s[{index}] needs a name")
+    return entries
 
 
 def _entry(documents: Documents, section: str, name: str) -> _Entry | None:
@@ -137,6 +148,15 @@ def _check_cluster(title: str, cluster: Cluster) -> None:
         raise Problem(f"{title} needs a server that starts with https://")
     if "@" in urlsplit(cluster.server).netloc:  # many a message names the server
         raise Problem(f"{title} must have no user or password in its server")
+    hosts = {
+        "server": urlsplit(cluster.server).hostname,
+        "tls-server-name": cluster.tls_server_name,
+    }
+    for field, host in hosts.items():
+        try:
+            (host or "").encode("idna")
+        except UnicodeError:
+            raise Problem(f"{title} needs a host's name or address in its {field}") from None
     if cluster.proxy_url and not cluster.proxy_url.startswith(_SCHEMES):
         raise Problem(f"{title} needs a proxy-url that starts with http:// or https://")
     if cluster.ca and cluster.insecure_skip_tls_verify:

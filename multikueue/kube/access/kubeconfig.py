@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from multikueue.kube.access import credentials
-from multikueue.kube.access.contexts import Cluster, Context, Documents, User, context_of
+from multikueue.kube.access.contexts import (
+    Cluster,
+    Context,
+    Documents,
+    User,
+    context_names,
+    context_of,
+)
 from multikueue.kube.access.credentials import Credential, bearer
 from multikueue.kube.access.issuers import issuer_of, renewal_of
 from multikueue.kube.files.documents import Unreadable, parse
@@ -60,6 +67,10 @@ class Kubeconfig:
             context = context_of(self._read(), self._asked_context)
             return not (issuer_of(context, self._on_terminal) or context.cluster.proxy)
         return False
+
+    def contexts(self) -> list[str]:
+        with self._naming_mistakes():
+            return context_names(self._read())
 
     async def load(self) -> None:
         """Read it, or read it again. A plugin is not run while its last credential is good."""
