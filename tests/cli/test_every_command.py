@@ -11,8 +11,11 @@ from itertools import chain
 from pathlib import Path
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from multikueue.cli.commands import root
+from multikueue.host.certificates import Authority, server_context
 from multikueue.host.kubeconfigs import write_kubeconfig
 from multikueue.host.ports import LOOPBACK
 from multikueue.model.access.worker_role import ACCOUNT
@@ -122,6 +125,36 @@ async def silent_hub(offline, monkeypatch):
         write_kubeconfig(Path("silent"), name="main", server=url, ca=b"", token="a")
         monkeypatch.setenv("KUBECONFIG", "silent")
         yield called
+
+
+@pytest.fixture
+async def gateway(offline, tmp_path, monkeypatch):
+    """It answers every path with the same JSON. Yields what points KUBECONFIG at it."""
+
+    async def answer(_):
+        return web.json_response({"status": "ok"})
+
+    def use(host):
+        url = f"https://{host}:{server.port}"
+        write_kubeconfig(Path("gateway"), name="main", server=url, ca=authority.pem, token="a")
+        monkeypatch.setenv("KUBECONFIG", "gateway")
+
+    authority, server = Authority(tmp_path / "pki"), RawTestServer(answer, host=LOOPBACK)
+    await server.start_server(ssl=server_context(authority.issue_server("gateway", [LOOPBACK])))
+    yield use
+    await server.close()
+
+
+@pytest.mark.parametrize("name", sorted(set(CLIENTS) - HANDLES_SIGNALS))
+async def test_a_server_that_is_no_hub_gets_one_line_of_advice(offline, gateway, name):
+    gateway(LOOPBACK)
+    assert "give a kubeconfig for the hub" in await offline.fails(*invocation(name))
+
+
+async def test_a_name_that_the_hubs_certificate_lacks_is_not_taken_for_an_outage(offline, gateway):
+    gateway("localhost")
+    said = await offline.fails("get")
+    assert "not valid for 'localhost'" in said and said.endswith("--advertise")
 
 
 def quick_for(names, *chosen):

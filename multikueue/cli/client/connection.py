@@ -12,11 +12,13 @@ from multikueue.cli.client import terminal
 from multikueue.dispatch.reports.job_reports import JOB_REPORTS
 from multikueue.kube.access.kubeconfig import Kubeconfig, from_file
 from multikueue.kube.client import KubeClient, Unreachable, pooled
+from multikueue.kube.transports.causes import UNTRUSTED
 from multikueue.kube.transports.interface import Route, Transport
 from multikueue.model.errors import ApiError, Problem
 from multikueue.model.names import is_dns_subdomain
 
 _WAY_IN = "give a kubeconfig for the hub in KUBECONFIG or --kubeconfig, or pick its --context"
+_WAY_TO_TRUST = "use a kubeconfig that this hub made, and a name that it has in --advertise"
 
 
 class Hub(NamedTuple):
@@ -80,7 +82,8 @@ def of_user(kubeconfig: str | None, context: str | None, *, read_once: bool = Fa
 
 
 async def is_hub(client: KubeClient) -> bool:
-    return await client.find(f"/apis/{JOB_REPORTS.api_version}") is not None
+    """A gateway may answer any path with some JSON."""
+    return "resources" in (await client.find(f"/apis/{JOB_REPORTS.api_version}") or ())
 
 
 def check_name(name: str, what: str) -> str:
@@ -111,7 +114,8 @@ def advising_on_the_way_in(client: KubeClient) -> Iterator[None]:
     try:
         yield
     except Unreachable as error:
-        raise Problem(f"{error}; start the hub, or {_WAY_IN}") from None
+        advice = _WAY_TO_TRUST if UNTRUSTED in str(error) else f"start the hub, or {_WAY_IN}"
+        raise Problem(f"{error}; {advice}") from None
     except ApiError as error:
         if error.code != 401:
             raise

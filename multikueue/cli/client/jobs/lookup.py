@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from multikueue.cli.client.connection import Hub
+from multikueue.cli.client.connection import Hub, not_a_hub
 from multikueue.cli.client.jobs.choices import Choice, Name
 from multikueue.cli.client.jobs.rows import JobRow, rows_in
 from multikueue.cli.client.progress import progress
@@ -80,7 +80,9 @@ async def _rows_named(hub: Hub, name: Name) -> list[JobRow]:
 
 async def _list_rows(client: KubeClient, namespace: str, query: Mapping[str, str]) -> list[JobRow]:
     pages = client.pages(JOB_SUMMARY.path(namespace), {**query, **_WHOLE}, headers=_AS_TABLE)
-    rows = rows_in(first := await anext(pages))
+    if "columnDefinitions" not in (first := await anext(pages)):
+        raise not_a_hub(client)
+    rows = rows_in(first)
     with progress("Listing") if first["metadata"].get("continue") else nullcontext() as measure:
         async for page in pages:
             rows += rows_in(page)
