@@ -20,8 +20,17 @@ def _names_of(resource: Resource) -> Completer:
 
 
 clusters = _names_of(resources.MULTIKUEUE_CLUSTER)
+cluster_queues = _names_of(resources.CLUSTER_QUEUE)
 namespaces = _names_of(resources.NAMESPACE)
 priority_classes = _names_of(resources.WORKLOAD_PRIORITY_CLASS)
+
+
+def contexts(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
+    """Of the kubeconfig that goes with the option, as --manager-kubeconfig with its context."""
+    from multikueue.cli.client.suggestions import suggest_contexts
+
+    fellow = str(parameter.name).replace("context", "kubeconfig")
+    return suggest_contexts(context.params.get(fellow), begun)
 
 
 def jobs(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:

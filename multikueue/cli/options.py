@@ -66,7 +66,9 @@ def context(
     meaning: str = "Default: the current context.",
     heading: str = CONNECTION,
 ) -> Decorator:
-    return option(name, metavar="NAME", help=meaning, heading=heading)
+    return option(
+        name, metavar="NAME", help=meaning, heading=heading, shell_complete=completion.contexts
+    )
 
 
 class Small(NamedTuple):

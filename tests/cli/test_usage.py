@@ -1,6 +1,8 @@
 """What needs no hub."""
 
+import json
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +42,17 @@ async def test_version_and_help(offline):
 )
 async def test_a_mistake_is_one_line_that_says_what_to_do(offline, args, code, advice):
     assert advice in await offline.fails(*args.split(), code=code)
+
+
+async def test_a_context_is_completed_from_the_kubeconfig_that_goes_with_it(offline):
+    names = "gke_lab_us", "arn:aws:eks:us:1:cluster/a", "$(gke)"
+    Path("other").write_text(json.dumps({"contexts": [{"name": name} for name in names]}))
+    assert await offline.completions("get", "--context", "g") == []
+    assert await offline.completions("get", "--kubeconfig", "other", "--context", "") == [
+        *names[:2]
+    ]
+    manager = "migrate", "setup", "--manager-kubeconfig", "other"
+    assert await offline.completions(*manager, "--manager-context", "g") == [names[0]]
 
 
 def test_text_from_a_job_cannot_steer_the_terminal():

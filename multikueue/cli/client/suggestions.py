@@ -1,9 +1,10 @@
-"""The hub's names for shell completion, which must be quick and must never complain."""
+"""Names for shell completion, which must be quick and must never complain."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import suppress
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from multikueue.cli.client.connection import check_name
@@ -11,11 +12,11 @@ from multikueue.cli.client.loop import run_until_ctrl_c
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient, light
 from multikueue.model.errors import Problem
-from multikueue.model.names import is_dns_subdomain
 from multikueue.model.resources import Resource
 
 _PATIENCE_SECONDS = 2
 _MOST = 1000
+_HARMLESS = re.compile(r"[\w@./:-]+")  # zsh evaluates what it is given
 
 
 def suggest(options: Mapping[str, Any], resource: Resource, begun: str) -> list[str]:
@@ -35,11 +36,24 @@ def suggest(options: Mapping[str, Any], resource: Resource, begun: str) -> list[
                 if len(found) == _MOST:
                     return
 
+    with _quietly():
+        run_until_ctrl_c(search())
+    return list(found)
+
+
+def suggest_contexts(kubeconfig: str | None, begun: str) -> list[str]:
+    with _quietly():
+        names = from_file(kubeconfig).contexts()
+        return [name for name in names if name.startswith(begun) and _HARMLESS.fullmatch(name)]
+    return []
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
     logging.disable()
     with suppress(Problem, TimeoutError, KeyboardInterrupt):
-        run_until_ctrl_c(search())
+        yield
     logging.disable(logging.NOTSET)
-    return list(found)
 
 
 async def _names(client: KubeClient, path: str, begun: str) -> AsyncIterator[str]:
@@ -48,5 +62,5 @@ async def _names(client: KubeClient, path: str, begun: str) -> AsyncIterator[str
             name = item.get("job", item["metadata"])["name"]
             if name[: len(begun)] > begun:  # they come in order
                 return
-            if name.startswith(begun) and is_dns_subdomain(name):  # zsh evaluates what it is given
+            if name.startswith(begun) and _HARMLESS.fullmatch(name):
                 yield name

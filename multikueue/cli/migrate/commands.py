@@ -4,7 +4,7 @@ from functools import partial
 
 import click
 
-from multikueue.cli import options
+from multikueue.cli import completion, options
 from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.cli.help_pages import Group, flag
 
@@ -38,7 +38,12 @@ def setup(
 
 def _add_move(name: str, summary: str, *, to_hub: bool) -> None:
     @migrate.command(name, help=summary)
-    @click.argument("queue", metavar="CLUSTERQUEUE", help="Its name on both sides.")
+    @click.argument(
+        "queue",
+        metavar="CLUSTERQUEUE",
+        help="Its name on both sides.",
+        shell_complete=completion.cluster_queues,
+    )
     @flag("--wait", help="Go on until the old side has no unfinished job of it.")
     @flag("--dry-run", help="Only say which jobs would move.")
     @options.output
