@@ -92,6 +92,7 @@ def simulate(
         raise Problem("-n, --kubeconfig and --context go with --history")
     if not 0.001 <= shrink <= 10**6:
         raise Problem("--shrink must be from 0.001 to 1000000")
+    from multikueue.cli.client.terminal import note
     from multikueue.cli.planning import inputs, outputs
     from multikueue.sim.planner.comparison import compare
     from multikueue.sim.planner.ledger import Assumptions
@@ -113,6 +114,8 @@ def simulate(
         outputs.save(traces, save_trace, trace)
     with progress("Replaying jobs") as advance:
         comparison = compare(traces, fleets, names, assumptions, advance)
+    if (trace or history) and not setups:
+        note("These jobs ran on the example's fleet. For your own, name a folder with its set-up.")
     outputs.show(comparison, output)
     draw(comparison)
 

@@ -64,6 +64,11 @@ async def test_jobs_that_no_longer_fit_are_reported_with_the_hubs_reason(cli):
     assert "jobs.csv:2: no cluster can run it" in err and "needs 16" in err
 
 
+async def test_it_says_when_your_jobs_are_replayed_on_the_examples_fleet(cli):
+    assert "the example's fleet" in (await cli.run("--trace", "jobs.csv"))[2]
+    assert (await cli.run("mine", "--trace", "jobs.csv"))[2] == ""
+
+
 async def test_a_priority_may_be_a_pods_class(cli):
     edit("mine/teams.yaml", "kind: WorkloadPriorityClass", "kind: PriorityClass")
     Path("jobs.csv").write_text("submit,duration,team,gpus,priority\n0,1h,vision,1,normal\n")
