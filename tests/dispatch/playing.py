@@ -6,6 +6,7 @@ from multikueue.dispatch import actions
 from multikueue.dispatch.actions import Reply
 from multikueue.dispatch.jobs.records import JobRecord
 from multikueue.dispatch.remote import copies
+from multikueue.model import labels
 from multikueue.model.conditions import condition
 from multikueue.model.kinds.table import KINDS
 from multikueue.model.objects import key_of, merge_patch
@@ -66,6 +67,19 @@ class Play(ScriptedFleet):
 
     def start(self, name):
         self.send(name)
+        self.unsuspend(name)
+
+    def make_workload(self, name, *, admitted=False):
+        """For a job of one GPU."""
+        cluster, copy = self._copies[name]
+        marks = {labels.JOB_UID: copy["metadata"]["uid"]}
+        self.native(cluster, name, 1, admitted=admitted, marks=marks)
+        self.wait(0)
+
+    def admit(self, name):
+        self.make_workload(name, admitted=True)
+
+    def unsuspend(self, name):
         self.edit_copy(name, {"metadata": {"generation": 2}, "spec": {"suspend": False}})
         self.wait(0)
 
@@ -82,19 +96,23 @@ class Play(ScriptedFleet):
         self.dispatcher.workers.changed(cluster, JOB, key_of(copy), None)
         self.answer(actions.Inspect, name)
 
-    def native(self, cluster, name, gpus, *, admitted=False):
+    def native(self, cluster, name, gpus, *, admitted=False, marks=()):
         pods = {"name": "main", "count": 1}
         template = job(name, gpus=gpus)["spec"]["template"]
         spec = {"queueName": "main", "priority": 100, "podSets": [pods | {"template": template}]}
         workload = manifest(WORKLOAD, name, spec, namespace="team")
         workload["metadata"] |= {"uid": name, "creationTimestamp": "1970-01-01T00:00:00Z"}
+        workload["metadata"]["labels"] = dict(marks)
         if admitted:
             given = pods | {"flavors": {GPU: "gpus"}, "resourceUsage": {GPU: str(gpus)}}
             workload["status"] = {
                 "admission": {"clusterQueue": "team", "podSetAssignments": [given]},
-                "conditions": [condition("QuotaReserved", True, "QuotaReserved", "", 0)],
+                "conditions": [condition(c, True, c, "", 0) for c in ("QuotaReserved", "Admitted")],
             }
         self.dispatcher.workers.changed(cluster, WORKLOAD, key_of(workload), workload)
+
+    def set_quota(self, cluster, gpus):
+        self.configure(cluster, manifest(CLUSTER_QUEUE, "team", queue(gpus={"gpus": gpus})))
 
     def summary(self, name):
         return self.dispatcher.explainer.summary(self.dispatcher.world.jobs[name])

@@ -13,18 +13,22 @@ from multikueue.model.objects import Object
 
 _DECLINED_SECONDS = 2.0  # Kueue tries again a second after quota is freed
 _SILENT_SECONDS = 10.0
-_PASSED_OVER_SECONDS = 60.0
+_LONG_SECONDS = 60.0
 
 
 class StuckDetector:
     def __init__(self, world: World) -> None:
         self._world = world
         self._since: dict[Job, float] = {}
+        self._steps_taken: dict[Job, int] = {}
         self._declined_since: dict[Job, float] = {}
         self.stuck: dict[Job, str] = {}
         """Each with why."""
+        self.lagging: dict[Job, float] = {}
+        """Those that have long waited their turn on a slow worker, each with since when."""
 
     def follow(self, job: Job, attempt: Attempt, mirror: Mirror) -> None:
+        self._notice_progress(job, attempt, mirror)
         if attempt.state is not State.SENT:
             self.forget(job)
             return
@@ -32,12 +36,17 @@ class StuckDetector:
         since = self._since.setdefault(job, now)
         if declined:
             due = self._declined_since.setdefault(job, now) + _DECLINED_SECONDS
-        else:  # a worker that is still admitting others has a backlog, and is not stuck
+        else:  # a worker that is still at work on others has a backlog, and is not stuck
             self._declined_since.pop(job, None)
-            silent = max(since, mirror.promptness.last_admission) + _SILENT_SECONDS
-            due = min(silent, since + _PASSED_OVER_SECONDS)
+            due = max(since, mirror.promptness.last_progress) + _SILENT_SECONDS
+            if mirror.promptness.usual(now) < _SILENT_SECONDS:  # later ones are passing it
+                due = min(due, since + _LONG_SECONDS)
+        self.lagging.pop(job, None)
         if due > now:
             self.stuck.pop(job, None)
+            if not declined and now - since >= _LONG_SECONDS:
+                self.lagging[job] = since
+                self._world.stir()
             self._world.timers.set(
                 (job, StuckDetector), due, partial(self.follow, job, attempt, mirror)
             )
@@ -52,8 +61,20 @@ class StuckDetector:
     def forget(self, job: Job) -> None:
         if self._since.pop(job, None) is not None:
             self._declined_since.pop(job, None)
+            self._steps_taken.pop(job, None)
             self.stuck.pop(job, None)
+            self.lagging.pop(job, None)
             self._world.timers.cancel((job, StuckDetector))
+
+    def _notice_progress(self, job: Job, attempt: Attempt, mirror: Mirror) -> None:
+        """Kueue may take a whole line through one step before it takes any through the next."""
+        if job in self._since:
+            is_running = attempt.state is State.RUNNING
+            steps = mirror.workload_of(attempt), mirror.holder_for(attempt), is_running
+            taken = sum(map(bool, steps))
+            if taken > self._steps_taken.get(job, 0):
+                self._steps_taken[job] = taken
+                mirror.promptness.progressed(job, self._world.now())
 
 
 def why_declined(workload: Object | None) -> str | None:

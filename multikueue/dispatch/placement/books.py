@@ -122,7 +122,8 @@ class Books:
         But one that is stuck for want of room keeps no smaller job out of what is left.
         """
         reserved, workload = mirror.holder_for(attempt), mirror.workload_of(attempt)
-        if reserved or attempt.state is State.RUNNING:
+        awaits_checks = reserved and not reserved.admitted
+        if awaits_checks or attempt.state is State.RUNNING:
             self._world.judge_prediction(job, mirror, admitted=True)
         if attempt.state is State.RUNNING:
             self._leave_line(job, mirror)

@@ -59,6 +59,7 @@ class Moves:
             free = [job for job in jobs if not self._world.is_tied_down(job)]
             for job, placement in self.with_room(free, or_provisioned=True):
                 self.leave(job, placement, cause, jobs[job])
+        self._leave_slow_lines()
         self._improve_races()
 
     def with_room(
@@ -139,6 +140,16 @@ class Moves:
             self._launcher.launch(job, found)  # at once, so no one else gets its quota
         else:
             self._waiting.enter(job)
+
+    def _leave_slow_lines(self) -> None:
+        """Only for a far shorter one, or slow workers would pass the same jobs round and round."""
+        lagging, now = self._attempts.stuck_detector.lagging, self._world.now()
+        free = [job for job in lagging if not self._world.is_tied_down(job)]
+        for job, placement in self.with_room(free):
+            waited = now - lagging[job]
+            if 2 * placement.mirror.promptness.expected(now, provisioned=False) > waited:
+                return
+            self.leave(job, placement, Cause.WITHDRAWN, f"it was not started within {waited:.0f} s")
 
     def _give_up_loans(self) -> None:
         """One that is stuck for want of lent capacity takes any other, on its own worker too.

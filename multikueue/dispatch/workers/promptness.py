@@ -1,4 +1,4 @@
-"""How soon a worker admits what it is sent, learnt from what it really did."""
+"""How soon a worker starts what it is sent, learnt from what it really did."""
 
 from collections.abc import Hashable
 
@@ -28,9 +28,10 @@ class _Average:
 
 class Promptness:
     def __init__(self) -> None:
-        self.last_admission = 0.0
+        self.last_progress = 0.0
+        """When it last took any copy a step nearer to its start."""
         self.is_busy = False
-        """Whether it has so many copies to admit that it is to get no more."""
+        """Whether it has so many copies to start that it is to get no more."""
         self._starting: dict[Hashable, float] = {}
         self._admitting = _Average(half_life=30)
         self._provisioning = _Average(half_life=1800)
@@ -42,16 +43,25 @@ class Promptness:
     def is_starting(self, token: Hashable) -> bool:
         return token in self._starting
 
-    def ceased(self, token: Hashable, now: float, *, admitted: bool) -> None:
-        if (since := self._starting.pop(token, None)) is not None and admitted:
-            self.last_admission = now
+    def progressed(self, token: Hashable, now: float) -> None:
+        self.last_progress = now
+        if (since := self._starting.get(token)) is not None:
             self.note(now - since, now)
+
+    def ceased(self, token: Hashable, now: float, *, admitted: bool) -> None:
+        if admitted:
+            self.progressed(token, now)
+        self._starting.pop(token, None)
         self.is_busy &= len(self._starting) > REFILLED_AT
 
     def note(self, seconds: float, now: float, *, provisioned: bool = False) -> None:
         (self._provisioning if provisioned else self._admitting).add(seconds, now)
 
+    def usual(self, now: float) -> float:
+        """How long the copies that it has lately worked on had waited."""
+        return self._admitting.at(now)
+
     def expected(self, now: float, *, provisioned: bool) -> float:
         if provisioned:
             return self._provisioning.at(now)
-        return max(self._admitting.at(now), now - next(iter(self._starting.values()), now))
+        return max(self.usual(now), now - next(iter(self._starting.values()), now))

@@ -1,0 +1,91 @@
+"""Workers that take a whole line through one step before the next, as a busy Kueue does."""
+
+import pytest
+
+from multikueue.dispatch.actions import Delete, Prepare
+from multikueue.dispatch.workers.promptness import MOST_STARTING
+from tests.dispatch.attempts.test_bursts import sweep
+from tests.dispatch.playing import Play
+
+STEPS = (Play.make_workload, Play.admit, Play.unsuspend)
+
+
+def sent_to(*workers, each):
+    """Each worker has room for that many jobs, and has been sent them."""
+    play = Play()
+    for worker in workers:
+        play.add_worker(worker, gpus=each)
+    names = sweep(play, each * len(workers))
+    lines = {w: [n for n in names if play.pending(Prepare)[n] == w] for w in workers}
+    for name in names:
+        play.send(name)
+    return play, lines
+
+
+def work(play, lines, steps, *, seconds):
+    """All the workers take one step for one job, each time that the seconds have passed."""
+    for step in steps:
+        for names in zip(*lines.values(), strict=True):
+            play.wait(seconds)
+            for name in names:
+                step(play, name)
+
+
+@pytest.mark.parametrize("seconds", [1, 8])
+def test_workers_that_are_all_slow_do_not_pass_jobs_round(seconds):
+    play, lines = sent_to("a", "b", each=20)
+    for worker in lines:
+        play.set_quota(worker, gpus=100)
+
+    work(play, lines, STEPS, seconds=seconds)
+
+    assert play.pending(Delete) == {}
+    assert set(play.states().values()) == {"Running"}
+
+
+def test_jobs_leave_a_slow_worker_for_an_idle_one_after_a_minute():
+    play, lines = sent_to("slow", each=10)
+    play.add_worker("idle", gpus=4)
+
+    work(play, lines, STEPS[:1], seconds=5)
+    assert play.pending(Delete) == {}
+    work(play, {"slow": lines["slow"][:4]}, STEPS[1:2], seconds=5)
+
+    assert len(play.pending(Delete)) == 4
+
+
+def test_jobs_leave_a_worker_that_has_stopped_work():
+    play, lines = sent_to("a", each=3)
+    play.add_worker("b", gpus=3)
+    work(play, lines, STEPS[:2], seconds=3)
+
+    play.wait(9)
+    assert play.pending(Delete) == {}
+    play.wait(1)
+
+    assert sorted(play.pending(Delete)) == lines["a"]
+
+
+def test_a_job_leaves_once_later_ones_have_passed_it_for_a_minute():
+    play, lines = sent_to("a", each=1)
+    play.set_quota("a", gpus=100)
+    play.add_worker("b")
+
+    for number in range(12):
+        assert play.pending(Delete) == {}
+        play.run(f"later-{number}", 1, after=5, clusters="a")
+
+    assert list(play.pending(Delete)) == lines["a"]
+
+
+def test_a_job_stays_in_its_workers_line_until_it_has_started():
+    play = Play()
+    play.add_worker("a", gpus=500)
+    names = sweep(play, MOST_STARTING + 1)
+    line = {"a": names[:MOST_STARTING]}
+
+    work(play, line, (Play.send, *STEPS[:2]), seconds=0)
+    assert play.pending(Prepare) == {}
+    work(play, line, STEPS[2:], seconds=0)
+
+    assert list(play.pending(Prepare)) == names[MOST_STARTING:]
