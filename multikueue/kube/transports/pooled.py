@@ -9,11 +9,11 @@ import aiohttp
 
 from multikueue.kube.transports import causes
 from multikueue.kube.transports.interface import CONNECT_SECONDS, Answer, Request, Route
+from multikueue.kube.transports.resending import HungUp, middlewares_for
 
 # A watch event is one line, which aiohttp limits to twice this. etcd holds objects of 1.5 MiB,
 # and the server may escape each of their bytes as six.
 _READ_BUFFER_BYTES = 5 * 2**20
-_REPEATED_WRITES = "PUT", "DELETE"
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/]*(?=@)")
 
 
@@ -38,7 +38,7 @@ class PooledTransport:
             proxy=self._proxy,
             server_hostname=self._route.tls_server_name,
             allow_redirects=False,
-            middlewares=(_only_once,) if method in _REPEATED_WRITES else None,
+            middlewares=middlewares_for(method),
         )
 
     async def pause(self, seconds: float) -> None:
@@ -55,16 +55,6 @@ class PooledTransport:
         await self._http.close()
 
 
-async def _only_once(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """After these errors aiohttp would send it again, and a stored write would seem refused."""
-    try:
-        return await send(request)
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise aiohttp.ClientError(_in_words(error)) from error
-
-
 def _as_latin1(signature: re.Match[str]) -> str:
     """aiohttp encodes it in Latin-1, which then gives the UTF-8 that kubectl sends."""
     parts = signature[0].split(":", 1)
@@ -73,6 +63,8 @@ def _as_latin1(signature: re.Match[str]) -> str:
 
 def _in_words(error: Exception) -> str:
     """aiohttp's own text for the first two quotes a proxy's URL, password and all."""
+    if isinstance(error, HungUp) and isinstance(error.__cause__, Exception):
+        return _in_words(error.__cause__)
     if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
         return causes.BAD_URL
     if isinstance(error, aiohttp.ClientResponseError):

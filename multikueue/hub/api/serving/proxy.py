@@ -12,6 +12,7 @@ from multikueue.hub.api.serving.calls import is_set
 from multikueue.hub.api.serving.streams import write_or_drop
 from multikueue.hub.auth.credentials import PEER_NAME
 from multikueue.hub.leadership.replica import Replica
+from multikueue.kube.transports.resending import middlewares_for
 from multikueue.model.errors import Problem
 from multikueue.store.election import Candidate
 
@@ -72,6 +73,7 @@ class Proxy:
                 ssl=self._replica.credentials.peer_tls,
                 server_hostname=PEER_NAME,
                 allow_redirects=False,
+                middlewares=middlewares_for(request.method),
             ) as answer:
                 if answer.status == 503 and "Retry-After" in answer.headers:
                     raise NotServed((await answer.json())["message"])
