@@ -8,9 +8,6 @@ Object = dict[str, Any]
 Key = tuple[str, str]
 """Namespace and name. The namespace of a cluster-scoped object is empty."""
 
-_CONTENTS = ("data", "stringData", "binaryData")
-_TEXT_MAPS_IN = {"metadata": ("labels", "annotations"), "spec": ("nodeSelector",)}
-
 
 def key_of(obj: Object) -> Key:
     meta = obj["metadata"]
@@ -55,25 +52,6 @@ def merge_patch(target: Any, patch: Any) -> Any:
         else:
             merged[name] = merge_patch(merged.get(name), value)
     return merged
-
-
-def without_nulls(obj: Any) -> Any:
-    """A copy. To Kubernetes a null field is absent, and a null in a map of texts is empty text."""
-    return _without_nulls(obj, _CONTENTS)
-
-
-def _without_nulls(value: Any, text_maps: tuple[str, ...]) -> Any:
-    if type(value) is list:
-        return [_without_nulls(item, ()) for item in value]
-    if type(value) is not dict:
-        return value
-    kept = {}
-    for name, inner in value.items():
-        if name in text_maps and type(inner) is dict:
-            kept[name] = {key: "" if text is None else text for key, text in inner.items()}
-        elif inner is not None:
-            kept[name] = _without_nulls(inner, _TEXT_MAPS_IN.get(name, ()))
-    return kept
 
 
 def is_deeper(value: Any, most: int) -> bool:

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from multikueue.model.resources import JOB
 from tests.api.builders import job
@@ -18,6 +19,22 @@ async def test_a_slip_in_a_fields_name_is_refused_at_once(http, parts, field, me
     answer = await http("POST", JOB.path("default"), job("default", **parts), dryRun="All")
     assert answer.field.endswith(field)
     assert answer.body["message"].endswith(f"the nearest is {meant}")
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("{nvidia.com/gpu:8}", "limits.nvidia.com/gpu: put a colon and then a space"),
+        ("{nvidia.com/gpu=8}", "limits.nvidia.com/gpu: put a colon and then a space"),
+        ("{nvidia.com/gpu 8}", "limits.nvidia.com/gpu: put a colon and then a space"),
+        ("{memory: 1,5Gi}", "limits.5Gi: has no value"),
+        ("{cpu: 0,5}", "limits.5: has no value"),
+    ],
+)
+async def test_what_yaml_reads_as_a_key_with_no_value_is_not_dropped(kubectl, typed, said):
+    text = yaml.safe_dump(job("default", container={"resources": {"limits": "HERE"}}))
+    create = ("create", "--dry-run=server", "-f", "-")
+    assert said in await kubectl.fails(*create, stdin=text.replace("HERE", typed))
 
 
 async def test_a_field_of_a_newer_kubernetes_passes(http):

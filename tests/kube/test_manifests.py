@@ -117,10 +117,10 @@ MISTAKES = {
     "f:1: not valid YAML": "a: !%ff%fe 1",
     "f:1: expected an object with apiVersion and kind": "- 1",
     "f:1: metadata.name or metadata.generateName is required": HEAD + "metadata: {}",
-    "f:1: pods[0].limits.nvidia.com/gpu: put a space after its colon": (
+    "f:1: pods[0].limits.nvidia.com/gpu: put a colon and then a space": (
         SCRIPT + "pods: [{limits: {nvidia.com/gpu:8}}]"
     ),
-    "f:1: limits.memory: write its number with no comma": SCRIPT + "limits: {memory: 1,5Gi}",
+    "f:1: limits.5Gi: has no value: if it is part of a number": SCRIPT + "limits: {memory: 1,5Gi}",
     "f:1: metadata.name": HEAD + "metadata: {name: 123}",
 }
 

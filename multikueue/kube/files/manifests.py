@@ -1,6 +1,5 @@
 """Manifests from files, folders and standard input, as `kubectl -f` finds them."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,11 +10,11 @@ import msgspec
 from multikueue.kube.files.documents import Document, parse
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError, Problem
-from multikueue.model.objects import Object, without_nulls
+from multikueue.model.nulls import without_nulls
+from multikueue.model.objects import Object
 
 STDIN = "-"
 SUFFIXES = (".yaml", ".yml", ".json")
-_DECIMALS = re.compile(r"[0-9]+[A-Za-z]{0,2}")
 
 
 class Manifest(NamedTuple):
@@ -85,32 +84,13 @@ def _objects(place: str, value: Any) -> Iterator[Manifest]:
         yield from _items(place, value)
         return
     try:
-        _check_for_slips(value)
+        obj = without_nulls(value)
         metadata = decode(value, _Head).metadata
     except FieldError as error:
         raise Problem(f"{place}: {error}") from None
     if not (metadata.name or metadata.generate_name):
         raise Problem(f"{place}: metadata.name or metadata.generateName is required")
-    yield Manifest(place, without_nulls(value))
-
-
-def _check_for_slips(value: Any, path: str = "") -> None:
-    """YAML reads `{cpu:2}` and `{cpu: 0,5}` as keys with no value, which would be dropped."""
-    last_key = last = None
-    for key, inner in value.items() if type(value) is dict else enumerate(value):
-        if type(inner) in (dict, list):
-            _check_for_slips(inner, _step(path, key))
-        elif inner is None and type(key) is str:
-            if ":" in key:  # what follows the colon may be a credential
-                raise FieldError(_step(path, key.partition(":")[0]), "put a space after its colon")
-            if last_key and type(last) is int and _DECIMALS.fullmatch(key):
-                advice = "write its number with no comma, such as 1500 or 1.5"
-                raise FieldError(_step(path, last_key), advice)
-        last_key, last = key, inner
-
-
-def _step(path: str, key: str | int) -> str:
-    return f"{path}[{key}]" if type(key) is int else f"{path}.{key}".removeprefix(".")
+    yield Manifest(place, obj)
 
 
 def _items(place: str, listing: Object) -> Iterator[Manifest]:

@@ -19,6 +19,7 @@ from multikueue.model import labels
 from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.kinds.builtin.pod_group import group_of, members_of, size_of
 from multikueue.model.kinds.gates import without_gates
+from multikueue.model.nulls import without_nulls
 from multikueue.model.objects import (
     Object,
     annotations_of,
@@ -26,7 +27,6 @@ from multikueue.model.objects import (
     key_of,
     labels_of,
     merge_patch,
-    without_nulls,
 )
 from multikueue.model.paths import patch_between
 from multikueue.model.resources import POD

@@ -10,7 +10,8 @@ from aiohttp import web
 from multikueue.hub.api.serving import protobuf, statuses
 from multikueue.hub.api.serving.calls import Call
 from multikueue.model.errors import ApiError
-from multikueue.model.objects import Object, is_deeper, without_nulls
+from multikueue.model.nulls import without_nulls
+from multikueue.model.objects import Object, is_deeper
 
 MOST_BODY_BYTES = 3 * 2**20
 MOST_OBJECT_BYTES = 2**20

@@ -16,7 +16,8 @@ from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.api.verbs import patches
 from multikueue.hub.api.views.objects import Row
 from multikueue.hub.objects.creation import as_created
-from multikueue.model.objects import Object, key_of, without_nulls
+from multikueue.model.nulls import without_nulls
+from multikueue.model.objects import Object, key_of
 from multikueue.model.resources import NAMESPACE, WORKLOAD
 
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as Kubernetes: they spell no words
