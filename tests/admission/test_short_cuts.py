@@ -20,6 +20,7 @@ from multikueue.admission.queueing.sources import Sources
 from multikueue.admission.quota import borrowers
 from multikueue.admission.quota.graph import BOTH_STRATEGIES
 from multikueue.admission.quota.holders import Holder
+from multikueue.admission.quota.tree import Trial
 from multikueue.model.pods.pod_sets import PodSet
 from tests.admission.builders import NAMESPACE, World, cohort, group, queue, shape
 from tests.admission.plain_victims import plain_victims
@@ -220,3 +221,16 @@ def test_none_that_waits_for_victims_in_other_queues_could_have_them(fair, neste
                 elif all(x.from_victims < x.amount for x in lacks if not x.counts_victims):
                     assert not any(nominator(first).victims for first in shelf.firsts), seed
     assert checked > 300
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_share_is_foreseen_as_a_charge_would_make_it(sign):
+    for seed in range(5):
+        dice = Random(seed)
+        world = crowded_world(dice, fair=True, nested=True, cpus=2)
+        for wanted in stirred_up(world, dice):
+            own, usage = world.graph.route(wanted.local_queue), usage_of(wanted)
+            foreseen = own.share_after(usage, sign)
+            with Trial() as trial:
+                trial.charge(own, usage, sign)
+                assert foreseen == own.share(), seed

@@ -30,6 +30,9 @@ class Head(NamedTuple):
 
 def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
     """The caller charges each head before it asks for the next."""
+    if len(heads) == 1:
+        yield heads[0]
+        return
     owed = [head for head in heads if _has_made_room(graph, head)]
     others = [head for head in heads if not _has_made_room(graph, head)]
     # These go first, or a victim could take back the room that it left, and be evicted anew.
@@ -112,6 +115,10 @@ def first_in_turn(entrants: Mapping[_T, Standings], depth: int = 0) -> _T:
 def _standing(child: Node, queue: Queue, waiting: Waiting, usage: Usage) -> Standing:
     if child.parent is None:  # separate trees share no quota
         return waiting.seniority
+    if child is queue:  # a trial would cost more
+        accounts = ((queue.account(pair), x) for pair, x in usage.items() if x)
+        borrows = any(each.used + x > each.subtree for each, x in accounts)
+        return borrows, queue.share_after(usage), waiting.seniority
     with Trial() as trial:
         trial.charge(queue, usage)
         borrows = any(amount and child.is_over_quota(pair) for pair, amount in usage.items())

@@ -123,19 +123,23 @@ class Node:
     def share(self) -> Share:
         """Thousandths of the parent's quota borrowed, in the resource where that is most."""
         if self.known_share is None:
-            self.known_share = self._measure_share()
+            self.known_share = self.share_after({}) if self.overdrawn else NO_SHARE
         return self.known_share
 
-    def _measure_share(self) -> Share:
-        if self.parent is None or not self.overdrawn:
+    def share_after(self, usage: Usage, sign: int = 1) -> Share:
+        """Were it charged that too."""
+        if self.parent is None:
             return NO_SHARE
         borrowed: dict[str, int] = {}
-        for (_, resource), account in self.accounts.items():
-            if account.used > account.subtree:
-                borrowed[resource] = borrowed.get(resource, 0) + account.used - account.subtree
-        lendable = self.parent.lendable()
-        ratios = (1000.0 * x / lendable[name] for name, x in borrowed.items() if lendable[name])
-        ratio = max(ratios, default=0.0)
+        for pair in usage:
+            self.account(pair)
+        for pair, account in self.accounts.items():
+            if (excess := account.used + sign * usage.get(pair, 0) - account.subtree) > 0:
+                borrowed[pair[1]] = borrowed.get(pair[1], 0) + excess
+        lendable, ratio = self.parent.lendable(), 0.0
+        for name, excess in borrowed.items():
+            if lendable[name]:
+                ratio = max(ratio, 1000.0 * excess / lendable[name])
         return Share(False, ratio / self.weight) if self.weight else Share(ratio > 0, ratio)
 
     def room_up_to(self, share: Share, pair: Pair) -> float:
@@ -160,6 +164,8 @@ class Node:
 
 def share_with(node: Node, queue: Node, usage: Usage, sign: int = 1) -> Share:
     """The share that a node would have, were this charged to a queue at or under it."""
+    if node is queue:
+        return node.share_after(usage, sign)
     queue.charge(usage, sign)
     share = node.share()
     queue.charge(usage, -sign)
