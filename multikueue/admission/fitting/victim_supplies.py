@@ -21,7 +21,7 @@ from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import NO_SHARE, Node, Pair
 
-_FEW_VICTIMS = 32
+_FEW_VICTIMS = 8
 
 
 class Ground(Protocol):
@@ -54,13 +54,14 @@ class Spoils:
 
     def has(self, amount: int) -> bool:
         """A low share may take from hundreds, of which the first few are mostly enough."""
-        others = self.of_others()
-        first = list(islice(others, _FEW_VICTIMS))
-        if self._room_without(first).largest >= amount:
-            return True
-        return (
-            len(first) == _FEW_VICTIMS and self._room_without([*first, *others]).largest >= amount
-        )
+        others, some, most = self.of_others(), list[Holder](), _FEW_VICTIMS
+        while True:
+            some += islice(others, most - len(some))
+            if self._room_without(some).largest >= amount:
+                return True
+            if len(some) < most:
+                return False
+            most *= 4
 
     def of_others(self) -> Iterator[Holder]:
         if self.taker.usages:

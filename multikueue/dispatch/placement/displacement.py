@@ -6,10 +6,11 @@ from operator import ne
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from multikueue.admission.fitting.supplies import CLOSED, OUTSIDE, Room, Source
+from multikueue.admission.fitting.supplies import CLOSED, NO_ROOM, OUTSIDE, Room, Source
 from multikueue.admission.quota.queues import Queue
 from multikueue.dispatch.placement.flavors import LENT_COST
 from multikueue.dispatch.placement.ladders import Ladder, Rung
+from multikueue.dispatch.placement.turnover import Turnover
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.model.objects import Key
 
@@ -62,12 +63,14 @@ class Foothold:
 class Displacement:
     """A supply for all jobs that have the same footholds."""
 
-    def __init__(self, footholds: list[Foothold]) -> None:
+    def __init__(self, footholds: list[Foothold], turnover: Turnover) -> None:
         self.sources: Sequence[Source] = list(dict.fromkeys(_News(x.queue.name) for x in footholds))
         self._footholds = footholds
         self._roots = [each.queue.root for each in footholds]
         self._charges = [-1] * len(footholds)
         self._rooms = [0] * len(footholds)
+        self._turnover = turnover
+        self._known = -1, NO_ROOM  # at that count of changes
 
     def footholds(self, amount: int = 1) -> list[Foothold]:
         """Those that may have that much room now."""
@@ -75,9 +78,12 @@ class Displacement:
         return [x for x, room in zip(self._footholds, self._rooms, strict=True) if room >= amount]
 
     def rooms(self) -> Sequence[Room]:
-        self._catch_up()
-        rooms = sorted([0, 0, *self._rooms])
-        return [Room(rooms[-1], sum(rooms), second=rooms[-2])]
+        """It is not asked during a trial on a worker, so it holds until a holder changes."""
+        if self._known[0] != self._turnover.count:
+            self._catch_up()
+            rooms = sorted([0, 0, *self._rooms])
+            self._known = self._turnover.count, Room(rooms[-1], sum(rooms), second=rooms[-2])
+        return [self._known[1]]
 
     def _catch_up(self) -> None:
         charges = [root.charges for root in self._roots]
@@ -129,7 +135,7 @@ class Displacements:
             if (known := self._alike.get(likeness := (ladder, *queues))) is None:
                 found = ((rung, queue) for rung, queue in zip(rungs, queues, strict=True) if queue)
                 footholds = [Foothold(r, queue, ladder.priorities[r.mirror]) for r, queue in found]
-                known = self._alike[likeness] = Displacement(footholds)
+                known = self._alike[likeness] = Displacement(footholds, ladder.turnover)
             self._known[ladder, local_queue] = known
         return known
 

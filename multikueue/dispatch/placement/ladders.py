@@ -75,7 +75,7 @@ class Ladder:
         """Such a pod's, on each worker that preempts."""
         self._natives = [rung.mirror.natives for rung in rungs]
         self._promptness = [rung.mirror.promptness for rung in rungs]
-        self._turnover = turnover
+        self.turnover = turnover
         self._seen = turnover.count
         self._on: dict[str, list[int]] = {}  # the numbers of each worker's rungs
         for number, rung in enumerate(rungs):
@@ -93,14 +93,14 @@ class Ladder:
 
     def unused(self) -> Mapping[int, int]:
         """By the number of each rung that has any, in no order. A full fleet has few."""
-        if self._seen != self._turnover.count:
-            for worker in self._turnover.since(self._seen):
+        if self._seen != self.turnover.count:
+            for worker in self.turnover.since(self._seen):
                 for number in self._on.get(worker, ()):
                     rung = self.rungs[number]
                     self._unused[number] = rung.spare[rung.pair]
                     if not self._unused[number]:
                         del self._unused[number]
-            self._seen = self._turnover.count
+            self._seen = self.turnover.count
         return self._unused
 
 

@@ -29,12 +29,11 @@ class FleetSurroundings(Surroundings):
         if not (demand := self._demand_in(need)):
             return ()
         ladder = self._workers.ladder(flavor)
-        may_preempt = self._queue.can_preempt or ladder.priorities
-        if may_preempt and ladder.is_any_busy:
-            return ()  # it may be kept from preempting only until that worker has caught up
         for resource, amount in ({demand.resource: demand.amount} | demand.amounts).items():
             lack = Lack(Vacancy(ladder, resource), (flavor, resource), amount, usage)
             if only in (None, lack.pair) and not self.narrow(lack).is_met:
+                if (self._queue.can_preempt or ladder.priorities) and ladder.is_any_busy:
+                    break  # it may be kept from preempting only until that worker has caught up
                 return lack, *self._to_displace(flavor, demand, usage)
         return ()
 
