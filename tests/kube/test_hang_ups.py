@@ -53,3 +53,20 @@ async def test_one_during_the_handshake_is_not_taken_for_silence(served_by):
     async with served_by(hang_up, "https") as client:
         with pytest.raises(Unreachable, match="the connection closed"):
             await client.get("/")
+
+
+@pytest.mark.parametrize(
+    "rest", [b"Content-Length: 2\r\n\r\n{}", b"Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0"]
+)
+async def test_an_answer_that_is_cut_anywhere_is_not_taken_for_a_whole_one(served_by, rest):
+    whole = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n" + rest
+
+    async def answer_in_part(reader, writer):
+        path = (await reader.readuntil(b"\r\n\r\n")).split()[1]
+        writer.write(whole[: int(path[1:])])
+        writer.close()
+
+    async with served_by(answer_in_part) as client:
+        for length in range(len(whole)):
+            with pytest.raises(Unreachable, match="the connection closed"):
+                await client.get(f"/{length}")

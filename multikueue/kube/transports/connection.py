@@ -5,6 +5,8 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import client
+from io import BufferedReader
+from typing import cast
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from multikueue.kube.access.credentials import basic
@@ -19,8 +21,34 @@ class NoAnswer(Exception):
     """Its text is the cause."""
 
 
+class _Head:
+    """Stands in for an answer's stream while its status and headers are read."""
+
+    def __init__(self, stream: BufferedReader) -> None:
+        self._stream, self.close = stream, stream.close
+
+    def readline(self, limit: int) -> bytes:
+        line = self._stream.readline(limit)
+        is_cut = len(line) < limit and not line.endswith(b"\n")
+        if is_cut and b"HTTP/".startswith(line[:5]):  # any other is not HTTP, or has nothing next
+            raise ConnectionResetError
+        return line
+
+
+class _Response(client.HTTPResponse):
+    def begin(self) -> None:
+        """http.client takes a cut in the headers for their end, and so for an empty answer."""
+        stream, self.fp = self.fp, cast(BufferedReader, _Head(self.fp))
+        try:
+            super().begin()
+        finally:
+            self.fp = self.fp and stream
+
+
 class Connection(client.HTTPConnection):
     """Not an HTTPSConnection, which checks a certificate only against the name that it dials."""
+
+    response_class = _Response
 
     def __init__(self, route: Route) -> None:
         super().__init__(*_address(route.proxy or route.server), timeout=CONNECT_SECONDS)
