@@ -74,14 +74,23 @@ class Election:
                 await self._etcd.revoke(claim.lease)
 
     async def keep_leading(self, claim: Claim) -> None:
-        """Ends only by raising. Safety does not rest on it: commits and reads check the claim."""
-        while await self._etcd.renew(claim.lease):
-            await asyncio.sleep(LEASE_SECONDS / 4)
-        raise Deposed
+        """Ends only by raising. Safety does not rest on it: commits and reads check the claim.
+
+        No renewal waits for the last. An answer takes a dozen turns of the event loop, which add
+        up to the whole lease on a hub that is busy and short of CPU.
+        """
+        async with asyncio.TaskGroup() as renewals:
+            while True:
+                renewals.create_task(self._renew(claim))
+                await asyncio.sleep(LEASE_SECONDS / 4)
 
     async def resign(self, claim: Claim) -> None:
         with suppress(EtcdError):  # the lease then runs out by itself
             await self._etcd.revoke(claim.lease, seconds=1)
+
+    async def _renew(self, claim: Claim) -> None:
+        if not await self._etcd.renew(claim.lease):
+            raise Deposed
 
     async def _until_changed(self, revision: int) -> None:
         try:
