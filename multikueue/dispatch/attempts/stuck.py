@@ -14,6 +14,7 @@ from multikueue.model.objects import Object
 _DECLINED_SECONDS = 2.0  # Kueue tries again a second after quota is freed
 _SILENT_SECONDS = 10.0
 _LONG_SECONDS = 60.0
+_TIMES_USUAL = 6  # a copy has three steps to wait for, and a slow worker's average lags by half
 
 
 class StuckDetector:
@@ -38,9 +39,9 @@ class StuckDetector:
             due = self._declined_since.setdefault(job, now) + _DECLINED_SECONDS
         else:  # a worker that is still at work on others has a backlog, and is not stuck
             self._declined_since.pop(job, None)
-            due = max(since, mirror.promptness.last_progress) + _SILENT_SECONDS
-            if mirror.promptness.usual(now) < _SILENT_SECONDS:  # later ones are passing it
-                due = min(due, since + _LONG_SECONDS)
+            silent = max(since, mirror.promptness.last_progress) + _SILENT_SECONDS
+            passed_over = since + max(_LONG_SECONDS, _TIMES_USUAL * mirror.promptness.usual(now))
+            due = min(silent, passed_over)
         self.lagging.pop(job, None)
         if due > now:
             self.stuck.pop(job, None)

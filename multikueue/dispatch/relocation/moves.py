@@ -1,6 +1,6 @@
 """Jobs that have a place and should leave it, and what becomes of a job whose attempt has ended."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from multikueue.dispatch.attempts.endings import Endings
 from multikueue.dispatch.attempts.lifecycle import Attempts
@@ -63,7 +63,11 @@ class Moves:
         self._improve_races()
 
     def with_room(
-        self, jobs: Iterable[Job], *, or_provisioned: bool = False
+        self,
+        jobs: Iterable[Job],
+        *,
+        or_provisioned: bool = False,
+        is_gain: Callable[[Job, Placement], bool] = lambda *_: True,
     ) -> Iterator[tuple[Job, Placement]]:
         """Those that another worker could take, in order. Take each place before the next."""
         hopeless = set()
@@ -76,9 +80,8 @@ class Moves:
             may_wait = or_provisioned and not (mirror and mirror.holder_for(attempt))
             if (case := (job.shape, attempt.cluster, may_wait)) in hopeless:
                 continue
-            if found := self._placer.sooner_for(
-                job, not_on=[attempt.cluster], or_provisioned=may_wait
-            ):
+            found = self._placer.sooner_for(job, not_on=[attempt.cluster], or_provisioned=may_wait)
+            if found and is_gain(job, found[0]):
                 yield job, found[0]
             else:
                 hopeless.add(case)
@@ -144,12 +147,14 @@ class Moves:
     def _leave_slow_lines(self) -> None:
         """Only for a far shorter one, or slow workers would pass the same jobs round and round."""
         lagging, now = self._attempts.stuck_detector.lagging, self._world.now()
+
+        def is_gain(job: Job, place: Placement) -> bool:
+            return 2 * place.mirror.promptness.expected(now, provisioned=False) < now - lagging[job]
+
         free = [job for job in lagging if not self._world.is_tied_down(job)]
-        for job, placement in self.with_room(free):
-            waited = now - lagging[job]
-            if 2 * placement.mirror.promptness.expected(now, provisioned=False) > waited:
-                return
-            self.leave(job, placement, Cause.WITHDRAWN, f"it was not started within {waited:.0f} s")
+        for job, placement in self.with_room(free, is_gain=is_gain):
+            why = f"it was not started within {now - lagging[job]:.0f} s"
+            self.leave(job, placement, Cause.WITHDRAWN, why)
 
     def _give_up_loans(self) -> None:
         """One that is stuck for want of lent capacity takes any other, on its own worker too.

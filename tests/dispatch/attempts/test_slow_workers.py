@@ -78,6 +78,30 @@ def test_a_job_leaves_once_later_ones_have_passed_it_for_a_minute():
     assert list(play.pending(Delete)) == lines["a"]
 
 
+def test_jobs_that_slow_workers_never_start_do_not_keep_each_other_there():
+    play = Play()
+    for worker in ("a", "b", "idle"):
+        play.add_worker(worker, gpus=100, price=ord(worker[0]))
+    for name, clusters in (("on-b", "b"), ("to-b", "a,b"), ("to-idle", "a,idle")):
+        play.queue(name, 1, after=0, clusters=clusters)
+        play.send(name)
+
+    def others_start_after_16_seconds(turns):
+        for turn in turns:
+            for worker in "ab":
+                play.queue(f"{worker}{turn}", 1, after=2, clusters=worker)
+                play.send(f"{worker}{turn}")
+                if turn >= 4:
+                    play.unsuspend(f"{worker}{turn - 4}")
+                elif turn:
+                    play.make_workload(f"{worker}{turn - 1}")
+
+    others_start_after_16_seconds(range(18))
+    assert list(play.pending(Delete)) == ["to-idle"]
+    others_start_after_16_seconds(range(18, 30))
+    assert list(play.pending(Delete)) == ["to-idle", "to-b"]
+
+
 def test_a_job_stays_in_its_workers_line_until_it_has_started():
     play = Play()
     play.add_worker("a", gpus=500)
