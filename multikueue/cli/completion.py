@@ -33,10 +33,10 @@ def contexts(context: click.Context, parameter: click.Parameter, begun: str) -> 
     return suggest_contexts(context.params.get(fellow), begun)
 
 
-def jobs(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
-    from multikueue.dispatch.reports.job_reports import JOB_SUMMARY
+def jobs(context: click.Context, _: click.Parameter, begun: str) -> list[str]:
+    from multikueue.cli.client.suggestions import suggest_jobs
 
-    return _names_of(JOB_SUMMARY)(context, parameter, begun)
+    return suggest_jobs(context.params, begun)
 
 
 def tokens(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:

@@ -15,6 +15,9 @@ async def test_the_hubs_names_are_completed(cli, team):
         await team.submit(name, cpu=64)
     assert await cli.completions("logs", "tr") == ["train-a", "train-b"]
     assert await cli.completions("cancel", "eval", "tu") == ["tune"]
+    assert await cli.completions("logs", "job/tu") == ["job/tune"]
+    assert await cli.completions("logs", "Jobs.batch/e") == ["Jobs.batch/eval"]
+    assert await cli.completions("logs", "jobset/") == []
     assert await cli.completions("reprioritize", "--to", HIGH[:-1]) == [HIGH]
     cli.flags = ()
     assert await cli.completions("logs", "tr") == []

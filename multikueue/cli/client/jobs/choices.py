@@ -7,9 +7,17 @@ from typing import NamedTuple, Self
 from multikueue.cli.client.connection import Hub, check_name
 from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.model.errors import Problem
+from multikueue.model.resources import Resource
 
 _SHORT_NAMES = {"deploy": "deployment", "sts": "statefulset"}
 _SHORT_NAMES |= dict.fromkeys(("po", "pod", "pods"), "podgroup")
+
+
+def means(spelling: str, resource: Resource) -> bool:
+    """Whether a lower-case KIND, as kubectl takes it, is that one. An empty one is any."""
+    kind, _, group = _SHORT_NAMES.get(spelling, spelling).partition(".")
+    is_in_group = group in ("", resource.group, f"{resource.version}.{resource.group}")
+    return is_in_group and kind in ("", resource.kind.lower(), resource.plural)
 
 
 class Name(NamedTuple):
@@ -27,13 +35,7 @@ class Name(NamedTuple):
         return cls(kind.lower(), check_name(name, "job"))
 
     def fits(self, row: JobRow) -> bool:
-        kind, _, group = _SHORT_NAMES.get(self.kind, self.kind).partition(".")
-        is_in_group = group in (
-            "",
-            row.resource.group,
-            f"{row.resource.version}.{row.resource.group}",
-        )
-        return self.name == row.name and kind in ("", row.kind.lower(), row.plural) and is_in_group
+        return self.name == row.name and means(self.kind, row.resource)
 
     def __str__(self) -> str:
         return f"{self.kind or 'job'} {self.name}"

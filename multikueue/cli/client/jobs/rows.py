@@ -31,8 +31,7 @@ class JobRow(msgspec.Struct, frozen=True, rename="camel"):
 
     @property
     def resource(self) -> Resource:
-        group, _, version = self.api_version.rpartition("/")
-        return Resource(group, version, self.kind, self.plural, namespaced=True)
+        return job_resource(self.api_version, self.kind, self.plural)
 
     @property
     def title(self) -> str:
@@ -56,6 +55,11 @@ class JobRow(msgspec.Struct, frozen=True, rename="camel"):
         where = f" on {self.cluster}" if self.cluster else ""
         reason = self.reason.removeprefix(f"cluster {self.cluster}: ")
         return self.state + where + (f": {reason}" if reason else "")
+
+
+def job_resource(api_version: str, kind: str, plural: str) -> Resource:
+    group, _, version = api_version.rpartition("/")
+    return Resource(group, version, kind, plural, namespaced=True)
 
 
 def rows_in(table: Object) -> list[JobRow]:
