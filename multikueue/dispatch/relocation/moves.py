@@ -145,13 +145,16 @@ class Moves:
             self._waiting.enter(job)
 
     def _leave_slow_lines(self) -> None:
-        """Only for a far shorter one, or slow workers would pass the same jobs round and round."""
+        """Only for a far shorter one, and not a job that has left a worker before.
+
+        An idle worker looks quick, so slow ones would pass the same jobs round and round.
+        """
         lagging, now = self._attempts.stuck_detector.lagging, self._world.now()
 
         def is_gain(job: Job, place: Placement) -> bool:
             return 2 * place.mirror.promptness.expected(now, provisioned=False) < now - lagging[job]
 
-        free = [job for job in lagging if not self._world.is_tied_down(job)]
+        free = [job for job in lagging if not (job.refusals or self._world.is_tied_down(job))]
         for job, placement in self.with_room(free, is_gain=is_gain):
             why = f"it was not started within {now - lagging[job]:.0f} s"
             self.leave(job, placement, Cause.WITHDRAWN, why)

@@ -4,6 +4,7 @@ import pytest
 
 from multikueue.dispatch.actions import Delete, Prepare
 from multikueue.dispatch.workers.promptness import MOST_STARTING
+from multikueue.model.resources import JOB, WORKLOAD
 from tests.dispatch.attempts.test_bursts import sweep
 from tests.dispatch.playing import Play
 
@@ -52,6 +53,25 @@ def test_jobs_leave_a_slow_worker_for_an_idle_one_after_a_minute():
     work(play, {"slow": lines["slow"][:4]}, STEPS[1:2], seconds=5)
 
     assert len(play.pending(Delete)) == 4
+
+
+def test_a_line_does_not_go_back_to_the_slow_worker_that_it_left_idle():
+    play, lines = sent_to("a", each=20)
+    play.add_worker("b", gpus=20)
+    work(play, lines, STEPS[:1], seconds=3)
+    work(play, {"a": lines["a"][:3]}, STEPS[1:2], seconds=4)
+    for name in lines["a"]:
+        for resource in (JOB, WORKLOAD):
+            play.dispatcher.workers.changed("a", resource, ("team", name), None)
+        play.answer(Delete, name)
+    play.wait(0)
+    assert play.pending(Prepare) == dict.fromkeys(lines["a"], "b")
+
+    for name in lines["a"]:
+        play.send(name)
+    work(play, lines, STEPS[:2], seconds=4)
+
+    assert play.pending(Delete) == {}
 
 
 def test_jobs_leave_a_worker_that_has_stopped_work():
