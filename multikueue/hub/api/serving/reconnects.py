@@ -20,17 +20,20 @@ class NewConnections:
     def __init__(self, who: str) -> None:
         self._who = who
         self._made = TokenBucket(PER_SECOND, PER_SECOND)
-        self._line = asyncio.Lock()  # so that those which give up leave no debt
 
     def is_unused(self) -> bool:
         return self._made.is_full()
 
     async def take_turn(self) -> None:
-        try:
-            async with asyncio.timeout(_LONGEST_WAIT_SECONDS), self._line:
-                self._made.spend(1)
-                if delay := self._made.debt():
-                    await asyncio.sleep(delay)
-        except TimeoutError:
+        """Each waits by the clock: a lock would let only one through in each turn of the loop."""
+        if self._made.debt() > _LONGEST_WAIT_SECONDS:
+            await asyncio.sleep(_LONGEST_WAIT_SECONDS)  # or its client would be back at once
             why = f"is past its {PER_SECOND} new connections a second: keep them open"
-            raise statuses.too_many(f"{self._who} {why}") from None
+            raise statuses.too_many(f"{self._who} {why}")
+        self._made.spend(1)
+        try:
+            if delay := self._made.debt():
+                await asyncio.sleep(delay)
+        except asyncio.CancelledError:
+            self._made.spend(-1)  # one that gives up leaves no debt
+            raise
