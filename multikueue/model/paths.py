@@ -1,6 +1,5 @@
 """Places in an object whose shape nothing has checked, and that may lie inside lists."""
 
-from functools import lru_cache
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -18,7 +17,6 @@ Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _REQUIRED = object()
 
 
-@lru_cache(maxsize=256)
 def spell(path: Path) -> str:
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).lstrip(".")
 

@@ -1,8 +1,9 @@
 import pytest
 import yaml
 
-from multikueue.model.resources import JOB
+from multikueue.model.resources import CONFIG_MAP, JOB
 from tests.api.builders import job
+from tests.support.names import unique
 
 
 @pytest.mark.parametrize(
@@ -31,10 +32,25 @@ async def test_a_slip_in_a_fields_name_is_refused_at_once(http, parts, field, me
         ("{cpu: 0,5}", "limits.5: has no value"),
     ],
 )
-async def test_what_yaml_reads_as_a_key_with_no_value_is_not_dropped(kubectl, typed, said):
+@pytest.mark.parametrize("verb", ["create", "apply"])
+async def test_what_yaml_reads_as_a_key_with_no_value_is_not_dropped(kubectl, verb, typed, said):
     text = yaml.safe_dump(job("default", container={"resources": {"limits": "HERE"}}))
-    create = ("create", "--dry-run=server", "-f", "-")
+    create = (verb, "--dry-run=server", "-f", "-")
     assert said in await kubectl.fails(*create, stdin=text.replace("HERE", typed))
+
+
+async def test_such_a_slip_in_a_file_that_is_applied_again_is_refused_too(kubectl):
+    text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s, namespace: default}\ndata: %s"
+    name = unique("slip")
+    await kubectl("apply", "-f", "-", stdin=text % (name, "{rate: low}"))
+    said = await kubectl.fails("apply", "-f", "-", stdin=text % (name, "{rate:high}"))
+    assert "data.rate: put a colon and then a space" in said
+
+
+async def test_an_empty_text_may_have_a_number_for_its_name(http):
+    pages = {"metadata": {"name": "pages"}, "data": {"404": None}}
+    answer = await http("POST", CONFIG_MAP.path("default"), pages, dryRun="All")
+    assert answer.body["data"] == {"404": ""}
 
 
 async def test_a_field_of_a_newer_kubernetes_passes(http):

@@ -5,12 +5,13 @@ import reprlib
 import msgspec
 
 from multikueue.hub.api.rules import exports
-from multikueue.hub.api.serving import statuses
+from multikueue.hub.api.serving import bodies, statuses
 from multikueue.hub.api.serving.calls import Call
 from multikueue.model import labels
 from multikueue.model.decoding import decode
 from multikueue.model.errors import FieldError
 from multikueue.model.names import is_dns_label, is_dns_subdomain
+from multikueue.model.nulls import without_nulls
 from multikueue.model.objects import Object
 from multikueue.model.resources import NAMESPACE
 from multikueue.model.selectors import check_label, is_qualified_name
@@ -57,7 +58,15 @@ def read(call: Call, obj: Object) -> Given:
     if unknown := fields.keys() - _KNOWN:
         problem = f"unknown field; the fields to set here are {', '.join(_CHOSEN)}"
         raise FieldError(f"metadata.{min(unknown)}", problem)
+    if is_applied(call):
+        _check_as_typed(given.annotations.get(labels.LAST_APPLIED))
     return given
+
+
+def _check_as_typed(manifest: object) -> None:
+    """`kubectl apply` drops keys with no value, slips too, from all but its note of the file."""
+    if type(manifest) is str and "null" in manifest:
+        without_nulls(bodies.parse_json(manifest.encode()))
 
 
 def is_applied(call: Call) -> bool:
