@@ -62,6 +62,8 @@ async def flood(server, token, clients, method, url, body, reconnecting=False):
     async with aiohttp.ClientSession(server, headers=headers, connector=connector) as http:
         tasks = [asyncio.create_task(client(number)) for number in range(clients)]
         await asyncio.sleep(clients * SECONDS_TO_CONNECT + FLOOD_SECONDS + 0.5)
+        # uvloop would log each handshake that is now cut short.
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         for task in tasks:
             task.cancel()
     return dict(codes)
