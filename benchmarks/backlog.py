@@ -42,6 +42,7 @@ from tests.dispatch.instant_fleet import Quota, gpu_job, setup
 TEAMS = [f"team-{number}" for number in range(10)]
 GPUS, SUBMISSIONS, DISPATCHES, CLIENTS = 20, 3000, 300, 16
 TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
+PATIENCE = 3600  # seconds, as a slow machine takes minutes to read a million jobs
 
 
 def numbered_job(number, all_differ):
@@ -251,8 +252,8 @@ async def measure(size, options, folder):
         worker = await enter(control_plane(folder / "worker"))
         await enter(launchers.agent(worker))
         await create_missing(worker.client, setup(TEAMS, Quota(GPUS), one_queue=True))
-        began = time.monotonic()
-        hubs = await enter(hub_replicas(folder, etcd, {"one": worker.kubeconfig}, count=2))
+        began, workers = time.monotonic(), {"one": worker.kubeconfig}
+        hubs = await enter(hub_replicas(folder, etcd, workers, count=2, start_seconds=PATIENCE))
         print(f"  both hubs are ready: {time.monotonic() - began:.0f} s", flush=True)
         run = Run(size, options.all_differ, hubs, worker)
         await run.find_leader()

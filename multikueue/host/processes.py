@@ -15,7 +15,7 @@ from multikueue.model.errors import Problem
 # included, and the watcher then kills the whole group.
 _WITH_WATCHER = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec "$@" 3<&-'
 
-_START_SECONDS = 180.0
+START_SECONDS = 180.0
 _STOP_SECONDS = 10.0
 _PROBE_SECONDS = 0.05
 _TAIL_BYTES = 600
@@ -38,6 +38,7 @@ class Child:
         ready: Callable[[], Awaitable[object]] | None = None,
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
+        start_seconds: float = START_SECONDS,
     ) -> None:
         self.name = name
         self.argv = list(argv)
@@ -45,6 +46,7 @@ class Child:
         self._ready = ready
         self._env = env
         self._cwd = cwd
+        self._start_seconds = start_seconds
         self._process: asyncio.subprocess.Process | None = None
         self._lifeline = contextlib.ExitStack()
         self._log_start = 0
@@ -94,11 +96,11 @@ class Child:
 
     async def until_ready(self) -> None:
         try:
-            async with asyncio.timeout(_START_SECONDS):
+            async with asyncio.timeout(self._start_seconds):
                 while self.running and not await self._is_ready():
                     await asyncio.sleep(_PROBE_SECONDS)
         except TimeoutError:
-            raise self._problem(f"was not ready after {_START_SECONDS:.0f} s") from None
+            raise self._problem(f"was not ready after {self._start_seconds:.0f} s") from None
         if not self.running:
             raise await self.ended()
 

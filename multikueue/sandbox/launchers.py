@@ -9,7 +9,7 @@ from pathlib import Path
 
 from multikueue.host.files import private_folder
 from multikueue.host.ports import LOOPBACK, reserve_port
-from multikueue.host.processes import Child
+from multikueue.host.processes import START_SECONDS, Child
 from multikueue.kube.access.kubeconfig import from_file
 from multikueue.kube.client import KubeClient
 from multikueue.kube.files.settings_file import VARIABLE_PREFIX
@@ -50,7 +50,11 @@ def agent(plane: ControlPlane, *flags: str) -> Child:
 
 @asynccontextmanager
 async def hub(
-    data_dir: Path, workers: Mapping[str, Path] | None = None, flags: Sequence[str] = ()
+    data_dir: Path,
+    workers: Mapping[str, Path] | None = None,
+    flags: Sequence[str] = (),
+    *,
+    start_seconds: float = START_SECONDS,
 ) -> AsyncIterator[Hub]:
     """`workers` gives each worker's kubeconfig. It runs its own etcd unless `flags` names one."""
     data_dir = private_folder(data_dir)
@@ -64,10 +68,10 @@ async def hub(
     argv += ["--listen", f"{LOOPBACK}:{reserve_port()}", *flags]
     for name, path in (workers or {}).items():
         argv += ["--worker", f"{name}={path}"]
-    async with (
-        Child("the hub", argv, log=log, ready=leads, env=_environment()) as process,
-        KubeClient(from_file(kubeconfig)) as client,
-    ):
+    process = Child(
+        "the hub", argv, log=log, ready=leads, env=_environment(), start_seconds=start_seconds
+    )
+    async with process, KubeClient(from_file(kubeconfig)) as client:
         yield Hub(data_dir, kubeconfig, client, process)
 
 

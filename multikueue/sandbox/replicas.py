@@ -13,7 +13,7 @@ from multikueue.host.certificates import Authority
 from multikueue.host.etcd import EtcdEndpoint, etcd_process
 from multikueue.host.files import private_folder
 from multikueue.host.ports import LOOPBACK, reserve_port
-from multikueue.host.processes import Child
+from multikueue.host.processes import START_SECONDS, Child
 from multikueue.model.errors import Problem
 from multikueue.sandbox import launchers
 from multikueue.store.etcd import connect
@@ -106,10 +106,12 @@ async def hub_replicas(
     flags: Sequence[str] = (),
     *,
     count: int = 3,
+    start_seconds: float = START_SECONDS,
 ) -> AsyncIterator[Replicas]:
     """Each is ready on return. `workers` gives each worker's kubeconfig."""
+    flags = [*etcd_flags(etcd), *flags]
     hubs = (
-        launchers.hub(folder / f"hub-{number}", workers, [*etcd_flags(etcd), *flags])
+        launchers.hub(folder / f"hub-{number}", workers, flags, start_seconds=start_seconds)
         for number in range(count)
     )
     async with AsyncExitStack() as stack:
