@@ -12,6 +12,7 @@ from tests.support.kubectl import Kubectl
 
 async def test_the_hubs_history_is_replayed_on_a_smaller_fleet(cli, team):
     await cli("submit", saved(job("one", seconds=1), job("two", seconds=1)), "--wait")
+    await cli("submit", saved(job("tiny", cpu=0, seconds=0)), "--wait")
     await cli("submit", saved(job("too-large", cpu=99)))
     objects = [
         manifest(NAMESPACE, team.name),
@@ -27,6 +28,7 @@ async def test_the_hubs_history_is_replayed_on_a_smaller_fleet(cli, team):
     )
 
     assert code == 0 and "never run, so have no length, and are left out: 1" in err, err
+    assert "ask for no resources, and are left out: 1" in err
     first, second = csv.DictReader(Path("past.csv").read_text().splitlines())
     assert (first["team"], first["queue"], first["cpu"]) == (team.name, "main", "1")
     run = (await cli.json("trace", "one"))["stages"][-1]

@@ -154,6 +154,12 @@ def test_alibabas_pods_run_on_its_shrunk_fleet():
     assert (summary.unfinished, summary.by_cluster) == (0, {"cpu": None, "g2": 0, "t4": 1})
 
 
+def test_a_pod_of_alibabas_that_asks_for_nothing_is_left_out():
+    trace = alibaba.read_pods(table(PODS.replace(",500,2048,", ",0,0,")), [("red", "a")])
+    assert len(trace.jobs) == 1
+    assert "pods that ask for no resources, and are left out: 1" in trace.notes
+
+
 def test_alibabas_pods_are_dealt_to_the_teams_of_another_fleet():
     trace = alibaba.read_pods(table(PODS), [("red", "a"), ("blue", "b")])
     assert [(job.team, job.queue) for job in trace.jobs] == [("red", "a"), ("blue", "b")]

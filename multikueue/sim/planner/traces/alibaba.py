@@ -38,8 +38,10 @@ def read_pods(table: Table, queues: Sequence[Key]) -> Trace:
     rows, by_team, turns = list(table.rows()), {key[0]: key for key in queues}, cycle(queues)
     ran = [row for row in rows if row.cells.get("scheduled_time", "") not in _NONE]
     jobs = [_job(r, by_team.get(r.cells.get("qos", "").lower()) or next(turns)) for r in ran]
+    jobs = [job for job in jobs if job.requests]
     counts = {
         "were never scheduled, so have no length, and are left out": len(rows) - len(ran),
+        "ask for no resources, and are left out": len(ran) - len(jobs),
         "share a GPU, and here take a whole one": sum(
             0 < row.get("gpu_milli", number, 0.0) < 1000 for row in ran
         ),

@@ -65,7 +65,8 @@ async def _read_job(client: KubeClient, summary: Object, now: float) -> Submissi
             raise
         return "were deleted meanwhile"
     seconds = sum(max(0, (run.end or now) - run.start) for run in runs)
-    return _submission(kind, job, stages[0].start, seconds)
+    submission = _submission(kind, job, stages[0].start, seconds)
+    return submission if submission.requests else "ask for no resources"
 
 
 def _submission(kind: JobKind, job: Object, at: float, duration: float) -> Submission:
