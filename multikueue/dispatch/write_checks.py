@@ -61,15 +61,18 @@ def _check_resuming(dispatcher: Dispatcher, fleet: Object) -> None:
 def _check_names(dispatcher: Dispatcher, old: dict[str, str], new: dict[str, str]) -> None:
     world = dispatcher.world
     changed = {key: text for key, text in new.items() if old.get(key) != text}
+    empty = [key for key, text in changed.items() if not text]
     if text := changed.get(labels.CLUSTERS):
         _check_known(labels.CLUSTERS, "cluster", names_in(text), world.federation.workers)
+        _check_not_cut(labels.CLUSTERS, empty, world.federation.workers)
     if text := changed.get(labels.ACCELERATORS):
         graphs = (world.graph, *(mirror.graph for mirror in world.federation.mirrors))
         flavors = (flavor for graph in graphs for flavor in graph.catalog.flavors.values())
         names = [name for name in names_in(text.lower()) if name not in accelerators.KNOWN]
-        found = (accelerators.accelerator_of(flavor.labels) for flavor in flavors if names)
+        found = (accelerators.accelerator_of(flavor.labels) for flavor in flavors if names or empty)
         known = {*accelerators.KNOWN, *world.policy.accelerators, *filter(None, found)}
         _check_known(labels.ACCELERATORS, "accelerator", names, known)
+        _check_not_cut(labels.ACCELERATORS, empty, known)
     _check_loss_policy(changed)
 
 
@@ -84,6 +87,13 @@ def _check_known(key: str, what: str, names: Collection[str], known: Collection[
             nearest = get_close_matches(name[:100], sorted(known), n=3, cutoff=0)
             hint = f"the nearest are {', '.join(nearest)}" if nearest else "there are none yet"
             raise FieldError(f"metadata.annotations[{key}]", f"no {what} is named {name!r}; {hint}")
+
+
+def _check_not_cut(key: str, empty_keys: list[str], known: Collection[str]) -> None:
+    """YAML ends the list in `{KEY: east,west}` at the comma, and makes a key of the rest."""
+    if rest := [name for name in empty_keys if name.lower() in known]:
+        why = f"put the whole list in quotes: without them, {rest[0]} is read as a key of its own"
+        raise FieldError(f"metadata.annotations[{key}]", why)
 
 
 def _check_unmoved(old: Object, new: Object) -> None:

@@ -60,8 +60,8 @@ def job(
     }
     built = manifest(JOB, name, {"backoffLimit": 0, "template": template} | spec)
     marks = {labels.QUEUE_NAME: "main", labels.PRIORITY_CLASS: priority} | (marks or {})
-    notes = {labels.CLUSTERS: clusters, labels.ACCELERATORS: accelerators} | (notes or {})
-    built["metadata"] |= {"labels": _given(marks), "annotations": _given(notes)}
+    notes = _given({labels.CLUSTERS: clusters, labels.ACCELERATORS: accelerators}) | (notes or {})
+    built["metadata"] |= {"labels": _given(marks), "annotations": notes}
     return built
 
 

@@ -80,6 +80,7 @@ async def test_an_unknown_name_is_refused_with_the_nearest_known_ones(fleet):
     for constraints, words in (
         ({"accelerators": "a100,h1000"}, "no accelerator is named 'h1000'; the nearest are h100,"),
         ({"clusters": "gke,on-prem"}, "no cluster is named 'on-prem'; the nearest are onprem,"),
+        ({"clusters": "gke", "notes": {"onprem": ""}}, "clusters]: put the whole list in quotes"),
         ({"notes": {labels.RECYCLE_LEAD_TIME: "soon"}}, "lead-time]: 'soon' is not a duration"),
     ):
         with pytest.raises(ApiError) as refused:

@@ -19,7 +19,6 @@ from multikueue.model import labels
 from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.kinds.builtin.pod_group import group_of, members_of, size_of
 from multikueue.model.kinds.gates import without_gates
-from multikueue.model.nulls import without_nulls
 from multikueue.model.objects import (
     Object,
     annotations_of,
@@ -68,12 +67,11 @@ async def create(call: Call) -> web.Response:
 
 async def patch(call: Call) -> web.Response:
     """Of labels and annotations that do not steer it, so that `kubectl apply` can be repeated."""
-    apply = patches.patcher(call.request.content_type)
-    change = bodies.parse_json(await bodies.read_bytes(call.request))
+    patched = await patches.read_patch(call.request)
     try:
         entry = _group_of_member(call)
         old = pod_in(entry, call.name)
-        new = bodies.as_object(without_nulls(apply(pod_in(entry, call.name), change)))
+        new = patched(pod_in(entry, call.name))
         given = metadata.read(call, new)
         writes.check_preconditions(call, old, given.uid, given.resource_version)
         _check_unchanged(old, new)

@@ -70,8 +70,9 @@ def _check_as_typed(manifest: object) -> None:
 
 
 def is_applied(call: Call) -> bool:
-    """Whether `kubectl apply` sent it."""
-    return call.request.query.get("fieldManager") == "kubectl-client-side-apply"
+    """Whether `kubectl apply` sent it. A user can change either of the two signs."""
+    has_manager = call.request.query.get("fieldManager") == "kubectl-client-side-apply"
+    return has_manager or call.request.headers.get("Kubectl-Command") == "kubectl apply"
 
 
 def build(call: Call, given: Given) -> Object:

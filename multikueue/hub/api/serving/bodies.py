@@ -9,9 +9,10 @@ from aiohttp import web
 
 from multikueue.hub.api.serving import protobuf, statuses
 from multikueue.hub.api.serving.calls import Call
-from multikueue.model.errors import ApiError
+from multikueue.model.errors import ApiError, FieldError
 from multikueue.model.nulls import without_nulls
 from multikueue.model.objects import Object, is_deeper
+from multikueue.model.paths import find
 
 MOST_BODY_BYTES = 3 * 2**20
 MOST_OBJECT_BYTES = 2**20
@@ -35,7 +36,11 @@ async def read_object(call: Call) -> Object:
     if len(data) > MOST_OBJECT_BYTES:
         check_size(obj)  # before any work that grows with it
     _check_nesting(data, obj)
-    return without_nulls(obj) if b"null" in data else obj
+    try:
+        return without_nulls(obj) if b"null" in data else obj
+    except FieldError:
+        call.name = call.name or str(find(obj, ("metadata", "name")) or "")[:256]  # for the message
+        raise
 
 
 def most_bytes(request: web.Request) -> int:

@@ -6,13 +6,28 @@ from typing import Any
 import jsonpatch
 import jsonpointer
 import msgspec
+from aiohttp import web
 
 from multikueue.hub.api.serving import bodies, statuses
 from multikueue.model.errors import FieldError
+from multikueue.model.nulls import check_patch, without_nulls
 from multikueue.model.objects import Object, merge_patch
 from multikueue.model.strategic_patch import strategic_patch
 
 MOST_OPERATIONS = 1000
+
+
+async def read_patch(request: web.Request) -> Callable[[Object], Object]:
+    """A function that patches an object, which it may change."""
+    apply, data = patcher(request.content_type), await bodies.read_bytes(request)
+    patch = bodies.parse_json(data)
+
+    def patched(target: Object) -> Object:
+        if apply is not json_patch and b"null" in data:
+            check_patch(patch, target)
+        return bodies.as_object(without_nulls(apply(target, patch)))
+
+    return patched
 
 
 def patcher(media_type: str) -> Callable[[Object, Any], Any]:

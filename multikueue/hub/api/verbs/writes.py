@@ -16,7 +16,6 @@ from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.api.verbs import patches
 from multikueue.hub.api.views.objects import Row
 from multikueue.hub.objects.creation import as_created
-from multikueue.model.nulls import without_nulls
 from multikueue.model.objects import Object, key_of
 from multikueue.model.resources import NAMESPACE, WORKLOAD
 
@@ -42,9 +41,7 @@ async def update(call: Call) -> web.Response:
 
 
 async def patch(call: Call) -> web.Response:
-    apply = patches.patcher(call.request.content_type)
-    change = bodies.parse_json(await bodies.read_bytes(call.request))
-    return await _change(call, lambda obj: bodies.as_object(without_nulls(apply(obj, change))))
+    return await _change(call, await patches.read_patch(call.request))
 
 
 def is_dry_run(call: Call, asked: list[str] | None = None) -> bool:
