@@ -41,7 +41,7 @@ def agent(
 
     from multikueue.agent.service import run_agent
     from multikueue.agent.settings import Settings
-    from multikueue.host.heap import keep_pauses_short
+    from multikueue.host.heap import collect_regularly, keep_pauses_short
     from multikueue.kube.files.settings_file import Override, read_settings
     from multikueue.telemetry.logs import start_logging
 
@@ -56,6 +56,11 @@ def agent(
     )
     settings = read_settings(Settings, config, flags)
     start_logging(settings.log_format)
+
+    async def serve() -> None:
+        collect_regularly()
+        await run_agent(settings)
+
     keep_pauses_short()
     with cleaning_up_at_ctrl_c():
-        uvloop.run(run_agent(settings))
+        uvloop.run(serve())

@@ -10,7 +10,7 @@ import uvloop
 from click.exceptions import Exit
 
 from multikueue.cli.interrupts import cleaning_up_at_ctrl_c
-from multikueue.host.heap import keep_pauses_short
+from multikueue.host.heap import collect_regularly, keep_pauses_short
 from multikueue.telemetry.logs import LogFormat, start_logging
 
 _INTERRUPTED = 130
@@ -20,6 +20,7 @@ def run_service(serve: Callable[[], Awaitable[None]], log_format: LogFormat = "l
     """Ctrl-C, SIGTERM and a closed terminal cancel it, so that it cleans up, and exits with 0."""
 
     async def until_signalled() -> None:
+        collect_regularly()
         task = asyncio.ensure_future(serve())
         is_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
         for number in (signal.SIGINT, signal.SIGTERM, *(() if is_nohup else (signal.SIGHUP,))):

@@ -1,13 +1,29 @@
-"""Keeps the garbage collector's pauses short, however many objects a service holds.
+"""When a service collects its garbage: regularly, and in short pauses however much it holds.
 
 A full collection walks every object, which with a million jobs would take most of the lease.
 """
 
+import asyncio
 import gc
 import time
 
 _LONGEST_PAUSE_SECONDS = 0.05
+_SECONDS_BETWEEN_COLLECTIONS = 10
 _OLDEST_GENERATION = 2
+
+
+def collect_regularly(seconds: float = _SECONDS_BETWEEN_COLLECTIONS) -> None:
+    """For as long as the event loop runs.
+
+    Python collects by a count of objects, which a quiet service takes hours to reach. Meanwhile
+    each broken connection leaves a cycle, through its exception, that holds its buffers.
+    """
+
+    def collect() -> None:
+        gc.collect()
+        collect_regularly(seconds)
+
+    asyncio.get_running_loop().call_later(seconds, collect)
 
 
 def keep_pauses_short(longest: float = _LONGEST_PAUSE_SECONDS) -> None:

@@ -1,7 +1,8 @@
+import asyncio
 import gc
 import weakref
 
-from multikueue.host.heap import keep_pauses_short, thaw
+from multikueue.host.heap import collect_regularly, keep_pauses_short, thaw
 
 
 class Loop:
@@ -20,3 +21,21 @@ def test_what_survives_a_slow_collection_is_not_walked_again_until_a_thaw():
     gone, loop = weakref.ref(loop), None
     thaw()
     assert gone() is None
+
+
+def test_cycles_are_freed_again_and_again_in_a_service_that_allocates_little():
+    async def serve():
+        collect_regularly(seconds=0.01)
+        for _ in range(2):
+            loop, freed = Loop(), asyncio.Event()
+            weakref.finalize(loop, freed.set)
+            gc.collect()  # so that it is old, as a connection that has lasted is
+            del loop
+            await asyncio.wait_for(freed.wait(), 60)
+
+    gc.disable()
+    try:
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            runner.run(serve())
+    finally:
+        gc.enable()
