@@ -69,7 +69,9 @@ class Meter:
         process = psutil.Process(child.pid)
         own = "\n".join(line for line in metrics.splitlines() if "multikueue_tasks" in line)
         [tasks] = text_string_to_metric_families(own)
-        self.samples[name, "memory, MiB"].append(process.memory_info().rss / 2**20)
+        memory = process.memory_info()
+        # Pages of files are left out: the kernel drops them at will, which could hide a leak.
+        self.samples[name, "memory, MiB"].append((memory.rss - memory.shared) / 2**20)
         self.samples[name, "tasks"].append(tasks.samples[0].value)
         self.samples[name, "sockets"].append(process.num_fds())
 
