@@ -61,16 +61,16 @@ async def test_every_answer_is_as_if_each_pod_were_stored_at_once(callers, ns):
 async def test_a_late_pod_is_checked_and_reaches_watchers_unasked(callers, ns):
     admin, path = callers.admin(), POD.path(ns)
     async with admin.watch(GROUPS.path(ns)) as following:
-        await create(callers.hub.client, ns, range(18))
-        assert "queue-name" in (await admin("POST", path, pod(18, 250, queue="other"))).field
-        assert (await admin("POST", path, pod(19, 250), dryRun="All")).code == 201
-        await create(callers.hub.client, ns, [20])
+        await create(callers.hub.client, ns, range(88))  # many, since a fold may come at any time
+        assert "queue-name" in (await admin("POST", path, pod(88, 250, queue="other"))).field
+        assert (await admin("POST", path, pod(89, 250), dryRun="All")).code == 201
+        await create(callers.hub.client, ns, [90])
         sizes = [0]
-        while sizes[-1] < 19:
+        while sizes[-1] < 89:
             pods = (await following())[1]["spec"]["pods"]
             sizes.append(len(pods))
-    assert pods[-1]["metadata"]["name"] == "p20"
-    assert len(sizes) - 1 < 19, "the group was rewritten for each pod"
+    assert pods[-1]["metadata"]["name"] == "p90"
+    assert len(sizes) - 1 < 89, "the group was rewritten for each pod"
 
 
 async def test_a_deleted_groups_pods_do_not_join_the_next_of_its_name(hub, ns):
