@@ -27,7 +27,7 @@ def collect_regularly(seconds: float = _SECONDS_BETWEEN_COLLECTIONS) -> None:
 
 
 def keep_pauses_short(longest: float = _LONGEST_PAUSE_SECONDS) -> None:
-    """From now on, what survives a slow collection is left out of the later ones.
+    """What is loaded by now, and what survives a slow collection, is left out of the later ones.
 
     It is still freed with its last reference. Only as part of a cycle does it wait for `thaw`.
     """
@@ -42,6 +42,7 @@ def keep_pauses_short(longest: float = _LONGEST_PAUSE_SECONDS) -> None:
         elif time.thread_time() - began >= longest:
             gc.freeze()
 
+    gc.freeze()
     gc.callbacks.append(watch)
 
 
@@ -50,3 +51,4 @@ def thaw() -> None:
     if gc.get_freeze_count():
         gc.unfreeze()
         gc.collect()
+        gc.freeze()

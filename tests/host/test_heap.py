@@ -10,9 +10,11 @@ class Loop:
         self.itself = self
 
 
-def test_what_survives_a_slow_collection_is_not_walked_again_until_a_thaw():
-    loop = Loop()
+def test_what_survives_a_slow_collection_is_not_walked_again_until_a_thaw(request):
+    request.addfinalizer(gc.unfreeze)
     keep_pauses_short(longest=0)
+    assert len(gc.get_objects()) < 1000
+    loop, _others = Loop(), [Loop() for _ in range(1000)]
     try:
         gc.collect()
     finally:
@@ -21,6 +23,7 @@ def test_what_survives_a_slow_collection_is_not_walked_again_until_a_thaw():
     gone, loop = weakref.ref(loop), None
     thaw()
     assert gone() is None
+    assert len(gc.get_objects()) < 1000
 
 
 def test_cycles_are_freed_again_and_again_in_a_service_that_allocates_little():
