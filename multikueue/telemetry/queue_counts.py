@@ -1,6 +1,6 @@
 """What has happened to workloads, by ClusterQueue and by LocalQueue, under Kueue's names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -28,16 +28,29 @@ class _Twins(Generic[M]):
     def __init__(self, kind: Callable[..., M], name: str, meaning: str, *more: str) -> None:
         more = ("priority_class", *more)
         make = partial(kind, documentation=meaning, registry=None)
-        self.by_queue: M = make(f"kueue_{name}", labelnames=("cluster_queue", *more))
-        self.by_local: M = make(
+        self._by_queue: M = make(f"kueue_{name}", labelnames=("cluster_queue", *more))
+        self._by_local: M = make(
             f"kueue_local_queue_{name}", labelnames=("namespace", "name", *more)
         )
+        self._found: dict[tuple[Route, tuple[str, ...]], tuple[M, M]] = {}
 
     def of(self, route: Route, *more: str) -> tuple[M, M]:
-        return (
-            self.by_queue.labels(route.cluster_queue, route.priority_class, *more),
-            self.by_local.labels(*route.local_queue, route.priority_class, *more),
-        )
+        """Remembered, since finding a series costs more than counting in it."""
+        if (route, more) not in self._found:
+            self._found[route, more] = (
+                self._by_queue.labels(route.cluster_queue, route.priority_class, *more),
+                self._by_local.labels(*route.local_queue, route.priority_class, *more),
+            )
+        return self._found[route, more]
+
+    def collect(self, gone_queues: Iterable[str], gone_locals: Iterable[Key]) -> Iterator[Metric]:
+        for queue in gone_queues:
+            self._by_queue.remove_by_labels({"cluster_queue": queue})
+        for namespace, name in gone_locals:
+            self._by_local.remove_by_labels({"namespace": namespace, "name": name})
+        self._found.clear()
+        yield from self._by_queue.collect()
+        yield from self._by_local.collect()
 
 
 class QueueCounts:
@@ -79,12 +92,7 @@ class QueueCounts:
         self._local_queues -= gone_locals
         counters = self._reserved, self._admitted, self._finished, self._evicted
         for twins in (*counters, self._to_reserve, self._to_admit):
-            for queue in gone_queues:
-                twins.by_queue.remove_by_labels({"cluster_queue": queue})
-            for namespace, name in gone_locals:
-                twins.by_local.remove_by_labels({"namespace": namespace, "name": name})
-            yield from twins.by_queue.collect()
-            yield from twins.by_local.collect()
+            yield from twins.collect(gone_queues, gone_locals)
 
     def _count(self, twins: _Twins[Counter], route: Route, *more: str) -> None:
         self._queues.add(route.cluster_queue)

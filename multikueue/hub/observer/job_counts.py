@@ -1,6 +1,7 @@
 """Counters and histograms of what has happened to jobs in this term of leadership."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 
@@ -28,12 +29,14 @@ class JobCounts:
         self._queues = QueueCounts()
         self._registry = registry = CollectorRegistry()
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"multikueue_{name}", meaning, ("cluster", *labels), registry=registry)
-
-        def histogram(name: str, meaning: str, *labels: str) -> Histogram:
+        def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
             name, labels = f"multikueue_{name}", ("cluster", *labels)
-            return Histogram(name, meaning, labels, registry=registry, buckets=_BOUNDS)
+            return cache(Counter(name, meaning, labels, registry=registry).labels)
+
+        def histogram(name: str, meaning: str, *labels: str) -> Callable[..., Histogram]:
+            name, labels = f"multikueue_{name}", ("cluster", *labels)
+            family = Histogram(name, meaning, labels, registry=registry, buckets=_BOUNDS)
+            return cache(family.labels)
 
         self._sent = counter("workloads_dispatched", "Attempts that were sent.", "cluster_queue")
         self._started = counter("workloads_admitted", "Attempts that started.", "cluster_queue")
@@ -54,21 +57,21 @@ class JobCounts:
     def timed(self, samples: Iterable[Sample]) -> None:
         for sample in samples:
             if sample.stage == DISPATCH:
-                self._dispatch.labels(sample.cluster).observe(sample.seconds)
+                self._dispatch(sample.cluster).observe(sample.seconds)
             elif sample.stage != WAIT:
-                self._stages.labels(sample.cluster, sample.stage).observe(sample.seconds)
+                self._stages(sample.cluster, sample.stage).observe(sample.seconds)
 
     def observed(self, observation: Observation) -> None:
         match observation:
             case PredictionTested(cluster, was_right):
-                self._predictions.labels(cluster, "right").inc(was_right)
-                self._predictions.labels(cluster, "wrong").inc(not was_right)
+                self._predictions(cluster, "right").inc(was_right)
+                self._predictions(cluster, "wrong").inc(not was_right)
             case TicketEnded(cluster=cluster, outcome=TicketOutcome.WITHDRAWN):
-                self._withdrawn.labels(cluster, "ticket").inc()
+                self._withdrawn(cluster, "ticket").inc()
 
     def collect(self, clusters: Iterable[str]) -> Iterator[Metric]:
         for cluster in clusters:  # an alert counts these, and `increase` misses a series' first
-            self._ended.labels(cluster, Cause.UNSTARTED.value)
+            self._ended(cluster, Cause.UNSTARTED.value)
         yield from self._queues.collect(self._graph)
         yield from self._registry.collect()
 
@@ -77,16 +80,16 @@ class JobCounts:
         cluster, times = attempt.cluster, attempt.times
         if before is None:
             self._queues.reserved(route, times[Milestone.PLACED] - attempt.queued_at)
-            self._sent.labels(cluster, route.cluster_queue).inc()
+            self._sent(cluster, route.cluster_queue).inc()
         if change.passed(Milestone.ADMITTED):
             self._queues.admitted(route, times[Milestone.ADMITTED] - attempt.queued_at)
-            self._started.labels(cluster, route.cluster_queue).inc()
+            self._started(cluster, route.cluster_queue).inc()
         if before and (before.state, attempt.state) == (State.RUNNING, State.SENT):
             self._queues.evicted(route, "EvictedOnWorker")
         if change.passed(Milestone.ENDED) and (cause := attempt.cause):
-            self._ended.labels(cluster, cause.value).inc()
+            self._ended(cluster, cause.value).inc()
             if cause is Cause.WITHDRAWN:
-                self._withdrawn.labels(cluster, "copy").inc()
+                self._withdrawn(cluster, "copy").inc()
             if cause not in _NOT_EVICTIONS:
                 self._queues.evicted(route, _AS_KUEUE_SAYS.get(cause, cause.value))
 
