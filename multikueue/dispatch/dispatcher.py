@@ -11,7 +11,7 @@ from multikueue.dispatch.attempts.deliveries import Deliveries
 from multikueue.dispatch.attempts.endings import Endings
 from multikueue.dispatch.attempts.lifecycle import Attempts
 from multikueue.dispatch.explaining.explain import Explainer
-from multikueue.dispatch.jobs.ask import read_ask
+from multikueue.dispatch.jobs.ask import Ask, read_ask
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, Cause, JobRecord
 from multikueue.dispatch.launch.launcher import Launcher
@@ -136,15 +136,23 @@ class Dispatcher:
             self._collector.review_all(mirror)
             self._deliveries.review_all(mirror)
 
+    def ask_of(self, kind: JobKind, obj: Object) -> Ask:
+        return read_ask(kind, obj, self.world.policy.colocation_profiles)
+
     def job_changed(
-        self, kind: JobKind, obj: Object, record: JobRecord, key: Key | None = None
+        self,
+        kind: JobKind,
+        obj: Object,
+        record: JobRecord,
+        key: Key | None = None,
+        ask: Ask | None = None,
     ) -> None:
         """It is new, loaded or edited. Only a user's part of the record may have changed.
 
         A caller that keeps the job's key anyway can give it, so that there is one copy.
         """
         uid = obj["metadata"]["uid"]
-        ask = read_ask(kind, obj, self.world.policy.colocation_profiles)
+        ask = ask or self.ask_of(kind, obj)
         job = self.world.jobs.get(uid)
         if job is None:
             status = obj.get("status") or _NO_STATUS

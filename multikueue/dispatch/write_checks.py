@@ -4,7 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from multikueue.dispatch.dispatcher import Dispatcher
-from multikueue.dispatch.jobs.ask import names_in, read_ask
+from multikueue.dispatch.jobs.ask import Ask, names_in
 from multikueue.dispatch.policy import Mode, checks_secrets, mode_of, namespaces_of, settings_of
 from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.model import labels
@@ -16,7 +16,8 @@ from multikueue.model.resources import CLUSTER_QUEUE, COHORT, MULTIKUEUE_CLUSTER
 
 def check_write(
     dispatcher: Dispatcher, resource: Resource, old: Object | None, new: Object | None
-) -> None:
+) -> Ask | None:
+    """Returns what a job asks, so that it need not be read again."""
     if resource is COHORT and new:
         dispatcher.world.graph.check_cohort(new)
     elif resource is CLUSTER_QUEUE and new:
@@ -26,10 +27,12 @@ def check_write(
     elif resource is FLEET and new:
         _check_resuming(dispatcher, new)
     elif new and (kind := dispatcher.world.kinds.get(resource)):
-        read_ask(kind, new)
+        ask = dispatcher.ask_of(kind, new)
         _check_names(dispatcher, annotations_of(old or {}), annotations_of(new))
         if old and dispatcher.world.jobs[old["metadata"]["uid"]].record.open:
             _check_unmoved(old, new)
+        return ask
+    return None
 
 
 def _check_cluster(dispatcher: Dispatcher, old: Object | None, new: Object | None) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from multikueue.dispatch.jobs.ask import Ask
 from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
 from multikueue.dispatch.reports.fleet_reports import FLEET
 from multikueue.dispatch.write_checks import check_write
@@ -93,16 +94,24 @@ class Leader:
         finally:
             self.ended.set()
 
-    def check(self, resource: Resource, old: Object | None, new: Object | None) -> None:
-        check_write(self.dispatcher, resource, old, new)
+    def check(self, resource: Resource, old: Object | None, new: Object | None) -> Ask | None:
+        """What it returns is for `put`."""
+        ask = check_write(self.dispatcher, resource, old, new)
         if new:
             self.usage.check(resource, self.database.latest(resource, key_of(new)), new, _size(new))
         shortage = new and self._space.shortage(self.database.commits.waiting_bytes)
         if shortage and (old is None or _size(new) - _size(old) > SMALL_GROWTH_BYTES):
             advice = "so this was not stored; delete some jobs, or raise etcd's quota"
             raise ApiError(503, "ServiceUnavailable", f"{shortage}, {advice}")
+        return ask
 
-    def put(self, resource: Resource, obj: Object, traceparent: str | None = None) -> Entry:
+    def put(
+        self,
+        resource: Resource,
+        obj: Object,
+        traceparent: str | None = None,
+        ask: Ask | None = None,
+    ) -> Entry:
         record, is_submission = None, False
         if resource in self.kinds:
             old = self.database.latest(resource, key_of(obj))
@@ -111,7 +120,7 @@ class Leader:
         entry = self.database.put(resource, obj, record)
         if is_submission:
             self._runtime.rush.submitted(self.database.commits.barrier())
-        self._tell(resource, obj, entry)
+        self._tell(resource, obj, entry, ask)
         return entry
 
     def delete(self, resource: Resource, key: Key) -> None:
@@ -144,11 +153,11 @@ class Leader:
         self.usage.changed(resource, change)
         self.pod_index.changed(resource, change)
 
-    def _tell(self, resource: Resource, obj: Object, entry: Entry) -> None:
+    def _tell(self, resource: Resource, obj: Object, entry: Entry, ask: Ask | None = None) -> None:
         if kind := self.kinds.get(resource):
             try:
                 _check_type(resource, obj)
-                self._runtime.events().job_changed(kind, obj, record_of(entry), entry.key)
+                self._runtime.events().job_changed(kind, obj, record_of(entry), entry.key, ask)
             except FieldError as error:
                 job = f"the stored {resource.name} {'/'.join(entry.key)}"
                 advice = "declare its kind as it was, and delete its jobs before you change that"

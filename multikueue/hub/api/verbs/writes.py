@@ -117,11 +117,11 @@ def _update(call: Call, row: Row, obj: Object) -> bytes:
 
 def store(call: Call, old: Object | None, new: Object) -> bytes:
     leader, resource, size = call.leader, call.view.source, bodies.check_size(new)
-    leader.check(resource, old, new)
+    ask = leader.check(resource, old, new)
     if is_dry_run(call):
         return msgspec.json.encode(call.view.from_stored(new))
     rate_limits.count_stored(call.request, size)
-    entry = leader.put(resource, new, call.request.headers.get("traceparent"))
+    entry = leader.put(resource, new, call.request.headers.get("traceparent"), ask)
     return call.view.show(leader, entry)[0].body
 
 
