@@ -1,10 +1,10 @@
 """The `status.conditions` list that Jobs and Kueue's objects carry."""
 
-from multikueue.model.objects import Object, dig, format_time
+from multikueue.model.objects import Object, format_time
 
 
 def conditions_of(obj: Object) -> list[Object]:
-    return dig(obj, "status", "conditions") or []
+    return (obj.get("status") or {}).get("conditions") or []
 
 
 def find_condition(obj: Object, kind: str) -> Object | None:

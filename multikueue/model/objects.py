@@ -15,11 +15,11 @@ def key_of(obj: Object) -> Key:
 
 
 def labels_of(obj: Object) -> dict[str, str]:
-    return dig(obj, "metadata", "labels") or {}
+    return (obj.get("metadata") or {}).get("labels") or {}
 
 
 def annotations_of(obj: Object) -> dict[str, str]:
-    return dig(obj, "metadata", "annotations") or {}
+    return (obj.get("metadata") or {}).get("annotations") or {}
 
 
 def is_terminating(obj: Object) -> bool:

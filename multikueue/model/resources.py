@@ -37,13 +37,16 @@ class Resource:
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         root = f"/apis/{self.api_version}" if self.group else f"/api/{self.version}"
-        scope = ("namespaces", namespace) if namespace and self.namespaced else ()
-        steps = (*scope, self.plural, name, subresource)
-        return "/".join((root, *(quote(step, safe="") for step in steps if step)))
+        scope = f"/namespaces{_step(namespace)}" if namespace and self.namespaced else ""
+        return f"{root}{scope}/{self.plural}{_step(name)}{_step(subresource)}"
 
     def manifest(self, name: str, namespace: str = "", **fields: object) -> Object:
         metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
         return self.type_meta | {"metadata": metadata, **fields}
+
+
+def _step(text: str) -> str:
+    return text and f"/{quote(text, safe='')}"
 
 
 def _kueue(kind: str, plural: str, *short_names: str, namespaced: bool = False) -> Resource:

@@ -51,12 +51,12 @@ class Launcher:
         )
 
     def launch(self, job: Job, placements: Sequence[Placement]) -> None:
-        self._books.take_quota(job, placements[0])
+        placed_at = self._books.take_quota(job, placements[0])
         self.races.leave(job)
         if placements[0].by_ticket:
             self.races.enter(job, placements)
         else:
-            self._prepare(job, placements[0], self._world.now(), None)
+            self._prepare(job, placements[0], placed_at, None)
 
     def carry_on_race(self, job: Job) -> None:
         """For a job with no run. Its race may have been won while its last attempt was stopping."""

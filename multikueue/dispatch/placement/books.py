@@ -78,13 +78,14 @@ class Books:
             requests == len(placements) or world.may_queue_among_natives(job, first.queue)
         )
 
-    def take_quota(self, job: Job, placement: Placement, *others: Placement) -> None:
-        """Enough for whichever of them it comes to."""
-        usage = dict(usage_of(placement.charges))
+    def take_quota(self, job: Job, placement: Placement, *others: Placement) -> float:
+        """Enough for whichever of them it comes to. Returns the time from which it is held."""
+        usage, now = dict(usage_of(placement.charges)), self._world.now()
         for other in others:
             for pair, amount in usage_of(other.charges).items():
                 usage[pair] = max(amount, usage.get(pair, 0))
-        self._world.graph.hold(_holder(job, job, placement.queue, usage, self._world.now()))
+        self._world.graph.hold(_holder(job, job, placement.queue, usage, now))
+        return now
 
     def release_quota(self, job: Job) -> None:
         if not job.is_placed:
