@@ -1,6 +1,8 @@
 """What one worker's configuration offers to any job."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 
 from multikueue.dispatch.placement import flavors
 from multikueue.dispatch.workers.mirror import Mirror
@@ -23,6 +25,15 @@ class Stock:
         self._world = world
         self._counterparts: dict[object, list[str]] = {}
         self._revision = world.graph.revision
+
+    @cached_property
+    def largest(self) -> Counter[str]:
+        """Of each resource, the most that one job could have in one flavor."""
+        most = Counter[str]()
+        for queue in self.mirror.graph.queues.values():
+            for pair in queue.quotas:
+                most[pair[1]] = max(most[pair[1]], queue.account(pair).potential())
+        return most
 
     def counterparts(
         self, group: tuple[str, ...], flavor: str, amounts: Mapping[str, int]
