@@ -51,8 +51,10 @@ class Policy(Section, frozen=True):
     worker_lost_timeout: Duration = Duration(15 * 60)
     reserve_after: Duration = Duration(10 * 60)
     """How long a job may be passed by smaller ones before a cluster is kept for it."""
-    reserve_share: Annotated[float, Meta(gt=0, le=1)] = 0.1
-    """Of a cluster's time, the most for which it is kept. It idles in part meanwhile."""
+    reserve_share: Annotated[float, Meta(gt=0, le=1)] = 0.02
+    """Of a cluster's time, the most for which it is drained. It idles in part meanwhile."""
+    own_quota_delay: Duration = Duration(4 * 3600)
+    """How long a job within its queue's quota keeps out of room that is kept for a borrower."""
     make_way_for: Count | None = None
     """A job with this many accelerators may preempt jobs with fewer."""
     make_way_after: Duration = Duration(0)

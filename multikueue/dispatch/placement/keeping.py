@@ -8,6 +8,7 @@ from multikueue.admission.reasons import Reason, Remark
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.workers.mirror import Mirror
+from multikueue.model.durations import format_duration
 
 _MOST_NAMED = 4
 
@@ -15,7 +16,9 @@ _MOST_NAMED = 4
 class Keeping:
     """Every cluster may be kept and few are asked, so each is charged only before it is."""
 
-    def __init__(self, reservations: Iterable[Reservation], trial: Trial) -> None:
+    def __init__(self, reservations: Iterable[Reservation], trial: Trial, delay: float = 0) -> None:
+        """`delay` is set if the job gives way to a borrower though it has quota of its own."""
+        self._delay = delay
         self._binding = {each.mirror: each for each in reservations}
         self._charged: set[Mirror] = set()
         self._trial = trial
@@ -43,4 +46,7 @@ class Keeping:
         ]
         if len(self._binding) > _MOST_NAMED:
             remarks.append(Remark("room on other clusters is kept too"))
+        if self._delay:
+            delay = format_duration(self._delay)
+            remarks.append(Remark(f"its queue's own quota goes before a borrower after {delay}"))
         return remarks

@@ -19,7 +19,8 @@ from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.placement.keeping import Keeping
 from multikueue.dispatch.placement.ladders import Demand
-from multikueue.dispatch.placement.making_way import is_large, makes_way
+from multikueue.dispatch.placement.making_way import is_large, makes_way, size_of
+from multikueue.dispatch.placement.patience import Patience, has_own_quota, own_spare
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.vacancies import Vacancy
 from multikueue.dispatch.world import World
@@ -29,7 +30,10 @@ class _Grounds(NamedTuple):
     """Those, beside precedence, on which a job might pass a reservation. Many jobs share them."""
 
     has_own_quota: bool
+    is_impatient: bool
+    """It has its own quota, and gives way to no borrower."""
     is_small: bool
+    size: int
     run_limit: float
 
 
@@ -39,17 +43,26 @@ class KeptRoom:
         self._backlog = backlog
         self.held: dict[Job, Reservation] = {}
         """In order of precedence."""
+        self.on: dict[str, Reservation] = {}
+        """The same, by cluster."""
+        self.patience = Patience(world, backlog)
+        self._least_size = math.inf  # of any holder so far that was handed a cluster
         self._basis: list[tuple[Node, Reservation]] = []
         self._charges: list[int] = []
 
     def add(self, reservation: Reservation) -> None:
         everyone = sorted([*self.held.values(), reservation], key=attrgetter("precedence"))
         self.held = {each.holder: each for each in everyone}
+        self.on[reservation.mirror.name] = reservation
+        if not reservation.drains and reservation.size < self._least_size:
+            self._least_size = reservation.size
+            self._backlog.wake_all()  # some are parked with a size that now matters
         self._basis += ((node, reservation) for node in reservation.basis)
         self._charges += (node.charges for node in reservation.basis)
 
     def remove(self, job: Job) -> Reservation | None:
         if gone := self.held.pop(job, None):
+            del self.on[gone.mirror.name]
             first = self._basis.index((gone.basis[0], gone))
             its = slice(first, first + len(gone.basis))
             del self._basis[its], self._charges[its]
@@ -72,27 +85,27 @@ class KeptRoom:
                     at_root[pair] += amount
         for node, usage in (*nearer, (queue.root, at_root)):
             trial.charge(node, usage)
-        if is_exempt:
-            binding = [each for each in binding if each.entitled or each.queue is queue]
-        return Keeping(binding, trial)
+        if not is_exempt:
+            return Keeping(binding, trial)
+        owed = [each for each in binding if each.entitled or each.queue is queue]
+        if len(owed) < len(binding) and self.patience.lasts(job, shape, queue):
+            return Keeping(binding, trial, self._world.policy.own_quota_delay)
+        return Keeping(owed, trial)
 
     def narrowing(
         self, job: Job, shape: Shape, queue: Queue, demand: Demand | None
     ) -> Callable[[Lack], Lack]:
         """Keeps a job that has failed from being woken by room that it may not have."""
         precedence, limit = self._precedence(job, shape), constraints_of(shape).run_limit
-        accounts = (
-            (queue.account((flavor, demand.resource)), demand.amount)
-            for flavor in (queue.flavors_for.get(demand.resource, ()) if demand else ())
-            if demand
-        )
-        spare = [(each.subtree - amount, each.used) for each, amount in accounts]
+        is_own = has_own_quota(queue, demand)
         grounds = _Grounds(
-            has_own_quota=not spare or any(used <= most for most, used in spare),
+            has_own_quota=is_own,
+            is_impatient=is_own and not self.patience.lasts(job, shape, queue),
             is_small=not is_large(self._world.policy, shape),
+            size=self._size(shape),
             run_limit=limit or math.inf,
         )
-        may_gain_own = not grounds.has_own_quota and any(most >= 0 for most, _ in spare)
+        may_gain_own = not is_own and any(most >= 0 for most, _ in own_spare(queue, demand))
         if not self.held and (limit or may_gain_own):
             return lambda lack: lack  # to be ready for the first would cost it lists or wakes
 
@@ -110,11 +123,12 @@ class KeptRoom:
     def rooms(self, supply: Supply, grounds: _Grounds) -> Sequence[Room]:
         """Only the reservations that surely bind a job on those grounds count."""
         self._catch_up()
-        policy, binding = self._world.policy, self._unready(self.held.values(), grounds.run_limit)
+        policy = self._world.policy
+        binding = self._delayed(self.held.values(), grounds.size, grounds.run_limit)
         if grounds.is_small and policy.make_way_for is not None:
             binding = [each for each in binding if not is_large(policy, each.shape)]
         if isinstance(supply, Vacancy):
-            return supply.rooms([x for x in binding if x.entitled or not grounds.has_own_quota])
+            return supply.rooms([x for x in binding if x.entitled or not grounds.is_impatient])
         assert isinstance(supply, Headroom)
         (node, pair), rooms = supply, [*supply.rooms()]
         left = rooms[0].total
@@ -140,17 +154,26 @@ class KeptRoom:
         end = bisect_right(everyone, self._precedence(job, shape), key=attrgetter("precedence"))
         if job in self.held:
             end = min(end, everyone.index(self.held[job]))
-        binding = self._unready(everyone[:end], constraints_of(shape).run_limit or math.inf)
+        limit = constraints_of(shape).run_limit or math.inf
+        binding = self._delayed(everyone[:end], self._size(shape), limit)
         if policy.make_way_for is None:
             return binding
         return [each for each in binding if not makes_way(policy, job, queue, each.shape)]
 
-    def _unready(self, reservations: Iterable[Reservation], run_limit: float) -> list[Reservation]:
-        """Those that a job with this limit could delay."""
+    def _delayed(
+        self, reservations: Iterable[Reservation], size: int, run_limit: float
+    ) -> list[Reservation]:
+        """Those that a job of this size and limit could delay, and must not."""
+        found = [x for x in reservations if x.drains or size < x.size] if size else [*reservations]
         if run_limit == math.inf:
-            return list(reservations)
+            return found
         ends_at = self._world.now() + run_limit
-        return [each for each in reservations if not each.is_ready_after(ends_at)]
+        return [each for each in found if not each.is_ready_after(ends_at)]
+
+    def _size(self, shape: Shape) -> int:
+        """Zero where it makes no difference, so that such jobs wait in one list."""
+        size = size_of(shape.pod_sets)
+        return size if size >= self._least_size else 0
 
     def _precedence(self, job: Job, shape: Shape) -> Precedence:
         waiting = self._backlog.get(job)

@@ -22,7 +22,7 @@ _MOST_PREEMPTIONS = 3  # or a long job with no checkpoints might never end
 
 
 def is_large(policy: Policy, job: Shape | Ask) -> bool:
-    return policy.make_way_for is not None and _size(job.pod_sets) >= policy.make_way_for
+    return policy.make_way_for is not None and size_of(job.pod_sets) >= policy.make_way_for
 
 
 def is_due(policy: Policy, shape: Shape) -> bool:
@@ -86,7 +86,7 @@ def _loss(victims: Iterable[Victim]) -> int:
     return sum(_accelerators((name, x) for (_, name), x in usage.items()) for usage in usages)
 
 
-def _size(pod_sets: Iterable[PodSet]) -> int:
+def size_of(pod_sets: Iterable[PodSet]) -> int:
     return sum(each.count * _accelerators(each.requests) for each in pod_sets)
 
 

@@ -10,9 +10,13 @@ from multikueue.admission.quota.tree import Node, Pair, Trial, Usage
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Milestone, usage_of
 from multikueue.dispatch.placement.books import discount, holders_on
+from multikueue.dispatch.placement.making_way import size_of
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
+
+NEARLY = 0.75
+"""A cluster with this share of a job's needs free nearly has room for it."""
 
 
 class Keeps(NamedTuple):
@@ -25,9 +29,14 @@ class Keeps(NamedTuple):
 class Reservation:
     """Good until configuration changes, on the worker or at the hub."""
 
-    def __init__(self, world: World, waiting: Waiting, queue: Queue, placement: Placement) -> None:
+    def __init__(
+        self, world: World, waiting: Waiting, queue: Queue, placement: Placement, *, drains: bool
+    ) -> None:
+        self.drains = drains
+        """If not, it lasts only while it `is_nearly_ready`, and only smaller jobs keep out."""
         self.holder: Job = waiting.key
         self.shape = waiting.shape
+        self.size = size_of(waiting.shape.pod_sets)
         self.precedence = waiting.seniority
         self.queue = queue
         self.placement = placement
@@ -36,9 +45,9 @@ class Reservation:
         self._counts_on_others = False
         self._world = world
         self._usage = usage = usage_of(placement.charges)
-        nominal = all(amount <= queue.account(pair).nominal for pair, amount in usage.items())
-        self.entitled = nominal or queue.has_room(usage)
-        """It needs no more than its queue's own quota, or than the cohort had free."""
+        self.entitled = not queue.borrowing_height(usage)
+        """Its queue has, or since it began has had, enough quota of its own for it."""
+        self._queue_changes = queue.changes
         theirs, needed = placement.offer.predictor.queue, placement.offer.assignment.usage
         self._needs = [(pair, theirs.account(pair), amount) for pair, amount in needed.items()]
         self.mirror = placement.mirror
@@ -77,8 +86,22 @@ class Reservation:
             self._ready_by = self._forecast()
         return time <= self._ready_by
 
+    def is_nearly_ready(self) -> bool:
+        """Most of its room is free, and the jobs that free the rest will free its quota too."""
+        if any(account.available() < NEARLY * amount for _, account, amount in self._needs):
+            return False
+        for pair, amount in self._usage.items():
+            account = self.queue.account(pair)
+            is_at_limit = account.binding(idle=False).parent is not None
+            if account.available() + (0 if is_at_limit else self._yet_to_drain(pair)) < amount:
+                return False
+        return True
+
     def take_news(self, changed: Collection[Mirror]) -> bool:
         """Returns whether it may now keep less, or be ready at another time."""
+        if not self.entitled and self._queue_changes != self.queue.changes:
+            self._queue_changes = self.queue.changes
+            self.entitled = not self.queue.borrowing_height(self._usage)
         if is_concerned := self._counts_on_others or self.mirror in changed:
             self._ready_by, self._counts_on_others = None, False
         return is_concerned

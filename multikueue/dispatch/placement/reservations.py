@@ -1,31 +1,34 @@
-"""Keeps one cluster for a job that smaller ones have passed for too long, so that it drains.
+"""Keeps one cluster for a job that smaller ones have passed for too long.
 
-A cluster idles in part while it drains, so after each reservation it has a rest from them.
+A cluster that nearly has room for a large job is kept for it at once, which costs little. Any other
+idles in part while it drains, so after each drain it has a rest from them.
 """
 
+import math
 from collections.abc import Collection
-from itertools import islice
-
-from sortedcontainers import SortedDict
+from itertools import filterfalse, islice
 
 from multikueue.admission.fitting.supplies import Precedence
 from multikueue.admission.queueing.backlog import Backlog
+from multikueue.admission.queueing.groups import Waiting
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Trial
+from multikueue.admission.reasons import Behind
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.books import holders_among
 from multikueue.dispatch.placement.candidates import CandidateCache
 from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.kept_room import KeptRoom
-from multikueue.dispatch.placement.ranking import accelerators_left
-from multikueue.dispatch.placement.reservation import Reservation
-from multikueue.dispatch.placement.vacated import Vacated
+from multikueue.dispatch.placement.nearest_room import nearest_room
+from multikueue.dispatch.placement.overdue import Overdue
+from multikueue.dispatch.placement.reservation import NEARLY, Reservation
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 
 _SHORTEST_RETRY_SECONDS = 1.0
 _LONGEST_REST_SECONDS = 7 * 24 * 3600  # a job that never ends may have been in the way for months
 _OFFERS_AT_A_TIME = 32
+_HEIRS_AT_A_TIME = 8
+_LARGE_SHARE = 1 / 3  # of a cluster. Room for less comes free often enough by itself
+_LAPSE_SECONDS = 12 * 3600  # what still runs there by then may never end
 
 
 class Reservations:
@@ -35,10 +38,12 @@ class Reservations:
         self._backlog = backlog
         self._candidates = candidates
         self._passed: dict[Job, Precedence] = {}
-        self._overdue: SortedDict[Precedence, Job] = SortedDict()
-        """Those that wait for a cluster that can be kept."""
-        self._taken: set[str] = set()
-        """The clusters that are kept, or have a rest."""
+        self._overdue = Overdue()
+        """With those that have a reservation."""
+        self._resting: set[str] = set()
+        self._handed_on: dict[Reservation, None] = {}
+        """Those that are no drains."""
+        self._lapsed_at: dict[str, float] = {}
 
     @property
     def holders(self) -> list[Job]:
@@ -46,103 +51,162 @@ class Reservations:
 
     def passed_over(self, job: Job) -> None:
         """It is the first of its shape, and has found no place."""
-        waiting = self._backlog.get(job)
-        if waiting and job not in self._passed and self._backlog.is_foremost(job):
+        if not (found := self._in_line(job)):
+            return
+        waiting, queue = found
+        demand = self._candidates.of(queue, waiting.shape).demand
+        self.kept.patience.failed(job, waiting.shape, queue, demand)
+        if job not in self._passed and self._backlog.is_foremost(job):
             self._passed[job] = waiting.seniority
             self._try_in(self._world.policy.reserve_after, job)
 
     def release(self, job: Job) -> None:
-        if job not in self._passed:
-            return
-        self._overdue.pop(self._passed.pop(job), None)
-        self._world.timers.cancel((job, Reservations))
-        if reservation := self._drop(job):
-            now, cluster = self._world.now(), reservation.mirror.name
-            rest = (now - reservation.began_at) * (1 / self._world.policy.reserve_share - 1)
-            self._offer_at(now + min(rest, _LONGEST_REST_SECONDS), cluster, ())
+        """It has a place, or no longer waits for one."""
+        if job in self._passed:
+            self._overdue.discard(self._passed.pop(job))
+            self._world.timers.cancel((job, Reservations))
+            self._drop(job)
+        if job.is_placed:
+            self._drop_unready()
 
     def reshaped(self, job: Job) -> None:
         """It still waits, but may have another shape or priority."""
         if job not in self._passed or (waiting := self._backlog.get(job)) is None:
             return
         reservation, was = self.kept.held.get(job), self._passed[job]
+        if reservation and reservation.shape == waiting.shape:
+            return
         self._passed[job] = waiting.seniority
-        if self._overdue.pop(was, None) or (reservation and reservation.shape != waiting.shape):
+        if self._overdue.discard(was):
             self._start_over(job)
 
     def reconsider(self) -> None:
         """After a change of configuration or of a worker's health."""
-        overdue, self._overdue = self._overdue, SortedDict()
-        for job in (*self.kept.held, *overdue.values()):
+        overdue, self._overdue = self._overdue, Overdue()
+        for job in dict.fromkeys((*self.kept.held, *overdue.jobs)):
             self._start_over(job)
 
     def room_changed(self, mirrors: Collection[Mirror]) -> None:
         for reservation in self.kept.held.values():
             if reservation.take_news(mirrors):
                 self._world.graph.note_freed(reservation.queue)
+        self._drop_unready()
+        # With fair sharing, room that comes free is for the lowest share, whatever its job's size.
+        for mirror in () if self._world.policy.fair_sharing else mirrors:
+            self._hand_on(mirror)
 
     def _start_over(self, job: Job) -> None:
-        if reservation := self._drop(job):
-            self._offer_at(self._world.now(), reservation.mirror.name, ())
+        self._drop(job, with_rest=False)
         self._try_in(0, job)
 
-    def _drop(self, job: Job) -> Reservation | None:
-        if reservation := self.kept.remove(job):
-            self._wake(reservation)
-        return reservation
+    def _drop(self, job: Job, *, with_rest: bool = True) -> None:
+        if not (reservation := self.kept.remove(job)):
+            return
+        self._wake(reservation)
+        now, cluster = self._world.now(), reservation.mirror.name
+        self._handed_on.pop(reservation, None)
+        self._world.timers.cancel((cluster, Reservation))
+        if reservation.drains and with_rest:
+            rest = (now - reservation.began_at) * (1 / self._world.policy.reserve_share - 1)
+            self._resting.add(cluster)
+            self._offer_at(now + min(rest, _LONGEST_REST_SECONDS), cluster, ())
+        elif cluster not in self._resting:
+            self._offer_at(now, cluster, ())
+
+    def _drop_unready(self) -> None:
+        """A job that was not bound has taken the room, and to go on would be a drain."""
+        for each in list(filterfalse(Reservation.is_nearly_ready, self._handed_on)):
+            self._start_over(each.holder)
+
+    def _lapse(self, reservation: Reservation) -> None:
+        self._lapsed_at[reservation.mirror.name] = self._world.now()
+        self._start_over(reservation.holder)
 
     def _wake(self, reservation: Reservation) -> None:
         self._world.graph.note_freed(reservation.queue)
         self._backlog.wake_for_room()
 
+    def _in_line(self, job: Job) -> tuple[Waiting, Queue] | None:
+        waiting, queue = self._backlog.get(job), self._world.graph.route(job.ask.local_queue)
+        return (waiting, queue) if waiting and isinstance(queue, Queue) else None
+
     def _try_in(self, delay: float, job: Job) -> None:
         self._world.timers.set((job, Reservations), self._world.now() + delay, self._try, job)
 
     def _try(self, job: Job) -> None:
-        if job not in self._backlog:
+        if not (found := self._in_line(job)):
             self.release(job)
             return
-        self._overdue[self._passed[job]] = job
-        self._reserve(job, self._world.federation.workers.keys() - self._taken)
+        demand = self._candidates.of(found[1], found[0].shape).demand
+        self._overdue.add(self._passed[job], job, demand)
+        taken = self._resting.union(self.kept.on)
+        self._drain(job, self._world.federation.workers.keys() - taken)
 
     def _offer_at(self, at: float, cluster: str, after: Precedence) -> None:
         self._world.timers.set((cluster, Reservations), at, self._offer, cluster, after)
 
     def _offer(self, cluster: str, after: Precedence) -> None:
         """To the foremost of the overdue that can use it."""
-        if any(each.mirror.name == cluster for each in self.kept.held.values()):
+        self._resting.discard(cluster)
+        if cluster in self.kept.on:
             return
-        self._taken.discard(cluster)
-        turns = list(
-            islice(self._overdue.irange(after, inclusive=(False, True)), _OFFERS_AT_A_TIME)
-        )
-        if not any(self._reserve(self._overdue[turn], [cluster]) for turn in turns) and turns:
-            self._offer_at(self._world.now(), cluster, turns[-1])
+        without = filterfalse(self.kept.held.__contains__, self._overdue.after(after))
+        jobs = list(islice(without, _OFFERS_AT_A_TIME))
+        last = self._passed[jobs[-1]] if jobs else None
+        if last and not any(self._drain(job, [cluster]) for job in jobs):
+            self._offer_at(self._world.now(), cluster, last)
 
-    def _reserve(self, job: Job, clusters: Collection[str]) -> bool:
-        """The one nearest to having room, of those where only hub jobs are in the way."""
-        world, waiting = self._world, self._backlog.get(job)
-        queue = world.graph.route(job.ask.local_queue)
-        if waiting is None or not isinstance(queue, Queue):
-            self.release(job)
+    def _drain(self, job: Job, clusters: Collection[str]) -> bool:
+        if job in self.kept.held or not (reservation := self._best(job, clusters, drains=True)):
             return False
+        self._keep(reservation)
+        return True
+
+    def _hand_on(self, mirror: Mirror) -> None:
+        """To the foremost large job that it nearly has room for, before small ones take that."""
+        now, spare = self._world.now(), mirror.graph.spare
+        lapsed_at = self._lapsed_at.get(mirror.name, -math.inf)
+        if mirror.name in self.kept.on or now < lapsed_at + _LAPSE_SECONDS:
+            return
+        largest = self._candidates.ladders.stock(mirror).largest
+
+        def suits(resource: str, amount: int) -> bool:
+            is_large = amount >= _LARGE_SHARE * largest[resource]
+            return is_large and spare.get(("", resource), 0) >= NEARLY * amount
+
+        for job in list(islice(self._overdue.sized(suits), _HEIRS_AT_A_TIME)):
+            if ((old := self.kept.held.get(job)) and old.is_nearly_ready()) or self._is_behind(job):
+                continue
+            if (new := self._best(job, [mirror.name], drains=False)) and new.is_nearly_ready():
+                self._drop(job)
+                self._keep(new)
+                self._handed_on[new] = None
+                timer = mirror.name, Reservation
+                self._world.timers.set(timer, now + _LAPSE_SECONDS, self._lapse, new)
+                return
+
+    def _is_behind(self, job: Job) -> bool:
+        """In a StrictFIFO queue, so that it could not take the room."""
+        found = self._in_line(job)
+        reasons = self._backlog.why_waiting(job) if found and found[1].is_strict else ()
+        return any(isinstance(each, Behind) for each in reasons)
+
+    def _keep(self, reservation: Reservation) -> None:
+        self._world.timers.cancel((reservation.holder, Reservations))
+        self.kept.add(reservation)
+        self._wake(reservation)  # so that their reasons name it
+
+    def _best(self, job: Job, clusters: Collection[str], *, drains: bool) -> Reservation | None:
+        if not (found := self._in_line(job)):
+            self.release(job)
+            return None
+        world, (waiting, queue) = self._world, found
         workers = self._candidates.of(queue, waiting.shape)
         names = (name for name in workers.names if name in clusters) if clusters else ()
         if not (predictors := list(filter(None, map(workers.predictor, names)))):
-            return False
-        inquiry = Inquiry(world, job, waiting.shape, queue, workers, predictors)
-        with Trial() as trial:
-            trial.vacate(queue)
-            options = list(inquiry.options(preempt=False))
-        ours = holders_among(world.graph, inquiry.mirrors)
-        offers = [offer for option in options for offer in Vacated(inquiry, option).offers(ours)]
-        if not offers:  # a worker's natives give no sign when they have left
+            return None
+        placement = nearest_room(Inquiry(world, job, waiting.shape, queue, workers, predictors))
+        if not placement:  # a worker's natives give no sign when they have left
             self._try_in(max(world.policy.reserve_after, _SHORTEST_RETRY_SECONDS), job)
-            return False
-        placement = inquiry.placement(max(offers, key=accelerators_left))
-        del self._overdue[self._passed[job]]
-        world.timers.cancel((job, Reservations))
-        self._taken.add(placement.mirror.name)
-        self.kept.add(reservation := Reservation(world, waiting, queue, placement))
-        self._wake(reservation)  # so that their reasons name it
-        return True
+            return None
+        return Reservation(world, waiting, queue, placement, drains=drains)

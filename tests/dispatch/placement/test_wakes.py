@@ -148,3 +148,14 @@ def test_no_job_on_the_waitlist_could_start(seed):
     fleet = random_fleet(dice)
     for _ in steps(fleet, dice, 70):
         assert not list(sleepers(fleet))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_job_on_the_waitlist_could_start_as_clusters_are_handed_on(seed):
+    dice = random.Random(seed)
+    quota = Quota(*dice.choice([(2, 0), (2, 4), (4, 0), (0, 20)]))
+    fleet = InstantFleet(5, quota, ownQuotaDelay="10m", reserveAfter="1m")
+    for number in range(dice.choice([1, 2, 5])):
+        fleet.add_worker(f"worker-{number}", Quota(dice.choice([4, 5])))
+    for _ in steps(fleet, dice, 100):
+        assert not list(sleepers(fleet))
