@@ -52,6 +52,7 @@ class Load:
 
 
 ONE, FAIR, HOUR = (1,), {"fairSharing": True}, 3600
+LARGE = 1, 2, 4, 8, 16
 THREE = "low", None, None, "high"
 LENDING = Quota(GPUS_PER_WORKER // 4, 0, PREEMPTING, queues=4)
 LOADS = {
@@ -85,6 +86,11 @@ LOADS = {
     "mixed, reservations": Load(seconds_per_job=HOUR),
     "mixed, reservations, run limits": Load(seconds_per_job=HOUR, limit=8 * HOUR),
     "mixed, reservations, no rest": Load(seconds_per_job=HOUR, settings={"reserveShare": 1}),
+    "large jobs, reservations": Load(seconds_per_job=HOUR, sizes=LARGE),
+    "large jobs, reservations, own quotas": Load(seconds_per_job=HOUR, sizes=LARGE, owned=0.7),
+    "large jobs, reservations, short of quota": Load(
+        0.7, cohort=0.7, seconds_per_job=HOUR, sizes=LARGE
+    ),
     "mixed, StrictFIFO": Load(strict=True),
     "mixed, three flavors": Load(pools=("a", "b", "c")),
     "mixed, node selectors": Load(pools=("a", "b", "c"), selecting=True),
