@@ -4,7 +4,6 @@ A cluster that nearly has room for a large job is kept for it at once, which cos
 idles in part while it drains, so after each drain it has a rest from them.
 """
 
-import math
 from collections.abc import Collection
 from itertools import filterfalse, islice
 
@@ -22,6 +21,7 @@ from multikueue.dispatch.placement.overdue import Overdue
 from multikueue.dispatch.placement.reservation import NEARLY, Reservation
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
+from multikueue.model.timers import backoff
 
 _SHORTEST_RETRY_SECONDS = 1.0
 _LONGEST_REST_SECONDS = 7 * 24 * 3600  # a job that never ends may have been in the way for months
@@ -43,7 +43,8 @@ class Reservations:
         self._resting: set[str] = set()
         self._handed_on: dict[Reservation, None] = {}
         """Those that are no drains."""
-        self._lapsed_at: dict[str, float] = {}
+        self._lapses: dict[str, tuple[int, float]] = {}
+        """By cluster: how many in a row, and until when it is not handed on."""
 
     @property
     def holders(self) -> list[Job]:
@@ -62,6 +63,8 @@ class Reservations:
 
     def release(self, job: Job) -> None:
         """It has a place, or no longer waits for one."""
+        if job.is_placed and (reservation := self.kept.held.get(job)):
+            self._lapses.pop(reservation.mirror.name, None)
         if job in self._passed:
             self._overdue.discard(self._passed.pop(job))
             self._world.timers.cancel((job, Reservations))
@@ -119,7 +122,11 @@ class Reservations:
             self._start_over(each.holder)
 
     def _lapse(self, reservation: Reservation) -> None:
-        self._lapsed_at[reservation.mirror.name] = self._world.now()
+        """Each pause is longer, or a job that never ends would idle the cluster half the time."""
+        cluster = reservation.mirror.name
+        count = self._lapses.get(cluster, (0, 0))[0] + 1
+        pause = backoff(count, first=_LAPSE_SECONDS, longest=_LONGEST_REST_SECONDS)
+        self._lapses[cluster] = count, self._world.now() + pause
         self._start_over(reservation.holder)
 
     def _wake(self, reservation: Reservation) -> None:
@@ -165,8 +172,7 @@ class Reservations:
     def _hand_on(self, mirror: Mirror) -> None:
         """To the foremost large job that it nearly has room for, before small ones take that."""
         now, spare = self._world.now(), mirror.graph.spare
-        lapsed_at = self._lapsed_at.get(mirror.name, -math.inf)
-        if mirror.name in self.kept.on or now < lapsed_at + _LAPSE_SECONDS:
+        if mirror.name in self.kept.on or now < self._lapses.get(mirror.name, (0, now))[1]:
             return
         largest = self._candidates.ladders.stock(mirror).largest
 

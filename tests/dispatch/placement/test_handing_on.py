@@ -1,5 +1,7 @@
 """A cluster that nearly has room is kept for a large job, and at what cost. Times are in hours."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.dispatch.instant_fleet import InstantFleet, Quota
@@ -90,6 +92,14 @@ def test_a_cluster_is_let_go_once_a_job_that_may_pass_has_taken_the_room():
 
 def test_a_cluster_is_let_go_if_the_last_job_there_does_not_end():
     assert starts([(0, 99, 2), (0, 1, 6), (0.5, 1, 8), (0.75, 1, 1), (15, 1, 1)])[3:] == [13, 15]
+
+
+def test_a_job_that_never_ends_keeps_its_cluster_idle_ever_more_seldom():
+    hours = range(1, 90)
+    jobs = [(0, 91, 2), (0, 1, 6), (0.5, 1, 8), *((hour - 0.25, 0.5, 1) for hour in hours)]
+    ran = sorted(starts(jobs)[3:])
+    idle = [(round(a), round(b)) for a, b in pairwise(ran) if b - a > 2]
+    assert idle == [(25, 37), (61, 73)]
 
 
 def test_no_cluster_is_kept_for_a_job_that_lacks_quota_as_well():
