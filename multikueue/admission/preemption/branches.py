@@ -7,7 +7,9 @@ only after that sibling has changed.
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from itertools import groupby, product
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ from msgspec.structs import replace
 
 from multikueue.admission.preemption.fair import FairOrder
 from multikueue.admission.preemption.search import Contender, Eligible, Victim, VictimSearch
-from multikueue.admission.preemption.spoils import Taker, remember
+from multikueue.admission.preemption.spoils import Taker, contests, remember
 from multikueue.admission.quota.borrowers import COHORT_RANK, Borrower, Order, order_of
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.holders import Holder
@@ -26,6 +28,7 @@ from multikueue.model.kueue.queues import ClusterQueueSpec, Preemption
 
 _OUTRANKING = ClusterQueueSpec(preemption=Preemption(reclaim_within_cohort="LowerPriority"))
 _LAST_RANK = (math.inf,)
+_Pairs = tuple[Pair, ...]
 
 
 class _Gift(NamedTuple):
@@ -37,25 +40,28 @@ class _Gift(NamedTuple):
     """None for a victim in the taker's own queue."""
 
 
-class _Terms(msgspec.Struct, frozen=True, cache_hash=True):
-    """All that one sibling's part in a search depends on."""
+class Terms(msgspec.Struct, frozen=True, cache_hash=True):
+    """All that one sibling's part in a search depends on, beside the pairs that are contested."""
 
     first: tuple[Share, ...]
     """The shares that the taker's branch falls through under the first strategy."""
     second: tuple[Share, ...]
-    contested: tuple[Pair, ...]
+    pair: Pair
+    other_pairs: _Pairs
     outranks: int
     eligible: Eligible | None
+    wins_ties: bool = False
 
-    def against(self, share: Share) -> "_Terms":
-        """Without the shares that are past before that one has a turn, so that more are alike."""
+    def against(self, share: Share, *, wins_ties: bool) -> "Terms":
+        """Without what is past before that share has a turn, so that more are alike."""
         if len(self.first) == len(self.second) == 1:
             return self
         first, second = (
-            tuple([each for each in shares if each <= share]) or shares[-1:]
+            tuple([x for x in shares if _is_behind(x, share, wins_ties)]) or shares[-1:]
             for shares in (self.first, self.second)
         )
-        return replace(self, first=first, second=second)
+        may_tie = len(first) > 1 or len(second) > 1
+        return replace(self, first=first, second=second, wins_ties=wins_ties and may_tie)
 
 
 class _Claim(NamedTuple):
@@ -63,7 +69,15 @@ class _Claim(NamedTuple):
     home: Node
     taker: Taker
     queue: Node | None
-    contested: tuple[Pair, ...]
+
+
+class _Haul(NamedTuple):
+    """What some nodes give, each in order."""
+
+    gifts: list[list[_Gift]]
+    terms: Terms
+    strays: frozenset[Pair]
+    """Were one of these contested too, there might be other candidates."""
 
 
 def nested_spoils(graph: QuotaGraph, home: Node, taker: Taker, queue: Node | None) -> list[Holder]:
@@ -71,33 +85,68 @@ def nested_spoils(graph: QuotaGraph, home: Node, taker: Taker, queue: Node | Non
 
     The taker's `queue` must be given if its share is such that it would pass for a giver.
     """
-    path = list(home.path())
-    claims = (_Claim(graph, home, taker, queue, each) for each in taker.contests())
-    gifts = (gift for claim in claims for its in _by_child(claim, path)[0] for gift in its)
+    find = partial(_by_child, _Claim(graph, home, taker, queue), list(home.path()))
+    return _holders(_hauls(taker.pair, taker.other_pairs, find))
+
+
+def within_branch(graph: QuotaGraph, home: Node, taker: Taker) -> tuple[list[Holder], list[Terms]]:
+    """Those of its spoils that lie in its own branch of the root, and its terms for the rest."""
+    find = partial(_as_a_whole, _Claim(graph, home, taker, None), list(home.path())[:-1])
+    hauls = _hauls(taker.pair, taker.other_pairs, find)
+    return _holders(hauls), [each.terms for each in hauls]
+
+
+def beyond_branch(graph: QuotaGraph, root: Node, terms: Collection[Terms]) -> list[Holder]:
+    """All that the root's branches would give to any one of them, on any of those terms."""
+    hauls, siblings = [], graph.borrowers_of(root).above(min(each.second[-1] for each in terms))
+    for share, equals in groupby(siblings, attrgetter("share")):
+        terms = {each.against(share, wins_ties=False) for each in terms}
+        either_way = terms | {each.against(share, wins_ties=True) for each in terms}
+        for entry, its in product(equals, either_way):
+            hauls += _hauls(its.pair, its.other_pairs, partial(_from_sibling, graph, entry, its))
+    return _holders(hauls)
+
+
+def _hauls(pair: Pair, others: _Pairs, find: Callable[[_Pairs], _Haul]) -> list[_Haul]:
+    """For each set of pairs that may be contested. Mostly the first speaks for all."""
+    first = find((pair,))
+    return [first] if first.strays.isdisjoint(others) else list(map(find, contests(pair, others)))
+
+
+def _holders(hauls: Iterable[_Haul]) -> list[Holder]:
+    gifts = (gift for haul in hauls for its in haul.gifts for gift in its)
     return list({gift.holder.key: gift.holder for gift in gifts if gift.holder}.values())
 
 
-def _by_child(claim: _Claim, path: list[Node]) -> tuple[list[list[_Gift]], _Terms]:
+def _by_child(claim: _Claim, path: list[Node], contested: _Pairs) -> _Haul:
     """What each child of the path's last cohort gives, and on what terms."""
-    graph, home, taker, own, contested = claim
+    graph, home, taker, own = claim
     if below := path[:-1]:
-        own, (gifts, terms) = below[-1], _as_a_whole(claim, below)
+        own, ([gifts], terms, strays) = below[-1], _as_a_whole(claim, below, contested)
     else:
         turns = ((False, order_of(home, share, _LAST_RANK)) for share in taker.shares)
         freed = zip(turns, taker.usages[1:], strict=False)
-        gifts = [_Gift(turn, home, dict(usage), None) for turn, usage in freed]
-        terms = _Terms(taker.shares, taker.shares[-1:], contested, taker.outranks, taker.eligible)
-    return [gifts, *_from_siblings(graph, path[-1], own, terms)], terms
+        gifts, strays = [_Gift(turn, home, dict(usage), None) for turn, usage in freed], frozenset()
+        policy = taker.pair, taker.other_pairs, taker.outranks, taker.eligible
+        terms = Terms(taker.shares, taker.shares[-1:], *policy)
+    by_child = [gifts]
+    for each in graph.borrowers_of(path[-1]).above(terms.second[-1]):
+        if each.node is not own:
+            its = terms.against(each.share, wins_ties=_wins_ties(own, each.node))
+            haul = _from_sibling(graph, each, its, contested)
+            by_child += haul.gifts
+            strays |= haul.strays
+    return _Haul(by_child, terms, strays)
 
 
-def _as_a_whole(claim: _Claim, path: list[Node]) -> tuple[list[_Gift], _Terms]:
+def _as_a_whole(claim: _Claim, path: list[Node], contested: _Pairs) -> _Haul:
     """What the path's last cohort gives, and the terms that this sets for its siblings."""
     branch = path[-1]
     notes = claim.graph.borrowers_of(branch).notes()
-    known: tuple[list[_Gift], _Terms] | None = notes.get(claim)
+    known: _Haul | None = notes.get((claim, contested))
     if known:
         return known
-    by_child, terms = _by_child(claim, path)
+    by_child, terms, strays = _by_child(claim, path, contested)
     with Trial() as trial:
         trial.charge(claim.home, dict(claim.taker.usages[0]))
         gifts, shares = [], [branch.share()]
@@ -108,18 +157,25 @@ def _as_a_whole(claim: _Claim, path: list[Node]) -> tuple[list[_Gift], _Terms]:
             shares.append(branch.share())
     end = sum(not gift.turn[0] for gift in gifts)
     first, second = (tuple(dict.fromkeys(each)) for each in (shares[: end + 1], shares[end:]))
-    return remember(notes, claim, (gifts, replace(terms, first=first, second=second)))
+    terms = replace(terms, first=first, second=second)
+    return remember(notes, (claim, contested), _Haul([gifts], terms, strays))
 
 
-def _from_siblings(
-    graph: QuotaGraph, cohort: Node, own: Node | None, terms: _Terms
-) -> Iterator[list[_Gift]]:
-    for each in graph.borrowers_of(cohort).above(terms.second[-1]):
-        if each.node is not own:
-            key = terms.against(each.share), _wins_ties(own, each.node)
-            if (gifts := each.notes.get(key)) is None:
-                gifts = remember(each.notes, key, _Sibling(graph, each, *key).gifts())
-            yield gifts
+def _from_sibling(graph: QuotaGraph, entry: Borrower, terms: Terms, contested: _Pairs) -> _Haul:
+    known: _Haul | None = entry.notes.get(key := (terms, contested))
+    return known or remember(entry.notes, key, _Sibling(graph, entry, *key).haul())
+
+
+def _strays(queue: Queue, pair: Pair) -> Iterable[Pair]:
+    """The pairs in which it has other candidates than in this one."""
+    if not queue.is_over_quota(pair):
+        return filter(queue.is_over_quota, queue.accounts)
+    usages = (holder.usage for peers in queue.holders.values() for holder in peers.values())
+    return (other for usage in usages if pair not in usage for other in usage)
+
+
+def _is_behind(ours: Share, theirs: Share, wins_ties: bool) -> bool:
+    return ours < theirs if wins_ties else ours <= theirs
 
 
 def _wins_ties(own: Node | None, sibling: Node) -> bool:
@@ -132,24 +188,24 @@ def _wins_ties(own: Node | None, sibling: Node) -> bool:
 class _Sibling(FairOrder):
     """A search in one sibling alone, for a stand-in that has the shares of the taker's branch."""
 
-    def __init__(self, graph: QuotaGraph, entry: Borrower, terms: _Terms, wins_ties: bool) -> None:
+    def __init__(self, graph: QuotaGraph, entry: Borrower, terms: Terms, contested: _Pairs) -> None:
         stand_in = Queue("")
         stand_in.spec, stand_in.parent = _OUTRANKING, entry.node.parent
         contender = Contender(graph, stand_in, terms.outranks, math.inf, terms.eligible)
-        borrowed = dict.fromkeys(terms.contested, 1)
-        super().__init__(VictimSearch(contender, borrowed, terms.contested, None))
+        borrowed = dict.fromkeys(contested, 1)
+        super().__init__(VictimSearch(contender, borrowed, contested, None))
         self._entry = entry
         self._terms = terms
-        self._wins_ties = wins_ties
         self._turn = False, entry.order
 
-    def gifts(self) -> list[_Gift]:
+    def haul(self) -> _Haul:
         gifts = []
         with self._search:
             for victim in self.victims(under=self._entry.node):
                 gifts.append(_Gift(self._turn, victim.queue, victim.holder.usage, victim.holder))
                 self._search.remove(victim)
-        return gifts
+        strays = (x for queue in self._pools for x in _strays(queue, self._terms.pair))
+        return _Haul([gifts], self._terms, frozenset(strays))
 
     def _next_under(self, node: Node, set_aside: list[Victim]) -> Victim | None:
         if node is self._entry.node:
@@ -163,5 +219,5 @@ class _Sibling(FairOrder):
         """The taker's branch gives its own victims first, for as long as it is ahead."""
         shares = self._terms.first if self._is_first_pass else self._terms.second
         theirs = self._entry.node.share()
-        behind = (x for x in shares if x < theirs or (x == theirs and not self._wins_ties))
+        behind = (x for x in shares if _is_behind(x, theirs, self._terms.wins_ties))
         return next(behind, shares[-1])

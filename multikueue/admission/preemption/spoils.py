@@ -40,10 +40,14 @@ class Taker(msgspec.Struct, frozen=True, cache_hash=True):
     """What those come to, in its pair."""
 
     def contests(self) -> Iterator[tuple[Pair, ...]]:
-        """Each set of pairs that may be contested."""
-        for size in range(len(self.other_pairs) + 1):
-            for others in combinations(self.other_pairs, size):
-                yield self.pair, *others
+        return contests(self.pair, self.other_pairs)
+
+
+def contests(pair: Pair, others: tuple[Pair, ...]) -> Iterator[tuple[Pair, ...]]:
+    """Each set of pairs that may be contested."""
+    for size in range(len(others) + 1):
+        for some in combinations(others, size):
+            yield pair, *some
 
 
 def spoils_of(

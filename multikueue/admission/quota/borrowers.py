@@ -53,6 +53,7 @@ class Borrowers:
         self._entries: dict[Node, Borrower] = {}
         self._steady = 0  # those whose share might survive a victim
         self._notes: tuple[Hashable, Notes] = None, {}
+        self._checked = -1  # the notes were good at that count of charges
         cohort.charged.update(cohort.borrowers)
 
     def __getitem__(self, node: Node) -> Borrower:
@@ -60,6 +61,9 @@ class Borrowers:
 
     def notes(self) -> Notes:
         """The cohort's own."""
+        if self._checked == self._cohort.charges:
+            return self._notes[1]
+        self._checked = self._cohort.charges
         if (state := _state_of(self._cohort)) != self._notes[0]:
             self._notes = state, {}
         return self._notes[1]
