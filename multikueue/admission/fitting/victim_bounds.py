@@ -17,6 +17,7 @@ from multikueue.admission.fitting.victim_supplies import (
     Ground,
     Spoils,
     Unborrowed,
+    held_by,
 )
 from multikueue.admission.preemption.search import Contender
 from multikueue.admission.preemption.spoils import Taker
@@ -117,7 +118,7 @@ def _by_shares(want: Want, own: Sequence[Holder], lack: Lack) -> list[Lack]:
             trial.charge(queue, holder.usage, -1)
         trial.charge(queue, lack.usage)
         share = queue.share()
-    added = lack.usage[lack.pair] - _held(own, lack)
+    added = lack.usage[lack.pair] - held_by(own, lack.pair)
     supplies = (FromOtherBranches(lack.supply, graph, x, lack.pair) for x in _cohorts_above(queue))
     return [
         _hope(lack)._replace(
@@ -150,7 +151,7 @@ def _taker(want: Want, own: Sequence[Holder], lack: Lack) -> Taker | None:
     if not is_nested:
         return taker
     usages = tuple(tuple(each.items()) for each in (usage, *(holder.usage for holder in own)))
-    return replace(taker, usages=usages, added=usage[lack.pair] - _held(own, lack))
+    return replace(taker, usages=usages, added=usage[lack.pair] - held_by(own, lack.pair))
 
 
 def _borrows(queue: Queue, own: Sequence[Holder], lack: Lack) -> bool:
@@ -158,11 +159,7 @@ def _borrows(queue: Queue, own: Sequence[Holder], lack: Lack) -> bool:
     account, cohorts = queue.account(lack.pair), _cohorts_above(queue)
     if cohorts and any(node.account(lack.pair).private for node in (queue, *cohorts)):
         return False
-    return account.used - _held(own, lack) + lack.usage[lack.pair] > account.subtree
-
-
-def _held(holders: Sequence[Holder], lack: Lack) -> int:
-    return sum(each.usage.get(lack.pair, 0) for each in holders)
+    return account.used - held_by(own, lack.pair) + lack.usage[lack.pair] > account.subtree
 
 
 def _cohorts_above(queue: Queue) -> list[Node]:

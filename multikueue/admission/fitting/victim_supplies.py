@@ -1,7 +1,7 @@
 """Supplies that count on preemption in other queues."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Protocol
@@ -23,12 +23,21 @@ from multikueue.admission.quota.tree import NO_SHARE, Node, Pair
 
 _FEW_VICTIMS = 8
 
+Pieces = Mapping[str, float]
+"""By name, at least as much as each piece of some ground has free."""
+
 
 class Ground(Protocol):
     """Room outside the graph, in pieces, of which victims must free one as well as the quota."""
 
     def largest_without(self, gone: Sequence[Holder], wanted: int) -> int:
         """If that is less than is `wanted`, it may say more, but still less than that."""
+
+    def pieces(self) -> Pieces:
+        """As they are now. One that has nothing free may be left out."""
+
+    def pieces_without(self, gone: Sequence[Holder], pieces: Pieces) -> Pieces:
+        """Those, with the most that these holders could free."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +81,14 @@ class Spoils:
         if not (gone := [*self.own, *others]):
             return CLOSED
         pair = self.taker.pair
-        freed = sum([holder.usage.get(pair, 0) for holder in gone])
-        total = max(0, self.cohort.account(pair).available() + freed)
+        total = max(0, self.cohort.account(pair).available() + held_by(gone, pair))
         ground = self.ground if total >= self.wanted else None  # or it is too little anywhere
         largest = min(total, ground.largest_without(gone, self.wanted)) if ground else total
         return Room(largest, total, second=largest)
+
+
+def held_by(holders: Iterable[Holder], pair: Pair) -> int:
+    return sum([each.usage.get(pair, 0) for each in holders])
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from multikueue.admission.fitting.supplies import OUTSIDE, Room, Source
+from multikueue.admission.fitting.victim_supplies import Pieces
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import Node, Pair
 from multikueue.dispatch.jobs.job import Job
@@ -63,25 +64,37 @@ class AfterPreemption(NamedTuple):
     federation: Federation
 
     def largest_without(self, gone: Sequence[Holder], wanted: int) -> int:
-        resource, jobs = self.vacancy.resource, defaultdict[str, list[Job]](list)
-        # A worker counts a job's accelerators as the hub does, but may add to its other requests.
-        most = defaultdict[str, float](int if is_accelerator(resource) else lambda: math.inf)
+        jobs = defaultdict[str, list[Job]](list)
         for holder in gone:
             for cluster_id in ids_under(self.federation, holder.key):
                 jobs[cluster_id].append(holder.key)
-                for (_, name), amount in holder.usage.items():
-                    if name == resource:
-                        most[cluster_id] += amount
-        largest = 0
-        for mirror, _, room in self.vacancy.pieces():
-            largest = max(largest, room)
-            most[mirror.cluster_id] += room
+        largest = max([room for _, _, room in self.vacancy.pieces()], default=0)
+        most = self.pieces_without(gone, self.pieces())
         for cluster_id in sorted(jobs, key=most.__getitem__, reverse=True):
             if most[cluster_id] <= largest or most[cluster_id] < wanted:
                 return max(largest, int(most[cluster_id]))
             if live := self.federation.mirror_of(cluster_id):
                 largest = max([largest, *self._rooms_without(live, jobs[cluster_id])])
         return largest
+
+    def pieces(self) -> Pieces:
+        free = defaultdict[str, float](int)
+        for mirror, _, room in self.vacancy.pieces():
+            free[mirror.cluster_id] += room
+        return free
+
+    def pieces_without(self, gone: Sequence[Holder], pieces: Pieces) -> Pieces:
+        resource, most = self.vacancy.resource, dict(pieces)
+        # A worker counts a job's accelerators as the hub does, but may add to its other requests.
+        margin = 0 if is_accelerator(resource) else math.inf
+        for holder in gone:
+            held = margin
+            for (_, name), amount in holder.usage.items():
+                if name == resource:
+                    held += amount
+            for cluster_id in ids_under(self.federation, holder.key):
+                most[cluster_id] = most.get(cluster_id, 0) + held
+        return most
 
     def _rooms_without(self, mirror: Mirror, jobs: list[Job]) -> Iterator[int]:
         (ladder, resource), freed = self.vacancy, Counter[tuple[Node, Pair]]()
