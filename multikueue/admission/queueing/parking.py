@@ -34,7 +34,7 @@ class Parking:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._restless or self.waitlist.stirred)
+        return bool(self._restless) or self.waitlist.is_stirred
 
     def park(self, group: Group, *, hopeless: bool, lacks: tuple[Lack, ...] = ()) -> Shelf:
         self.waitlist.end_claims(group.lane.line)
@@ -147,7 +147,7 @@ class Parking:
                 self.stir(queue.root)
             if self._graph.has_preemption:
                 self._stir_takers(queue)
-        for supply, rooms in self._takers.take_stirred().items() if self._takers.stirred else ():
+        for supply, rooms in self._takers.take_stirred().items() if self._takers.is_stirred else ():
             for rivals in self._takers.lists_for(supply):
                 while entry := self._takers.next_of(rivals, rooms):
                     self._takers.drop(entry.shelf)
@@ -170,7 +170,7 @@ class Parking:
         for root in self._restless:
             self.waitlist.stir(root)  # a keeper may have gone
         keepers = Keepers(self._graph, self._stakes, call)
-        if self.waitlist.stirred:
+        if self.waitlist.is_stirred:
             RollCall(self._graph, self.waitlist, keepers).run(call)
         return keepers
 

@@ -67,7 +67,7 @@ class RollCall:
         if head.nomination.assignment.fits:
             for supply, fronts in self._fronts.items():
                 if supply == entry.lack.supply or _is_crowded_out(supply, fronts.values(), entry):
-                    self._waitlist.stirred[supply] = None  # since it may yet leave some
+                    self._waitlist.look_again(supply)  # since it may yet leave some
                     self._reduce(supply, entry.lack.amount)
         elif head.nomination.victims and entry.lack.counts_victims:
             self._waitlist.claim(entry)
@@ -79,7 +79,7 @@ class RollCall:
         """The next would mostly find the same victims, so all wait in turn for another pass."""
         for supply, fronts in self._fronts.items():
             if _is_crowded_out(supply, fronts.values(), by):
-                self._waitlist.stirred[supply] = None
+                self._waitlist.look_again(supply)
                 self._rooms[supply] = [CLOSED]
                 fronts.clear()
 

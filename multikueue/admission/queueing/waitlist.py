@@ -13,20 +13,22 @@ from multikueue.admission.queueing.lanes import Shelf
 from multikueue.admission.queueing.lines import Line
 from multikueue.admission.queueing.ordering import rivalry
 from multikueue.admission.queueing.rivals import Rivals
-from multikueue.admission.queueing.sources import Sources
+from multikueue.admission.queueing.sources import Sources, is_sifted
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.tree import Node
 
 
 class Waitlist:
     def __init__(self, graph: QuotaGraph) -> None:
-        self.stirred: dict[Supply, None] = {}
         self.sources = Sources()
         self._graph = graph
         self._rivals: dict[Supply, dict[Node | None, Rivals]] = {}
         self._entries: dict[Shelf, dict[Supply, Entry]] = {}
         self._claims: dict[Line, dict[Supply, int]] = {}
         """What preemptors are about to take. Their victims still hold it, so it looks to be had."""
+        self._stirred: dict[Supply, None] = {}
+        self._news: dict[Source, float] = {}
+        """Each with its mark. Much comes at once, so whom it helps is found only when asked."""
         self._serials = count()
 
     def __len__(self) -> int:
@@ -58,19 +60,28 @@ class Waitlist:
 
     def stir(self, source: Source, *, before: float = math.inf) -> None:
         """Those that have failed are due again, if they were entered `before` that mark."""
-        for supply in self.sources.helped_by(source):
-            self.stirred[supply] = None
-            for rivals in self._rivals[supply].values():
-                for entry in [x for x in rivals.tried.values() if x.serial < before]:
-                    rivals.remove(entry)
-                    rivals.add(entry, is_due=True)
+        if source in self.sources:
+            self._news[source] = max(min(before, self.mark()), self._news.get(source, 0))
+
+    def look_again(self, supply: Supply) -> None:
+        """In the next roll call, for those that are due already."""
+        if is_sifted(supply):
+            self.stir(supply.sources[0], before=0)  # by then, it may not be worth a count
+        else:
+            self._stirred[supply] = None
+
+    @property
+    def is_stirred(self) -> bool:
+        if not self._stirred:
+            self._follow_news()
+        return bool(self._stirred)
 
     def claim(self, entry: Entry) -> None:
         self._claims.setdefault(entry.shelf.lane.line, {})[entry.lack.supply] = entry.lack.amount
 
     def end_claims(self, line: Line) -> None:
         """Its head may no longer be the preemptor that was called."""
-        self.stirred.update(dict.fromkeys(self._claims.pop(line, ())))
+        self._stirred.update(dict.fromkeys(self._claims.pop(line, ())))
 
     def counts_victims(self, shelf: Shelf) -> bool:
         return any(lack.counts_victims for lack in self.lacks_of(shelf))
@@ -90,7 +101,8 @@ class Waitlist:
 
     def take_stirred(self) -> dict[Supply, Sequence[Room]]:
         """What each of them has, less what is claimed."""
-        stirred, self.stirred = self.stirred, {}
+        self._follow_news()
+        stirred, self._stirred = self._stirred, {}
         found = {supply: supply.rooms() for supply in stirred if supply in self._rivals}
         for claims in self._claims.values():
             for supply in claims.keys() & found.keys():
@@ -110,6 +122,20 @@ class Waitlist:
                 break
         return entry
 
+    def _follow_news(self) -> None:
+        for supply in self.sources.helped_by(*self._news) if self._news else ():
+            self._stirred[supply] = None
+            for rivals in (each for each in self._rivals[supply].values() if each.tried):
+                before = self._mark_for(supply)
+                for entry in [x for x in rivals.tried.values() if x.serial < before]:
+                    rivals.remove(entry)
+                    rivals.add(entry, is_due=True)
+        self._news.clear()
+
+    def _mark_for(self, supply: Supply) -> float:
+        """Its entries from before this have news that is yet to be followed."""
+        return max([0, *(self._news.get(each, 0) for each in supply.sources)]) if self._news else 0
+
     def _enter(self, shelf: Shelf, lack: Lack) -> None:
         """In place of any entry that it has for that supply, at its standing now."""
         supply, among = lack.supply, rivalry(self._graph, shelf.queue)
@@ -117,7 +143,8 @@ class Waitlist:
         if supply not in self._rivals:
             self.sources.add(supply)
         rivals = self._rivals.setdefault(supply, {}).setdefault(among, Rivals())
-        was_due = supply in entries and rivals.remove(entries[supply])
+        old = entries.get(supply)
+        was_due = old is not None and (rivals.remove(old) or old.serial < self._mark_for(supply))
         standing, shelters = place_of(self._graph, shelf, lack)
         serial, basis = next(self._serials), _basis_of(shelf)
         entries[supply] = Entry(standing, serial, shelf, lack, shelters, among, basis)
