@@ -1,8 +1,8 @@
 """One pass down the waitlist, which calls those next in turn until they would fill the room."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from multikueue.admission.fitting.supplies import CLOSED, Headroom, Supply
+from multikueue.admission.fitting.supplies import CLOSED, Headroom, Room, Supply
 from multikueue.admission.queueing.entries import Entry
 from multikueue.admission.queueing.keepers import Keepers, Yielding, yielding
 from multikueue.admission.queueing.lanes import Shelf
@@ -23,6 +23,7 @@ class RollCall:
         self._waitlist = waitlist
         self._keepers = keepers
         self._rooms = waitlist.take_stirred()
+        self._unreduced: dict[Supply, Sequence[Room]] = {}  # of those that a head takes from
         self._fronts: dict[Supply, dict[Rivals, Entry]] = {}
         for supply in self._rooms:
             self._advance(supply, waitlist.lists_for(supply))
@@ -65,13 +66,17 @@ class RollCall:
     def _set_aside(self, entry: Entry, head: Head) -> None:
         """What the one that was called is about to take."""
         if head.nomination.assignment.fits:
-            for supply, fronts in self._fronts.items():
-                if supply == entry.lack.supply or _is_crowded_out(supply, fronts.values(), entry):
-                    self._waitlist.look_again(supply)  # since it may yet leave some
-                    self._reduce(supply, entry.lack.amount)
+            crowded = [
+                supply
+                for supply, fronts in self._fronts.items()
+                if supply == entry.lack.supply or _is_crowded_out(supply, fronts.values(), entry)
+            ]
+            for supply in crowded:
+                self._waitlist.look_again(supply)  # since it may yet leave some
+            self._reduce(crowded, entry.lack.amount)
         elif head.nomination.victims and entry.lack.counts_victims:
             self._waitlist.claim(entry)
-            self._reduce(entry.lack.supply, entry.lack.amount)
+            self._reduce([entry.lack.supply], entry.lack.amount)
             if any(each.queue is not head.queue for each in head.nomination.victims):
                 self._put_off_behind(entry)
 
@@ -83,17 +88,34 @@ class RollCall:
                 self._rooms[supply] = [CLOSED]
                 fronts.clear()
 
-    def _reduce(self, supply: Supply, taken: int) -> None:
-        self._rooms[supply] = [room.less(taken) for room in self._rooms[supply]]
-        self._advance(supply, list(self._fronts[supply]))
+    def _reduce(self, supplies: Sequence[Supply], taken: int) -> None:
+        for supply in supplies:
+            self._unreduced.setdefault(supply, self._rooms[supply])
+            self._rooms[supply] = [room.less(taken) for room in self._rooms[supply]]
+        for supply in supplies:
+            self._advance(supply, list(self._fronts[supply]))
 
     def _advance(self, supply: Supply, lists: Iterable[Rivals]) -> None:
         fronts, rooms = self._fronts.setdefault(supply, {}), self._rooms[supply]
         for rivals in lists:
-            if entry := self._waitlist.next_of(rivals, rooms):
+            entry = self._waitlist.next_of(rivals, rooms)
+            if entry and self._is_outbid(entry):
+                self._waitlist.look_again(supply)
+                entry = None
+            if entry:
                 fronts[rivals] = entry
             else:
                 fronts.pop(rivals, None)
+
+    def _is_outbid(self, entry: Entry) -> bool:
+        """It would seek no victims while there is free room, but that is for those ahead of it."""
+        if not (entry.lack.counts_victims and self._unreduced):
+            return False
+        return any(
+            lack.is_met_by(rooms) and not lack.is_met_by(self._rooms[lack.supply])
+            for lack in self._waitlist.lacks_of(entry.shelf)
+            if not lack.needs_victims and (rooms := self._unreduced.get(lack.supply))
+        )
 
 
 def _usage_above(entry: Entry) -> list[int]:
