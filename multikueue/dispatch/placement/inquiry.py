@@ -94,11 +94,15 @@ class Inquiry:
 
     def free_offers(self, options: list[Assignment]) -> list[Offer]:
         """With a shortlist, only as many as it takes to find the best."""
-        if not isinstance(among := self._among, Shortlist):
-            return [offer for option in options for offer in self._offers(option, among)]
         offers: list[Offer] = []
-        ask = self._asker(offers, preempt=False)
-        among.go_through(options, ask, self.world.now(), patient=self.is_patient)
+        if isinstance(among := self._among, Shortlist):
+            ask = self._asker(offers, preempt=False)
+            among.go_through(options, ask, self.world.now(), patient=self.is_patient)
+            return offers
+        for is_busy in (False, True):  # what a busy worker says matters only if the job must wait
+            if all(offer.is_provisioned for offer in offers):
+                asked = [each for each in among if each.mirror.promptness.is_busy is is_busy]
+                offers += (offer for option in options for offer in self._offers(option, asked))
         return offers
 
     def displacing_offers(self, options: list[Assignment]) -> list[Offer]:
