@@ -7,6 +7,8 @@ committed and leadership is confirmed. `Prepare` alone need not wait, since its 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
+
 from multikueue.dispatch.jobs.records import JobRecord, Remains
 from multikueue.dispatch.remote.copies import CopyPlan
 from multikueue.dispatch.remote.pods import Holdup
@@ -184,8 +186,7 @@ class Digested(NamedTuple):
     digest: str
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(msgspec.Struct, frozen=True):
     copy: Object | None = None
     live_pods: int = 0
     holdup: Holdup | None = None

@@ -69,6 +69,10 @@ class WorkerEvents:
             self._take_late_result(copy)
             self._collector.review(mirror, kind, key)
 
+    def has_long_line(self, name: str) -> bool:
+        worker = self._world.federation.workers.get(name)
+        return bool(worker and worker.mirror and worker.mirror.promptness.has_long_line)
+
     def lacks(self, name: str, obstacles: Mapping[Resource, str]) -> None:
         """Each kind or blueprint that the hub cannot watch there, with why."""
         worker = self._world.federation.workers.get(name)

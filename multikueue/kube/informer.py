@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import ClassVar
 
 import msgspec
@@ -68,8 +68,12 @@ class Informer:
         namespace: str = "",
         query: Query | None = None,
         reached: Callable[[str], None] = lambda _: None,
+        pace: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """`reached` gets a version whenever `handler` has heard all up to it, so not mid-list."""
+        """`reached` gets a version whenever `handler` has heard all up to it, so not mid-list.
+
+        `pace` is awaited before each event.
+        """
         self.synced = asyncio.Event()
         self.namespace = namespace
         self._client = client
@@ -77,6 +81,7 @@ class Informer:
         self._path = resource.path(namespace)
         self._handler = handler
         self._reached = reached
+        self._pace = pace
         self._query = {**self.view_query, **(query or {})}
         self._uids: dict[Key, str] = {}
         self._version: str | None = None
@@ -144,6 +149,8 @@ class Informer:
             self._path, query, idle_seconds=_WATCH_SECONDS + 30, headers=self.watch_headers
         ) as body:
             async for line in body:
+                if self._pace:
+                    await self._pace()
                 if line.endswith(b"\n"):  # otherwise the stream was cut inside this event
                     self._deliver(line)
 

@@ -5,6 +5,8 @@ from collections.abc import Hashable
 # A longer line on the worker would keep jobs that could leave for another worker here, and a
 # shorter one would send a sweep to dearer clusters. Refills come in batches, which cost less.
 MOST_STARTING, REFILLED_AT = 128, 96
+LONG_LINE = 32
+"""With so many to start, a worker loses no time if the hub lets its news and requests gather."""
 _NEWEST_WEIGHT = 0.3
 REFUSAL_SECONDS = 10.0
 """The delay that a refusal, or a copy that is stuck, counts as at least."""
@@ -35,6 +37,10 @@ class Promptness:
         self._starting: dict[Hashable, float] = {}
         self._admitting = _Average(half_life=30)
         self._provisioning = _Average(half_life=1800)
+
+    @property
+    def has_long_line(self) -> bool:
+        return len(self._starting) >= LONG_LINE
 
     def began(self, token: Hashable, now: float) -> None:
         self._starting[token] = now

@@ -17,6 +17,7 @@ from multikueue.dispatch.actions import (
     Prepare,
     Request,
     Save,
+    Start,
     WriteConfigMap,
 )
 from multikueue.dispatch.dispatcher import Dispatcher
@@ -157,9 +158,14 @@ class Runtime:
                 meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
         elif isinstance(request, WriteConfigMap):
             job = self._latest(CONFIG_MAP, request.key).object()
-        commits, urgent = self._database.commits, not isinstance(request, Discard)
+        commits, urgent = self._database.commits, self._is_urgent(request)
         after = None if isinstance(request, Prepare) else commits.barrier(urgent=urgent)
         self.pool.links[request.cluster].send(request, job, after)
+
+    def _is_urgent(self, request: Request) -> bool:
+        if isinstance(request, Start):
+            return not self.dispatcher.workers.has_long_line(request.cluster)
+        return not isinstance(request, Discard)
 
     def _latest(self, resource: Resource, key: Key) -> Entry:
         entry = self._database.latest(resource, key)

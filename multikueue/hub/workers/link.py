@@ -5,10 +5,10 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
 
 from aiohttp import ClientConnectorCertificateError
+from msgspec.structs import replace
 
 from multikueue.dispatch.actions import Discard, Examine, Prepare, Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
@@ -16,6 +16,7 @@ from multikueue.hub.cancellation import raise_if_cancelled, start_in
 from multikueue.hub.workers.calls import call
 from multikueue.hub.workers.examiner import Examiner
 from multikueue.hub.workers.inventory import InventoryWatches
+from multikueue.hub.workers.news_rounds import NewsRounds
 from multikueue.hub.workers.slots import Slots
 from multikueue.hub.workers.turnstile import Turnstile
 from multikueue.hub.workers.watches import check_serves_queues, mirror, open_namespaces
@@ -68,6 +69,7 @@ class WorkerLink:
         self._tasks: asyncio.TaskGroup | None = None
         self._slots = Slots(_REQUESTS_AT_ONCE)
         self._examiner = Examiner()
+        self._rounds = NewsRounds()
         self._last_about: dict[Key, asyncio.Task[None]] = {}
         self._trouble = Trouble()
 
@@ -104,7 +106,8 @@ class WorkerLink:
                     if self.checks_secrets
                     else self._seen
                 )
-                await mirror(client, tasks, let_in, self._hub_id, kinds, seen, self._lacks)
+                pace = self._rounds.join
+                await mirror(client, tasks, let_in, self._hub_id, kinds, seen, self._lacks, pace)
                 await inventory.until_listed()
                 self.client, self._tasks = client, tasks
                 self._trouble.clear()
@@ -116,7 +119,9 @@ class WorkerLink:
                 self._last_about.clear()
 
     def _seen(self, resource: Resource, key: Key, obj: Object | None) -> None:
-        self._events().workers.changed(self.name, resource, key, obj)
+        workers = self._events().workers
+        workers.changed(self.name, resource, key, obj)
+        self._rounds.are_needed = workers.has_long_line(self.name)
 
     def _seen_with_secrets(
         self, inventory: InventoryWatches, resource: Resource, key: Key, obj: Object | None

@@ -1,7 +1,7 @@
 """The watches that keep the dispatcher's mirror of a worker, in all its namespaces or in some."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from multikueue.dispatch.workers.mirror import MIRRORED
@@ -54,12 +54,13 @@ async def mirror(
     kinds: Kinds,
     seen: Callable[[Resource, Key, Object | None], None],
     lacks: Callable[[Mapping[Resource, str]], None],
+    pace: Callable[[], Awaitable[None]],
 ) -> None:
     """Returns once all that it serves has been listed. `tasks` then follows it."""
     ours = {"labelSelector": f"{labels.HUB_ID}={hub_id}"}
 
     def informer_for(resource: Resource, namespace: str) -> Informer:
-        inform = partial(Informer, client, resource, namespace=namespace)
+        inform = partial(Informer, client, resource, namespace=namespace, pace=pace)
         if resource is POD:
             gatherer = Gatherer(partial(seen, POD_GROUP.resource))
             tasks.create_task(gatherer.show_held_back())

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+
+from msgspec.structs import replace
 
 from multikueue.dispatch.actions import Reply, Request
 from multikueue.dispatch.dispatcher import Dispatcher
