@@ -122,8 +122,12 @@ class Inquiry:
     def reasons(self) -> tuple[Reason, ...]:
         asked = self.verdicts.items()
         verdicts = (OnCluster(predictor.mirror.name, tuple(why)) for predictor, why in asked if why)
-        limits = (r for each in self.failures for r in each.reasons if not isinstance(r, Vetoed))
-        kept = self._keeping.remarks(self.job) if self._keeping else ()
+        limits = [r for each in self.failures for r in each.reasons if not isinstance(r, Vetoed)]
+
+        def matters(cluster: str) -> object:
+            return limits or self.workers.predictor(cluster)  # global quota is kept with the room
+
+        kept = self._keeping.remarks(self.job, matters) if self._keeping else ()
         return *kept, *verdicts, *limits, *self.workers.reasons
 
     def best(self, offers: Iterable[Offer]) -> Offer | None:

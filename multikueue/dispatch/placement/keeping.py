@@ -1,6 +1,6 @@
 """The room on workers that reservations keep from one job, during one try."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from multikueue.admission.quota.tree import Pair, Trial
@@ -37,16 +37,18 @@ class Keeping:
         each = self._binding.get(mirror)
         return each.keeps.room.get(pair, 0) if each else 0
 
-    def remarks(self, job: Job) -> list[Reason]:
+    def remarks(self, job: Job, matters: Callable[[str], object]) -> list[Reason]:
+        """Of the clusters that matter to it."""
+        found = (each for each in self._binding.values() if matters(each.mirror.name))
         remarks: list[Reason] = [
-            Remark(
-                f"room on {mirror.name} is kept for {each.holder.as_known_to(job)}, long waiting"
-            )
-            for mirror, each in islice(self._binding.items(), _MOST_NAMED)
+            Remark(f"room on {x.mirror.name} is kept for {x.holder.as_known_to(job)}, long waiting")
+            for x in islice(found, _MOST_NAMED)
         ]
-        if len(self._binding) > _MOST_NAMED:
+        if any(found):
             remarks.append(Remark("room on other clusters is kept too"))
-        if self._delay:
-            delay = format_duration(self._delay)
-            remarks.append(Remark(f"its queue's own quota goes before a borrower after {delay}"))
+        if remarks and self._delay:
+            most = format_duration(self._delay)
+            remarks.append(
+                Remark(f"as its queue has quota, it gives way to a borrower for at most {most}")
+            )
         return remarks

@@ -46,7 +46,7 @@ class Reservation:
         self._world = world
         self._usage = usage = usage_of(placement.charges)
         self.entitled = not queue.borrowing_height(usage)
-        """Its queue has, or since it began has had, enough quota of its own for it."""
+        """Its queue has enough quota of its own for it."""
         self._queue_changes = queue.changes
         theirs, needed = placement.offer.predictor.queue, placement.offer.assignment.usage
         self._needs = [(pair, theirs.account(pair), amount) for pair, amount in needed.items()]
@@ -97,11 +97,16 @@ class Reservation:
                 return False
         return True
 
+    def loses_entitlement(self) -> bool:
+        """Brings `entitled` up to date."""
+        if self._queue_changes == self.queue.changes:
+            return False
+        self._queue_changes, was = self.queue.changes, self.entitled
+        self.entitled = not self.queue.borrowing_height(self._usage)
+        return was and not self.entitled
+
     def take_news(self, changed: Collection[Mirror]) -> bool:
         """Returns whether it may now keep less, or be ready at another time."""
-        if not self.entitled and self._queue_changes != self.queue.changes:
-            self._queue_changes = self.queue.changes
-            self.entitled = not self.queue.borrowing_height(self._usage)
         if is_concerned := self._counts_on_others or self.mirror in changed:
             self._ready_by, self._counts_on_others = None, False
         return is_concerned

@@ -29,6 +29,7 @@ _OFFERS_AT_A_TIME = 32
 _HEIRS_AT_A_TIME = 8
 _LARGE_SHARE = 1 / 3  # of a cluster. Room for less comes free often enough by itself
 _LAPSE_SECONDS = 12 * 3600  # what still runs there by then may never end
+_TRY, _OFFER, _LAPSE = "try to reserve", "offer to drain", "lapse"  # names of timers
 
 
 class Reservations:
@@ -67,10 +68,10 @@ class Reservations:
             self._lapses.pop(reservation.mirror.name, None)
         if job in self._passed:
             self._overdue.discard(self._passed.pop(job))
-            self._world.timers.cancel((job, Reservations))
+            self._world.timers.cancel((job, _TRY))
             self._drop(job)
         if job.is_placed:
-            self._drop_unready()
+            self._follow_usage()
 
     def reshaped(self, job: Job) -> None:
         """It still waits, but may have another shape or priority."""
@@ -85,22 +86,24 @@ class Reservations:
 
     def reconsider(self) -> None:
         """After a change of configuration or of a worker's health."""
+        for gone in self._lapses.keys() - self._world.federation.workers.keys():
+            del self._lapses[gone]
         overdue, self._overdue = self._overdue, Overdue()
         for job in dict.fromkeys((*self.kept.held, *overdue.jobs)):
-            self._start_over(job)
+            had = self.kept.held.get(job)
+            self._start_over(job, had if had in self._handed_on else None)
 
     def room_changed(self, mirrors: Collection[Mirror]) -> None:
         for reservation in self.kept.held.values():
             if reservation.take_news(mirrors):
                 self._world.graph.note_freed(reservation.queue)
-        self._drop_unready()
-        # With fair sharing, room that comes free is for the lowest share, whatever its job's size.
-        for mirror in () if self._world.policy.fair_sharing else mirrors:
-            self._hand_on(mirror)
+        self._follow_usage()
+        for mirror in mirrors:
+            self._find_heir(mirror)
 
-    def _start_over(self, job: Job) -> None:
+    def _start_over(self, job: Job, handed: Reservation | None = None) -> None:
         self._drop(job, with_rest=False)
-        self._try_in(0, job)
+        self._world.timers.set((job, _TRY), self._world.now(), self._try, job, handed)
 
     def _drop(self, job: Job, *, with_rest: bool = True) -> None:
         if not (reservation := self.kept.remove(job)):
@@ -108,7 +111,7 @@ class Reservations:
         self._wake(reservation)
         now, cluster = self._world.now(), reservation.mirror.name
         self._handed_on.pop(reservation, None)
-        self._world.timers.cancel((cluster, Reservation))
+        self._world.timers.cancel((cluster, _LAPSE))
         if reservation.drains and with_rest:
             rest = (now - reservation.began_at) * (1 / self._world.policy.reserve_share - 1)
             self._resting.add(cluster)
@@ -116,8 +119,10 @@ class Reservations:
         elif cluster not in self._resting:
             self._offer_at(now, cluster, ())
 
-    def _drop_unready(self) -> None:
-        """A job that was not bound has taken the room, and to go on would be a drain."""
+    def _follow_usage(self) -> None:
+        for each in filter(Reservation.loses_entitlement, self.kept.held.values()):
+            self._wake(each)
+        # A job that was not bound has taken the room, and to go on would be a drain.
         for each in list(filterfalse(Reservation.is_nearly_ready, self._handed_on)):
             self._start_over(each.holder)
 
@@ -138,19 +143,21 @@ class Reservations:
         return (waiting, queue) if waiting and isinstance(queue, Queue) else None
 
     def _try_in(self, delay: float, job: Job) -> None:
-        self._world.timers.set((job, Reservations), self._world.now() + delay, self._try, job)
+        self._world.timers.set((job, _TRY), self._world.now() + delay, self._try, job, None)
 
-    def _try(self, job: Job) -> None:
+    def _try(self, job: Job, handed: Reservation | None) -> None:
+        """A cluster that it was `handed` stays its own if that still suits, but for no longer."""
         if not (found := self._in_line(job)):
             self.release(job)
             return
         demand = self._candidates.of(found[1], found[0].shape).demand
         self._overdue.add(self._passed[job], job, demand)
-        taken = self._resting.union(self.kept.on)
-        self._drain(job, self._world.federation.workers.keys() - taken)
+        if not (handed and self._hand_on(handed.mirror.name, job, since=handed.began_at)):
+            taken = self._resting.union(self.kept.on)
+            self._drain(job, self._world.federation.workers.keys() - taken)
 
     def _offer_at(self, at: float, cluster: str, after: Precedence) -> None:
-        self._world.timers.set((cluster, Reservations), at, self._offer, cluster, after)
+        self._world.timers.set((cluster, _OFFER), at, self._offer, cluster, after)
 
     def _offer(self, cluster: str, after: Precedence) -> None:
         """To the foremost of the overdue that can use it."""
@@ -169,27 +176,36 @@ class Reservations:
         self._keep(reservation)
         return True
 
-    def _hand_on(self, mirror: Mirror) -> None:
-        """To the foremost large job that it nearly has room for, before small ones take that."""
-        now, spare = self._world.now(), mirror.graph.spare
-        if mirror.name in self.kept.on or now < self._lapses.get(mirror.name, (0, now))[1]:
+    def _find_heir(self, mirror: Mirror) -> None:
+        """The foremost large job that it nearly has room for, before small ones take that."""
+        if not self._may_hand_on(mirror.name):
             return
-        largest = self._candidates.ladders.stock(mirror).largest
+        largest, spare = self._candidates.ladders.stock(mirror).largest, mirror.graph.spare
 
         def suits(resource: str, amount: int) -> bool:
             is_large = amount >= _LARGE_SHARE * largest[resource]
             return is_large and spare.get(("", resource), 0) >= NEARLY * amount
 
         for job in list(islice(self._overdue.sized(suits), _HEIRS_AT_A_TIME)):
-            if ((old := self.kept.held.get(job)) and old.is_nearly_ready()) or self._is_behind(job):
-                continue
-            if (new := self._best(job, [mirror.name], drains=False)) and new.is_nearly_ready():
-                self._drop(job)
-                self._keep(new)
-                self._handed_on[new] = None
-                timer = mirror.name, Reservation
-                self._world.timers.set(timer, now + _LAPSE_SECONDS, self._lapse, new)
+            if self._hand_on(mirror.name, job, since=self._world.now()):
                 return
+
+    def _may_hand_on(self, cluster: str) -> bool:
+        """With fair sharing, room that comes free is for the lowest share, whatever its size."""
+        is_paused = cluster in self._lapses and self._world.now() < self._lapses[cluster][1]
+        return not (is_paused or cluster in self.kept.on or self._world.policy.fair_sharing)
+
+    def _hand_on(self, cluster: str, job: Job, *, since: float) -> bool:
+        """Not in place of a drain, whose progress would be lost if this came to nothing."""
+        if job in self.kept.held or not self._may_hand_on(cluster) or self._is_behind(job):
+            return False
+        if not ((new := self._best(job, [cluster], drains=False)) and new.is_nearly_ready()):
+            return False
+        new.began_at = since
+        self._keep(new)
+        self._handed_on[new] = None
+        self._world.timers.set((cluster, _LAPSE), since + _LAPSE_SECONDS, self._lapse, new)
+        return True
 
     def _is_behind(self, job: Job) -> bool:
         """In a StrictFIFO queue, so that it could not take the room."""
@@ -198,7 +214,7 @@ class Reservations:
         return any(isinstance(each, Behind) for each in reasons)
 
     def _keep(self, reservation: Reservation) -> None:
-        self._world.timers.cancel((reservation.holder, Reservations))
+        self._world.timers.cancel((reservation.holder, _TRY))
         self.kept.add(reservation)
         self._wake(reservation)  # so that their reasons name it
 

@@ -4,17 +4,19 @@ from itertools import pairwise
 
 import pytest
 
-from tests.dispatch.instant_fleet import InstantFleet, Quota
+from multikueue.model import resources
+from tests.dispatch.instant_fleet import InstantFleet, Quota, manifest
 from tests.planning.builders import HOUR, fleet, job, stints
 
 RECLAIMS = {"preemption": {"reclaimWithinCohort": "Any"}}
 TEAMS = {"red": 1, "blue": 4, "green": 3}
 START = 2
+ON_A, ON_B = {"clusters": ("a",)}, {"clusters": ("b",)}
 
 
 def starts(jobs, teams=None, workers=None, **more):
     """After a drain of `a`, so that it has a rest from those. Times count from then."""
-    drain = [job(0, 1, 1, clusters=("a",)), job(0, 1, 8, clusters=("a",))]
+    drain = [job(0, 1, 1, **ON_A), job(0, 1, 8, **ON_A)]
     later = [job(START + at, *rest, **also) for (at, *rest), also in map(_split, jobs)]
     setup = fleet(workers or {"a": 8}, teams, reserveShare=0.001, **more)
     return [ran[0][1] - START for ran in stints(setup, drain + later)[len(drain) :]]
@@ -80,8 +82,7 @@ def test_the_delay_counts_from_when_the_team_had_quota_for_the_job():
 
 
 def test_a_job_within_its_quota_goes_at_once_to_another_cluster_that_has_room():
-    on_a = {"clusters": ("a",)}
-    jobs = [(0, 9, 2, on_a), (0, 1, 6, on_a), (0.5, 1, 8), (2, 1, 1, "blue")]
+    jobs = [(0, 9, 2, ON_A), (0, 1, 6, ON_A), (0.5, 1, 8), (2, 1, 1, "blue")]
     assert starts(jobs, TEAMS | {"red": 2}, {"a": 8, "b": 1})[-1] == 2
 
 
@@ -103,9 +104,98 @@ def test_a_job_that_never_ends_keeps_its_cluster_idle_ever_more_seldom():
 
 
 def test_no_cluster_is_kept_for_a_job_that_lacks_quota_as_well():
-    on_b = {"clusters": ("b",)}
-    jobs = [(0, 9, 4, on_b), (0, 1, 6), (0.5, 1, 8), (0.75, 1, 6)]
+    jobs = [(0, 9, 4, ON_B), (0, 1, 6), (0.5, 1, 8), (0.75, 1, 6)]
     assert starts(jobs, {"red": 11}, {"a": 8, "b": 4})[-1] == 1
+
+
+@pytest.mark.parametrize(
+    "on_b",
+    [
+        [job(0, 1000, 2, **ON_B)],
+        [job(0, 6, 2, **ON_B), job(3.5, 99, 6, priority_class="high", **ON_B)],
+    ],
+    ids=["the last job there never ends", "another takes the room"],
+)
+def test_a_job_does_not_lose_its_drain_for_a_cluster_that_may_never_have_room(on_b):
+    stream = [job(1 + n / 4, 2.3 + n % 7 * 0.37, 1, **ON_A) for n in range(100)]
+    large = job(0.5, 1, 8)
+    jobs = [job(0, 5, 4, **ON_A), job(0, 3, 6, **ON_B), *on_b, large, *stream]
+    jobs.sort(key=lambda each: each.at)
+    assert stints(fleet({"a": 8, "b": 8}), jobs)[jobs.index(large)] == [("a", 5, 6)]
+
+
+def test_the_delay_need_not_begin_before_room_is_kept_but_begins_no_later():
+    jobs = [(0, 30, 2, ON_A), (0, 4.5, 6, ON_A), (0, 1, 4, "blue", ON_B), (0.5, 1, 8, ON_A)]
+    teams = TEAMS | {"red": 5}
+    assert starts([*jobs, (0.75, 1, 1, "blue", ON_A)], teams, {"a": 8, "b": 4})[-1] <= 4.5 + 4
+
+
+@pytest.mark.parametrize(("queues", "expected"), [({}, 6), ({"hub": RECLAIMS}, 2)])
+def test_a_holder_counts_as_a_borrower_once_its_team_has_used_its_quota(queues, expected):
+    urgent = job(1, 100, 8, priority_class="high", **ON_B)
+    jobs = [job(0, 100, 1, "blue", **ON_A), job(0.5, 1, 8, **ON_A), urgent]
+    setup = fleet({"a": 8, "b": 8}, {"red": 8, "blue": 8}, **queues)
+    assert stints(setup, [*jobs, job(2, 1, 1, "blue", **ON_A)])[-1][0][1] == expected
+
+
+def test_a_job_that_waited_for_a_holder_with_quota_goes_once_that_must_borrow():
+    urgent = job(9, 100, 8, priority_class="high", **ON_B)
+    jobs = [job(0, 100, 1, "blue", **ON_A), job(0.5, 1, 8, **ON_A), job(2, 1, 1, "blue", **ON_A)]
+    setup = fleet({"a": 8, "b": 8}, {"red": 8, "blue": 8})
+    assert stints(setup, [*jobs, urgent])[2] == [("a", 9, 10)]
+
+
+def wait(hub, hours):
+    hub.now += hours * HOUR
+    hub.settle()
+
+
+def handed_on():
+    """A fleet that keeps `a`, where one job never ends, and the small job that it keeps out."""
+    hub = InstantFleet(2, Quota(100, 0), reserveShare=0.001)
+    hub.add_worker("a", Quota(8))
+    drained = hub.submit("team-0"), hub.submit("team-0", 8)
+    hub.settle()
+    wait(hub, 1)
+    wait(hub, 1)
+    for each in drained:
+        hub.finish(each)
+        hub.settle()
+    hub.submit("team-0", 2)
+    leaving = hub.submit("team-0", 6)
+    hub.submit("team-0", 8)
+    hub.settle()
+    small = hub.submit("team-1", 3)
+    hub.settle()
+    wait(hub, 1)
+    hub.finish(leaving)
+    hub.settle()
+    return hub, small
+
+
+@pytest.mark.parametrize(
+    "change",
+    [manifest(resources.NAMESPACE, "new"), manifest(resources.MULTIKUEUE_CLUSTER, "z", {})],
+    ids=["a namespace", "another cluster"],
+)
+def test_a_change_elsewhere_neither_frees_a_kept_cluster_nor_keeps_it_longer(change):
+    hub, small = handed_on()
+    wait(hub, 11)
+    hub.configure(change)
+    hub.settle()
+    assert small not in hub.running
+    wait(hub, 1)
+    assert small in hub.running
+
+
+def test_a_job_is_not_told_of_kept_room_where_it_could_not_run():
+    hub, _ = handed_on()
+    hub.add_worker("b", Quota(1))
+    hub.submit("team-1", clusters="b")
+    hub.settle()
+    pinned = hub.submit("team-1", clusters="b")
+    hub.settle()
+    assert pinned not in hub.running and "kept" not in hub.reason(pinned)
 
 
 def test_a_job_is_told_for_whom_it_waits_and_for_how_long_at_most():
@@ -114,16 +204,15 @@ def test_a_job_is_told_for_whom_it_waits_and_for_how_long_at_most():
     hub.submit("team-0", 2)
     large = hub.submit("team-0", 8)
     hub.settle()
-    hub.now += HOUR
-    hub.settle()
+    wait(hub, 1)
     small = hub.submit("team-1")
     hub.settle()
     assert f"room on a is kept for job {large}" in hub.reason(small)
-    assert "own quota goes before a borrower after 4h" in hub.reason(small)
+    assert "gives way to a borrower for at most 4h" in hub.reason(small)
 
 
 def test_no_cluster_is_kept_for_a_job_that_a_strict_head_has_passed():
     head = {"priority_class": "high", "clusters": ("b",)}
-    jobs = [(0, 20, 1, {"clusters": ("b",)}), (0, 2, 8), (0.5, 1, 8), (1, 1, 1, head)]
+    jobs = [(0, 20, 1, ON_B), (0, 2, 8), (0.5, 1, 8), (1, 1, 1, head)]
     teams, strict = {"red": 10, "blue": 4}, {"queueingStrategy": "StrictFIFO"}
     assert starts([*jobs, (1.5, 1, 1, "blue")], teams, {"a": 8, "b": 1}, hub=strict)[-1] == 2
