@@ -46,7 +46,6 @@ class KeptRoom:
         self.on: dict[str, Reservation] = {}
         """The same, by cluster."""
         self.patience = Patience(world, backlog)
-        self._least_size = math.inf  # of any holder so far that was handed a cluster
         self._basis: list[tuple[Node, Reservation]] = []
         self._charges: list[int] = []
 
@@ -54,9 +53,6 @@ class KeptRoom:
         everyone = sorted([*self.held.values(), reservation], key=attrgetter("precedence"))
         self.held = {each.holder: each for each in everyone}
         self.on[reservation.mirror.name] = reservation
-        if not reservation.drains and reservation.size < self._least_size:
-            self._least_size = reservation.size
-            self._backlog.wake_all()  # some are parked with a size that now matters
         self._basis += ((node, reservation) for node in reservation.basis)
         self._charges += (node.charges for node in reservation.basis)
 
@@ -102,7 +98,7 @@ class KeptRoom:
             has_own_quota=is_own,
             is_impatient=is_own and not self.patience.lasts(job, shape, queue),
             is_small=not is_large(self._world.policy, shape),
-            size=self._size(shape),
+            size=size_of(shape.pod_sets),
             run_limit=limit or math.inf,
         )
         may_gain_own = not is_own and any(most >= 0 for most, _ in own_spare(queue, demand))
@@ -155,7 +151,7 @@ class KeptRoom:
         if job in self.held:
             end = min(end, everyone.index(self.held[job]))
         limit = constraints_of(shape).run_limit or math.inf
-        binding = self._delayed(everyone[:end], self._size(shape), limit)
+        binding = self._delayed(everyone[:end], size_of(shape.pod_sets), limit)
         if policy.make_way_for is None:
             return binding
         return [each for each in binding if not makes_way(policy, job, queue, each.shape)]
@@ -169,11 +165,6 @@ class KeptRoom:
             return found
         ends_at = self._world.now() + run_limit
         return [each for each in found if not each.is_ready_after(ends_at)]
-
-    def _size(self, shape: Shape) -> int:
-        """Zero where it makes no difference, so that such jobs wait in one list."""
-        size = size_of(shape.pod_sets)
-        return size if size >= self._least_size else 0
 
     def _precedence(self, job: Job, shape: Shape) -> Precedence:
         waiting = self._backlog.get(job)
