@@ -52,7 +52,7 @@ class Policy(Section, frozen=True):
     reserve_after: Duration = Duration(10 * 60)
     """How long a job may be passed by smaller ones before a cluster is kept for it."""
     reserve_share: Annotated[float, Meta(gt=0, le=1)] = 0.02
-    """Of a cluster's time, the most for which it is drained. It idles in part meanwhile."""
+    """Of a cluster's time, for drains. It idles in part meanwhile, so this sets its rest."""
     own_quota_delay: Duration = Duration(4 * 3600)
     """How long a job within its queue's quota keeps out of room that is kept for a borrower."""
     make_way_for: Count | None = None

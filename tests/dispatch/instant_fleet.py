@@ -128,6 +128,12 @@ class InstantFleet:
         self._tell("job_changed", KINDS[JOB], obj, JobRecord(received_at=self.now))
         return name
 
+    def reprioritize(self, name, priority):
+        job = self._jobs[name] = merge_patch(
+            self._jobs[name], {"metadata": {"labels": {labels.PRIORITY_CLASS: priority}}}
+        )
+        self._tell("job_changed", KINDS[JOB], job, self.dispatcher.world.jobs[name].record)
+
     def finish(self, name):
         cluster, copy = self.running.pop(name)
         done = [condition("Complete", True, "Done", "", self.now)]

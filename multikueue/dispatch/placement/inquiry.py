@@ -18,6 +18,7 @@ from multikueue.dispatch.placement.keeping import Keeping
 from multikueue.dispatch.placement.plans import Placement, placement_for
 from multikueue.dispatch.placement.prediction import Offer, Predictor
 from multikueue.dispatch.placement.ranking import Rank, rank
+from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.shortlist import Ask, Shortlist
 from multikueue.dispatch.placement.suitability import Terms
 from multikueue.dispatch.workers.mirror import Mirror
@@ -124,8 +125,9 @@ class Inquiry:
         verdicts = (OnCluster(predictor.mirror.name, tuple(why)) for predictor, why in asked if why)
         limits = [r for each in self.failures for r in each.reasons if not isinstance(r, Vetoed)]
 
-        def matters(cluster: str) -> object:
-            return limits or self.workers.predictor(cluster)  # global quota is kept with the room
+        def matters(each: Reservation) -> object:
+            keeps_its_quota = limits and each.queue.root is self.queue.root
+            return keeps_its_quota or self.workers.predictor(each.mirror.name)
 
         kept = self._keeping.remarks(self.job, matters) if self._keeping else ()
         return *kept, *verdicts, *limits, *self.workers.reasons

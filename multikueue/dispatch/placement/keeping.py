@@ -37,9 +37,9 @@ class Keeping:
         each = self._binding.get(mirror)
         return each.keeps.room.get(pair, 0) if each else 0
 
-    def remarks(self, job: Job, matters: Callable[[str], object]) -> list[Reason]:
-        """Of the clusters that matter to it."""
-        found = (each for each in self._binding.values() if matters(each.mirror.name))
+    def remarks(self, job: Job, matters: Callable[[Reservation], object]) -> list[Reason]:
+        """Of the reservations that matter to it."""
+        found = filter(matters, self._binding.values())
         remarks: list[Reason] = [
             Remark(f"room on {x.mirror.name} is kept for {x.holder.as_known_to(job)}, long waiting")
             for x in islice(found, _MOST_NAMED)

@@ -19,17 +19,15 @@ from multikueue.dispatch.placement.kept_room import KeptRoom
 from multikueue.dispatch.placement.nearest_room import nearest_room
 from multikueue.dispatch.placement.overdue import Overdue
 from multikueue.dispatch.placement.reservation import NEARLY, Reservation
+from multikueue.dispatch.placement.respites import Respites
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
-from multikueue.model.timers import backoff
 
 _SHORTEST_RETRY_SECONDS = 1.0
-_LONGEST_REST_SECONDS = 7 * 24 * 3600  # a job that never ends may have been in the way for months
 _OFFERS_AT_A_TIME = 32
 _HEIRS_AT_A_TIME = 8
 _LARGE_SHARE = 1 / 3  # of a cluster. Room for less comes free often enough by itself
-_LAPSE_SECONDS = 12 * 3600  # what still runs there by then may never end
-_TRY, _OFFER, _LAPSE = "try to reserve", "offer to drain", "lapse"  # names of timers
+_TRY, _OFFER, _LAPSE, _RENEW = "try to reserve", "offer to drain", "lapse", "renew"  # timers
 
 
 class Reservations:
@@ -44,8 +42,8 @@ class Reservations:
         self._resting: set[str] = set()
         self._handed_on: dict[Reservation, None] = {}
         """Those that are no drains."""
-        self._lapses: dict[str, tuple[int, float]] = {}
-        """By cluster: how many in a row, and until when it is not handed on."""
+        self._respites = Respites(world)
+        self._outdated: list[Reservation] = []
 
     @property
     def holders(self) -> list[Job]:
@@ -64,8 +62,6 @@ class Reservations:
 
     def release(self, job: Job) -> None:
         """It has a place, or no longer waits for one."""
-        if job.is_placed and (reservation := self.kept.held.get(job)):
-            self._lapses.pop(reservation.mirror.name, None)
         if job in self._passed:
             self._overdue.discard(self._passed.pop(job))
             self._world.timers.cancel((job, _TRY))
@@ -86,53 +82,75 @@ class Reservations:
 
     def reconsider(self) -> None:
         """After a change of configuration or of a worker's health."""
-        for gone in self._lapses.keys() - self._world.federation.workers.keys():
-            del self._lapses[gone]
+        self._respites.forget_removed()
         overdue, self._overdue = self._overdue, Overdue()
         for job in dict.fromkeys((*self.kept.held, *overdue.jobs)):
-            had = self.kept.held.get(job)
-            self._start_over(job, had if had in self._handed_on else None)
+            self._start_over(job)
 
     def room_changed(self, mirrors: Collection[Mirror]) -> None:
         for reservation in self.kept.held.values():
             if reservation.take_news(mirrors):
                 self._world.graph.note_freed(reservation.queue)
         self._follow_usage()
-        for mirror in mirrors:
-            self._find_heir(mirror)
+        for each in filter(None, [self.kept.on.get(mirror.name) for mirror in mirrors]):
+            if self._is_behind(each.holder):
+                self._start_over(each.holder)
+        # With fair sharing, room that comes free is for the lowest share, whatever its job's size.
+        for mirror in () if self._world.policy.fair_sharing else mirrors:
+            self._hand_on(mirror)
 
-    def _start_over(self, job: Job, handed: Reservation | None = None) -> None:
-        self._drop(job, with_rest=False)
-        self._world.timers.set((job, _TRY), self._world.now(), self._try, job, handed)
+    def _start_over(self, job: Job) -> None:
+        """What it holds is renewed before all else, so that no other job gets in between."""
+        if reservation := self._take_back(job):
+            self._outdated.append(reservation)
+            self._world.timers.set(_RENEW, 0, self._renew)
+        else:
+            self._try_in(0, job)
 
-    def _drop(self, job: Job, *, with_rest: bool = True) -> None:
-        if not (reservation := self.kept.remove(job)):
-            return
-        self._wake(reservation)
+    def _renew(self) -> None:
+        outdated, self._outdated = self._outdated, []
+        for old in outdated:
+            job, cluster = old.holder, old.mirror.name
+            still_waits = job in self._passed and self._fall_due(job)
+            is_free = still_waits and cluster not in self.kept.on
+            if is_free and (new := self._best(job, [cluster], drains=old.drains)):
+                new.began_at = old.began_at
+                self._keep(new)
+                continue
+            self._close(old, with_rest=False)
+            if still_waits:
+                self._try_in(0, job)
+
+    def _take_back(self, job: Job) -> Reservation | None:
+        if reservation := self.kept.remove(job):
+            self._wake(reservation)
+            self._handed_on.pop(reservation, None)
+            self._world.timers.cancel((job, _LAPSE))
+        return reservation
+
+    def _drop(self, job: Job) -> None:
+        if reservation := self._take_back(job):
+            self._close(reservation, with_rest=reservation.drains)
+
+    def _close(self, reservation: Reservation, *, with_rest: bool) -> None:
         now, cluster = self._world.now(), reservation.mirror.name
-        self._handed_on.pop(reservation, None)
-        self._world.timers.cancel((cluster, _LAPSE))
-        if reservation.drains and with_rest:
-            rest = (now - reservation.began_at) * (1 / self._world.policy.reserve_share - 1)
+        self._respites.ended(reservation)
+        if with_rest:
             self._resting.add(cluster)
-            self._offer_at(now + min(rest, _LONGEST_REST_SECONDS), cluster, ())
+            self._offer_at(now + self._respites.rest_after(reservation), cluster, ())
         elif cluster not in self._resting:
             self._offer_at(now, cluster, ())
+
+    def _give_up(self, job: Job) -> None:
+        self._drop(job)
+        self._try_in(0, job)
 
     def _follow_usage(self) -> None:
         for each in filter(Reservation.loses_entitlement, self.kept.held.values()):
             self._wake(each)
         # A job that was not bound has taken the room, and to go on would be a drain.
         for each in list(filterfalse(Reservation.is_nearly_ready, self._handed_on)):
-            self._start_over(each.holder)
-
-    def _lapse(self, reservation: Reservation) -> None:
-        """Each pause is longer, or a job that never ends would idle the cluster half the time."""
-        cluster = reservation.mirror.name
-        count = self._lapses.get(cluster, (0, 0))[0] + 1
-        pause = backoff(count, first=_LAPSE_SECONDS, longest=_LONGEST_REST_SECONDS)
-        self._lapses[cluster] = count, self._world.now() + pause
-        self._start_over(reservation.holder)
+            self._give_up(each.holder)
 
     def _wake(self, reservation: Reservation) -> None:
         self._world.graph.note_freed(reservation.queue)
@@ -143,18 +161,21 @@ class Reservations:
         return (waiting, queue) if waiting and isinstance(queue, Queue) else None
 
     def _try_in(self, delay: float, job: Job) -> None:
-        self._world.timers.set((job, _TRY), self._world.now() + delay, self._try, job, None)
+        self._world.timers.set((job, _TRY), self._world.now() + delay, self._try, job)
 
-    def _try(self, job: Job, handed: Reservation | None) -> None:
-        """A cluster that it was `handed` stays its own if that still suits, but for no longer."""
-        if not (found := self._in_line(job)):
-            self.release(job)
-            return
-        demand = self._candidates.of(found[1], found[0].shape).demand
-        self._overdue.add(self._passed[job], job, demand)
-        if not (handed and self._hand_on(handed.mirror.name, job, since=handed.began_at)):
+    def _try(self, job: Job) -> None:
+        if self._fall_due(job):
             taken = self._resting.union(self.kept.on)
             self._drain(job, self._world.federation.workers.keys() - taken)
+
+    def _fall_due(self, job: Job) -> bool:
+        """False if it no longer waits."""
+        if not (found := self._in_line(job)):
+            self.release(job)
+            return False
+        demand = self._candidates.of(found[1], found[0].shape).demand
+        self._overdue.add(self._passed[job], job, demand)
+        return True
 
     def _offer_at(self, at: float, cluster: str, after: Precedence) -> None:
         self._world.timers.set((cluster, _OFFER), at, self._offer, cluster, after)
@@ -176,9 +197,9 @@ class Reservations:
         self._keep(reservation)
         return True
 
-    def _find_heir(self, mirror: Mirror) -> None:
-        """The foremost large job that it nearly has room for, before small ones take that."""
-        if not self._may_hand_on(mirror.name):
+    def _hand_on(self, mirror: Mirror) -> None:
+        """To the foremost large job that it nearly has room for, before small ones take that."""
+        if mirror.name in self.kept.on or not self._respites.may_hand_on(mirror.name):
             return
         largest, spare = self._candidates.ladders.stock(mirror).largest, mirror.graph.spare
 
@@ -186,26 +207,17 @@ class Reservations:
             is_large = amount >= _LARGE_SHARE * largest[resource]
             return is_large and spare.get(("", resource), 0) >= NEARLY * amount
 
-        for job in list(islice(self._overdue.sized(suits), _HEIRS_AT_A_TIME)):
-            if self._hand_on(mirror.name, job, since=self._world.now()):
+        heirs = filter(self._has_little_to_lose, self._overdue.sized(suits))
+        for job in list(islice(heirs, _HEIRS_AT_A_TIME)):
+            if new := self._best(job, [mirror.name], drains=False):
+                self._drop(job)
+                self._keep(new)
                 return
 
-    def _may_hand_on(self, cluster: str) -> bool:
-        """With fair sharing, room that comes free is for the lowest share, whatever its size."""
-        is_paused = cluster in self._lapses and self._world.now() < self._lapses[cluster][1]
-        return not (is_paused or cluster in self.kept.on or self._world.policy.fair_sharing)
-
-    def _hand_on(self, cluster: str, job: Job, *, since: float) -> bool:
-        """Not in place of a drain, whose progress would be lost if this came to nothing."""
-        if job in self.kept.held or not self._may_hand_on(cluster) or self._is_behind(job):
-            return False
-        if not ((new := self._best(job, [cluster], drains=False)) and new.is_nearly_ready()):
-            return False
-        new.began_at = since
-        self._keep(new)
-        self._handed_on[new] = None
-        self._world.timers.set((cluster, _LAPSE), since + _LAPSE_SECONDS, self._lapse, new)
-        return True
+    def _has_little_to_lose(self, job: Job) -> bool:
+        """A drain's progress is lost if the cluster that is taken for it comes to nothing."""
+        had = self.kept.held.get(job)
+        return had is None or (had.drains and self._respites.is_in_doubt(had))
 
     def _is_behind(self, job: Job) -> bool:
         """In a StrictFIFO queue, so that it could not take the room."""
@@ -214,8 +226,12 @@ class Reservations:
         return any(isinstance(each, Behind) for each in reasons)
 
     def _keep(self, reservation: Reservation) -> None:
-        self._world.timers.cancel((reservation.holder, _TRY))
+        job, timers = reservation.holder, self._world.timers
+        timers.cancel((job, _TRY))
+        timers.set((job, _LAPSE), self._respites.deadline(reservation), self._give_up, job)
         self.kept.add(reservation)
+        if not reservation.drains:
+            self._handed_on[reservation] = None
         self._wake(reservation)  # so that their reasons name it
 
     def _best(self, job: Job, clusters: Collection[str], *, drains: bool) -> Reservation | None:
@@ -227,8 +243,10 @@ class Reservations:
         names = (name for name in workers.names if name in clusters) if clusters else ()
         if not (predictors := list(filter(None, map(workers.predictor, names)))):
             return None
-        placement = nearest_room(Inquiry(world, job, waiting.shape, queue, workers, predictors))
-        if not placement:  # a worker's natives give no sign when they have left
+        inquiry = Inquiry(world, job, waiting.shape, queue, workers, predictors)
+        if self._is_behind(job) or not (placement := nearest_room(inquiry)):
+            # No sign comes when a worker's natives have left, or when it is next in turn.
             self._try_in(max(world.policy.reserve_after, _SHORTEST_RETRY_SECONDS), job)
             return None
-        return Reservation(world, waiting, queue, placement, drains=drains)
+        reservation = Reservation(world, waiting, queue, placement, drains=drains)
+        return reservation if drains or reservation.is_nearly_ready() else None

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import pytest
 
-from multikueue.model import resources
-from tests.dispatch.instant_fleet import InstantFleet, Quota, manifest
-from tests.planning.builders import HOUR, fleet, job, stints
+from tests.dispatch.instant_fleet import Quota
+from tests.dispatch.placement.kept_fleet import KeptFleet
+from tests.planning.builders import fleet, job, stints
 
 RECLAIMS = {"preemption": {"reclaimWithinCohort": "Any"}}
 TEAMS = {"red": 1, "blue": 4, "green": 3}
@@ -145,68 +145,24 @@ def test_a_job_that_waited_for_a_holder_with_quota_goes_once_that_must_borrow():
     assert stints(setup, [*jobs, urgent])[2] == [("a", 9, 10)]
 
 
-def wait(hub, hours):
-    hub.now += hours * HOUR
-    hub.settle()
-
-
-def handed_on():
-    """A fleet that keeps `a`, where one job never ends, and the small job that it keeps out."""
-    hub = InstantFleet(2, Quota(100, 0), reserveShare=0.001)
-    hub.add_worker("a", Quota(8))
-    drained = hub.submit("team-0"), hub.submit("team-0", 8)
-    hub.settle()
-    wait(hub, 1)
-    wait(hub, 1)
-    for each in drained:
-        hub.finish(each)
-        hub.settle()
-    hub.submit("team-0", 2)
-    leaving = hub.submit("team-0", 6)
-    hub.submit("team-0", 8)
-    hub.settle()
-    small = hub.submit("team-1", 3)
-    hub.settle()
-    wait(hub, 1)
-    hub.finish(leaving)
-    hub.settle()
-    return hub, small
-
-
-@pytest.mark.parametrize(
-    "change",
-    [manifest(resources.NAMESPACE, "new"), manifest(resources.MULTIKUEUE_CLUSTER, "z", {})],
-    ids=["a namespace", "another cluster"],
-)
-def test_a_change_elsewhere_neither_frees_a_kept_cluster_nor_keeps_it_longer(change):
-    hub, small = handed_on()
-    wait(hub, 11)
-    hub.configure(change)
-    hub.settle()
-    assert small not in hub.running
-    wait(hub, 1)
-    assert small in hub.running
-
-
-def test_a_job_is_not_told_of_kept_room_where_it_could_not_run():
-    hub, _ = handed_on()
-    hub.add_worker("b", Quota(1))
-    hub.submit("team-1", clusters="b")
-    hub.settle()
-    pinned = hub.submit("team-1", clusters="b")
-    hub.settle()
+@pytest.mark.parametrize("quota", [Quota(100, 0), Quota(8)], ids=["no room", "another's quota"])
+def test_a_job_is_not_told_of_kept_room_that_it_could_not_use(quota):
+    hub = KeptFleet(["a", "b"], quota)
+    hub.start("team-0", 2, clusters="a")
+    hub.start("team-0", 8, clusters="a")
+    hub.wait(1)
+    assert hub.kept == {"a"}
+    hub.start("team-1", 8, clusters="b")
+    pinned = hub.start("team-1", clusters="b")
     assert pinned not in hub.running and "kept" not in hub.reason(pinned)
 
 
 def test_a_job_is_told_for_whom_it_waits_and_for_how_long_at_most():
-    hub = InstantFleet(2, Quota(4, 0))
-    hub.add_worker("a", Quota(8))
-    hub.submit("team-0", 2)
-    large = hub.submit("team-0", 8)
-    hub.settle()
-    wait(hub, 1)
-    small = hub.submit("team-1")
-    hub.settle()
+    hub = KeptFleet(["a"], Quota(4, 0))
+    hub.start("team-0", 2)
+    large = hub.start("team-0", 8)
+    hub.wait(1)
+    small = hub.start("team-1")
     assert f"room on a is kept for job {large}" in hub.reason(small)
     assert "gives way to a borrower for at most 4h" in hub.reason(small)
 
