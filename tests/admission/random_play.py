@@ -36,15 +36,14 @@ def random_world(dice):
 
 
 def could_go(world):
-    """Those on the waitlist that a try would admit or give victims, each with its shelf."""
+    """Those on the waitlist that a try would admit or give victims."""
     parking = world.backlog.parking
     shelves = [each for each in parking.waitlist._entries if not parking.is_yielding(each)]
-    firsts = ((first, shelf) for shelf in shelves for first in shelf.firsts)
-    return {first.key: shelf for first, shelf in firsts if world.backlog._nominate(first).succeeds}
+    firsts = (first for shelf in shelves for first in shelf.firsts)
+    return [first.key for first in firsts if world.backlog._nominate(first).succeeds]
 
 
 def sleepers(seed):
-    """Kueue tries a StrictFIFO head all the time, and the others after each release."""
     dice = Random(seed)
     world = random_world(dice)
     for step in range(80):
@@ -59,24 +58,9 @@ def sleepers(seed):
         else:
             pod_sets = (random_pods(dice, x) for x in ["main", "other"][: 1 + (action > 0.85)])
             world.submit(step, name, *pod_sets, priority=dice.choice([0, 0, 1, 2]))
-        owed = set()
         while True:
             world.finish(*released)
-            owed |= could_go(world).keys() if released else set()
-            tried, decisions = settled(world)
-            owed -= tried
-            evictions = (each.evict for each in decisions if isinstance(each, Preempting))
+            evictions = (each.evict for each in world.settle() if isinstance(each, Preempting))
             if not (released := [victim.holder.key for some in evictions for victim in some]):
                 break
-        for key, shelf in could_go(world).items():
-            if key in owed or shelf is shelf.lane.line.held_up:
-                yield step, key
-
-
-def settled(world):
-    umpire, tried = world.scheduler._umpire, set()
-    nominate = umpire._nominate
-    umpire._nominate = lambda waiting: tried.add(waiting.key) or nominate(waiting)
-    decisions = world.settle()
-    umpire._nominate = nominate
-    return tried, decisions
+        yield from ((step, key) for key in could_go(world))

@@ -1,18 +1,17 @@
 """A workload that found too few victims is tried again once it would find enough."""
 
-from itertools import filterfalse
-
 import pytest
 
 from multikueue.admission.quota.holders import Holder
 from multikueue.model.pods.pod_sets import PodSet
 from tests.admission.builders import NAMESPACE, cohort, group, queue
-from tests.admission.random_play import sleepers
+from tests.admission.random_play import could_go, sleepers
 from tests.admission.test_keepers import play, world_with_lacks
 
 
-def test_a_resting_head_takes_from_a_queue_whose_share_an_admission_has_raised():
-    queues = queue("a", 0, "all", strict=True, reclaim="Any"), queue("b", 0, "all")
+@pytest.mark.parametrize("strict", [False, True])
+def test_one_takes_from_a_queue_whose_share_an_admission_has_raised(strict):
+    queues = queue("a", 0, "all", strict=strict, reclaim="Any"), queue("b", 0, "all")
     world = world_with_lacks(cohort("all", 6), *queues, fair_sharing=True)
     world.run("large", "b", 3)
     world.submit("head", "a", 4)
@@ -69,12 +68,6 @@ def test_none_sleeps_in_nested_cohorts_or_under_limits(seed):
 
 @pytest.mark.parametrize("seed", [*range(10, 22), 254, 517, 529, 1021, 1203])
 @pytest.mark.parametrize("within", [None, "LowerPriority"])
-def test_none_sleeps_that_kueue_would_let_preempt(seed, within):
-    """Kueue tries a StrictFIFO head all the time, and the others after each release."""
-    before = set()
-    for step, (world, admitted) in enumerate(play(seed, within, reclaim="Any")):
-        parking, holders = world.backlog.parking, set(world.graph.holders)
-        was_release, before = before - holders and not admitted, holders
-        for shelf in filterfalse(parking.is_yielding, parking.waitlist._entries):
-            if was_release or shelf is shelf.lane.line.held_up:
-                assert not any(world.backlog._nominate(x).succeeds for x in shelf.firsts), step
+def test_none_sleeps_that_could_preempt(seed, within):
+    for step, (world, _) in enumerate(play(seed, within, reclaim="Any")):
+        assert not could_go(world), step

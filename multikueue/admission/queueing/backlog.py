@@ -117,8 +117,7 @@ class Backlog(Roster):
         for node, reconfigured in wakes.items():
             if not reconfigured:
                 self.parking.released(node, self._lines.get(node.name))
-        newcomers = self.graph.take_newcomers()
-        for queue, priority in newcomers.items():
+        for queue, priority in self.graph.take_newcomers().items():
             if queue.name in self._lines:
                 self.parking.charged(queue, self._lines[queue.name], priority)
-        self.parking.offer_victims(newcomers)
+            self.parking.offer_victims(queue)

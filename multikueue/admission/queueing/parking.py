@@ -24,11 +24,9 @@ class Parking:
         self.waitlist = Waitlist(graph)
         self._graph = graph
         self._stakes = Waitlist(graph)  # of the resting heads that may keep quota back
-        self._takers = Waitlist(graph)  # of those that an admission may give victims
         self._trees: dict[Node, dict[Line, None]] = {}  # the lines under each root
         self._awake: dict[Node, dict[Line, None]] = {}  # those of them that may have a head
         self._restless: dict[Node, None] = {}
-        self._releases: dict[Node, int] = {}  # the latest in each tree, until all have had a turn
         self._unlisted: dict[Node, dict[Shelf, None]] = {}
         """By root, the shelves for which nobody said what they lack, so any release wakes them."""
 
@@ -51,7 +49,6 @@ class Parking:
         line.held_up = Shelf(None, head.lane, hopeless=False)
         line.held_up.firsts.add(head.first)
         self.waitlist.add(line.held_up, lacks)
-        self._takers.add(line.held_up, (x for x in lacks if x.counts_victims or x.is_open_ended))
         if not keeps_nothing(self._graph, queue, lacks):
             self._stakes.add(line.held_up, stakes_of(self._graph, queue, head.first.shape))
 
@@ -126,7 +123,6 @@ class Parking:
             if not (self.waitlist.move_up(shelf) and self._stakes.move_up(shelf)):
                 self.wake(shelf)
         self._wake_unlisted(queue.root)
-        self._releases[queue.root] = self.waitlist.mark()
         self.waitlist.stir(queue.root)
         for source in news_of(queue) if self.waitlist else ():
             self.waitlist.stir(source)
@@ -140,20 +136,13 @@ class Parking:
             if (is_victim and shelf in self.waitlist) or has_new_share or shelf in self._stakes:
                 self.wake(shelf)
 
-    def offer_victims(self, charged: Iterable[Queue]) -> None:
-        """A StrictFIFO head takes new victims at once, as does one that a release owes a try."""
-        for queue in charged:
-            if self._awake.get(queue.root):
-                self.stir(queue.root)
-            if self._graph.has_preemption:
-                self._stir_takers(queue)
-        for supply, rooms in self._takers.take_stirred().items() if self._takers.is_stirred else ():
-            for rivals in self._takers.lists_for(supply):
-                while entry := self._takers.next_of(rivals, rooms):
-                    self._takers.drop(entry.shelf)
-                    self.wake(entry.shelf)
-        if not self.has_work:
-            self._releases.clear()
+    def offer_victims(self, charged: Queue) -> None:
+        """An admission may give others victims, which lose the least if they are taken at once."""
+        if self._awake.get(charged.root):
+            self.stir(charged.root)
+        if self.waitlist and self._graph.has_preemption:
+            for source in (OUTSIDE, *news_of(charged)):
+                self.waitlist.stir(source)
 
     def call_up(self, nominate: Callable[[Group, Waiting], Head | None]) -> Keepers:
         """Wakes the next in turn for the room that there is. Keepers are called the same way."""
@@ -198,8 +187,7 @@ class Parking:
         """After a change of configuration, which may have moved a queue to another tree."""
         queues = self._graph.queues
         self.waitlist, self._stakes = Waitlist(self._graph), Waitlist(self._graph)
-        self._takers = Waitlist(self._graph)
-        self._trees, self._unlisted, self._releases = {}, {}, {}
+        self._trees, self._unlisted = {}, {}
         for line in lines:
             line.held_up = None
             if line.name in queues:
@@ -208,20 +196,11 @@ class Parking:
                     self._note(shelf, ())
         self._awake = {root: dict(lines) for root, lines in self._trees.items()}
 
-    def _stir_takers(self, charged: Queue) -> None:
-        release = self._releases.get(charged.root)
-        for source in news_of(charged) if self._takers or release else ():
-            self._takers.stir(source)
-            if release:
-                self.waitlist.stir(source, before=release)
-        self._takers.stir(OUTSIDE)
-
     def _resume(self, line: Line) -> None:
         self.waitlist.end_claims(line)
         if line.held_up:
             self.waitlist.drop(line.held_up)
             self._stakes.drop(line.held_up)
-            self._takers.drop(line.held_up)
             line.held_up = None
 
     def _note(self, shelf: Shelf, lacks: tuple[Lack, ...]) -> None:

@@ -3,7 +3,6 @@
 Otherwise each release would try every queue of a cohort, to admit one.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from itertools import count
 
@@ -27,8 +26,8 @@ class Waitlist:
         self._claims: dict[Line, dict[Supply, int]] = {}
         """What preemptors are about to take. Their victims still hold it, so it looks to be had."""
         self._stirred: dict[Supply, None] = {}
-        self._news: dict[Source, float] = {}
-        """Each with its mark. Much comes at once, so whom it helps is found only when asked."""
+        self._news: dict[Source, int] = {}
+        """Each with its serial. Much comes at once, so whom it helps is found only when asked."""
         self._serials = count()
 
     def __len__(self) -> int:
@@ -54,19 +53,15 @@ class Waitlist:
     def lacks_of(self, shelf: Shelf) -> list[Lack]:
         return [entry.lack for entry in self._entries.get(shelf, {}).values()]
 
-    def mark(self) -> int:
-        """It lies between those that have been entered and those that will be."""
-        return next(self._serials)
-
-    def stir(self, source: Source, *, before: float = math.inf) -> None:
-        """Those that have failed are due again, if they were entered `before` that mark."""
+    def stir(self, source: Source) -> None:
+        """Those that have failed so far are due again."""
         if source in self.sources:
-            self._news[source] = max(min(before, self.mark()), self._news.get(source, 0))
+            self._news[source] = next(self._serials)
 
     def look_again(self, supply: Supply) -> None:
         """In the next roll call, for those that are due already."""
         if is_sifted(supply):
-            self.stir(supply.sources[0], before=0)  # by then, it may not be worth a count
+            self._news.setdefault(supply.sources[0], 0)  # by then, it may not be worth a count
         else:
             self._stirred[supply] = None
 
@@ -132,7 +127,7 @@ class Waitlist:
                     rivals.add(entry, is_due=True)
         self._news.clear()
 
-    def _mark_for(self, supply: Supply) -> float:
+    def _mark_for(self, supply: Supply) -> int:
         """Its entries from before this have news that is yet to be followed."""
         return max([0, *(self._news.get(each, 0) for each in supply.sources)]) if self._news else 0
 
