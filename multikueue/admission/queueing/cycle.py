@@ -144,7 +144,18 @@ class Cycle:
             trees |= self._parking.take_heads()
         for root, firsts in trees.items():
             keepers.call_against(root, starmap(self._try, firsts))
-        return trees | self._parking.take_heads()
+        trees |= self._parking.take_heads()
+        # A line has one turn in a cycle, so the others wait until such a head is out of the way.
+        return {root: [*filter(self._hides_blocker, its)] or its for root, its in trees.items()}
+
+    def _hides_blocker(self, first: _First) -> bool:
+        """A head with no hope blocks nobody, so quota is still kept for the one behind it."""
+        group, waiting = first
+        blocker = group.lane.line.blocker
+        if blocker is None or blocker is group or not blocker.size:
+            return False
+        head = self._try(group, waiting)
+        return head is not None and head.nomination.hopeless
 
 
 def _is_head(group: Group, waiting: Waiting) -> bool:

@@ -18,6 +18,8 @@ class Line:
         """The last to preempt, which goes first so that nobody takes the room it made."""
         self.held_up: Shelf | None = None
         """In a StrictFIFO line that rests, this stands for its head on the waitlist."""
+        self.blocker: Group | None = None
+        """In a StrictFIFO line, the last head that failed but has hope."""
         self._fronts: SortedList[tuple[float, Waiting, Group]] = SortedList()
         self._front_of: dict[Lane, tuple[float, Waiting, Group]] = {}
 

@@ -108,8 +108,10 @@ class Umpire:
             shelf = self._parking.park(group, hopeless=hopeless, lacks=nomination.lacks)
             self._shelves.append(shelf)
             round_.moved = True
-        elif head.may_rest:
-            self._parking.hold_up(group, nomination.lacks)
+        else:
+            group.lane.line.blocker = group
+            if head.may_rest:
+                self._parking.hold_up(group, nomination.lacks)
         if head.keeps_back:
             kept_back.charge(queue, to_keep_back(head))
             self._keep_domains(head, kept_back)

@@ -6,6 +6,7 @@ import pytest
 
 from multikueue.dispatch.placement.placer import Placer
 from tests.dispatch.instant_fleet import Quota
+from tests.dispatch.placement.test_preempting_at_scale import fill
 from tests.dispatch.placement.test_scale import fleet_of
 from tests.dispatch.placement.test_wakes import sleepers, steps
 from tests.support.counting import calls_of
@@ -26,6 +27,24 @@ def test_room_that_a_head_keeps_is_offered_to_none_of_the_queues_behind_it(monke
     fleet.finish(running[1])
     fleet.settle()
     assert list(fleet.running) == [running[2], first]
+
+
+@pytest.mark.parametrize("change", ["none", "a wake", "a job with no hope"])
+def test_quota_stays_kept_for_a_head_that_is_behind_a_job_with_no_hope(change):
+    fleet = fleet_of(1, 2, Quota(4, 0, strategy="StrictFIFO"), gpus=100)
+    [borrower] = fill(fleet, ["team-1"], 6)
+    fill(fleet, ["team-0"], 1, clusters="nowhere")
+    [head] = fill(fleet, ["team-0"], 4)
+    [later] = fill(fleet, ["team-1"], 1)
+    if change == "a wake":
+        fleet.dispatcher.backlog.wake_all()
+    elif change == "a job with no hope":
+        fleet.submit("team-0", 2, clusters="nowhere", priority="high")
+    fleet.settle()
+    assert "kept for the workload at the head of another queue" in fleet.reason(later)
+    fleet.finish(borrower)
+    fleet.settle()
+    assert list(fleet.running) == [head, later]
 
 
 @pytest.mark.parametrize("seed", range(5))
