@@ -92,7 +92,7 @@ class Dispatcher:
             self._departures,
             self.restoration,
         )
-        self.explainer = Explainer(world, backlog, candidates, launcher.races)
+        self.explainer = Explainer(world, backlog, candidates, launcher.races, reservations.kept)
         self._rechecks = Rechecks(world, self._reconsider)
         waiting.follow_workers()
 

@@ -12,6 +12,7 @@ from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, State
 from multikueue.dispatch.launch.races import Races
 from multikueue.dispatch.placement.candidates import CandidateCache, OnCluster
+from multikueue.dispatch.placement.kept_room import KeptRoom
 from multikueue.dispatch.placement.prediction import Offer
 from multikueue.dispatch.placement.suitability import Terms
 from multikueue.dispatch.reports.job_reports import (
@@ -30,12 +31,17 @@ class Explainer:
     """Its `job` is made from the committed manifest and record, so it is not the live one."""
 
     def __init__(
-        self, world: World, backlog: Backlog, candidates: CandidateCache, races: Races
+        self,
+        world: World,
+        backlog: Backlog,
+        candidates: CandidateCache,
+        races: Races,
+        kept: KeptRoom,
     ) -> None:
         self._world = world
         self._backlog = backlog
         self._candidates = candidates
-        self.summary = Summarizer(world, backlog, races).summary
+        self.summary = Summarizer(world, backlog, races, kept).summary
 
     def priority(self, job: Job) -> int:
         found = self._world.priority_of(job)

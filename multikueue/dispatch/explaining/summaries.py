@@ -9,6 +9,7 @@ from multikueue.dispatch.attempts.stuck import why_declined
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Attempt, JobRecord, State
 from multikueue.dispatch.launch.races import Races
+from multikueue.dispatch.placement.kept_room import KeptRoom
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.reports.job_reports import Summary
 from multikueue.dispatch.reports.states import state_of
@@ -28,10 +29,11 @@ _REASONS_IN_A_LINE = 8
 class Summarizer:
     """Its `job` is made from the committed manifest and record, so it is not the live one."""
 
-    def __init__(self, world: World, backlog: Backlog, races: Races) -> None:
+    def __init__(self, world: World, backlog: Backlog, races: Races, kept: KeptRoom) -> None:
         self._world = world
         self._backlog = backlog
         self._races = races
+        self._kept = kept
 
     def summary(self, job: Job) -> Summary:
         state, reason = self._state(job)
@@ -106,6 +108,8 @@ class Summarizer:
             return "being placed"
         found = bearing_on(self._world, live, self._backlog.why_waiting(live))
         reasons = list(dict.fromkeys(map(str, found)))
+        if reservation := self._kept.held.get(live):
+            reasons.insert(0, f"room that comes free on {reservation.mirror.name} is kept for it")
         if len(reasons) > _REASONS_IN_A_LINE:
             reasons[_REASONS_IN_A_LINE:] = [f"and {len(reasons) - _REASONS_IN_A_LINE} more"]
         queue = job.ask.local_queue

@@ -167,6 +167,13 @@ def test_a_job_is_told_for_whom_it_waits_and_for_how_long_at_most():
     assert "gives way to a borrower for at most 4h" in hub.reason(small)
 
 
+def test_a_job_is_told_which_cluster_is_kept_for_it():
+    fleet = KeptFleet("ab")
+    [holder] = fleet.keep("b")
+    found = fleet.dispatcher.explainer.explain(fleet.dispatcher.world.jobs[holder])
+    assert found.summary.reason.startswith("room that comes free on b is kept for it; cluster b:")
+
+
 def test_no_cluster_is_kept_for_a_job_that_a_strict_head_has_passed():
     head = {"priority_class": "high", "clusters": ("b",)}
     jobs = [(0, 20, 1, ON_B), (0, 2, 8), (0.5, 1, 8), (1, 1, 1, head)]
