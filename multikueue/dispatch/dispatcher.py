@@ -63,6 +63,7 @@ class Dispatcher:
             graph,
             nominator=lambda waiting: self._turns.nominate(waiting),
             confirm=lambda waiting, nomination: self._turns.confirm(waiting, nomination),
+            claim=lambda waiting, nomination: self._turns.claim(waiting, nomination),
             families=JobFamilies(policy),
         )
         self.backlog = backlog = scheduler.backlog

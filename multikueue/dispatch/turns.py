@@ -10,9 +10,10 @@ from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.launch.launcher import Launcher
-from multikueue.dispatch.placement.books import Books
+from multikueue.dispatch.placement.books import Books, has_room_without
 from multikueue.dispatch.placement.displacement import news_from
 from multikueue.dispatch.placement.placer import Placer, placements_of
+from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.world import World
 
@@ -34,8 +35,8 @@ class Turns:
         self._launcher = launcher
         self._reservations = reservations
         self._tries = 0
-        self._has_launched = False  # since the nominations that are now confirmed were made
-        self._last_tried: int | None = None  # by its arrival, if that was after the last launch
+        self._has_taken_room = False  # since the nominations that are now confirmed were made
+        self._last_tried: int | None = None  # by its arrival, if no room was taken since
 
     def take(self, tries: int, now: float) -> bool:
         """Cycles until about that many jobs were tried. Returns whether no more are needed."""
@@ -43,7 +44,7 @@ class Turns:
         while self._scheduler.has_work():
             if self._tries >= tries:
                 return False
-            before, self._has_launched = self._tries, False
+            before, self._has_taken_room = self._tries, False
             for decision in self._scheduler.cycle(now):
                 self._carry_out(decision)
             self._tries = max(self._tries, before + 1)
@@ -76,21 +77,35 @@ class Turns:
 
     def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
         placements = placements_of(nomination)
+        claim = self._books.claim_of(waiting.key)
         has_room = self._books.has_room(waiting.key, placements)
-        is_stale = self._has_launched and waiting.arrival != self._last_tried
-        if not has_room or (is_stale and self._is_kept_from(waiting, nomination)):
+        is_stale = self._has_taken_room and waiting.arrival != self._last_tried
+        if not has_room or (is_stale and self._is_kept_from(waiting, nomination, claim)):
             return False
         self._launcher.launch(waiting.key, placements)
-        self._has_launched, self._last_tried = True, None
+        self._has_taken_room, self._last_tried = True, None
         return True
 
-    def _is_kept_from(self, waiting: Waiting, nomination: Nomination) -> bool:
+    def claim(self, waiting: Waiting, nomination: Nomination) -> bool:
+        """A preemptor counts on free room too, which no other head of its cycle may have."""
+        placement = placements_of(nomination)[0]
+        victims = [each.holder.key for each in nomination.victims]
+        if not has_room_without(waiting.key, placement, victims):
+            return False
+        self._books.claim(waiting.key, placement)
+        self._has_taken_room, self._last_tried = True, None
+        return True
+
+    def _is_kept_from(
+        self, waiting: Waiting, nomination: Nomination, claim: Placement | None
+    ) -> bool:
         """Heads that each leave a reservation its room may not do so together."""
         queue = self._world.graph.route(waiting.shape.local_queue)
-        if not (self._reservations.kept.held and isinstance(queue, Queue)):
+        kept = self._reservations.kept
+        if not (kept.held and isinstance(queue, Queue)):
             return False
         with Trial() as trial:
-            keeping = self._reservations.kept.keep_from(waiting.key, waiting.shape, queue, trial)
+            keeping = kept.keep_from(waiting.key, waiting.shape, queue, claim, trial)
             keeping.charge(placements_of(nomination)[0].mirror)
             return not (
                 queue.has_room(nomination.assignment.usage)
@@ -102,7 +117,6 @@ class Turns:
         if isinstance(decision, Reserved):
             self._reservations.release(job)
         elif isinstance(decision, Preempting):
-            self._books.claim(job, placements_of(decision.nomination)[0])
             for victim in decision.evict:
                 why = f"preempted by {job.as_known_to(victim.holder.key)} ({victim.reason})"
                 self._launcher.stop(victim.holder.key, Cause.PREEMPTED, why)

@@ -142,5 +142,5 @@ def _limits(queue: Queue, usage: Usage) -> Iterator[Lack]:
             continue  # what a cohort keeps to itself is freed with no sign further up
         for account in (own, *above):
             amount = usage[pair] - (0 if account is own else own.private_free())
-            if amount > 0 and (account.borrowing_limit is not None or not account.parent):
+            if amount > 0 and account.is_limit:
                 yield Lack(Headroom(account.node, pair), pair, amount, usage)

@@ -81,7 +81,7 @@ def _shortages(queue: Queue, flavors: tuple[str, ...], pair: Pair, usage: Usage)
     return [
         Lack(Scarcity(above.node, pair, flavors), pair, _inverse(amount), usage)
         for above, _ in account.reaching(amount)
-        if above.borrowing_limit is not None or not above.parent
+        if above.is_limit
     ]
 
 

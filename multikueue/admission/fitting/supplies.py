@@ -113,9 +113,7 @@ class Headroom(NamedTuple):
         return (self,)
 
     def rooms(self) -> Sequence[Room]:
-        account = self.node.account(self.pair)
-        limit = account.borrowing_limit if account.parent else 0
-        left = max(0, account.subtree + (limit or 0) - account.used)
+        left = max(0, self.node.account(self.pair).headroom())
         return [Room(left, left)]
 
 

@@ -64,10 +64,10 @@ class Cycle:
         return Cycle(self._umpire, grace=0 if self._is_fruitful else 2 * self._made)
 
     def close(self) -> None:
-        has_reserved = any(round_.reserved for round_ in self._rounds.values())
+        is_fruitful = self._is_fruitful
         for root, round_ in self._rounds.items():
             # A refusal is worth another try only if somebody did take room, in whichever tree.
-            if round_.moved or (round_.refused and has_reserved):
+            if round_.moved or (round_.refused and is_fruitful):
                 self._parking.stir(root)
             else:
                 self._umpire.come_to_rest(root)

@@ -23,12 +23,14 @@ class Scheduler:
         *,
         nominator: Nominator | None = None,
         confirm: Confirm | None = None,
+        claim: Confirm | None = None,
         families: Families | None = None,
     ):
+        """`confirm` is asked before quota is reserved, and `claim` before anyone is evicted."""
         self.graph = graph
         nominator = nominator or (lambda w: nominate(graph, w.shape, queued_at=w.queued_at))
         self.backlog = Backlog(graph, nominator, families or Families())
-        self._umpire = Umpire(self.backlog, nominator, confirm)
+        self._umpire = Umpire(self.backlog, nominator, confirm, claim)
         self._cycle: Cycle | None = None
 
     @property

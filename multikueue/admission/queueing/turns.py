@@ -24,19 +24,22 @@ from multikueue.model.objects import Key
 from multikueue.model.resources import LOCAL_QUEUE
 
 Confirm = Callable[[Waiting, Nomination], bool]
-"""Called just before quota is reserved. If it refuses, the head is nominated again."""
+"""Called just before a nomination is acted on. If it refuses, the head is nominated again."""
 
 _ROOM_TAKEN = Remark("the room that it was to have has just been taken")
 
 
 class Umpire:
-    def __init__(self, backlog: Backlog, nominator: Nominator, confirm: Confirm | None) -> None:
+    def __init__(
+        self, backlog: Backlog, nominator: Nominator, confirm: Confirm | None, claim: Confirm | None
+    ) -> None:
         self.graph = backlog.graph
         self.backlog = backlog
         self.tries = 0
         self._parking = backlog.parking
         self._nominate = nominator
         self._confirm = confirm
+        self._claim = claim
         self._standing_aside: dict[Node, list[Group]] = {}
         self._shelves: list[Shelf] = []
         self._decisions: list[Decision] = []
@@ -63,13 +66,14 @@ class Umpire:
         elif (going := self._as_things_stand(head, round_)) is None:
             round_.skipped.append(head)
         elif going.nomination.victims:
-            self._preempt(going, round_, kept_back)
+            if not self._preempt(going, round_, kept_back):
+                self._look_elsewhere(head, round_, now)
         elif not self._reserve(going, round_, now):
             self._look_elsewhere(head, round_, now)
 
     def _look_elsewhere(self, head: Head, round_: Round, now: float) -> None:
         """One whose room another has just taken must not lose its quota to later heads too."""
-        if any(isinstance(each, Reserved) for each in self._decisions):
+        if any(isinstance(each, Reserved | Preempting) for each in self._decisions):
             again = self._as_things_stand(self.head(head.group, head.waiting), round_)
             if again and again.nomination.assignment.fits:
                 self._reserve(again, round_, now)
@@ -126,8 +130,12 @@ class Umpire:
             if not least.succeeds and is_alike and (least.hopeless or not queue.is_strict):
                 self._parking.give_up_on(shelf, least.lacks)
 
-    def _preempt(self, head: Head, round_: Round, kept_back: KeptBack) -> None:
+    def _preempt(self, head: Head, round_: Round, kept_back: KeptBack) -> bool:
+        """False if the caller refuses."""
         group, waiting, queue, nomination, *_ = head
+        evict = tuple(victim for victim in nomination.victims if not victim.holder.evicted)
+        if evict and _is_refused(head, self._claim):
+            return False
         kept_back.charge(queue, nomination.assignment.usage)
         self._keep_domains(head, kept_back)
         round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
@@ -138,19 +146,19 @@ class Umpire:
         if group.preemption is None or group.preemption.preemptor is not waiting:
             group.preemption = Preemption(waiting, set())
         group.preemption.victims.update(victim.holder.key for victim in nomination.victims)
-        if evict := tuple(victim for victim in nomination.victims if not victim.holder.evicted):
+        if evict:
             for victim in evict:
                 self.graph.mark_evicted(victim.holder.key)
                 self.graph.loops[queue.root].note_eviction(waiting.key, victim.holder.key)
             self._decisions.append(Preempting(waiting, nomination, evict))
             round_.moved = round_.evicted = True
+        return True
 
     def _reserve(self, head: Head, round_: Round, now: float) -> bool:
         """False if the caller refuses."""
-        group, waiting, queue, nomination, *_ = head
-        if self._confirm is not None and not self._confirm(waiting, nomination):
-            group.verdict = Verdict(waiting, (_ROOM_TAKEN,), nomination)
+        if _is_refused(head, self._confirm):
             return False
+        group, waiting, queue, nomination, *_ = head
         shape, usage = waiting.shape, nomination.assignment.usage
         holder = Holder(
             waiting.key,
@@ -215,6 +223,13 @@ class Umpire:
             consumption.penalize(key, reserved.usage)
         self.graph.stale_statuses[LOCAL_QUEUE, key] = None
         self.backlog.rescore(key)
+
+
+def _is_refused(head: Head, confirm: Confirm | None) -> bool:
+    if confirm is None or confirm(head.waiting, head.nomination):
+        return False
+    head.group.verdict = Verdict(head.waiting, (_ROOM_TAKEN,), head.nomination)
+    return True
 
 
 def _keeps_back(queue: Queue, nomination: Nomination, *, rests: bool) -> bool:

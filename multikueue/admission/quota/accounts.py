@@ -66,6 +66,14 @@ class Account:
         """What is unused and is counted at no other node."""
         return self.private_free() if self.parent else max(0, self.subtree - self.used)
 
+    @property
+    def is_limit(self) -> bool:
+        return self.parent is None or self.borrowing_limit is not None
+
+    def headroom(self) -> int:
+        """What is left below its borrowing limit, or of a root's quota. It may be negative."""
+        return self.subtree + ((self.parent and self.borrowing_limit) or 0) - self.used
+
     def available(self) -> int:
         """What could be taken now. It is negative after quota was lowered below usage."""
         if self.parent is None:

@@ -59,10 +59,18 @@ def discount(trial: Trial, graph: QuotaGraph, tokens: Iterable[Hashable]) -> Non
         trial.charge(graph.queues[holder.queue], holder.usage, -1)
 
 
+def has_room_without(job: Job, placement: Placement, victims: Iterable[Job]) -> bool:
+    mirror, offer = placement.mirror, placement.offer
+    with Trial() as trial:
+        theirs = (holder.key for holder in holders_on(mirror, victims))
+        discount(trial, mirror.graph, (claim_token(job), *theirs))
+        return offer.predictor.queue.has_room(offer.assignment.usage)
+
+
 class Books:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._claims: dict[Job, Mirror] = {}
+        self._claims: dict[Job, Placement] = {}
 
     def has_room(self, job: Job, placements: Sequence[Placement]) -> bool:
         """Whether what was predicted is still there, after others in the same cycle."""
@@ -142,16 +150,16 @@ class Books:
 
     def claim(self, job: Job, placement: Placement) -> None:
         """Keeps other jobs out of the room that this one is about to get."""
-        if self._claims.get(job) is not placement.mirror:
+        if job in self._claims and self._claims[job].mirror is not placement.mirror:
             self.drop_claim(job)
-        self._claims[job] = placement.mirror
+        self._claims[job] = placement
         self.hold_room(claim_token(job), job, placement.mirror, placement.offer.assignment.usage)
 
     def drop_claim(self, job: Job) -> None:
-        if mirror := self._claims.pop(job, None):
-            mirror.release(claim_token(job))
+        if claim := self._claims.pop(job, None):
+            claim.mirror.release(claim_token(job))
 
-    def claimed_by(self, job: Job) -> Mirror | None:
+    def claim_of(self, job: Job) -> Placement | None:
         return self._claims.get(job)
 
     @property

@@ -93,6 +93,9 @@ class Inquiry:
             self._keeping.charge(predictor.mirror)
         return predictor
 
+    def may_preempt_for(self, offer: Offer) -> bool:
+        return offer.is_trusted and not (self._keeping and self._keeping.takes_first(offer))
+
     def free_offers(self, options: list[Assignment]) -> list[Offer]:
         """With a shortlist, only as many as it takes to find the best."""
         offers: list[Offer] = []
@@ -171,7 +174,7 @@ class Inquiry:
                 self.verdicts[predictor] += () if preempt else answer
             elif predictor.mirror.promptness.is_busy:
                 self.verdicts[predictor].append(_BUSY)
-            elif not preempt or answer.is_trusted:
+            elif not preempt or self.may_preempt_for(answer):
                 yield answer
 
 

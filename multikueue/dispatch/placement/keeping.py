@@ -1,16 +1,44 @@
-"""The room on workers that reservations keep from one job, during one try."""
+"""The global quota and the room on workers that reservations keep from one job, during one try."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from multikueue.admission.quota.tree import Pair, Trial
+from multikueue.admission.quota.queues import Queue
+from multikueue.admission.quota.tree import Node, Pair, Trial, Usage
 from multikueue.admission.reasons import Reason, Remark
 from multikueue.dispatch.jobs.job import Job
+from multikueue.dispatch.placement.prediction import Offer
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.model.durations import format_duration
 
 _MOST_NAMED = 4
+
+
+def keep_quota(
+    reservations: Iterable[Reservation], queue: Queue, claimed: Usage, trial: Trial
+) -> None:
+    """Only what is free is kept, or the job would preempt to make up the rest for their holders."""
+    path, at_root = set(queue.path()), defaultdict[Pair, int](int)
+    nearer: list[tuple[Node, Usage]] = []
+    for each in reservations:
+        if each.branch in path:
+            nearer += each.charges_along(path)
+        elif each.branch.root is queue.root:
+            for pair, amount in each.keeps.quota.items():
+                at_root[pair] += amount
+    charges = [*nearer, (queue.root, at_root)]
+    pairs = dict.fromkeys(pair for _, usage in charges for pair in usage)
+    accounts = ((node.account(pair), pair) for node in queue.path() for pair in pairs)
+    floors = [
+        (x, pair, min(x.headroom(), claimed.get(pair, 0))) for x, pair in accounts if x.is_limit
+    ]
+    for node, usage in charges:
+        trial.charge(node, usage)
+    for account, pair, least in floors:
+        if (excess := least - account.headroom()) > 0:
+            trial.charge(account.node, {pair: excess}, -1)
 
 
 class Keeping:
@@ -31,6 +59,12 @@ class Keeping:
             self._charged.add(mirror)
             offer = self._binding[mirror].placement.offer
             self._trial.charge(offer.predictor.queue, offer.assignment.usage)
+
+    def takes_first(self, offer: Offer) -> bool:
+        """Whether what victims free there would go to a reservation. Ask after `charge`."""
+        each, queue = self._binding.get(offer.mirror), offer.predictor.queue
+        wanted = each.placement.offer.assignment.usage if each else {}
+        return any(queue.account(x).available() < 0 for x in offer.assignment.usage if x in wanted)
 
     def of_spare(self, mirror: Mirror, pair: Pair) -> int:
         """How much of what is unused there it keeps."""

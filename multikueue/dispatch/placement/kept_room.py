@@ -2,25 +2,27 @@
 
 import math
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import attrgetter, ne
 from typing import NamedTuple
 
-from multikueue.admission.assignment import Shape
+from multikueue.admission.assignment import Fit, Shape
 from multikueue.admission.fitting.flavors import assign_flavors
 from multikueue.admission.fitting.supplies import Headroom, Lack, Precedence, Room, Source, Supply
+from multikueue.admission.preemption.search import Victim
 from multikueue.admission.queueing.backlog import Backlog
 from multikueue.admission.quota.queues import Queue
-from multikueue.admission.quota.tree import Node, Pair, Trial, Usage
+from multikueue.admission.quota.tree import Node, Trial
 from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.keeping import Keeping
+from multikueue.dispatch.jobs.records import usage_of
+from multikueue.dispatch.placement.keeping import Keeping, keep_quota
 from multikueue.dispatch.placement.ladders import Demand
 from multikueue.dispatch.placement.making_way import is_large, makes_way, size_of
 from multikueue.dispatch.placement.patience import Patience, has_own_quota, own_spare
+from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.vacancies import Vacancy
 from multikueue.dispatch.world import World
@@ -64,29 +66,44 @@ class KeptRoom:
             del self._basis[its], self._charges[its]
         return gone
 
-    def keep_from(self, job: Job, shape: Shape, queue: Queue, trial: Trial) -> Keeping:
-        """Charges to the trial the quota that is kept for jobs that this one must not delay."""
+    def keep_from(
+        self,
+        job: Job,
+        shape: Shape,
+        queue: Queue,
+        claim: Placement | None,
+        trial: Trial,
+        waived: Collection[Reservation] = (),
+    ) -> Keeping:
+        """Charges to the trial the quota that is kept for jobs that this one must not delay.
+
+        What it has a `claim` to is not kept from it, since others were stopped for that.
+        Those that are `waived` keep only their room.
+        """
         if not (binding := self.held and self._binding(job, shape, queue)):
             return Keeping((), trial)
         self._catch_up()
         own = assign_flavors(self._world.graph, shape, preempt=False)
-        is_exempt = own.fits and not own.height  # from what is kept for other queues
-        path, at_root = set(queue.path()), defaultdict[Pair, int](int)
-        nearer: list[tuple[Node, Usage]] = []
-        for each in (x for x in binding if x.queue is queue) if is_exempt else binding:
-            if each.branch in path:
-                nearer += each.charges_along(path)
-            elif each.branch.root is queue.root:
-                for pair, amount in each.keeps.quota.items():
-                    at_root[pair] += amount
-        for node, usage in (*nearer, (queue.root, at_root)):
-            trial.charge(node, usage)
+        is_exempt = own.fit is not Fit.IMPOSSIBLE and not own.height  # from other queues' quota
+        guarded = [x for x in binding if x.queue is queue] if is_exempt else binding
+        guarded = [each for each in guarded if each not in waived] if waived else guarded
+        keep_quota(guarded, queue, usage_of(claim.charges) if claim else {}, trial)
+        if claim:
+            binding = [each for each in binding if each.mirror is not claim.mirror]
         if not is_exempt:
             return Keeping(binding, trial)
         owed = [each for each in binding if each.entitled or each.queue is queue]
         if len(owed) < len(binding) and self.patience.lasts(job, shape, queue):
             return Keeping(binding, trial, self._world.policy.own_quota_delay)
         return Keeping(owed, trial)
+
+    def passed_by(self, victims: Iterable[Victim]) -> set[Reservation]:
+        """Those that would not bind one of these, once it was in line again."""
+        passed = set[Reservation]()
+        for holder, queue, _ in victims if self.held else ():
+            if shape := holder.key.shape:
+                passed |= {*self.held.values()}.difference(self._binding(holder.key, shape, queue))
+        return passed
 
     def narrowing(
         self, job: Job, shape: Shape, queue: Queue, demand: Demand | None

@@ -27,6 +27,7 @@ from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.making_way import is_due
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.prediction import Predictor
+from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.placement.search import Search
 from multikueue.dispatch.placement.shortlist import Shortlist
@@ -78,9 +79,7 @@ class Placer:
         lacks = cache(lambda: self._lacks(job, shape, queue))
         # A fair search that fails is long, and what the job lacks mostly tells that it would.
         is_futile = in_turn and self._graph.fair_sharing and queue.can_preempt and _are_far(lacks())
-        with Trial() as trial:
-            search = Search(self._inquiry(job, shape, queue, trial, patient=patient))
-            found = search.run(preempt=in_turn and not is_futile)
+        search, found = self._search(job, shape, queue, patient, in_turn and not is_futile)
         if self._arrivals.awaited and (
             put_off := self._arrivals.put_off(found, shape, queue, workers, in_turn=in_turn)
         ):
@@ -126,18 +125,40 @@ class Placer:
         )
         return placements if is_sooner else ()
 
+    def _search(
+        self, job: Job, shape: Shape, queue: Queue, patient: bool, preempt: bool
+    ) -> tuple[Search, Nomination]:
+        """Kept quota that its victims could start again on is for the job itself to take."""
+
+        def run(waived: Collection[Reservation]) -> tuple[Search, Nomination]:
+            with Trial() as trial:
+                search = Search(self._inquiry(job, shape, queue, trial, waived, patient=patient))
+                return search, search.run(preempt=preempt)
+
+        _, found = first = run(())
+        waived = self._reservations.kept.passed_by(found.victims)
+        return again if waived and (again := run(waived))[1].succeeds else first
+
     def _inquiry(
-        self, job: Job, shape: Shape, queue: Queue, trial: Trial, *, patient: bool
+        self,
+        job: Job,
+        shape: Shape,
+        queue: Queue,
+        trial: Trial,
+        waived: Collection[Reservation],
+        *,
+        patient: bool,
     ) -> Inquiry:
         """During the trial, the books are as they stand for this job."""
         world, workers = self._world, self._candidates.of(queue, shape)
         among: list[Predictor] | Shortlist = []
-        if claimed := self._books.claimed_by(job):
+        claim = self._books.claim_of(job)
+        if claimed := claim.mirror if claim else None:
             discount(trial, claimed.graph, [claim_token(job)])
         if not (is_plain := self._is_plain(job, queue)):
             discount_own(world, job, workers.usable, trial)
             among = leave_room_to_tickets(job, racers_of(world, queue), workers.usable, trial)
-        keeping = self._reservations.kept.keep_from(job, shape, queue, trial)
+        keeping = self._reservations.kept.keep_from(job, shape, queue, claim, trial, waived)
         if is_plain and workers.demand and len(workers.names) > FEW_WORKERS:
             among = Shortlist(workers, shape, workers.demand, claimed, keeping)
         elif is_plain:
@@ -149,7 +170,7 @@ class Placer:
         return not (job.is_placed or racers_of(self._world, queue))
 
     def _lacks(self, job: Job, shape: Shape, queue: Queue) -> tuple[Lack, ...]:
-        if self._books.claimed_by(job) or not self._is_plain(job, queue):
+        if self._books.claim_of(job) or not self._is_plain(job, queue):
             return ()
         if is_due(self._world.policy, shape):
             return ()  # less than its own size may be enough, as others make way

@@ -74,8 +74,8 @@ class _Room:
 
     def _offers(self, gone: Sequence[Holder]) -> list[Offer]:
         """Room that it would have to race for counts only if it is global quota that it lacks."""
-        offers = self._vacated.offers(gone)
-        return [o for o in offers if o.is_trusted and not (self._has_quota and _is_contested(o))]
+        offers = filter(self._inquiry.may_preempt_for, self._vacated.offers(gone))
+        return [o for o in offers if not (self._has_quota and _is_contested(o))]
 
 
 def _is_contested(offer: Offer) -> bool:
