@@ -118,9 +118,9 @@ class Leader:
             record = _record_after_edit(old, obj) if old else _first_record(obj, traceparent)
             is_submission = old is None
         entry = self.database.put(resource, obj, record)
-        if is_submission:
-            self._runtime.rush.submitted(self.database.commits.barrier())
         self._tell(resource, obj, entry, ask)
+        if is_submission:
+            self._runtime.job_submitted(obj["metadata"]["uid"])
         return entry
 
     def delete(self, resource: Resource, key: Key) -> None:

@@ -17,7 +17,6 @@ from multikueue.dispatch.actions import (
     Prepare,
     Request,
     Save,
-    Start,
     WriteConfigMap,
 )
 from multikueue.dispatch.dispatcher import Dispatcher
@@ -26,6 +25,7 @@ from multikueue.hub.leadership.rush import Rush
 from multikueue.hub.objects.job_selector import generate_selector
 from multikueue.hub.observer.observer import Observer
 from multikueue.hub.settings import HubSettings
+from multikueue.hub.workers.news_rounds import ROUND_SECONDS
 from multikueue.hub.workers.pool import LinkPool
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object
@@ -34,8 +34,9 @@ from multikueue.store.collection import Entry
 from multikueue.store.database import Database
 from multikueue.telemetry.spans import Spans
 
-# Every job changes its queues' counts, so those are written together, off the job's path.
-_STATUS_PAUSE_SECONDS = 0.25
+# Every job changes its queues' counts, so those are written together. Being shorter than a round of
+# news, the pause lets them go in the round's own commit.
+_STATUS_PAUSE_SECONDS = 0.8 * ROUND_SECONDS
 
 _record_decoder = msgspec.json.Decoder(JobRecord)
 _parts_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -49,8 +50,8 @@ class Runtime:
     def __init__(self, database: Database, settings: HubSettings, spans: Spans | None) -> None:
         self._database = database
         self._stirred = asyncio.Event()
-        self._statuses_stale = asyncio.Event()
-        self.rush = Rush()
+        self._statuses_due = 0.0
+        self._rush = Rush(self._has_other_work)
         self.dispatcher = Dispatcher(
             database.hub_id,
             settings,
@@ -67,7 +68,6 @@ class Runtime:
             tasks.create_task(self.observer.catch_up())
             tasks.create_task(self.pool.run())
             tasks.create_task(self._settle_forever())
-            tasks.create_task(self._write_statuses_forever())
 
     def events(self) -> Dispatcher:
         """The dispatcher, to be told of something. It settles once this burst of events is in."""
@@ -80,6 +80,10 @@ class Runtime:
         self.events().configure(resource, key, obj, cluster_id)
         if resource in (MULTIKUEUE_CLUSTER, SECRET):
             self.pool.refresh()
+
+    def job_submitted(self, uid: str) -> None:
+        local_queue = self.dispatcher.world.jobs[uid].ask.local_queue
+        self._rush.submitted(local_queue, self._database.commits.barrier())
 
     def job_deleted(self, uid: str) -> None:
         self._once_committed(partial(self.observer.deleted, self.dispatcher.world.jobs[uid]))
@@ -101,22 +105,28 @@ class Runtime:
     async def _settle_forever(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
-            await self.rush.let_pass()
+            await self._rush.let_pass()
             self._stirred.clear()
-            due = self.dispatcher.settle()
-            if self.dispatcher.setup.has_stale_statuses:
-                self._statuses_stale.set()
+            times = self.dispatcher.settle(), self._keep_statuses_fresh()
+            due = min((each for each in times if each is not None), default=None)
             alarm = None if due is None else loop.call_later(due - time.time(), self._stirred.set)
             await self._stirred.wait()
             if alarm:
                 alarm.cancel()
 
-    async def _write_statuses_forever(self) -> None:
-        while True:
-            await self._statuses_stale.wait()
-            self._statuses_stale.clear()
+    def _has_other_work(self, local_queue: Key) -> bool:
+        """It also fires the timers that are due, which need not wait for a rush."""
+        is_behind, backlog = self.dispatcher.keep_up(), self.dispatcher.backlog
+        return is_behind or len(backlog) > backlog.pending_in_local_queue(local_queue)
+
+    def _keep_statuses_fresh(self) -> float | None:
+        """Returns when to call again, if some are still stale."""
+        if self.dispatcher.setup.has_stale_statuses and time.monotonic() >= self._statuses_due:
             self.write_statuses()
-            await asyncio.sleep(_STATUS_PAUSE_SECONDS)
+            self._statuses_due = time.monotonic() + _STATUS_PAUSE_SECONDS
+        if self.dispatcher.setup.has_stale_statuses:
+            return time.time() + self._statuses_due - time.monotonic()
+        return None
 
     def _carry_out(self, action: Action) -> None:
         match action:
@@ -158,14 +168,9 @@ class Runtime:
                 meta.setdefault("annotations", {})[labels.TRACEPARENT] = traceparent
         elif isinstance(request, WriteConfigMap):
             job = self._latest(CONFIG_MAP, request.key).object()
-        commits, urgent = self._database.commits, self._is_urgent(request)
+        commits, urgent = self._database.commits, not isinstance(request, Discard)
         after = None if isinstance(request, Prepare) else commits.barrier(urgent=urgent)
         self.pool.links[request.cluster].send(request, job, after)
-
-    def _is_urgent(self, request: Request) -> bool:
-        if isinstance(request, Start):
-            return not self.dispatcher.workers.has_long_line(request.cluster)
-        return not isinstance(request, Discard)
 
     def _latest(self, resource: Resource, key: Key) -> Entry:
         entry = self._database.latest(resource, key)

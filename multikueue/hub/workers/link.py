@@ -172,6 +172,7 @@ class WorkerLink:
                 reply = await call(client, request, job)
             except Problem as problem:
                 reply = Reply(error=problem)
+        await self._rounds.join()
         self._events().replied(request, replace(reply, sent_at=sent_at))
 
     async def _begin_examining(self, request: Examine) -> None:

@@ -1,7 +1,7 @@
-"""Lets a worker's news gather while it has a long line of copies to start.
+"""Lets a worker's events and replies gather while it has a long line of copies to start.
 
-Woken for each event, the hub would also settle and commit for each. The worker does not wait for
-the hub meanwhile, since it has that line to work on.
+Woken for each, the hub would also settle and commit for each. The worker does not wait for the
+hub meanwhile, since it has that line to work on.
 """
 
 import asyncio
