@@ -9,6 +9,7 @@ import time
 
 _LONGEST_PAUSE_SECONDS = 0.05
 _SECONDS_BETWEEN_COLLECTIONS = 10
+_RESTS_AFTER_NOTHING = 3
 _OLDEST_GENERATION = 2
 
 
@@ -16,14 +17,15 @@ def collect_regularly(seconds: float = _SECONDS_BETWEEN_COLLECTIONS) -> None:
     """For as long as the event loop runs.
 
     Python collects by a count of objects, which a quiet service takes hours to reach. Meanwhile
-    each broken connection leaves a cycle, through its exception, that holds its buffers.
+    each broken connection leaves a cycle, through its exception, that holds its buffers. A healthy
+    service leaves none, so a collection that finds nothing is followed by a longer rest.
     """
+    later = asyncio.get_running_loop().call_later
 
     def collect() -> None:
-        gc.collect()
-        collect_regularly(seconds)
+        later(seconds if gc.collect() else seconds * _RESTS_AFTER_NOTHING, collect)
 
-    asyncio.get_running_loop().call_later(seconds, collect)
+    later(seconds, collect)
 
 
 def keep_pauses_short(longest: float = _LONGEST_PAUSE_SECONDS) -> None:

@@ -178,6 +178,7 @@ class Informer:
         if self._uids.get(key, uid) != uid:
             self._removed(key)
         self._uids[key] = uid
+        obj["metadata"].pop("managedFields", None)  # half of many an object, and never read
         self._handler(key, obj)
 
     def _removed(self, key: Key) -> None:

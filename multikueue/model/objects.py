@@ -1,6 +1,7 @@
 """Kubernetes objects as decoded JSON, and the parts that all of them share."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 Object = dict[str, Any]
@@ -72,6 +73,11 @@ def nest(path: tuple[str, ...], value: Any) -> Any:
 
 
 def format_time(seconds: float) -> str:
+    return _format_whole(int(seconds))
+
+
+@lru_cache(maxsize=8)  # nearly all are the present second
+def _format_whole(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 

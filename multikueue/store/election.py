@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 4
 _LOOK_SECONDS = 0.5
+_LEADER_LOOK_SECONDS = 2.0  # its renewals are steady calls too
 
 
 class Deposed(EtcdError):
@@ -52,7 +53,8 @@ class Election:
                 self._see(claim, None)
                 if change is None or change.done():
                     change = tasks.create_task(self._until_changed(revision))
-                await asyncio.wait([change], timeout=_LOOK_SECONDS)
+                pause = _LEADER_LOOK_SECONDS if claim and not self.rival else _LOOK_SECONDS
+                await asyncio.wait([change], timeout=pause)
 
     async def until_replaced(self, rival: Candidate) -> None:
         while self.rival == rival:

@@ -21,6 +21,7 @@ async def following(client, maps):
 
     def handler(key, obj):
         assert obj is None or obj["kind"] == "ConfigMap"
+        assert obj is None or "managedFields" not in obj["metadata"]
         seen.append((key[1], obj and obj.get("data", {})))
 
     informer = Informer(client, CONFIG_MAP, handler, namespace=maps.namespace)

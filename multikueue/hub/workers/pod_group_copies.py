@@ -30,7 +30,6 @@ class _Pods(Gathering):
         super().__init__(lambda p: (not is_held_pod(p), key_of(p)), pods, replaces_failed=False)
 
     def add(self, pod: Object) -> None:
-        pod["metadata"].pop("managedFields", None)  # half of a pod's objects, and never read
         super().add(pod)
         self._statuses[key_of(pod)[1]] = _status_of(pod)
 
