@@ -52,6 +52,11 @@ class Commits:
         """Of the changes that are not yet committed."""
         return sum(group.size for group in self._queued)
 
+    @property
+    def is_gathering(self) -> bool:
+        """Whether a change would now join a commit that is to come anyway."""
+        return self._open is not None
+
     def stage(self, key: bytes, value: bytes | None) -> None:
         """Queues change number `sequence + 1`."""
         size = 2 * len(key) + len(value or b"")

@@ -22,10 +22,10 @@ from multikueue.dispatch.actions import (
 from multikueue.dispatch.dispatcher import Dispatcher
 from multikueue.dispatch.jobs.records import ClusterRecord, JobRecord
 from multikueue.hub.leadership.rush import Rush
+from multikueue.hub.leadership.status_pace import StatusPace
 from multikueue.hub.objects.job_selector import generate_selector
 from multikueue.hub.observer.observer import Observer
 from multikueue.hub.settings import HubSettings
-from multikueue.hub.workers.news_rounds import ROUND_SECONDS
 from multikueue.hub.workers.pool import LinkPool
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object
@@ -33,10 +33,6 @@ from multikueue.model.resources import CONFIG_MAP, JOB, MULTIKUEUE_CLUSTER, SECR
 from multikueue.store.collection import Entry
 from multikueue.store.database import Database
 from multikueue.telemetry.spans import Spans
-
-# Every job changes its queues' counts, so those are written together. Being shorter than a round of
-# news, the pause lets them go in the round's own commit.
-_STATUS_PAUSE_SECONDS = 0.8 * ROUND_SECONDS
 
 _record_decoder = msgspec.json.Decoder(JobRecord)
 _parts_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -50,7 +46,7 @@ class Runtime:
     def __init__(self, database: Database, settings: HubSettings, spans: Spans | None) -> None:
         self._database = database
         self._stirred = asyncio.Event()
-        self._statuses_due = 0.0
+        self._status_pace = StatusPace()
         self._rush = Rush(self._has_other_work)
         self.dispatcher = Dispatcher(
             database.hub_id,
@@ -121,11 +117,11 @@ class Runtime:
 
     def _keep_statuses_fresh(self) -> float | None:
         """Returns when to call again, if some are still stale."""
-        if self.dispatcher.setup.has_stale_statuses and time.monotonic() >= self._statuses_due:
+        while self.dispatcher.setup.has_stale_statuses:
+            has_company = self._database.commits.is_gathering
+            if delay := self._status_pace.delay(time.monotonic(), has_company=has_company):
+                return time.time() + delay
             self.write_statuses()
-            self._statuses_due = time.monotonic() + _STATUS_PAUSE_SECONDS
-        if self.dispatcher.setup.has_stale_statuses:
-            return time.time() + self._statuses_due - time.monotonic()
         return None
 
     def _carry_out(self, action: Action) -> None:
