@@ -1,6 +1,7 @@
 """The filter: which workers a job could go to at all, whatever is running there now."""
 
 import math
+from collections.abc import Hashable
 from functools import cached_property, partial
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from multikueue.dispatch.jobs.ask import constraints_of
 from multikueue.dispatch.placement.displacement import Displacement, Displacements
 from multikueue.dispatch.placement.ladders import Ladder, Ladders, demand_of
 from multikueue.dispatch.placement.prediction import Predictor
+from multikueue.dispatch.placement.suitability import Alike, likeness
 from multikueue.dispatch.policy import Mode
 from multikueue.dispatch.workers.federation import CONNECTING, Federation
 from multikueue.dispatch.workers.mirror import Mirror
@@ -47,6 +49,7 @@ class Candidates:
         self._cache = cache
         self._queue = queue
         self._shape = shape
+        self._alike = cache.alike.setdefault(likeness(queue, shape), {})
         self._predictors: dict[str, Predictor] = {}
         self._unavailable: dict[str, OnCluster] = {}
         self._never: dict[str, OnCluster] = {}
@@ -142,7 +145,8 @@ class Candidates:
                 self._unavailable[name] = _remark(name, refusal)
 
     def _new_predictor(self, mirror: Mirror) -> Predictor:
-        return Predictor(self._world, self._cache.ladders.stock(mirror), self._queue, self._shape)
+        stock = self._cache.ladders.stock(mirror)
+        return Predictor(self._world, stock, self._queue, self._shape, self._alike)
 
 
 class CandidateCache:
@@ -151,6 +155,7 @@ class CandidateCache:
     def __init__(self, world: World) -> None:
         self.ladders = Ladders(world)
         self.displacements = Displacements()
+        self.alike: dict[Hashable, Alike] = {}
         self.size = 0
         self.is_reachable: Eligible = partial(_is_reachable, world.federation)
         """Whether a job can be stopped now. What was worked out with one lapses with the next."""
@@ -159,13 +164,13 @@ class CandidateCache:
         self._places: dict[int, dict[str, int]] = {}
 
     def forget(self, worker: str | None = None) -> None:
-        self._known, self._places, self.size = {}, {}, 0
+        self._known, self.alike, self._places, self.size = {}, {}, {}, 0
         self.is_reachable = partial(_is_reachable, self._world.federation)
         self.ladders.forget(worker)
 
     def of(self, queue: Queue, shape: Shape) -> Candidates:
         if self.size >= _REMEMBERED:
-            self._known, self.size = {}, 0
+            self._known, self.alike, self.size = {}, {}, 0
         if (known := self._known.get(shape)) is None:
             known = self._known[shape] = Candidates(self._world, self, queue, shape)
             self.size += 1

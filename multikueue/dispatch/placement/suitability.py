@@ -1,7 +1,7 @@
 """Which of one worker's flavors suit one shape, whatever is running there now."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -45,10 +45,31 @@ class Terms(NamedTuple):
         return (cost.place, cost.provisioned, cost.price) if self.patient else cost
 
 
+class Findings(NamedTuple):
+    """All that depends on the queue that a job would be in there, and not on whose job it is."""
+
+    suits: dict[tuple[str, str], dict[str, list[str]] | str]
+    """By pod set and flavor, as far as anyone has asked."""
+    never: tuple[Reason, ...]
+    least_delay: float
+
+
+Alike = dict[Queue | Barred, Findings]
+"""By a worker's queue, for all shapes of one `likeness`."""
+
+
+def likeness(queue: Queue, shape: Shape) -> Hashable:
+    """All that findings depend on at the hub. A thousand teams may have only a few."""
+    most = tuple([queue.account(pair).potential() for pair in queue.quotas])
+    return shape.pod_sets, shape.extra, tuple(queue.flavors_for.items()), tuple(queue.quotas), most
+
+
 class Suitability:
     """Good until configuration changes, on the worker or at the hub."""
 
-    def __init__(self, world: World, stock: Stock, queue: Queue, shape: Shape) -> None:
+    def __init__(
+        self, world: World, stock: Stock, queue: Queue, shape: Shape, alike: Alike
+    ) -> None:
         self.mirror = mirror = stock.mirror
         self._world = world
         self._global_queue = queue
@@ -61,8 +82,12 @@ class Suitability:
         """In the worker's own names and priorities."""
         self.priority = Priority(0)
         self.least_delay = 0.0
-        self.never = self._why_barred() or self._why_too_small()
+        self.never = self._why_barred()
         """Why the worker could not run it even if idle."""
+        if not self.never:
+            if (theirs := mirror.graph.route(self.shape.local_queue)) not in alike:
+                alike[theirs] = self._findings()
+            self._suits, self.never, self.least_delay = alike[theirs]
 
     @property
     def queue(self) -> Queue:
@@ -127,26 +152,22 @@ class Suitability:
             return (Remark(unsupported),)
         if missing := self.mirror.inventory.why_not(namespace, self._constraints.references):
             return tuple(map(Remark, missing))
-        graph, constraints, priority_for = (
-            self.mirror.graph,
-            self._constraints,
-            self.mirror.priority_for,
-        )
+        constraints, priority_for = self._constraints, self.mirror.priority_for
         priority = priority_for(constraints.workload_class, constraints.pod_classes)
         for found in (priority, *(priority_for(None, [name]) for name in constraints.pod_classes)):
             if isinstance(found, Barred):
                 return (found,)
         assert not isinstance(priority, Barred)
         self.priority, self.shape = priority, replace(self.shape, priority=priority.value)
-        mismatches = (flavors.why_no_node(pod_set, graph) for pod_set in self.shape.pod_sets)
-        return tuple(map(Remark, filter(None, mismatches))) or why_never_lent(graph, self.shape)
+        return ()
 
-    def _why_too_small(self) -> tuple[Reason, ...]:
-        """Also finds how long a job must have waited to get any flavor that could hold it."""
-        reasons: tuple[Reason, ...] = ()
-        for delay in sorted({each.delay for each in self.hardware.values()} or {0.0}):
+    def _findings(self) -> Findings:
+        graph = self.mirror.graph
+        mismatches = (flavors.why_no_node(pod_set, graph) for pod_set in self.shape.pod_sets)
+        never = tuple(map(Remark, filter(None, mismatches))) or why_never_lent(graph, self.shape)
+        # A job may have to wait for the only flavors that could hold it.
+        for delay in () if never else sorted({x.delay for x in self.hardware.values()} or {0.0}):
             veto = partial(self._veto, Terms(None, delay))
-            if not (reasons := why_never(self.mirror.graph, self.shape, veto=veto)):
-                self.least_delay = delay
-                break
-        return reasons
+            if not (never := why_never(graph, self.shape, veto=veto)):
+                return Findings(self._suits, (), delay)
+        return Findings(self._suits, never, 0.0)
