@@ -25,6 +25,7 @@ from multikueue.dispatch.placement.patience import Patience, has_own_quota, own_
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.vacancies import Vacancy
+from multikueue.dispatch.workers.mirror import Mirror
 from multikueue.dispatch.world import World
 
 
@@ -48,22 +49,27 @@ class KeptRoom:
         self.on: dict[str, Reservation] = {}
         """The same, by cluster."""
         self.patience = Patience(world, backlog)
-        self._basis: list[tuple[Node, Reservation]] = []
+        self._basis: list[Node] = []
+        self._based: list[Reservation] = []  # on each of those
         self._charges: list[int] = []
+        self._vacant: dict[object, Sequence[Room]] = {}
+        """Jobs of most sizes are bound by the same reservations, and so have the same room."""
+        self._vacant_at = -1  # that count of changes on the workers
 
     def add(self, reservation: Reservation) -> None:
         everyone = sorted([*self.held.values(), reservation], key=attrgetter("precedence"))
         self.held = {each.holder: each for each in everyone}
         self.on[reservation.mirror.name] = reservation
-        self._basis += ((node, reservation) for node in reservation.basis)
+        self._basis += reservation.basis
+        self._based += [reservation] * len(reservation.basis)
         self._charges += (node.charges for node in reservation.basis)
 
     def remove(self, job: Job) -> Reservation | None:
         if gone := self.held.pop(job, None):
             del self.on[gone.mirror.name]
-            first = self._basis.index((gone.basis[0], gone))
+            first = self._based.index(gone)
             its = slice(first, first + len(gone.basis))
-            del self._basis[its], self._charges[its]
+            del self._basis[its], self._based[its], self._charges[its]
         return gone
 
     def keep_from(
@@ -135,13 +141,18 @@ class KeptRoom:
 
     def rooms(self, supply: Supply, grounds: _Grounds) -> Sequence[Room]:
         """Only the reservations that surely bind a job on those grounds count."""
+        if not self.held:
+            return (
+                self._vacant_beside(supply, []) if isinstance(supply, Vacancy) else supply.rooms()
+            )
         self._catch_up()
         policy = self._world.policy
         binding = self._delayed(self.held.values(), grounds.size, grounds.run_limit)
         if grounds.is_small and policy.make_way_for is not None:
             binding = [each for each in binding if not is_large(policy, each.shape)]
         if isinstance(supply, Vacancy):
-            return supply.rooms([x for x in binding if x.entitled or not grounds.is_impatient])
+            owed = [x for x in binding if x.entitled] if grounds.is_impatient else binding
+            return self._vacant_beside(supply, owed)
         assert isinstance(supply, Headroom)
         (node, pair), rooms = supply, [*supply.rooms()]
         left = rooms[0].total
@@ -154,11 +165,26 @@ class KeptRoom:
                 rooms.append(Room(left, left, each.precedence))
         return rooms
 
+    def take_news(self, mirrors: Collection[Mirror]) -> None:
+        self._vacant.clear()  # as one of them may no longer be busy
+        for reservation in self.held.values():
+            if reservation.take_news(mirrors):
+                self._world.graph.note_freed(reservation.queue)
+
+    def _vacant_beside(self, vacancy: Vacancy, kept: list[Reservation]) -> Sequence[Room]:
+        if self._vacant_at != (count := vacancy.ladder.turnover.count):
+            self._vacant_at, self._vacant = count, {}
+        if (rooms := self._vacant.get(key := (vacancy, *kept))) is None:
+            rooms = self._vacant[key] = vacancy.rooms(kept)
+        return rooms
+
     def _catch_up(self) -> None:
         """With what each keeps, of which little changes from one try to the next."""
-        charges = [node.charges for node, _ in self._basis]
-        for _, each in compress(self._basis, map(ne, charges, self._charges)):
-            each.review()
+        if (charges := list(map(attrgetter("charges"), self._basis))) == self._charges:
+            return
+        for each in compress(self._based, map(ne, charges, self._charges)):
+            if each.review():
+                self._vacant.clear()
         self._charges = charges
 
     def _binding(self, job: Job, shape: Shape, queue: Queue) -> list[Reservation]:
@@ -199,4 +225,4 @@ class _Unkept:
         return self.supply.sources
 
     def rooms(self) -> Sequence[Room]:
-        return self.kept.rooms(self.supply, self.grounds) if self.kept.held else self.supply.rooms()
+        return self.kept.rooms(self.supply, self.grounds)

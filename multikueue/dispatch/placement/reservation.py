@@ -58,8 +58,10 @@ class Reservation:
         """What it keeps changes only when one of these is charged."""
         self.keeps = self._measure()
 
-    def review(self) -> None:
-        self.keeps = self._measure()
+    def review(self) -> bool:
+        """Returns whether what it keeps has changed."""
+        was, self.keeps = self.keeps, self._measure()
+        return self.keeps != was
 
     def quota_at(self, node: Node, pair: Pair) -> int:
         """What it keeps of that node's global quota."""

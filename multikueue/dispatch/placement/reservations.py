@@ -88,9 +88,7 @@ class Reservations:
             self._start_over(job)
 
     def room_changed(self, mirrors: Collection[Mirror]) -> None:
-        for reservation in self.kept.held.values():
-            if reservation.take_news(mirrors):
-                self._world.graph.note_freed(reservation.queue)
+        self.kept.take_news(mirrors)
         self._follow_usage()
         for each in filter(None, [self.kept.on.get(mirror.name) for mirror in mirrors]):
             if self._is_behind(each.holder):
