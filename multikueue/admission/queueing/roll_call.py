@@ -10,6 +10,7 @@ from multikueue.admission.queueing.ordering import Head, Standings, first_in_tur
 from multikueue.admission.queueing.rivals import Rivals
 from multikueue.admission.queueing.waitlist import Waitlist
 from multikueue.admission.quota.graph import QuotaGraph
+from multikueue.admission.quota.tree import Node
 
 Call = Callable[[Shelf], Head | None]
 """Drops and wakes a shelf. Returns the head of its line, if that was tried."""
@@ -45,15 +46,16 @@ class RollCall:
             self._advance(supply, [rivals])
 
     def _first(self) -> tuple[Rivals, Entry]:
-        fronts = {rivals: x for each in self._fronts.values() for rivals, x in each.items()}
-        for rivals, entry in fronts.items():
-            if len(fronts) == 1 or entry.shelf not in self._waitlist:
-                return rivals, entry
-        if self._graph.fair_sharing:
-            first = first_in_turn({each: self._standings(each, x) for each, x in fronts.items()})
-        else:
-            first = min(fronts, key=fronts.__getitem__)
-        return first, fronts[first]
+        best: dict[Node | None, tuple[Rivals, Entry]] = {}  # of each rivalry
+        for fronts in self._fronts.values():
+            for rivals, entry in fronts.items():
+                if entry.shelf not in self._waitlist:
+                    return rivals, entry
+                if (other := best.get(entry.rivalry)) is None or entry < other[1]:
+                    best[entry.rivalry] = rivals, entry
+        if len(best) == 1:
+            return best.popitem()[1]
+        return best[first_in_turn({among: self._standings(*x) for among, x in best.items()})]
 
     def _standings(self, rivals: Rivals, entry: Entry) -> Standings:
         known, basis = rivals.standings.get(entry.serial), _usage_above(entry)

@@ -22,6 +22,7 @@ class Waitlist:
         self.sources = Sources()
         self._graph = graph
         self._rivals: dict[Supply, dict[Node | None, Rivals]] = {}
+        self._least: dict[Supply, int] = {}  # none that waits for it needs less
         self._entries: dict[Shelf, dict[Supply, Entry]] = {}
         self._claims: dict[Line, dict[Supply, int]] = {}
         """What preemptors are about to take. Their victims still hold it, so it looks to be had."""
@@ -95,14 +96,14 @@ class Waitlist:
         return any(lack.is_met for lack in self.lacks_of(shelf))
 
     def take_stirred(self) -> dict[Supply, Sequence[Room]]:
-        """What each of them has, less what is claimed."""
+        """What each of them has, less what is claimed, if that may be enough for anyone."""
         self._follow_news()
         stirred, self._stirred = self._stirred, {}
         found = {supply: supply.rooms() for supply in stirred if supply in self._rivals}
         for claims in self._claims.values():
             for supply in claims.keys() & found.keys():
                 found[supply] = [room.less(claims[supply]) for room in found[supply]]
-        return found
+        return {x: rooms for x, rooms in found.items() if rooms[0].largest >= self._least[x]}
 
     def lists_for(self, supply: Supply) -> list[Rivals]:
         return list(self._rivals.get(supply, {}).values())
@@ -137,6 +138,7 @@ class Waitlist:
         entries = self._entries.setdefault(shelf, {})
         if supply not in self._rivals:
             self.sources.add(supply)
+        self._least[supply] = min(lack.least, self._least.get(supply, lack.least))
         rivals = self._rivals.setdefault(supply, {}).setdefault(among, Rivals())
         old = entries.get(supply)
         was_due = old is not None and (rivals.remove(old) or old.serial < self._mark_for(supply))
@@ -151,7 +153,7 @@ class Waitlist:
         if not lists[entry.rivalry].size:
             del lists[entry.rivalry]
         if not lists:
-            del self._rivals[supply]
+            del self._rivals[supply], self._least[supply]
             self.sources.remove(supply)
 
 
