@@ -24,16 +24,16 @@ class Scattered:
     count: int
 
     def largest_without(self, gone, wanted):
-        return max(self.pieces_without(gone, self.pieces()).values())
+        return max((self.pieces() | self.pieces_without(gone, self.pieces())).values())
 
     def pieces(self):
         return {0: 1}
 
     def pieces_without(self, gone, pieces):
-        pieces = Counter(pieces)
+        freed = Counter()
         for holder in gone:
-            pieces[holder.key % self.count] += holder.usage.get(self.pair, 0)
-        return pieces
+            freed[holder.key % self.count] += holder.usage.get(self.pair, 0)
+        return {piece: amount + pieces.get(piece, 0) for piece, amount in freed.items()}
 
 
 class OnPieces(Surroundings):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from multikueue.admission.fitting.takers import Party, Takers
-from multikueue.admission.fitting.victim_supplies import Ground, Spoils, held_by
+from multikueue.admission.fitting.victim_supplies import Ground, Pieces, Spoils, held_by
 from multikueue.admission.preemption.branches import beyond_branch
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.tree import Node, Pair, Share
@@ -31,22 +31,24 @@ def hopeful(concerned: Iterable[Takers]) -> Iterator[Spoils]:
                 alike[ground, party.hoard.least_share].append(party)
             else:
                 yield from party.members
+        free = {ground: ground.pieces() for ground in dict.fromkeys(x for x, _ in alike)}
         for (ground, _), parties in alike.items():
-            yield from _with_enough(graph, root, pair, ground, parties)
+            yield from _with_enough(graph, root, pair, ground, free[ground], parties)
 
 
 def _with_enough(
-    graph: QuotaGraph, root: Node, pair: Pair, ground: Ground, parties: list[Party]
+    graph: QuotaGraph, root: Node, pair: Pair, ground: Ground, free: Pieces, parties: list[Party]
 ) -> Iterator[Spoils]:
     """If each had all that any of them could have of the other branches."""
     beyond = beyond_branch(graph, root, {terms for each in parties for terms in each.hoard.terms})
     quota = root.account(pair).available() + held_by(beyond, pair)
-    pieces = ground.pieces_without(beyond, ground.pieces())
+    pieces = {**free, **ground.pieces_without(beyond, free)}
     largest = max(pieces.values(), default=0)
     for party in parties:
         own, wanted = party.hoard.holders, party.members[0].wanted
         if quota < wanted and quota + held_by(own, pair) < wanted:
             continue
-        most = max(ground.pieces_without(own, pieces).values(), default=0) if own else largest
-        if most >= wanted:
+        if largest >= wanted or (
+            own and max(ground.pieces_without(own, pieces).values(), default=0) >= wanted
+        ):
             yield from party.members

@@ -37,7 +37,7 @@ class Ground(Protocol):
         """As they are now. One that has nothing free may be left out."""
 
     def pieces_without(self, gone: Sequence[Holder], pieces: Pieces) -> Pieces:
-        """Those, with the most that these holders could free."""
+        """Those on which these holders lie, with the most that they could free."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,7 @@ class AfterPreemption(NamedTuple):
         return free
 
     def pieces_without(self, gone: Sequence[Holder], pieces: Pieces) -> Pieces:
-        resource, most = self.vacancy.resource, dict(pieces)
+        resource, most = self.vacancy.resource, dict[str, float]()
         # A worker counts a job's accelerators as the hub does, but may add to its other requests.
         margin = 0 if is_accelerator(resource) else math.inf
         for holder in gone:
@@ -93,7 +93,7 @@ class AfterPreemption(NamedTuple):
                 if name == resource:
                     held += amount
             for cluster_id in ids_under(self.federation, holder.key):
-                most[cluster_id] = most.get(cluster_id, 0) + held
+                most[cluster_id] = (most.get(cluster_id) or pieces.get(cluster_id, 0)) + held
         return most
 
     def _rooms_without(self, mirror: Mirror, jobs: list[Job]) -> Iterator[int]:
