@@ -67,7 +67,7 @@ class Dispatcher:
             families=JobFamilies(policy),
         )
         self.backlog = backlog = scheduler.backlog
-        self.reservations = reservations = Reservations(world, backlog, candidates)
+        self.reservations = reservations = Reservations(world, backlog, candidates, self.jobs_on)
         self.setup = Setup(world, backlog, candidates, reservations)
         self._placer = placer = Placer(world, candidates, books, reservations, self.setup.arrivals)
         self._waiting = waiting = WaitingRoom(world, backlog, candidates, reservations)

@@ -36,10 +36,10 @@ def ids_under(federation: Federation, job: Job) -> Sequence[str]:
     return (job.run.cluster_id,)
 
 
-def holders_among(graph: QuotaGraph, mirrors: Iterable[Mirror]) -> list[Holder]:
-    """The global charges of the jobs that may hold room on any of these."""
-    ids, holders = {mirror.cluster_id for mirror in mirrors}, graph.holders.items()
-    return [its for job, its in holders if job.tickets or not job.run or job.run.cluster_id in ids]
+def ticket_holders(mirror: Mirror) -> list[Job]:
+    """The jobs for which it is charged under a `ticket_token`."""
+    pairs = (key for key in mirror.graph.holders if isinstance(key, tuple))
+    return [key[0] for key in pairs if key == ticket_token(key[0])]
 
 
 def holders_on(mirror: Mirror, jobs: Iterable[Job], *, leaving: bool = True) -> Iterator[Holder]:

@@ -16,7 +16,7 @@ from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.placement.candidates import CandidateCache
 from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.kept_room import KeptRoom
-from multikueue.dispatch.placement.nearest_room import nearest_room
+from multikueue.dispatch.placement.nearest_room import JobsOn, nearest_room
 from multikueue.dispatch.placement.overdue import Overdue
 from multikueue.dispatch.placement.reservation import NEARLY, Reservation
 from multikueue.dispatch.placement.respites import Respites
@@ -31,11 +31,14 @@ _TRY, _OFFER, _LAPSE, _RENEW = "try to reserve", "offer to drain", "lapse", "ren
 
 
 class Reservations:
-    def __init__(self, world: World, backlog: Backlog, candidates: CandidateCache) -> None:
+    def __init__(
+        self, world: World, backlog: Backlog, candidates: CandidateCache, jobs_on: JobsOn
+    ) -> None:
         self.kept = KeptRoom(world, backlog)
         self._world = world
         self._backlog = backlog
         self._candidates = candidates
+        self._jobs_on = jobs_on
         self._passed: dict[Job, Precedence] = {}
         self._overdue = Overdue()
         """With those that have a reservation."""
@@ -242,7 +245,7 @@ class Reservations:
         if not (predictors := list(filter(None, map(workers.predictor, names)))):
             return None
         inquiry = Inquiry(world, job, waiting.shape, queue, workers, predictors)
-        if self._is_behind(job) or not (placement := nearest_room(inquiry)):
+        if self._is_behind(job) or not (placement := nearest_room(inquiry, self._jobs_on)):
             # No sign comes when a worker's natives have left, or when it is next in turn.
             self._try_in(max(world.policy.reserve_after, _SHORTEST_RETRY_SECONDS), job)
             return None
