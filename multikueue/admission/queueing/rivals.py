@@ -65,11 +65,13 @@ class Rivals:
         self.standings: dict[int, tuple[object, Standings]] = {}
         """By serial, those that were worked out, after what they depend on."""
         self._sheltered = 0
+        self._enough = 0  # for any of them
         self._firsts: dict[int, Entry | None] = {}  # by the room, if that is the same for all
         self._due: defaultdict[int, _Due] = defaultdict(_Due)  # by magnitude
 
     def add(self, entry: Entry, *, is_due: bool) -> None:
         self.size += 1
+        self._enough = max(self._enough, entry.lack.least)
         self._sheltered += bool(entry.shelters)
         self._firsts.clear()
         if is_due:
@@ -91,7 +93,7 @@ class Rivals:
         """Of those that are due and that these rooms may help."""
         if len(rooms) > 1 or self._sheltered:
             return self._find_first(rooms)
-        if (room := rooms[0].largest) not in self._firsts:
+        if (room := min(rooms[0].largest, self._enough)) not in self._firsts:
             self._firsts[room] = self._find_first(rooms)
         return self._firsts[room]
 

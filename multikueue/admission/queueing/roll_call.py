@@ -99,6 +99,9 @@ class RollCall:
 
     def _advance(self, supply: Supply, lists: Iterable[Rivals]) -> None:
         fronts, rooms = self._fronts.setdefault(supply, {}), self._rooms[supply]
+        if not self._waitlist.may_help(supply, rooms):
+            fronts.clear()
+            return
         for rivals in lists:
             entry = self._waitlist.next_of(rivals, rooms)
             if entry and self._is_outbid(entry):

@@ -96,14 +96,18 @@ class Waitlist:
         return any(lack.is_met for lack in self.lacks_of(shelf))
 
     def take_stirred(self) -> dict[Supply, Sequence[Room]]:
-        """What each of them has, less what is claimed, if that may be enough for anyone."""
+        """What each of them has, less what is claimed."""
         self._follow_news()
         stirred, self._stirred = self._stirred, {}
         found = {supply: supply.rooms() for supply in stirred if supply in self._rivals}
         for claims in self._claims.values():
             for supply in claims.keys() & found.keys():
                 found[supply] = [room.less(claims[supply]) for room in found[supply]]
-        return {x: rooms for x, rooms in found.items() if rooms[0].largest >= self._least[x]}
+        return found
+
+    def may_help(self, supply: Supply, rooms: Sequence[Room]) -> bool:
+        """If not, none of its lists need be asked. There may be one for each cohort."""
+        return supply in self._least and rooms[0].largest >= self._least[supply]
 
     def lists_for(self, supply: Supply) -> list[Rivals]:
         return list(self._rivals.get(supply, {}).values())
