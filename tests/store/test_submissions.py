@@ -33,6 +33,8 @@ async def test_a_job_of_another_team_is_work_that_a_sweep_may_not_delay(
         submit("sweeping", name)
     assert [local_queue for _, local_queue, _ in told] == [("sweeping", "main")] * 3
     assert not has_other_work(("sweeping", "main"))
+    queue = database.latest(LOCAL_QUEUE, ("sweeping", "main")).object()
+    assert queue["status"]["pendingWorkloads"] == 3
 
     submit("other", "a")
     assert has_other_work(("sweeping", "main"))

@@ -111,9 +111,12 @@ class Runtime:
                 alarm.cancel()
 
     def _has_other_work(self, local_queue: Key) -> bool:
-        """It also fires the timers that are due, which need not wait for a rush."""
-        is_behind, backlog = self.dispatcher.keep_up(), self.dispatcher.backlog
-        return is_behind or len(backlog) > backlog.pending_in_local_queue(local_queue)
+        """It also does what places no job, and so need not wait for a rush."""
+        dispatcher, backlog = self.dispatcher, self.dispatcher.backlog
+        is_behind = dispatcher.keep_up()
+        self.write_statuses()
+        others_wait = len(backlog) > backlog.pending_in_local_queue(local_queue)
+        return is_behind or others_wait
 
     def _keep_statuses_fresh(self) -> float | None:
         """Returns when to call again, if some are still stale."""
