@@ -85,7 +85,8 @@ class Suitability:
         self.never = self._why_barred()
         """Why the worker could not run it even if idle."""
         if not self.never:
-            if (theirs := mirror.graph.route(self.shape.local_queue)) not in alike:
+            theirs = mirror.graph.route(self.shape.local_queue)
+            if theirs not in alike or not isinstance(theirs, Queue):  # workers may be barred alike
                 alike[theirs] = self._findings()
             self._suits, self.never, self.least_delay = alike[theirs]
 
