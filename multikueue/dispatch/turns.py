@@ -90,9 +90,9 @@ class Turns:
         """A preemptor counts on free room too, which no other head of its cycle may have."""
         placement = placements_of(nomination)[0]
         victims = [each.holder.key for each in nomination.victims]
-        if not has_room_without(waiting.key, placement, victims):
+        if not has_room_without(self._world, waiting.key, placement, victims):
             return False
-        self._books.claim(waiting.key, placement)
+        self._books.claim(waiting.key, placement, victims)
         self._has_taken_room, self._last_tried = True, None
         return True
 

@@ -183,7 +183,8 @@ class Umpire:
         """If nothing moved, the next cycle would skip the same head, so find it another way."""
         group, waiting, queue, nomination, *_ = head
         again = self.head(group, waiting)  # it now sees what is kept back
-        if again.nomination.assignment.fits and not again.nomination.victims:
+        assignment = again.nomination.assignment
+        if assignment.fits and not again.nomination.victims and queue.has_room(assignment.usage):
             round_.refused |= not self._reserve(again, round_, now)
             return
         self.report(group, waiting, nomination, (Yielded(),))

@@ -59,10 +59,18 @@ def discount(trial: Trial, graph: QuotaGraph, tokens: Iterable[Hashable]) -> Non
         trial.charge(graph.queues[holder.queue], holder.usage, -1)
 
 
-def has_room_without(job: Job, placement: Placement, victims: Iterable[Job]) -> bool:
+def stopping_for_others(world: World, mirror: Mirror, job: Job) -> Iterator[Job]:
+    """Their room is charged twice: to them, and to the claim of their preemptor."""
+    for preemptor, victims in mirror.making_room.items():
+        holders = map(world.graph.holders.get, victims if preemptor is not job else ())
+        yield from (holder.key for holder in holders if holder and holder.evicted)
+
+
+def has_room_without(world: World, job: Job, placement: Placement, victims: Iterable[Job]) -> bool:
     mirror, offer = placement.mirror, placement.offer
+    gone = {*victims, *stopping_for_others(world, mirror, job)}
     with Trial() as trial:
-        theirs = (holder.key for holder in holders_on(mirror, victims))
+        theirs = (holder.key for holder in holders_on(mirror, gone))
         discount(trial, mirror.graph, (claim_token(job), *theirs))
         return offer.predictor.queue.has_room(offer.assignment.usage)
 
@@ -148,16 +156,17 @@ class Books:
         mirror.ceased_starting(job, self._world.now())
         self._leave_line(job, mirror)
 
-    def claim(self, job: Job, placement: Placement) -> None:
+    def claim(self, job: Job, placement: Placement, victims: Sequence[Job] = ()) -> None:
         """Keeps other jobs out of the room that this one is about to get."""
         if job in self._claims and self._claims[job].mirror is not placement.mirror:
             self.drop_claim(job)
-        self._claims[job] = placement
+        self._claims[job], placement.mirror.making_room[job] = placement, victims
         self.hold_room(claim_token(job), job, placement.mirror, placement.offer.assignment.usage)
 
     def drop_claim(self, job: Job) -> None:
         if claim := self._claims.pop(job, None):
             claim.mirror.release(claim_token(job))
+            del claim.mirror.making_room[job]
 
     def claim_of(self, job: Job) -> Placement | None:
         return self._claims.get(job)

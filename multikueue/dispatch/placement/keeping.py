@@ -31,14 +31,13 @@ def keep_quota(
     charges = [*nearer, (queue.root, at_root)]
     pairs = dict.fromkeys(pair for _, usage in charges for pair in usage)
     accounts = ((node.account(pair), pair) for node in queue.path() for pair in pairs)
-    floors = [
-        (x, pair, min(x.headroom(), claimed.get(pair, 0))) for x, pair in accounts if x.is_limit
-    ]
+    limits = [(x, pair, x.headroom()) for x, pair in accounts if x.is_limit]
     for node, usage in charges:
         trial.charge(node, usage)
-    for account, pair, least in floors:
-        if (excess := least - account.headroom()) > 0:
-            trial.charge(account.node, {pair: excess}, -1)
+    # What is given back at one limit reaches those above it, which must not show more than is free.
+    for account, pair, free in limits:
+        left = account.headroom()
+        trial.charge(account.node, {pair: left - min(free, max(left, claimed.get(pair, 0)))})
 
 
 class Keeping:

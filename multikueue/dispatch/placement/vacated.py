@@ -1,4 +1,4 @@
-"""What the workers would offer a job, were some others gone, and those that have ended already."""
+"""What the workers would offer a job, were some others gone, and those on their way out."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from multikueue.admission.assignment import Assignment
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.books import discount, holders_on, ids_under
+from multikueue.dispatch.placement.books import discount, holders_on, ids_under, stopping_for_others
 from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.prediction import Offer
 from multikueue.dispatch.workers.mirror import Mirror
@@ -26,7 +26,7 @@ class Vacated:
         self._places = {mirror: place for place, mirror in enumerate(inquiry.mirrors)}
         self._stale = set(self._places)
         if inquiry.shortlist:
-            leaving = {mirror for mirror in self._places if mirror.leaving}
+            leaving = {mirror for mirror in self._places if mirror.leaving or mirror.making_room}
             self._stale = inquiry.shortlist.with_room(option) | leaving
 
     def offers(self, gone: Sequence[Holder]) -> list[Offer]:
@@ -45,7 +45,9 @@ class Vacated:
         return sorted(self._offers.values(), key=lambda offer: self._places[offer.mirror])
 
     def _ask(self, mirror: Mirror, jobs: frozenset[Job]) -> Offer | None:
-        inquiry, theirs = self._inquiry, list(holders_on(mirror, jobs))
+        inquiry = self._inquiry
+        gone = jobs.union(stopping_for_others(inquiry.world, mirror, inquiry.job))
+        theirs = list(holders_on(mirror, gone))
         if inquiry.shortlist and not inquiry.shortlist.might_hold(mirror, theirs):
             return None
         if not (predictor := inquiry.workers.predictor(mirror.name)):

@@ -1,7 +1,7 @@
 """What one connection to a worker has shown, and what the hub has sent there since."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from multikueue.admission.quota.graph import CONFIGURATION, QuotaGraph
 from multikueue.admission.quota.holders import Holder
@@ -60,6 +60,8 @@ class Mirror:
         """The UIDs of the copies and tickets that are being collected."""
         self.leaving: set[Key] = set()
         """Workloads that still hold quota for a copy that has ended."""
+        self.making_room: dict[Hashable, Sequence[Hashable]] = {}
+        """For each job with a claim here, those that were preempted for it."""
         self.has_news = False
         """Whether a job that it had no place for might now have one."""
         self.natives: dict[Key, Counter[int]] = {}

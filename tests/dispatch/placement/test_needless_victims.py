@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.dispatch.instant_fleet import PREEMPTING, Quota
+from tests.dispatch.instant_fleet import PREEMPTING, Quota, setup
 from tests.dispatch.placement.kept_fleet import KeptFleet
+from tests.hub.builders import GPU
 
 
 def short_of_quota(quota, **config):
@@ -77,3 +78,41 @@ def test_a_preemptor_and_another_head_do_not_count_on_the_same_free_room(is_firs
     fleet.settle()
     assert list(fleet.running) == ([first] if is_first else [victim, first])
     assert len(fleet.started) == 2
+
+
+@pytest.mark.parametrize("in_one_cycle", [True, False])
+def test_two_preemptors_on_one_cluster_stop_one_victim_each(in_one_cycle):
+    fleet = KeptFleet("a", Quota(100, 0, {"withinClusterQueue": "LowerPriority"}))
+    running = [fleet.start(team, 2, priority="low") for team in ("team-0", "team-1") * 2]
+    first = fleet.submit("team-0", 2)
+    if not in_one_cycle:
+        fleet.dispatcher.settle()  # its victim is told to stop, and no worker has answered
+    second = fleet.start("team-1", 2)
+    assert {first, second} <= fleet.running.keys()
+    assert len(stopped(fleet, running)) == 2
+
+
+def test_a_job_waits_for_the_room_that_is_left_of_another_s_victim():
+    fleet = KeptFleet("a", Quota(100, 0, {"withinClusterQueue": "LowerPriority"}))
+    running = [fleet.start(team, 4, priority="low") for team in ("team-0", "team-1")]
+    first = fleet.submit("team-0", 2)
+    fleet.dispatcher.settle()
+    second = fleet.start("team-1", 2)
+    assert {first, second} <= fleet.running.keys()
+    assert stopped(fleet, running) == running[:1]
+
+
+def test_a_preemptor_under_a_borrowing_limit_takes_no_quota_before_its_victim_has_stopped():
+    quota = Quota(4, 0, {"withinClusterQueue": "LowerPriority"})
+    fleet = KeptFleet("ab", quota)
+    queue = next(o for o in setup(fleet.teams, quota) if o["kind"] == "ClusterQueue")
+    queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["borrowingLimit"] = 4
+    fleet.configure(queue)
+    fleet.start("team-1", 6, clusters="a")
+    fleet.start("team-0", 2, clusters="a", priority="low")
+    reserve(fleet, "team-0", 8, "a")
+    fleet.submit("team-0", 2)
+    for _ in range(5):
+        fleet.dispatcher.settle()
+    account = fleet.dispatcher.world.graph.queues["team-0"].root.account(("gpus", GPU))
+    assert account.used == account.subtree
