@@ -47,7 +47,7 @@ class Runtime:
         self._database = database
         self._stirred = asyncio.Event()
         self._status_pace = StatusPace()
-        self._rush = Rush(self._has_other_work)
+        self._rush = Rush(self._look_up_from_rush)
         self.dispatcher = Dispatcher(
             database.hub_id,
             settings,
@@ -110,8 +110,8 @@ class Runtime:
             if alarm:
                 alarm.cancel()
 
-    def _has_other_work(self, local_queue: Key) -> bool:
-        """It also does what places no job, and so need not wait for a rush."""
+    def _look_up_from_rush(self, local_queue: Key) -> bool:
+        """Does what places no job. Returns whether more waits than that LocalQueue's jobs."""
         dispatcher, backlog = self.dispatcher, self.dispatcher.backlog
         is_behind = dispatcher.keep_up()
         self.write_statuses()

@@ -13,7 +13,7 @@ from multikueue.model.objects import Key
 # That is 200 a second, about what the hub could start. Jobs that come more slowly never wait.
 SUBMISSIONS, _RECENT_SECONDS = 8, 0.04
 WAIT_SECONDS, MOST_WAITS = 1.0, 5
-"""Only the jobs of its own LocalQueue are delayed by more than one wait."""
+"""There is no further wait once a job of another LocalQueue is in line."""
 _STUMBLE = 0.1  # of its time so far. A client that pauses for less has not finished
 
 
