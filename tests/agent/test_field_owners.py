@@ -1,18 +1,40 @@
-"""Server-side apply on a Workload, some of whose parts have one owner each."""
+"""Server-side apply on objects that the agent also writes."""
 
 import pytest
 
 from multikueue.agent import crds, install
 from multikueue.model.conditions import find_condition
-from multikueue.model.resources import ADMISSION_CHECK, WORKLOAD
-from tests.agent.builders import manifest
+from multikueue.model.objects import merge_patch
+from multikueue.model.resources import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD
+from tests.agent.builders import bare_workload, manifest
 from tests.support.waiting import until
-
-pytestmark = pytest.mark.long
 
 NOW = {"lastTransitionTime": "2026-03-02T09:00:00Z", "message": ""}
 
 
+@pytest.mark.parametrize("resource", [CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD], ids=lambda r: r.kind)
+async def test_what_is_left_out_of_a_later_apply_is_removed(shared, tenant, resource):
+    name, weighted = f"{tenant.name}-applied", {"fairSharing": {"weight": "2"}}
+    plain, fields = {
+        CLUSTER_QUEUE: (manifest(CLUSTER_QUEUE, name, {"namespaceSelector": {}}), weighted),
+        LOCAL_QUEUE: (manifest(LOCAL_QUEUE, name, {"clusterQueue": "any"}), weighted),
+        WORKLOAD: (bare_workload(name), {"priority": 5}),
+    }[resource]
+    marks = {"labels": {"a": "1"}, "annotations": {"b": "2"}}
+    apply = "apply", "--server-side", f"-n={tenant.name}", "-f", "-"
+
+    async def has_status():
+        return (await tenant.get(resource, name)).get("status")
+
+    await shared.kubectl(*apply, stdin=merge_patch(plain, {"metadata": marks, "spec": fields}))
+    await until(has_status)
+    await shared.kubectl(*apply, stdin=plain)
+    stored = await tenant.get(resource, name)
+    assert not marks.keys() & stored["metadata"].keys()
+    assert not fields.keys() & stored["spec"].keys()
+
+
+@pytest.mark.long
 async def test_a_check_is_passed_by_apply_on_a_workload_from_before_an_upgrade(
     spare, guest, monkeypatch
 ):

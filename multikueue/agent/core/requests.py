@@ -51,11 +51,12 @@ def patch(resource: Resource, obj: Object, change: Object, subresource: str = ""
 
 
 def put_status(resource: Resource, obj: Object, status: Object) -> Request:
-    """Without the spec, which the server would decode only to ignore."""
-    namespace, name = key_of(obj)
-    metadata = {"namespace": namespace, "name": name, "resourceVersion": version_of(obj)}
-    body = resource.type_meta | {"metadata": metadata, "status": status}
-    return Request("PUT", resource, (namespace, name), body, "status", obj)
+    """Without the spec, which the server would decode only to ignore.
+
+    It ignores the metadata too, but would take any that is left out from whoever applied it.
+    """
+    body = resource.type_meta | {"metadata": obj["metadata"], "status": status}
+    return Request("PUT", resource, key_of(obj), body, "status", obj)
 
 
 def delete(resource: Resource, obj: Object, in_place_of: Object | None = None) -> Request:
