@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from multikueue.admission.preemption.search import Victim
 from multikueue.admission.queueing.ordering import Head
 from multikueue.admission.quota.holders import WorkloadId
+from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Chargeable, Pair, Usage
 
 
@@ -17,6 +18,8 @@ class Round:
     evicted: bool = False
     refused: bool = False
     victims: dict[WorkloadId, Victim] = field(default_factory=dict)
+    promised: list[tuple[Queue, Usage]] = field(default_factory=list)
+    """What is kept back for their preemptors."""
     skipped: list[Head] = field(default_factory=list)
 
 

@@ -138,6 +138,7 @@ class Umpire:
             return False
         kept_back.charge(queue, nomination.assignment.usage)
         self._keep_domains(head, kept_back)
+        round_.promised.append((queue, nomination.assignment.usage))
         round_.victims |= {victim.holder.key: victim for victim in nomination.victims}
         reasons = (AwaitingVictims(len(nomination.victims)), *nomination.assignment.reasons)
         group.verdict = Verdict(waiting, reasons, nomination)
@@ -249,10 +250,18 @@ def _is_parked(head: Head) -> bool:
 
 def _still_fits(head: Head, round_: Round) -> bool:
     """After the heads before it, with its own victims and theirs counted as gone."""
-    victims = head.nomination.victims
+    victims, usage = head.nomination.victims, head.nomination.assignment.usage
     if any(victim.holder.key in round_.victims for victim in victims):
         return False
     with Trial() as trial:
         for victim in (*round_.victims.values(), *victims):
             trial.charge(victim.queue, victim.holder.usage, -1)
-        return head.queue.has_room(head.nomination.assignment.usage)
+        if not head.queue.has_room(usage):
+            return False
+    if victims or not round_.promised:
+        return True
+    # It would start while those victims still run, and they may hold more than was promised.
+    with Trial() as trial:
+        for queue, promised in round_.promised:
+            trial.charge(queue, promised, -1)
+        return head.queue.has_room(usage)

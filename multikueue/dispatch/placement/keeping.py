@@ -30,6 +30,7 @@ def keep_quota(
                 at_root[pair] += amount
     charges = [*nearer, (queue.root, at_root)]
     pairs = dict.fromkeys(pair for _, usage in charges for pair in usage)
+    trial.charge(queue, claimed)  # so that none of that is free to be kept, lent or not
     accounts = ((node.account(pair), pair) for node in queue.path() for pair in pairs)
     limits = [(x, pair, x.headroom()) for x, pair in accounts if x.is_limit]
     for node, usage in charges:
@@ -37,7 +38,8 @@ def keep_quota(
     # What is given back at one limit reaches those above it, which must not show more than is free.
     for account, pair, free in limits:
         left = account.headroom()
-        trial.charge(account.node, {pair: left - min(free, max(left, claimed.get(pair, 0)))})
+        trial.charge(account.node, {pair: left - min(free, max(left, 0))})
+    trial.charge(queue, claimed, -1)
 
 
 class Keeping:

@@ -7,10 +7,10 @@ PLENTY = Quota(1000, 0)
 
 
 class KeptFleet(InstantFleet):
-    """Two teams, and workers of 8 GPUs. Each step settles."""
+    """Its workers have 8 GPUs. Each step settles."""
 
-    def __init__(self, workers, quota=PLENTY, **config):
-        super().__init__(2, quota, **config)
+    def __init__(self, workers, quota=PLENTY, *, teams=2, **config):
+        super().__init__(teams, quota, **config)
         for name in workers:
             self.add_worker(name, Quota(8))
 
