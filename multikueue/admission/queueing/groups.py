@@ -43,6 +43,8 @@ class Preemption(NamedTuple):
 
     preemptor: Waiting
     victims: set[WorkloadId]
+    has_claim: bool = False
+    """The caller holds its room, so the free quota that it counts on is held too."""
 
 
 class Group:

@@ -33,18 +33,27 @@ def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
     if len(heads) == 1:
         yield heads[0]
         return
-    owed = [head for head in heads if _has_made_room(graph, head)]
-    others = [head for head in heads if not _has_made_room(graph, head)]
+    owed, claimants, others = list[Head](), list[Head](), list[Head]()
+    reclaiming = {head.queue.root for head in heads if _takes_its_own(head)}
+    for head in heads:
+        preemption = head.group.preemption
+        if preemption is None or preemption.preemptor is not head.waiting:
+            others.append(head)
+        elif any(key not in graph.holders for key in preemption.victims):
+            owed.append(head)
+        else:
+            # For a borrower to hold quota against a queue that would reclaim it gains nothing.
+            yields = head.nomination.assignment.height and head.queue.root in reclaiming
+            (claimants if preemption.has_claim and not yields else others).append(head)
     # These go first, or a victim could take back the room that it left, and be evicted anew.
     yield from _by_borrowing(owed)
+    yield from _by_borrowing(claimants)
     yield from _by_tournament(others) if graph.fair_sharing else _by_borrowing(others)
 
 
-def _has_made_room(graph: QuotaGraph, head: Head) -> bool:
-    preemption = head.group.preemption
-    if preemption is None or preemption.preemptor is not head.waiting:
-        return False
-    return any(key not in graph.holders for key in preemption.victims)
+def _takes_its_own(head: Head) -> bool:
+    reclaims = head.queue.spec.preemption.reclaim_within_cohort != "Never"
+    return reclaims and head.nomination.assignment.fits and not head.nomination.assignment.height
 
 
 def _by_borrowing(heads: list[Head]) -> list[Head]:

@@ -26,7 +26,10 @@ class Scheduler:
         claim: Confirm | None = None,
         families: Families | None = None,
     ):
-        """`confirm` is asked before quota is reserved, and `claim` before anyone is evicted."""
+        """`confirm` is asked before quota is reserved, and `claim` before anyone is evicted.
+
+        With `claim`, a preemptor has the first turn while its victims stop.
+        """
         self.graph = graph
         nominator = nominator or (lambda w: nominate(graph, w.shape, queued_at=w.queued_at))
         self.backlog = Backlog(graph, nominator, families or Families())

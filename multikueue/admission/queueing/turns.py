@@ -148,6 +148,7 @@ class Umpire:
             group.preemption = Preemption(waiting, set())
         group.preemption.victims.update(victim.holder.key for victim in nomination.victims)
         if evict:
+            group.preemption = group.preemption._replace(has_claim=self._claim is not None)
             for victim in evict:
                 self.graph.mark_evicted(victim.holder.key)
                 self.graph.loops[queue.root].note_eviction(waiting.key, victim.holder.key)
