@@ -1,5 +1,8 @@
 """Runs the admission engine's scheduler over the global graph, with the placer as its judge."""
 
+from collections.abc import Callable
+from functools import partial
+
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.admission.fitting.supplies import OUTSIDE
 from multikueue.admission.queueing.decisions import Failed, Preempting, Reserved
@@ -10,11 +13,12 @@ from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.job import Job
 from multikueue.dispatch.jobs.records import Cause
 from multikueue.dispatch.launch.launcher import Launcher
-from multikueue.dispatch.placement.books import Books, has_room_without
+from multikueue.dispatch.placement.books import Books, discount
 from multikueue.dispatch.placement.displacement import news_from
 from multikueue.dispatch.placement.placer import Placer, placements_of
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.reservations import Reservations
+from multikueue.dispatch.placement.room_left import has_room, has_room_without, stopping_under
 from multikueue.dispatch.world import World
 
 
@@ -78,9 +82,8 @@ class Turns:
     def confirm(self, waiting: Waiting, nomination: Nomination) -> bool:
         placements = placements_of(nomination)
         claim = self._books.claim_of(waiting.key)
-        has_room = self._books.has_room(waiting.key, placements)
-        is_stale = self._has_taken_room and waiting.arrival != self._last_tried
-        if not has_room or (is_stale and self._is_kept_from(waiting, nomination, claim)):
+        fits = partial(has_room, self._world, self._books, waiting.key, placements)
+        if not fits() or self._is_kept_from(waiting, nomination, claim, fits):
             return False
         self._launcher.launch(waiting.key, placements)
         self._has_taken_room, self._last_tried = True, None
@@ -90,38 +93,54 @@ class Turns:
         """A preemptor counts on free room too, which no other head of its cycle may have."""
         placement = placements_of(nomination)[0]
         victims = [each.holder.key for each in nomination.victims]
-        if not has_room_without(self._world, waiting.key, placement, victims):
+        claim = self._books.claim_of(waiting.key)
+        fits = partial(has_room_without, self._world, waiting.key, placement, victims)
+        if not fits() or self._is_kept_from(waiting, nomination, claim, fits):
             return False
         self._books.claim(waiting.key, placement, victims)
         self._has_taken_room, self._last_tried = True, None
         return True
 
     def _is_kept_from(
-        self, waiting: Waiting, nomination: Nomination, claim: Placement | None
+        self,
+        waiting: Waiting,
+        nomination: Nomination,
+        claim: Placement | None,
+        fits_on_worker: Callable[[], bool],
     ) -> bool:
-        """Heads that each leave a reservation its room may not do so together."""
-        queue = self._world.graph.route(waiting.shape.local_queue)
-        kept = self._reservations.kept
-        if not (kept.held and isinstance(queue, Queue)):
+        """Heads that each leave a reservation its room may not do so together.
+
+        A nomination sees neither the heads before it, nor the quota that is kept back for
+        preemptors. That is charged by now, so their victims count as gone.
+        """
+        graph, kept, job = self._world.graph, self._reservations.kept, waiting.key
+        if not (kept.held and isinstance(queue := graph.route(waiting.shape.local_queue), Queue)):
             return False
+        is_stale = self._has_taken_room and waiting.arrival != self._last_tried
+        stopping = stopping_under(self._world, self._books, queue.root, job)
+        if not (is_stale or stopping):
+            return False
+        placement = placements_of(nomination)[0]
+        victims = {each.holder.key for each in nomination.victims}
         with Trial() as trial:
-            keeping = kept.keep_from(waiting.key, waiting.shape, queue, claim, trial)
-            keeping.charge(placements_of(nomination)[0].mirror)
-            return not (
-                queue.has_room(nomination.assignment.usage)
-                and self._books.has_room(waiting.key, placements_of(nomination))
-            )
+            discount(trial, graph, stopping - victims)
+            keeping = kept.keep_from(job, waiting.shape, queue, claim, trial, placement.waived)
+            keeping.charge(placement.mirror)
+            discount(trial, graph, victims)
+            return not (queue.has_room(nomination.assignment.usage) and fits_on_worker())
 
     def _carry_out(self, decision: Reserved | Preempting | Failed) -> None:
         job: Job = decision.waiting.key
         if isinstance(decision, Reserved):
             self._reservations.release(job)
+            self._reservations.kept.room_taken(placements_of(decision.nomination)[0].mirror)
         elif isinstance(decision, Preempting):
             for victim in decision.evict:
                 why = f"preempted by {job.as_known_to(victim.holder.key)} ({victim.reason})"
                 self._launcher.stop(victim.holder.key, Cause.PREEMPTED, why)
         else:
-            self._books.drop_claim(job)
+            if not decision.nomination.succeeds:  # or it has only yielded to another preemptor
+                self._books.drop_claim(job)
             if not decision.nomination.hopeless:
                 self._reservations.passed_over(job)
                 self._unblock(job)
@@ -131,5 +150,5 @@ class Turns:
         graph = self._world.graph
         queue = graph.route(head.ask.local_queue)
         for job in self._books.claimants if isinstance(queue, Queue) and queue.is_strict else ():
-            if not job.is_placed and graph.route(job.ask.local_queue) is queue:
+            if job is not head and not job.is_placed and graph.route(job.ask.local_queue) is queue:
                 self._books.drop_claim(job)

@@ -15,6 +15,7 @@ Cause = Literal[
     "InCohortReclaimWhileBorrowing",
     "InCohortFairSharing",
     "ForLargeJob",
+    "AlreadyEvicted",
 ]
 Eligible = Callable[[Holder], bool]
 """Whether a holder may be a victim."""

@@ -19,7 +19,7 @@ from multikueue.model.objects import Object
 from multikueue.model.workload_states import in_play
 
 
-def claim_token(job: Job) -> Hashable:
+def claim_token(job: Hashable) -> Hashable:
     """The key under which a mirror keeps room for a job that cannot take it just yet."""
     return job, "claim"
 
@@ -59,40 +59,10 @@ def discount(trial: Trial, graph: QuotaGraph, tokens: Iterable[Hashable]) -> Non
         trial.charge(graph.queues[holder.queue], holder.usage, -1)
 
 
-def stopping_for_others(world: World, mirror: Mirror, job: Job) -> Iterator[Job]:
-    """Their room is charged twice: to them, and to the claim of their preemptor."""
-    for preemptor, victims in mirror.making_room.items():
-        holders = map(world.graph.holders.get, victims if preemptor is not job else ())
-        yield from (holder.key for holder in holders if holder and holder.evicted)
-
-
-def has_room_without(world: World, job: Job, placement: Placement, victims: Iterable[Job]) -> bool:
-    mirror, offer = placement.mirror, placement.offer
-    gone = {*victims, *stopping_for_others(world, mirror, job)}
-    with Trial() as trial:
-        theirs = (holder.key for holder in holders_on(mirror, gone))
-        discount(trial, mirror.graph, (claim_token(job), *theirs))
-        return offer.predictor.queue.has_room(offer.assignment.usage)
-
-
 class Books:
     def __init__(self, world: World) -> None:
         self._world = world
         self._claims: dict[Job, Placement] = {}
-
-    def has_room(self, job: Job, placements: Sequence[Placement]) -> bool:
-        """Whether what was predicted is still there, after others in the same cycle."""
-        first, world = placements[0], self._world
-        if first.mirror.promptness.is_busy:
-            return False
-        self.drop_claim(job)
-        if first.starts_at_once:
-            offer = first.offer
-            return offer.victims > 0 or offer.predictor.queue.has_room(offer.assignment.usage)
-        requests = sum(each.offer.is_provisioned for each in placements)
-        return requests <= max(0, world.tickets_left()) and (
-            requests == len(placements) or world.may_queue_among_natives(job, first.queue)
-        )
 
     def take_quota(self, job: Job, placement: Placement, *others: Placement) -> float:
         """Enough for whichever of them it comes to. Returns the time from which it is held."""

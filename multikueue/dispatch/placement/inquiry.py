@@ -149,7 +149,8 @@ class Inquiry:
 
     def placement(self, offer: Offer, *, starts_at_once: bool = True) -> Placement:
         hub_id, queue = self.world.hub_id, self.queue.name
-        return placement_for(hub_id, self.job, queue, offer, starts_at_once=starts_at_once)
+        waived = () if self._keeping is None else self._keeping.waived
+        return placement_for(hub_id, self.job, queue, offer, waived, starts_at_once=starts_at_once)
 
     def _asker(self, offers: list[Offer], *, preempt: bool) -> Ask:
         """It adds to `offers`, and asks nothing twice."""

@@ -1,7 +1,7 @@
 """The global quota and the room on workers that reservations keep from one job, during one try."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 
 from multikueue.admission.quota.queues import Queue
@@ -45,8 +45,15 @@ def keep_quota(
 class Keeping:
     """Every cluster may be kept and few are asked, so each is charged only before it is."""
 
-    def __init__(self, reservations: Iterable[Reservation], trial: Trial, delay: float = 0) -> None:
+    def __init__(
+        self,
+        reservations: Iterable[Reservation],
+        trial: Trial,
+        waived: Collection[Job] = (),
+        delay: float = 0,
+    ) -> None:
         """`delay` is set if the job gives way to a borrower though it has quota of its own."""
+        self.waived = waived
         self._delay = delay
         self._binding = {each.mirror: each for each in reservations}
         self._charged: set[Mirror] = set()

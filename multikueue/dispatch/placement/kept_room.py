@@ -79,12 +79,12 @@ class KeptRoom:
         queue: Queue,
         claim: Placement | None,
         trial: Trial,
-        waived: Collection[Reservation] = (),
+        waived: Collection[Job],
     ) -> Keeping:
         """Charges to the trial the quota that is kept for jobs that this one must not delay.
 
         What it has a `claim` to is not kept from it, since others were stopped for that.
-        Those that are `waived` keep only their room.
+        The holders that are `waived` keep only their room.
         """
         if not (binding := self.held and self._binding(job, shape, queue)):
             return Keeping((), trial)
@@ -92,23 +92,24 @@ class KeptRoom:
         own = assign_flavors(self._world.graph, shape, preempt=False)
         is_exempt = own.fit is not Fit.IMPOSSIBLE and not own.height  # from other queues' quota
         guarded = [x for x in binding if x.queue is queue] if is_exempt else binding
-        guarded = [each for each in guarded if each not in waived] if waived else guarded
+        guarded = [x for x in guarded if x.holder not in waived] if waived else guarded
         keep_quota(guarded, queue, usage_of(claim.charges) if claim else {}, trial)
         if claim:
             binding = [each for each in binding if each.mirror is not claim.mirror]
         if not is_exempt:
-            return Keeping(binding, trial)
+            return Keeping(binding, trial, waived)
         owed = [each for each in binding if each.entitled or each.queue is queue]
         if len(owed) < len(binding) and self.patience.lasts(job, shape, queue):
-            return Keeping(binding, trial, self._world.policy.own_quota_delay)
-        return Keeping(owed, trial)
+            return Keeping(binding, trial, waived, self._world.policy.own_quota_delay)
+        return Keeping(owed, trial, waived)
 
-    def passed_by(self, victims: Iterable[Victim]) -> set[Reservation]:
-        """Those that would not bind one of these, once it was in line again."""
-        passed = set[Reservation]()
+    def passed_by(self, victims: Iterable[Victim]) -> set[Job]:
+        """The holders of those that would not bind one of these, once it was in line again."""
+        passed = set[Job]()
         for holder, queue, _ in victims if self.held else ():
             if shape := holder.key.shape:
-                passed |= {*self.held.values()}.difference(self._binding(holder.key, shape, queue))
+                binding = self._binding(holder.key, shape, queue)
+                passed |= self.held.keys() - {each.holder for each in binding}
         return passed
 
     def narrowing(
@@ -170,6 +171,11 @@ class KeptRoom:
         for reservation in self.held.values():
             if reservation.take_news(mirrors):
                 self._world.graph.note_freed(reservation.queue)
+
+    def room_taken(self, mirror: Mirror) -> None:
+        """With more to drain there, less quota is kept, even if the newcomer took none of that."""
+        if reservation := self.on.get(mirror.name):
+            self._world.graph.note_freed(reservation.queue)
 
     def _vacant_beside(self, vacancy: Vacancy, kept: list[Reservation]) -> Sequence[Room]:
         if self._vacant_at != (count := vacancy.ladder.turnover.count):

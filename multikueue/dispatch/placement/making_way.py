@@ -43,7 +43,7 @@ def makes_way(policy: Policy, job: Job, queue: Queue, large: Shape) -> bool:
     )
 
 
-def candidates(world: World, queue: Queue, large: Shape) -> list[list[Victim]]:
+def candidates(world: World, queue: Queue, large: Shape, queued_at: float) -> list[list[Victim]]:
     """For each connected cluster, the jobs of the same cohort tree that could make way there."""
     by_cluster: defaultdict[str, list[Victim]] = defaultdict(list)
     for job, holder in world.graph.holders.items():
@@ -51,6 +51,9 @@ def candidates(world: World, queue: Queue, large: Shape) -> list[list[Victim]]:
         is_there = job.run and world.federation.mirror_of(job.run.cluster_id)
         if not is_there or theirs.root is not queue.root:
             continue
+        is_ahead = holder.priority == large.priority and holder.queued_at <= queued_at
+        if is_ahead and theirs is queue and queue.is_strict:
+            continue  # it would be the head of the queue, and take its room back
         if holder.evicted or makes_way(world.policy, job, theirs, large):
             by_cluster[job.run.cluster_id].append(Victim(holder, theirs, "ForLargeJob"))
     return list(by_cluster.values())

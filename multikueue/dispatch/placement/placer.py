@@ -27,7 +27,6 @@ from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.making_way import is_due
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.prediction import Predictor
-from multikueue.dispatch.placement.reservation import Reservation
 from multikueue.dispatch.placement.reservations import Reservations
 from multikueue.dispatch.placement.search import Search
 from multikueue.dispatch.placement.shortlist import Shortlist
@@ -130,9 +129,10 @@ class Placer:
     ) -> tuple[Search, Nomination]:
         """Kept quota that its victims could start again on is for the job itself to take."""
 
-        def run(waived: Collection[Reservation]) -> tuple[Search, Nomination]:
+        def run(waived: Collection[Job]) -> tuple[Search, Nomination]:
             with Trial() as trial:
-                search = Search(self._inquiry(job, shape, queue, trial, waived, patient=patient))
+                inquiry = self._inquiry(job, shape, queue, trial, waived, patient=patient)
+                search = Search(inquiry, self._books.claim_of(job))
                 return search, search.run(preempt=preempt)
 
         _, found = first = run(())
@@ -145,7 +145,7 @@ class Placer:
         shape: Shape,
         queue: Queue,
         trial: Trial,
-        waived: Collection[Reservation],
+        waived: Collection[Job],
         *,
         patient: bool,
     ) -> Inquiry:

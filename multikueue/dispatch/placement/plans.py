@@ -1,5 +1,6 @@
 """A decision to try a job on one worker, and the copy that follows from it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from multikueue.dispatch.jobs.job import Job
@@ -20,6 +21,8 @@ class Placement:
     starts_at_once: bool
     node_lifetime: float | None
     """How long the nodes that are provisioned for it will last."""
+    waived: Collection[Job]
+    """The holders of the reservations whose quota it may take."""
 
     @property
     def mirror(self) -> Mirror:
@@ -27,7 +30,13 @@ class Placement:
 
 
 def placement_for(
-    hub_id: str, job: Job, queue: str, offer: Offer, *, starts_at_once: bool = True
+    hub_id: str,
+    job: Job,
+    queue: str,
+    offer: Offer,
+    waived: Collection[Job],
+    *,
+    starts_at_once: bool,
 ) -> Placement:
     """One that cannot start at once goes by ticket, unless a worker has rejected such a match."""
     predictor, constraints = offer.predictor, job.ask.constraints
@@ -57,4 +66,4 @@ def placement_for(
     # A plain float, since it is stored and a `Duration` has no encoding.
     lifetime = min(map(float, filter(None, limits)), default=None) if offer.is_provisioned else None
     by_ticket = not (starts_at_once or constraints.direct_only or job.record.direct_only)
-    return Placement(queue, charges, offer, plan, by_ticket, starts_at_once, lifetime)
+    return Placement(queue, charges, offer, plan, by_ticket, starts_at_once, lifetime, waived)

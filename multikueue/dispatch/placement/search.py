@@ -6,26 +6,38 @@ from msgspec.structs import replace
 
 from multikueue.admission.assignment import Assignment, Fit
 from multikueue.admission.fitting.nomination import Nomination, refused
+from multikueue.admission.quota.tree import Trial
 from multikueue.admission.reasons import Remark
 from multikueue.dispatch.placement import making_way
 from multikueue.dispatch.placement.inquiry import Inquiry, nomination_of
+from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.prediction import Offer
-from multikueue.dispatch.placement.taking_room import by_displacing, by_making_way, by_preempting
+from multikueue.dispatch.placement.room_left import charge_claims_once
+from multikueue.dispatch.placement.taking_room import (
+    by_displacing,
+    by_making_way,
+    by_preempting,
+    by_waiting,
+)
 
 _NO_TICKET = Remark("it must provision nodes, and the limit of pending requests is reached")
 
 
 class Search:
-    def __init__(self, inquiry: Inquiry):
+    def __init__(self, inquiry: Inquiry, claim: Placement | None):
         self.lacked_tickets = False
         self.lacked_room = False
         self._inquiry = inquiry
+        self._claim = claim
         self._world = inquiry.world
 
     def run(self, *, preempt: bool) -> Nomination:
         inquiry = self._inquiry
         options = list(inquiry.options(preempt=False))
-        offers = inquiry.free_offers(options)
+        with Trial() as trial:
+            if self._claim:  # or it would lose its room for as long as another's victims stop
+                charge_claims_once(self._world, self._claim.mirror, inquiry.job, trial)
+            offers = inquiry.free_offers(options)
         if best := inquiry.best(offers):
             earlier = [o for o in offers if o.is_provisioned and o.cost.place < best.cost.place]
             race = self._racing([], earlier) if inquiry.is_patient and earlier else None
@@ -42,7 +54,8 @@ class Search:
         return refused(reasons)
 
     def _taking_room(self, options: list[Assignment]) -> Nomination | None:
-        found = by_displacing(self._inquiry, options) or self._preempting()
+        found = by_waiting(self._inquiry, self._claim.mirror) if self._claim else None
+        found = found or by_displacing(self._inquiry, options) or self._preempting()
         if found or not making_way.is_due(self._world.policy, self._inquiry.shape):
             return found
         return by_making_way(self._inquiry)

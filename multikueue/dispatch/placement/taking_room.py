@@ -14,7 +14,19 @@ from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.placement import making_way
 from multikueue.dispatch.placement.inquiry import Inquiry, nomination_of
 from multikueue.dispatch.placement.prediction import Offer
+from multikueue.dispatch.placement.room_left import still_stopping
 from multikueue.dispatch.placement.vacated import Vacated
+from multikueue.dispatch.workers.mirror import Mirror
+
+
+def by_waiting(inquiry: Inquiry, claimed: Mirror) -> Nomination | None:
+    """For its own victims, which a new search might no longer be allowed to pick."""
+    graph = inquiry.world.graph
+    stopping = still_stopping(inquiry.world, claimed.making_room[inquiry.job])
+    holders = filter(inquiry.workers.is_reachable, map(graph.holders.__getitem__, stopping))
+    victims = tuple(Victim(each, graph.queues[each.queue], "AlreadyEvicted") for each in holders)
+    rooms = (_Room(inquiry, option) for option in _options_without(inquiry, victims))
+    return next(filter(None, (room.taken_from(victims) for room in rooms)), None)
 
 
 def by_displacing(inquiry: Inquiry, options: list[Assignment]) -> Nomination | None:
@@ -42,18 +54,22 @@ def by_preempting(inquiry: Inquiry, option: Assignment) -> Nomination | None:
 
 def by_making_way(inquiry: Inquiry) -> Nomination | None:
     world, shape, queue = inquiry.world, inquiry.shape, inquiry.queue
-    pools = making_way.candidates(world, queue, shape)
-    with Trial() as trial:
-        for victim in chain.from_iterable(pools):
-            trial.charge(victim.queue, victim.holder.usage, -1)
-        options = list(inquiry.options(preempt=False)) if pools else []
-    contender = Contender(world.graph, queue, shape.priority, inquiry.job.record.received_at, None)
-    for option in options:
+    queued_at = inquiry.job.record.received_at
+    pools = making_way.candidates(world, queue, shape, queued_at)
+    contender = Contender(world.graph, queue, shape.priority, queued_at, None)
+    for option in _options_without(inquiry, [*chain.from_iterable(pools)]):
         room = _Room(inquiry, option)
         victims = making_way.fewest_victims(contender, option.usage, pools, room.is_left_by)
         if victims and (found := room.taken_from(victims)):
             return found
     return None
+
+
+def _options_without(inquiry: Inquiry, victims: Sequence[Victim]) -> list[Assignment]:
+    with Trial() as trial:
+        for victim in victims:
+            trial.charge(victim.queue, victim.holder.usage, -1)
+        return list(inquiry.options(preempt=False)) if victims else []
 
 
 class _Room:

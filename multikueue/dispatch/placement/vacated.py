@@ -7,9 +7,10 @@ from multikueue.admission.assignment import Assignment
 from multikueue.admission.quota.holders import Holder
 from multikueue.admission.quota.tree import Trial
 from multikueue.dispatch.jobs.job import Job
-from multikueue.dispatch.placement.books import discount, holders_on, ids_under, stopping_for_others
+from multikueue.dispatch.placement.books import discount, holders_on, ids_under
 from multikueue.dispatch.placement.inquiry import Inquiry
 from multikueue.dispatch.placement.prediction import Offer
+from multikueue.dispatch.placement.room_left import stopping_for_others
 from multikueue.dispatch.workers.mirror import Mirror
 
 

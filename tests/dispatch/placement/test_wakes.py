@@ -8,6 +8,7 @@ import pytest
 from multikueue.admission.fitting.nomination import Nomination
 from multikueue.dispatch.placement.placer import Placer
 from tests.dispatch.instant_fleet import PREEMPTING, InstantFleet, Quota
+from tests.dispatch.placement.kept_fleet import KeptFleet
 from tests.dispatch.placement.test_scale import fleet_of
 from tests.support.counting import calls_of
 
@@ -98,6 +99,17 @@ def test_a_job_that_has_passed_a_higher_one_is_its_victim_once_that_is_enough():
     fleet.finish(first)
     fleet.settle()
     assert high in fleet.running
+
+
+def test_quota_is_no_longer_kept_once_another_cohort_fills_the_cluster_that_is_kept():
+    fleet = KeptFleet("ab", Quota(0, 8, cohorts=2))
+    fleet.start("team-0", 6, clusters="b")
+    fleet.start("team-0", 4, clusters="a")
+    fleet.wait(1)
+    small = fleet.start("team-0", 2, clusters="b")
+    assert small not in fleet.running
+    fleet.start("team-1", 8, clusters="a", priority="high")
+    assert small in fleet.running
 
 
 def random_fleet(dice):
