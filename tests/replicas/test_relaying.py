@@ -14,15 +14,15 @@ from multikueue.store.election import Candidate
 
 
 @asynccontextmanager
-async def standby_of(leader):
+async def standby_of(leader, scheme="http", replaced=None):
     """It answers with the leader's words, or else with what it would have the client believe."""
     port = leader.sockets[0].getsockname()[1]
-    election = SimpleNamespace(until_replaced=lambda _: asyncio.Event().wait())
+    election = SimpleNamespace(until_replaced=lambda _: (replaced or asyncio.Event()).wait())
     proxy = Proxy(SimpleNamespace(election=election, credentials=SimpleNamespace(peer_tls=False)))
 
     async def handle(request):
         try:
-            return await proxy.forward(request, Candidate("a", f"http://{LOOPBACK}:{port}"))
+            return await proxy.forward(request, Candidate("a", f"{scheme}://{LOOPBACK}:{port}"))
         except NotServed:
             return web.Response(text="no effect")
         except ApiError as error:
@@ -53,3 +53,24 @@ async def test_it_is_in_doubt_if_the_leader_heard_it_and_else_has_had_no_effect(
         assert await ask("GET") == "ok"
         assert "may or may not be stored" in await ask(method)
         assert await ask(method) == "no effect"
+
+
+@pytest.mark.parametrize(
+    ("scheme", "outcome"), [("https", "no effect"), ("http", "may or may not be stored")]
+)
+async def test_a_frozen_leader_leaves_a_doubt_only_if_it_was_sent_the_write(scheme, outcome):
+    """Over TLS, it freezes in the handshake."""
+    replaced = asyncio.Event()
+
+    async def freeze(reader, writer):
+        await reader.read(1)
+        replaced.set()
+        with suppress(ConnectionError):
+            await reader.read()
+        writer.close()
+
+    async with (
+        await asyncio.start_server(freeze, LOOPBACK, 0) as leader,
+        standby_of(leader, scheme, replaced) as ask,
+    ):
+        assert outcome in await ask("POST")

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import aiohttp
 from aiohttp import web
@@ -19,7 +21,8 @@ from multikueue.store.election import Candidate
 FORWARDED = "Multikueue-Forwarded"
 """Marks a request that must not be passed on again, and gives the client's address."""
 
-_CONNECT_SECONDS = 2.0
+# The handshakes of a burst share the CPU and end together, so a short limit would fail them all.
+_CONNECT_SECONDS = 20.0
 _LAST_WORDS_SECONDS = 0.25
 _OF_ONE_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"}
@@ -31,49 +34,62 @@ class NotServed(Problem):
     """The request has had no effect, so it can be tried again."""
 
 
+@dataclass
+class _Passage:
+    """One request's way to the leader and back."""
+
+    request: web.Request
+    body: bytes
+    response: web.StreamResponse = field(default_factory=web.StreamResponse)
+    is_sent: bool = False
+
+
 class Proxy:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
 
     async def session(self, _: web.Application) -> AsyncIterator[None]:
+        progress = aiohttp.TraceConfig()
+        progress.on_request_headers_sent.append(_note_sent)
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),  # watches would use any limit up
             timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            trace_configs=[progress],
         ) as self._http:
             yield
 
     async def forward(self, request: web.Request, leader: Candidate) -> web.StreamResponse:
         """Gives up when `leader` is replaced, since one that is frozen would never answer."""
-        body, response = await bodies.receive(request), web.StreamResponse()
-        relaying = asyncio.create_task(self._relay(request, body, leader, response))
+        passage = _Passage(request, await bodies.receive(request))
+        relaying = asyncio.create_task(self._relay(passage, leader))
         replaced = asyncio.create_task(self._replica.election.until_replaced(leader))
         try:
             await asyncio.wait([relaying, replaced], return_when=asyncio.FIRST_COMPLETED)
             if not relaying.done():
                 await asyncio.wait([relaying], timeout=_LAST_WORDS_SECONDS)
             if not (relaying.done() and relaying.result()):
-                _cut_short(request, response)
-            return response
+                _cut_short(passage)
+            return passage.response
         finally:
             relaying.cancel()
             replaced.cancel()
 
-    async def _relay(
-        self, request: web.Request, body: bytes, leader: Candidate, response: web.StreamResponse
-    ) -> bool:
+    async def _relay(self, passage: _Passage, leader: Candidate) -> bool:
         """False if the leader's answer broke off."""
+        request, response = passage.request, passage.response
         try:
             async with self._http.request(
                 request.method,
                 URL(leader.url + request.rel_url.raw_path_qs, encoded=True),
-                data=body or None,
+                data=passage.body or None,
                 headers=[*_end_to_end(request.headers.items()), (FORWARDED, str(request.remote))],
                 ssl=self._replica.credentials.peer_tls,
                 server_hostname=PEER_NAME,
                 allow_redirects=False,
                 middlewares=middlewares_for(request.method),
+                trace_request_ctx=passage,
             ) as answer:
                 if answer.status == 503 and "Retry-After" in answer.headers:
                     raise NotServed((await answer.json())["message"])
@@ -90,11 +106,17 @@ class Proxy:
         return True
 
 
-def _cut_short(request: web.Request, response: web.StreamResponse) -> None:
+async def _note_sent(_: aiohttp.ClientSession, trace: SimpleNamespace, __: object) -> None:
+    trace.trace_request_ctx.is_sent = True
+
+
+def _cut_short(passage: _Passage) -> None:
     """A watch ends as usual, and its client resumes. No other part may pass for the whole."""
-    if not response.prepared:
+    request = passage.request
+    if not passage.response.prepared:
         why = "the leader went away before it answered"
-        raise NotServed(why) if request.method == "GET" else statuses.in_doubt(why)
+        may_be_stored = passage.is_sent and request.method != "GET"
+        raise statuses.in_doubt(why) if may_be_stored else NotServed(why)
     if not _is_watch(request) and request.transport:
         request.transport.abort()
 
