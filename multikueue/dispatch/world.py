@@ -75,8 +75,9 @@ class World:
         return others < self.policy.races.jobs_per_queue
 
     def priority_of(self, job: Job) -> int | Barred:
-        if job.record.priority is not None:
-            return job.record.priority
+        return self.class_priority_of(job) if job.record.priority is None else job.record.priority
+
+    def class_priority_of(self, job: Job) -> int | Barred:
         its = job.ask.constraints
         found = self.graph.priorities.resolve(its.workload_class, its.pod_classes)
         return found if isinstance(found, Barred) else found.value

@@ -1,8 +1,13 @@
 import re
+from types import SimpleNamespace
 
+from multikueue.cli.client.jobs.cancelling import _delete_unless_finished
+from multikueue.cli.client.jobs.lookup import find_row
+from multikueue.cli.client.jobs.outcomes import REFUSED, Outcome, tallies_of
 from multikueue.cli.client.jobs.retrying import successor_of
 from multikueue.model.labels import RETRIED_AS
 from multikueue.model.resources import JOB
+from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS as CLASSES
 from tests.cli.command import saved, table
 from tests.hub.builders import HIGH, job
 from tests.hub.submitted import Submitted
@@ -31,11 +36,17 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
     code, out, err = await cli.run("get", *SWEEP)
     assert (code, len(table(out))) == (0, 41) and re.search(r"^ +38 +Waiting +lr-0 ", err, re.M)
 
-    for wanted, priority in (("7", 7), (HIGH, 10)):
+    code, _, err = await cli.run("submit", "jobs.yaml")
+    first, others = err.splitlines()
+    assert code == 1 and '"lr-0" already exists; if an earlier `submit` sent it' in first
+    assert others.endswith("39 more jobs refused for the reason of jobs.yaml:1")
+
+    for wanted, priority in (("7", 7), (HIGH, 10), ("5", 5), (HIGH, 10)):
         assert counts(await cli.json("reprioritize", *SWEEP, "--to", wanted)) == [(40, "Changed")]
         assert (await cli.json("explain", "lr-39"))["priority"] == priority
     assert "skipped: it is Running" in await cli("reprioritize", "holder", "--to", HIGH)
     assert "the hub has fleet-high" in await cli.fails("reprioritize", *SWEEP, "--to", "hihg")
+    assert (await cli.fails("reprioritize", *SWEEP, "--to", 2**31)).startswith("--to: ")
 
     for name in ("lr-0", "lr-1"):
         await team.fleet.hub.client.patch(
@@ -45,6 +56,35 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
 
     assert table(await cli("cancel", *SWEEP))[1][:2] == ["40", "Cancelled"]
     assert [row["name"] for row in (await cli.json("get"))["items"]] == ["holder"]
+
+
+async def test_a_job_given_its_class_again_follows_that_class(cli, team):
+    hub, name = team.fleet.hub.client, team.name
+    await hub.create(CLASSES.path(), CLASSES.manifest(name, value=1))
+    await team.submit("large", cpu=64)
+    for wanted in (name, 5, name):
+        await cli("reprioritize", "large", "--to", wanted)
+    await hub.patch(CLASSES.path(name=name), {"value": 2})
+    assert (await cli.json("explain", "large"))["priority"] == 2
+
+
+async def test_a_job_that_finishes_during_a_cancel_keeps_its_result(cli, team):
+    hub = team.fleet.hub.client
+    ending, edited = await team.submit("ending"), await team.submit("edited")
+    await ending.until("Running")
+    rows = [await find_row(hub, (team.name, f"{name}.job")) for name in ("ending", "edited")]
+    await ending.finish()
+    team.fleet.checker.deleted(await hub.patch(edited.path, {"metadata": {"labels": {"a": "b"}}}))
+
+    outcomes = [await _delete_unless_finished(SimpleNamespace(client=hub), row) for row in rows]
+    assert [each.state for each in outcomes] == ["Skipped", "Cancelled"]
+    assert [row["state"] for row in (await cli.json("get"))["items"]] == ["Complete"]
+
+
+def test_refusals_that_differ_only_in_a_name_are_taken_together():
+    reasons = ('workloads "job-a-1f" is invalid', 'workloads "job-b-c3" is invalid', "it is late")
+    outcomes = [Outcome("team", "a", "Job", REFUSED, reason, None) for reason in reasons]
+    assert [(t.jobs, t.reason) for t in tallies_of(outcomes)] == [(2, reasons[0]), (1, reasons[2])]
 
 
 async def test_each_failed_job_is_retried_once(cli, team):

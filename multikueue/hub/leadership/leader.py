@@ -133,11 +133,12 @@ class Leader:
             self._runtime.configure(resource, key, None)
 
     def steer(self, entry: Entry, *, active: bool, priority: int) -> Entry:
-        """`entry` is the job's latest."""
+        """`entry` is the job's latest. Given its class's priority, it follows that class again."""
         job, obj = self.jobs.read(entry)
         record = replace(job.record, active=active)
         if priority != self.dispatcher.explainer.priority(job):
-            record = replace(record, priority=priority)
+            is_usual = priority == self.dispatcher.world.class_priority_of(job)
+            record = replace(record, priority=None if is_usual else priority)
         if record != job.record:
             entry = self.database.put(job.kind.resource, obj, msgspec.json.encode(record))
             self._tell(job.kind.resource, obj, entry)

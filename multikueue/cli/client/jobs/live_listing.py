@@ -93,6 +93,11 @@ class _Watcher:
                 changes.append(replace(old, state="Deleted", reason="", flavors=[]))
             if row and self._choice.covers(row):
                 self._shown[key] = row
-                if old is None or row != replace(old, age=row.age, duration=row.duration):
+                if old is None or _gist(row) != _gist(old):
                     changes.append(row)
         self._printer.add(changes)
+
+
+def _gist(row: JobRow) -> JobRow:
+    """Without what may change and yet be no news."""
+    return replace(row, age="", duration="", resource_version="")

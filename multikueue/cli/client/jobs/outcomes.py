@@ -16,6 +16,7 @@ REFUSED = "Refused"
 SKIPPED = "Skipped"
 
 _NUMBER = re.compile(r"(?<= )([0-9]+)(?= )")
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -49,12 +50,18 @@ def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
     split = cache(_NUMBER.split)
     for job in jobs:
         pieces = split(job.reason) if job.state == "Waiting" else [job.reason]
-        groups[job.state, *pieces[::2]].append((job.name, pieces))
+        alike = [without_names(job.reason)] if job.state == REFUSED else pieces[::2]
+        groups[job.state, *alike].append((job.name, pieces))
     tallies = (
         Tally(len(members), state, _merged([pieces for _, pieces in members]), members[0][0])
         for (state, *_), members in groups.items()
     )
     return sorted(tallies, key=lambda tally: -tally.jobs)
+
+
+def without_names(refusal: str) -> str:
+    """What is the same for all the jobs that the hub refuses for one reason."""
+    return _QUOTED.sub("", refusal)
 
 
 def tally_lines(tallies: Sequence[Tally]) -> list[Line]:
@@ -64,9 +71,9 @@ def tally_lines(tallies: Sequence[Tally]) -> list[Line]:
 
 
 def _merged(reasons: list[list[str]]) -> str:
-    def span(values: tuple[str, ...]) -> str:
-        if len(set(values)) == 1:
-            return values[0]
-        return f"{min(values, key=int)} to {max(values, key=int)}"
-
-    return "".join(map(span, zip(*reasons, strict=True)))
+    """The first one's words, with the span of all their counts, which are at the odd places."""
+    merged = list(reasons[0])
+    for place in range(1, len(merged), 2):
+        if len(counts := {pieces[place] for pieces in reasons}) > 1:
+            merged[place] = f"{min(counts, key=int)} to {max(counts, key=int)}"
+    return "".join(merged)

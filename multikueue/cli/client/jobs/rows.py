@@ -3,7 +3,8 @@
 import msgspec
 
 from multikueue.dispatch.reports.job_reports import summary_name
-from multikueue.model.objects import Key, Object
+from multikueue.model.labels import PRIORITY_CLASS
+from multikueue.model.objects import Key, Object, labels_of
 from multikueue.model.resources import JOB, Resource
 
 
@@ -14,8 +15,10 @@ class JobRow(msgspec.Struct, frozen=True, rename="camel"):
     api_version: str
     plural: str
     uid: str
+    resource_version: str
     state: str
     queue: str
+    priority_class: str
     cluster: str
     flavors: list[str]
     completions: str
@@ -79,8 +82,10 @@ def _row(cells: dict[str, str], summary: Object) -> JobRow:
         api_version=job["apiVersion"],
         plural=job["plural"],
         uid=metadata["uid"],
+        resource_version=metadata["resourceVersion"],
         state=cells["Status"],
         queue=cells["Queue"],
+        priority_class=labels_of(summary).get(PRIORITY_CLASS, ""),
         cluster=cells["Cluster"],
         flavors=cells["Flavors"].split(",") if cells["Flavors"] else [],
         completions=cells["Completions"],

@@ -6,8 +6,9 @@ from contextlib import aclosing, nullcontext, suppress
 from pathlib import Path
 
 from multikueue.cli.client import terminal
-from multikueue.cli.client.connection import Hub, will_pass
+from multikueue.cli.client.connection import Hub
 from multikueue.cli.client.jobs.receipts import Receipt
+from multikueue.cli.client.jobs.refusals import Refusals
 from multikueue.cli.client.jobs.submissions import Answer, Create, Submission, address, hub_is_away
 from multikueue.cli.client.progress import MANY, progress, progress_bar
 from multikueue.cli.formats import Format
@@ -88,6 +89,7 @@ class _Sender:
     async def send_jobs(self, jobs: list[Submission]) -> list[Receipt]:
         """Those that the hub took. It complains of the others."""
         queued, answered, is_sweep = [], 0, len(jobs) > MANY
+        refusals = Refusals(is_sweep=is_sweep)
         try:
             with progress_bar("Submitting", len(jobs)) as advance:
                 async with aclosing(_answers(self._create, jobs)) as answers:
@@ -97,12 +99,14 @@ class _Sender:
                         if isinstance(answer, dict):
                             queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
                         else:
-                            terminal.complain(f"{job.place}: {_why_refused(answer)}")
+                            refusals.add(job.place, answer)
         except BaseException as error:
             if not isinstance(error, Exception):  # Ctrl-C, which in an event loop is a cancellation
                 doubt = "`multikueue get` will show whether the next few were stored"
                 terminal.note(f"Interrupted after {answered} of {len(jobs)} jobs; {doubt}.")
             raise
+        finally:
+            refusals.sum_up()
         if is_sweep and self._output is Format.TEXT:
             terminal.say(f"{len(queued)} of {len(jobs)} jobs submitted")
         if unsent := len(jobs) - answered:
@@ -166,13 +170,3 @@ async def _existing_twin(client: KubeClient, submission: Submission) -> Object:
         what = f"{submission.resource.kind} {submission.key[1]}"
         raise Problem(f"{what} exists and differs, so change it with `kubectl apply`")
     return stored
-
-
-def _why_refused(problem: Problem) -> str:
-    if will_pass(problem):
-        return f"{problem}; `multikueue get` will show whether this job was stored"
-    if isinstance(problem, ApiError) and problem.reason == "AlreadyExists":
-        return f"{problem}; rename it, use metadata.generateName, or `kubectl delete` the old one"
-    if isinstance(problem, ApiError) and problem.reason == "NotFound":
-        return f"{problem}; `kubectl get namespaces` lists those that exist"
-    return str(problem)

@@ -40,7 +40,7 @@ async def sweep(
         except ApiError as error:
             if will_pass(error) or error.code in (401, 403):  # the rest would fare no better
                 raise
-            outcomes.append(Outcome.of(row, REFUSED, str(error).replace(f'"{row.name}"', "it")))
+            outcomes.append(Outcome.of(row, REFUSED, str(error)))
         advance()
 
     try:
