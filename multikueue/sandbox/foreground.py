@@ -12,7 +12,7 @@ from rich.console import Console
 
 from multikueue.host.binaries import binary
 from multikueue.hub.dashboard.files import HOME
-from multikueue.model.errors import first_error
+from multikueue.model.errors import ApiError, first_error
 from multikueue.sandbox.bare import BARE, bare_cluster
 from multikueue.sandbox.fleet import Fleet, Worker, running_fleet, sandbox_spec
 from multikueue.sandbox.manifests import CONFIGS
@@ -29,11 +29,17 @@ async def sandbox(folder: Path | None, console: Console) -> AsyncIterator[Fleet]
         async with running_fleet(home, spec) as fleet:
             yield fleet
     except Exception as error:
-        failed = not isinstance(first_error(error), BrokenPipeError)
+        failed = not _is_users_doing(first_error(error))
         raise
     finally:
-        if folder is None and not failed:
+        if folder is None and failed:
+            console.out(f"The sandbox's logs are kept in {home}")
+        elif folder is None:
             shutil.rmtree(home, ignore_errors=True)
+
+
+def _is_users_doing(error: BaseException) -> bool:
+    return isinstance(error, BrokenPipeError) or (isinstance(error, ApiError) and error.code < 500)
 
 
 async def serve(folder: Path | None, console: Console, *, with_bare: bool) -> None:

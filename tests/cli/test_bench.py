@@ -1,8 +1,12 @@
+import asyncio
 import json
+from types import SimpleNamespace
 
+from multikueue.cli.bench.load import Driver, Load, template_from
 from multikueue.model.resources import JOB
 from tests.cli.command import saved
 from tests.hub.builders import job
+from tests.support.waiting import until
 
 
 async def test_a_load_on_a_hub_is_timed_by_stage_and_then_deleted(cli, team):
@@ -30,6 +34,28 @@ async def test_jobs_that_a_plain_cluster_never_runs_are_reported_and_deleted(cli
     assert process.returncode == 1 and out.startswith(b"0 of 2 jobs completed")
     assert b"2 jobs did not finish" in err
     await team.until_nothing_is_held()
+
+
+async def test_jobs_that_are_on_their_way_at_ctrl_c_are_deleted_too():
+    sent, landed, may_land = [], [], asyncio.Event()
+
+    async def create(_, obj):
+        sent.append(obj)
+        await may_land.wait()
+        landed.append(obj)
+
+    async def delete_all(*_):
+        landed.append("delete")
+
+    client = SimpleNamespace(create=create, request=delete_all)
+    driver = Driver(client, "team", Load(template_from(None, None), 100, 0, 60), lambda: None)
+    submitting = asyncio.create_task(driver._submit_all())
+    await until(lambda: len(sent) == 16)
+    submitting.cancel()
+    await asyncio.wait([submitting])
+    asyncio.get_running_loop().call_soon(may_land.set)
+    await driver.clean_up()
+    assert landed == [*sent, "delete"]
 
 
 async def test_a_file_that_is_not_one_job_is_refused_before_anything_starts(offline):

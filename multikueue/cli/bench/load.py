@@ -76,6 +76,7 @@ class Driver:
         self.selector = f"{BENCH_RUN}={self._run}"
         self._unfinished = load.jobs
         self._progress = asyncio.Event()
+        self._creating: set[asyncio.Task[Object]] = set()
 
     async def run(self) -> None:
         """Until all have finished, or none has started or finished for too long."""
@@ -90,6 +91,8 @@ class Driver:
                     await asyncio.wait_for(self._progress.wait(), self._load.patience)
 
     async def clean_up(self) -> None:
+        """After Ctrl-C or an error, a job that is still on its way would outlive the delete."""
+        await asyncio.gather(*self._creating, return_exceptions=True)
         options, query = {"propagationPolicy": "Background"}, {"labelSelector": self.selector}
         await self._client.request("DELETE", JOB.path(self.namespace), options, query)
 
@@ -111,7 +114,10 @@ class Driver:
         own = {"name": name, "labels": labels_of(template) | {BENCH_RUN: self._run}}
         job = template | {"metadata": template["metadata"] | own}
         timing = self.timings[name] = Timing(time.monotonic())
-        await self._client.create(JOB.path(self.namespace), job)
+        creating = asyncio.create_task(self._client.create(JOB.path(self.namespace), job))
+        self._creating.add(creating)
+        creating.add_done_callback(self._creating.discard)
+        await asyncio.shield(creating)
         timing.accepted = time.monotonic()
 
     def _hear(self, key: Key, job: Object | None) -> None:
