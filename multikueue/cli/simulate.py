@@ -33,7 +33,7 @@ def _option(heading: str, usage: str, meaning: str, **more: Any) -> Decorator:
 @_option(
     _FLEET,
     "--change FOLDER",
-    "Also try the first set-up with these manifests laid over it.",
+    "Also try the first set-up with these objects and settings in place of its own.",
     multiple=True,
     type=PATH,
 )
@@ -107,7 +107,7 @@ def simulate(
     places = setups or (inputs.EXAMPLE,)
     fleets = inputs.setups(places, change, shrink)
     if history is None:
-        traces = inputs.traces(trace, places[0], fleets[0], seeds)
+        traces = inputs.traces(trace, (*places, *change), fleets[0], seeds)
     else:
         traces = [inputs.history(history, seeds, kubeconfig, context, namespace)]
     if save_trace:

@@ -6,10 +6,13 @@ from pathlib import Path
 import pytest
 
 from multikueue.cli.planning.inputs import EXAMPLE
+from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS
 from multikueue.sandbox.manifests import CONFIGS
+from multikueue.sim.planner.folders import read_setup
 from tests.cli.command import Command, table
 
 JOBS = "submit,duration,team,gpus,pods\n" + "0,1h,vision,8,2\n" * 6
+CLASS = "apiVersion: kueue.x-k8s.io/v1beta2\nkind: WorkloadPriorityClass\nmetadata: {name: odd}\n"
 
 
 @pytest.fixture
@@ -36,6 +39,41 @@ async def test_a_change_is_shown_beside_the_set_up_and_drawn(cli):
     assert ["Cost", "192", "240"] in rows
     assert ["All", "jobs", "10m", "/", "1.0h", "0s", "/", "0s"] in rows
     assert "Mean wait by team" in Path("p.svg").read_text()
+
+
+def change(**files):
+    Path("change").mkdir()
+    for name, text in files.items():
+        Path(f"change/{name}.yaml").write_text(text)
+    return Path("change")
+
+
+def test_a_change_replaces_only_what_it_names_wherever_the_set_up_has_that(cli):
+    for folder in ("mine", "mine/east"):  # as `kubectl get` writes them
+        Path(folder, "classes.yaml").write_text(f"{CLASS}value: 1")
+    setup = read_setup(Path("mine"), change(teams=f"{CLASS}value: 2", settings="makeWayAfter: 1h"))
+
+    for objects in (setup.hub, *(each.objects for each in setup.workers)):
+        assert objects[WORKLOAD_PRIORITY_CLASS, ("", "odd")]["value"] == 2
+    assert (setup.policy.make_way_after, setup.policy.make_way_for) == (3600, 16)
+    assert setup.preferred == ("west", "south", "north", "east")
+
+
+def test_a_change_can_turn_a_setting_off():
+    assert read_setup(EXAMPLE, CONFIGS / "planning" / "no-preemption").policy.make_way_for is None
+
+
+async def test_it_says_that_a_changes_load_is_not_used(cli):
+    edit("mine/load.yaml", "14d", "1h")
+    code, _, err = await cli.run("mine", "--change", change(load="span: 2h"))
+    assert code == 0 and "change/load.yaml is used only as --trace" in err
+
+
+async def test_it_says_how_much_of_the_cost_is_missing(cli):
+    edit("mine/settings.yaml", "on-demand, price: 5", "on-demand")
+    cloud = CONFIGS / "planning" / "cloud"
+    _, _, err = await cli.run("mine", "--trace", "jobs.csv", "--change", cloud)
+    assert err == "+ cloud: 16.7% of the accelerator-hours have no price.\n"
 
 
 async def test_a_saved_load_replays_to_the_same_figures_under_every_dispatcher(cli):
@@ -120,6 +158,8 @@ async def test_a_mistake_in_a_file_is_named(cli, file, old, new, complaint):
     ("arguments", "complaint"),
     [
         ("absent", "cannot read the folder absent"),
+        ("NODES.CSV", "cannot read NODES.CSV"),
+        ("nodes.csv --change mine", "--change needs a folder of manifests"),
         ("--trace absent.csv", "cannot read absent.csv"),
         ("--trace jobs.csv --seeds 2", "--seeds is for a generated load"),
         ("--trace jobs.csv --save-trace jobs.csv", "would overwrite the trace"),

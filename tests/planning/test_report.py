@@ -21,12 +21,25 @@ def test_a_burst_is_measured_until_its_last_job_ends():
 
 
 def test_a_steady_load_is_measured_from_its_tenth_to_its_last_submission():
-    jobs = [job(0, 1, 1), *(job(100 + n, 1, 3) for n in range(8)), job(108, 0.5, 1)]
-    assert outcome(fleet({"a": 4}), jobs).summary.utilisation == 3 / 4
+    jobs = [*(job(n, 1, 1) for n in range(10)), *(job(100 + n, 1, 3) for n in range(90))]
+    summary = outcome(fleet({"a": 4}), jobs).summary
+    assert (summary.measured_from, summary.measured_to) == (100 * HOUR, 189 * HOUR)
+    assert summary.utilisation == 3 / 4
+
+
+@pytest.mark.parametrize("later", [1, 1.01, 50])
+def test_a_short_trace_is_measured_whole(later):
+    summary = outcome(fleet({"a": 8}), [job(0, 1, 1), job(later, 1, 8)]).summary
+    assert summary.utilisation == pytest.approx(9 / (8 * (later + 1)))
+
+
+def test_a_job_larger_than_the_fleet_runs_in_no_ideal_pool():
+    summary = outcome(fleet({"a": 8}), [job(0, 10, 16), job(0, 10, 1)]).summary
+    assert summary.ideal == summary.utilisation == 1 / 8
 
 
 def test_an_ideal_pool_wastes_nothing_on_fragments():
-    jobs = [job(n / 2, 1, 3) for n in range(20)]
+    jobs = [job(n / 2, 1, 3) for n in range(100)]
     summary = outcome(fleet({"a": 4}), jobs, "fcfs").summary
     assert (summary.utilisation, summary.ideal) == (3 / 4, 1)
 

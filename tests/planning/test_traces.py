@@ -47,7 +47,7 @@ def unplaced(trace):
 
 
 def test_the_examples_load_is_the_one_that_the_published_figures_come_from():
-    [trace] = traces(None, EXAMPLE, read_setup(EXAMPLE), "1")
+    [trace] = traces(None, [EXAMPLE], read_setup(EXAMPLE), "1")
     work = sum(job.size * job.duration for job in trace.jobs)
     assert len(trace.jobs) == 3926
     assert work / (100 * 14 * 86400) == pytest.approx(0.95, abs=0.01)

@@ -37,9 +37,11 @@ def dispatchers(names: Sequence[str], baselines: bool) -> list[str]:
 
 def setups(places: Sequence[Path], changes: Sequence[Path], shrink: float) -> list[Setup]:
     terminal.show_warnings()
+    if changes and _is_node_list(places[0]):
+        raise Problem(f"--change needs a folder of manifests to change, and {places[0]} is not one")
     found = [
         alibaba.read_fleet(Table(place), shrink)
-        if place.suffix == ".csv"
+        if _is_node_list(place)
         else read_setup(place).shrunk(shrink)
         for place in places
     ]
@@ -50,16 +52,25 @@ def setups(places: Sequence[Path], changes: Sequence[Path], shrink: float) -> li
     return found
 
 
-def traces(file: Path | None, place: Path, setup: Setup, seeds: str | None) -> list[Trace]:
+def _is_node_list(place: Path) -> bool:
+    return place.suffix.lower() == ".csv"
+
+
+def traces(
+    file: Path | None, places: Sequence[Path], setup: Setup, seeds: str | None
+) -> list[Trace]:
     """All set-ups get the same jobs, so only the first has a say in them."""
-    if file and file.suffix not in SUFFIXES:
+    if file and file.suffix.lower() not in SUFFIXES:
         if seeds is not None:
             raise Problem(_ONLY_FOR_LOADS)
         if alibaba.is_pod_list(table := Table(file)):
             return [alibaba.read_pods(table, setup.local_queues)]
         return [csv_file.read_jobs(table)]
-    file = file or (load_file_in(place) if place.is_dir() else None)
+    file, *others = [file] if file else map(load_file_in, places)
     load = read_settings(Load, file, environment={})
+    for other in others:
+        if other and read_settings(Load, other, environment={}) != load:
+            terminal.note(f"All set-ups get the same jobs, so {other} is used only as --trace.")
     source = "the example's load" if file and file.parent == EXAMPLE else file or "the default load"
     return [generate(load, setup, seed, str(source)) for seed in _seeds(seeds or "1")]
 

@@ -71,6 +71,10 @@ def show(comparison: Comparison, output: Format) -> None:
     for each in comparison.candidates:
         if why := next(filter(None, (replay.why_unfinished for replay in each.replays)), None):
             terminal.note(f"{each.label}: the waits leave out unfinished jobs. The first is {why}")
+    if any(each.mean.cost for each in comparison.candidates):
+        for each in (each for each in comparison.candidates if each.mean.unpriced_hours):
+            share = _percent(each.mean.unpriced_hours / each.mean.accelerator_hours)
+            terminal.note(f"{each.label}: {share} of the accelerator-hours have no price.")
 
 
 def _preamble(comparison: Comparison) -> Iterator[str]:
@@ -94,6 +98,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
 
     yield terminal.headings("", *(each.label for each in comparison.candidates))
     yield row("Accelerators", lambda s: f"{s.accelerators:,.0f}")
+    yield row("Measured over", lambda s: f"{_time(s.measured_from)} to {_time(s.measured_to)}")
     yield row("Utilisation", lambda s: _percent(s.utilisation))
     yield row("Useful work", lambda s: _percent(s.useful))
     yield row("In one ideal pool", lambda s: _percent(s.ideal))

@@ -43,10 +43,15 @@ def read_settings(
     file: Path | None,
     flags: Iterable[Override] = (),
     environment: Mapping[str, str] = os.environ,
+    beneath: Iterable[Path] = (),
 ) -> T:
-    """A path starts from the file's folder if the file gives it, and else from the current one."""
-    types = dict(_settings_in(inspect.type_info(into)))
-    in_file = _without_blanks(_document(file, types), types) if file else {}
+    """A path starts from the file's folder if the file gives it, and else from the current one.
+
+    The files `beneath` it, which were read without fault before, give the keys that it lacks.
+    """
+    types, in_file = dict(_settings_in(inspect.type_info(into))), Object()
+    for each in filter(None, (*beneath, file)):
+        in_file |= _without_blanks(_document(each, types), types)
     # Other variables are left alone: Kubernetes sets some with this prefix, for its Services.
     variables = (Override(_variable(s), s, environment.get(_variable(s)) or None) for s in types)
     overrides = [each for each in (*variables, *flags) if each.given is not None]

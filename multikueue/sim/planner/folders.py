@@ -1,9 +1,9 @@
 """A set-up from a folder of manifests, laid out as `configs/sandbox` is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -24,6 +24,8 @@ from multikueue.model.kueue_validation import validate
 from multikueue.model.objects import Object, key_of, merge_patch
 from multikueue.model.resources import Resource
 from multikueue.sim.planner.setup import Objects, Setup, WorkerSetup
+
+T = TypeVar("T")
 
 _SETTINGS, _TEAMS, _LOAD, _NODES = "settings", "teams", "load", "nodes"
 _READ = {
@@ -49,15 +51,14 @@ _PolicyInHubFile: Any = msgspec.defstruct(
 
 
 def read_setup(*layers: Path) -> Setup:
-    """Each folder's objects replace those of their names before it, as does its settings file."""
+    """Each folder's objects and settings replace those of their names in the folders before it."""
     inside = [path for layer in layers for path in _entries(layer)]
-    everywhere = _DEFAULT_NAMESPACE | _objects(_files(inside, _TEAMS))
-    settings = read_settings(_PolicyInHubFile, _last(inside, _SETTINGS), environment={})
-    hub = everywhere | _objects(_files(inside, without=(_SETTINGS, _TEAMS, _LOAD)))
-    workers = [
-        _worker(name, [path for path in inside if path.name == name], everywhere)
-        for name in dict.fromkeys(path.name for path in inside if path.is_dir())
-    ]
+    teams = {layer: _objects(_files(_entries(layer), _TEAMS)) for layer in layers}
+    settings, hub = _settings(_PolicyInHubFile, inside), dict(_DEFAULT_NAMESPACE)
+    for layer in layers:
+        hub |= teams[layer] | _objects(_files(_entries(layer), without=(_SETTINGS, _TEAMS, _LOAD)))
+    folders = {path.name: path for path in inside if path.is_dir()}
+    workers = [_worker(folder, teams) for folder in folders.values()]
     name = f"+ {layers[-1].absolute().name}" if layers[1:] else layers[0].absolute().name
     setup = Setup(name, settings, hub, workers, tuple(settings.workers))
     _check_is_whole(setup, layers[-1])
@@ -68,16 +69,25 @@ def read_setup(*layers: Path) -> Setup:
 
 
 def load_file_in(folder: Path) -> Path | None:
-    return _last(_entries(folder), _LOAD)
+    return next(reversed(_files(_entries(folder), _LOAD)), None) if folder.is_dir() else None
 
 
-def _worker(name: str, layers: Sequence[Path], everywhere: Objects) -> WorkerSetup:
-    inside = [path for layer in layers for path in _entries(layer)]
-    objects = everywhere | _objects(_files(inside, without=(_SETTINGS, _NODES)))
+def _worker(folder: Path, teams: Mapping[Path, Objects]) -> WorkerSetup:
+    """`teams` has, for each layer, what applies to all workers."""
+    objects, inside = dict(_DEFAULT_NAMESPACE), list[Path]()
+    for layer, common in teams.items():
+        own = _entries(layer / folder.name) if (layer / folder.name).is_dir() else []
+        objects |= common | _objects(_files(own, without=(_SETTINGS, _NODES)))
+        inside += own
     if not any(resource is resources.CLUSTER_QUEUE for resource, _ in objects):
-        raise Problem(f"{layers[-1]} has no ClusterQueue, and each subfolder is read as a worker")
-    settings = read_settings(AgentSettings, _last(inside, _SETTINGS), environment={})
-    return WorkerSetup(name, _with_pod_classes(objects), settings.fair_sharing is not None)
+        raise Problem(f"{folder} has no ClusterQueue, and each subfolder is read as a worker")
+    is_fair = _settings(AgentSettings, inside).fair_sharing is not None
+    return WorkerSetup(folder.name, _with_pod_classes(objects), is_fair)
+
+
+def _settings(into: type[T], paths: Iterable[Path]) -> T:
+    files = _files(paths, _SETTINGS)
+    return read_settings(into, files[-1] if files else None, environment={}, beneath=files[:-1])
 
 
 def _with_pod_classes(objects: Objects) -> Objects:
@@ -108,10 +118,6 @@ def _entries(folder: Path) -> list[Path]:
 def _files(paths: Iterable[Path], named: str = "", without: Sequence[str] = ()) -> list[Path]:
     files = (path for path in paths if path.suffix in SUFFIXES and not path.is_dir())
     return [path for path in files if named in ("", path.stem) and path.stem not in without]
-
-
-def _last(paths: Iterable[Path], named: str) -> Path | None:
-    return next(reversed(_files(paths, named)), None)
 
 
 def _objects(files: Iterable[Path]) -> Objects:

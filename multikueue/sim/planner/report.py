@@ -16,6 +16,8 @@ SIZES = {"0": 0, "1": 1, "2-4": 4, "5-8": 8, "9+": math.inf}
 """Classes of jobs, each with the most accelerators that one of its jobs has."""
 
 _WARM_UP = 0.1
+# A steady load has at least so many jobs, which arrive over so many of their mean run times.
+_STEADY_JOBS, _STEADY_RUNS = 100, 10
 _SHORTEST_FOR_SLOWDOWN = 600
 _POINTS = 200
 _HOUR = 3600
@@ -34,6 +36,9 @@ class Waits(Figures, frozen=True, kw_only=True):
 class Summary(Figures, frozen=True, kw_only=True):
     accelerators: float
     unfinished: float
+    measured_from: float
+    measured_to: float
+    """The time to which the shares of capacity apply, from the first submission."""
     ideal: float | None
     utilisation: float | None
     useful: float | None
@@ -41,6 +46,7 @@ class Summary(Figures, frozen=True, kw_only=True):
     preemptions: float
     fairness: float | None
     accelerator_hours: float
+    unpriced_hours: float
     cost: float
     wait: Waits | None
     by_size: dict[str, Waits]
@@ -97,6 +103,8 @@ def _summary(ledger: Ledger, setup: Setup) -> Summary:
     return Summary(
         accelerators=capacity,
         unfinished=len(ledger.tasks) - len(finished),
+        measured_from=window.start - ledger.tasks[0].submitted,
+        measured_to=window.end - ledger.tasks[0].submitted,
         ideal=_ideal(ledger, capacity, window),
         utilisation=_share((span for each in held.values() for span in each), capacity, window),
         useful=_share(useful, capacity, window),
@@ -104,6 +112,7 @@ def _summary(ledger: Ledger, setup: Setup) -> Summary:
         preemptions=sum(stint.is_interrupted for _, stint in stints),
         fairness=_jain([fmean(map(_slowdown, tasks)) for tasks in by_team.values()]),
         accelerator_hours=total / _HOUR,
+        unpriced_hours=sum(x * (s.end - s.start) for x, s in stints if not s.site.price) / _HOUR,
         cost=sum(size * (s.end - s.start) * s.site.price for size, s in stints) / _HOUR,
         wait=_waits(finished) if finished else None,
         by_size={name: _waits(by_size[name]) for name in SIZES if name in by_size},
@@ -113,17 +122,18 @@ def _summary(ledger: Ledger, setup: Setup) -> Summary:
 
 
 def _window(ledger: Ledger) -> _Span:
-    """While the load is on: an empty fleet filling up, or the last jobs ending, says little."""
-    tasks = ledger.tasks
+    """Of a steady load, an empty fleet filling up and the last jobs ending would say little."""
+    tasks, began = ledger.tasks, ledger.tasks[0].submitted
     start, end = tasks[int(len(tasks) * _WARM_UP)].submitted, tasks[-1].submitted
-    is_burst = end - start <= fmean(task.work for task in tasks)
-    return _Span(tasks[0].submitted, ledger.last_finish) if is_burst else _Span(start, end)
+    if len(tasks) >= _STEADY_JOBS and end - start > _STEADY_RUNS * fmean(t.work for t in tasks):
+        return _Span(start, end)
+    return _Span(began, max(began, ledger.last_finish))
 
 
 def _ideal(ledger: Ledger, capacity: int, window: _Span) -> float | None:
     """The utilisation of one pool in which work that does not fit is spread out with no loss."""
     changes: list[tuple[float, int]] = []
-    for task in ledger.tasks:
+    for task in (each for each in ledger.tasks if each.job.size <= capacity):
         end = task.submitted + ledger.assumptions.startup + task.work
         changes += (task.submitted, task.job.size), (end, -task.job.size)
     spans, demand, backlog = [], 0, 0.0
