@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from multikueue.admission.fitting.nomination import Nomination
-from multikueue.admission.queueing.groups import Group, Waiting
+from multikueue.admission.queueing.groups import Group, Preemption, Waiting
 from multikueue.admission.quota.graph import QuotaGraph
 from multikueue.admission.quota.queues import Queue
 from multikueue.admission.quota.tree import Node, Trial, Usage
@@ -27,6 +27,12 @@ class Head(NamedTuple):
     keeps_back: bool = False
     """It cannot go, and later heads must not borrow the quota that it waits for."""
 
+    @property
+    def preemption(self) -> Preemption | None:
+        """Its own, if one is under way."""
+        found = self.group.preemption
+        return found if found and found.preemptor is self.waiting else None
+
 
 def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
     """The caller charges each head before it asks for the next."""
@@ -36,8 +42,7 @@ def in_turn(graph: QuotaGraph, heads: list[Head]) -> Iterator[Head]:
     owed, claimants, others = list[Head](), list[Head](), list[Head]()
     reclaiming = {head.queue.root for head in heads if _takes_its_own(head)}
     for head in heads:
-        preemption = head.group.preemption
-        if preemption is None or preemption.preemptor is not head.waiting:
+        if (preemption := head.preemption) is None:
             others.append(head)
         elif any(key not in graph.holders for key in preemption.victims):
             owed.append(head)

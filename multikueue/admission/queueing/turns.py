@@ -65,6 +65,8 @@ class Umpire:
             self._fail(head, round_, kept_back)
         elif (going := self._as_things_stand(head, round_)) is None:
             round_.skipped.append(head)
+            if round_.moved and head.preemption and head.preemption.has_claim:
+                kept_back.charge(head.queue, nomination.assignment.usage)  # till the next cycle
         elif going.nomination.victims:
             if not self._preempt(going, round_, kept_back):
                 self._look_elsewhere(head, round_, now)
@@ -144,8 +146,7 @@ class Umpire:
         group.verdict = Verdict(waiting, reasons, nomination)
         if not queue.is_strict:
             group.lane.line.sticky = group, waiting
-        if group.preemption is None or group.preemption.preemptor is not waiting:
-            group.preemption = Preemption(waiting, set())
+        group.preemption = head.preemption or Preemption(waiting, set())
         group.preemption.victims.update(victim.holder.key for victim in nomination.victims)
         if evict:
             group.preemption = group.preemption._replace(has_claim=self._claim is not None)

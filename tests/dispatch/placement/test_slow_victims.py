@@ -127,6 +127,17 @@ def test_a_preemptor_keeps_its_room_while_it_yields_to_another(strategy):
     assert fleet.start("team-1", 4, clusters="a") not in fleet.running
 
 
+def test_a_preemptor_keeps_its_free_quota_in_the_cycle_in_which_another_starts():
+    fleet = SlowFleet("ab", Quota(2, 0, OWN_VICTIMS), teams=3)
+    fleet.start("team-2", 2)
+    victim, _ = (fleet.start(f"team-{n}", gpus, priority="low") for n, gpus in ((0, 2), (1, 1)))
+    preemptor, _ = (fleet.start(team, 2) for team in ("team-1", "team-0"))
+    fleet.submit("team-2", 1)
+    fleet.let_stop(victim)
+    fleet.let_all_stop()
+    assert preemptor in fleet.running
+
+
 def test_a_preemptor_waits_for_its_victim_although_that_no_longer_borrows():
     fleet = SlowFleet("ab", Quota(8, 0, PREEMPTING))
     fleet.start("team-0", 4, clusters="a", priority="low")
