@@ -1,11 +1,13 @@
+import asyncio
+import json
 import re
-from types import SimpleNamespace
 
-from multikueue.cli.client.jobs.cancelling import _delete_unless_finished
-from multikueue.cli.client.jobs.lookup import find_row
+import pytest
+
+from multikueue.cli.client.jobs import sweeps
 from multikueue.cli.client.jobs.outcomes import REFUSED, Outcome, tallies_of
 from multikueue.cli.client.jobs.retrying import successor_of
-from multikueue.model.labels import RETRIED_AS
+from multikueue.model.labels import PRIORITY_CLASS, RETRIED_AS
 from multikueue.model.resources import JOB
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS as CLASSES
 from tests.cli.command import saved, table
@@ -36,10 +38,11 @@ async def test_a_sweep_is_submitted_summed_up_reprioritized_and_cancelled(cli, t
     code, out, err = await cli.run("get", *SWEEP)
     assert (code, len(table(out))) == (0, 41) and re.search(r"^ +38 +Waiting +lr-0 ", err, re.M)
 
-    code, _, err = await cli.run("submit", "jobs.yaml")
-    first, others = err.splitlines()
-    assert code == 1 and '"lr-0" already exists; if an earlier `submit` sent it' in first
-    assert others.endswith("39 more jobs refused for the reason of jobs.yaml:1")
+    code, out, err = await cli.run("submit", "jobs.yaml", "-o", "json")
+    *named, others = err.splitlines()
+    assert code == 1 and '"lr-0" already exists; that job is left as it is' in named[0]
+    assert len(named) == 32 and "8 more jobs refused for the reason of jobs.yaml:" in others
+    assert [each["name"] for each in json.loads(out)["refused"]] == [f"lr-{n}" for n in range(40)]
 
     for wanted, priority in (("7", 7), (HIGH, 10), ("5", 5), (HIGH, 10)):
         assert counts(await cli.json("reprioritize", *SWEEP, "--to", wanted)) == [(40, "Changed")]
@@ -68,23 +71,70 @@ async def test_a_job_given_its_class_again_follows_that_class(cli, team):
     assert (await cli.json("explain", "large"))["priority"] == 2
 
 
-async def test_a_job_that_finishes_during_a_cancel_keeps_its_result(cli, team):
-    hub = team.fleet.hub.client
-    ending, edited = await team.submit("ending"), await team.submit("edited")
-    await ending.until("Running")
-    rows = [await find_row(hub, (team.name, f"{name}.job")) for name in ("ending", "edited")]
-    await ending.finish()
-    team.fleet.checker.deleted(await hub.patch(edited.path, {"metadata": {"labels": {"a": "b"}}}))
+@pytest.fixture
+async def after_listing(monkeypatch):
+    """Has a step run between a sweep's list and its changes, as one may in a long sweep."""
+    loop, chosen_rows = asyncio.get_running_loop(), sweeps.chosen_rows
 
-    outcomes = [await _delete_unless_finished(SimpleNamespace(client=hub), row) for row in rows]
-    assert [each.state for each in outcomes] == ["Skipped", "Cancelled"]
+    def arrange(step):
+        async def listed(*args, **options):
+            found = await chosen_rows(*args, **options)
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(step(), loop))
+            return found
+
+        monkeypatch.setattr(sweeps, "chosen_rows", listed)
+
+    return arrange
+
+
+async def test_a_job_that_finishes_during_a_cancel_keeps_its_result(cli, team, after_listing):
+    ending, edited, gone = [await team.submit(name) for name in ("ending", "edited", "gone")]
+    await ending.until("Running")
+
+    async def meanwhile():
+        await ending.finish()
+        await gone.delete()
+        marked = await team.fleet.hub.client.patch(edited.path, {"metadata": {"labels": {"a": ""}}})
+        team.fleet.checker.deleted(marked)
+
+    after_listing(meanwhile)
+    assert (await cli("cancel", "ending", "edited", "gone")).splitlines() == [
+        "job/edited cancelled",
+        "job/ending skipped: it is Complete; `kubectl delete` removes it",
+        "job/gone skipped: it is gone",
+    ]
     assert [row["state"] for row in (await cli.json("get"))["items"]] == ["Complete"]
 
 
-def test_refusals_that_differ_only_in_a_name_are_taken_together():
-    reasons = ('workloads "job-a-1f" is invalid', 'workloads "job-b-c3" is invalid', "it is late")
-    outcomes = [Outcome("team", "a", "Job", REFUSED, reason, None) for reason in reasons]
-    assert [(t.jobs, t.reason) for t in tallies_of(outcomes)] == [(2, reasons[0]), (1, reasons[2])]
+async def test_a_job_that_starts_during_a_reprioritize_keeps_its_priority(cli, team, after_listing):
+    holder = await team.submit("holder", 2)
+    await holder.until("Running")
+    next_in_line = await team.submit("next")
+
+    async def meanwhile():
+        await holder.finish()
+        await next_in_line.until("Running")
+
+    after_listing(meanwhile)
+    assert await cli("reprioritize", "next", "--to", 5) == "job/next skipped: it is Running\n"
+
+
+async def test_what_is_forbidden_for_one_job_is_still_done_for_the_others(cli, team):
+    await team.submit("a-usual", cpu=64)
+    await team.submit("b-high", cpu=64, marks={PRIORITY_CLASS: HIGH})
+    await cli("token", "create", team.name, "--role", "submitter", "--output", "team.kubeconfig")
+    wish = "a-usual", "b-high", "--to", 5, "--kubeconfig", "team.kubeconfig"
+    code, out, _ = await cli.run("reprioritize", *wish)
+    refused, changed = out.splitlines()
+    assert (code, changed) == (1, "job/b-high changed") and "a-usual refused: " in refused
+
+
+def test_refusals_that_differ_only_in_the_jobs_name_are_taken_together():
+    alike = 'workloads "job-a-1f" is invalid', 'workloads "job-b-c3" is invalid'
+    others = 'namespaces "visoin" not found', 'namespaces "speach" not found'
+    outcomes = [Outcome("team", "a", "Job", REFUSED, reason, None) for reason in alike + others]
+    tallies = {each.reason: each.jobs for each in tallies_of(outcomes)}
+    assert tallies == {alike[0]: 2, others[0]: 1, others[1]: 1}
 
 
 async def test_each_failed_job_is_retried_once(cli, team):

@@ -2,6 +2,7 @@
 
 from multikueue.hub.auth.users import User
 from multikueue.model.errors import ApiError
+from multikueue.model.objects import Object
 
 
 class Unauthorized(ApiError):
@@ -17,5 +18,6 @@ class UnknownToken(Unauthorized):
 
 
 class Forbidden(ApiError):
-    def __init__(self, user: User, what: str, why: str) -> None:
-        super().__init__(403, "Forbidden", f'user "{user.name}" cannot {what}: {why}')
+    def __init__(self, user: User, what: str, why: str, details: Object | None = None) -> None:
+        """With `details`, it is about that object alone."""
+        super().__init__(403, "Forbidden", f'user "{user.name}" cannot {what}: {why}', details)

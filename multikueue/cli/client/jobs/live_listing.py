@@ -100,4 +100,4 @@ class _Watcher:
 
 def _gist(row: JobRow) -> JobRow:
     """Without what may change and yet be no news."""
-    return replace(row, age="", duration="", resource_version="")
+    return replace(row, age="", duration="", resource_version="", priority_class="")

@@ -16,7 +16,7 @@ REFUSED = "Refused"
 SKIPPED = "Skipped"
 
 _NUMBER = re.compile(r"(?<= )([0-9]+)(?= )")
-_QUOTED = re.compile(r'"[^"]*"')
+_OWN_NAME = re.compile(r'^(?!namespaces )(\S+) "[^"]*"')
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -50,7 +50,7 @@ def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
     split = cache(_NUMBER.split)
     for job in jobs:
         pieces = split(job.reason) if job.state == "Waiting" else [job.reason]
-        alike = [without_names(job.reason)] if job.state == REFUSED else pieces[::2]
+        alike = [without_name(job.reason)] if job.state == REFUSED else pieces[::2]
         groups[job.state, *alike].append((job.name, pieces))
     tallies = (
         Tally(len(members), state, _merged([pieces for _, pieces in members]), members[0][0])
@@ -59,9 +59,9 @@ def tallies_of(jobs: Iterable[JobRow | Outcome]) -> list[Tally]:
     return sorted(tallies, key=lambda tally: -tally.jobs)
 
 
-def without_names(refusal: str) -> str:
+def without_name(refusal: str) -> str:
     """What is the same for all the jobs that the hub refuses for one reason."""
-    return _QUOTED.sub("", refusal)
+    return _OWN_NAME.sub(r"\1", refusal)
 
 
 def tally_lines(tallies: Sequence[Tally]) -> list[Line]:

@@ -25,12 +25,13 @@ async def reprioritize(hub: Hub, choice: Choice, wanted: str, output: Format) ->
     async def change(row: JobRow) -> Outcome:
         if row.state not in ("Waiting", "Suspended"):
             return Outcome.of(row, SKIPPED, f"it is {row.state}")
+        as_seen = {"resourceVersion": row.resource_version}
         # A number that it was given stays until its class changes, or it gets its class's again.
         if is_number or row.priority_class == wanted:
             path = WORKLOAD.path(row.namespace, workload_name(row.resource, row.name, row.uid))
-            await hub.client.patch(path, {"spec": {"priority": value}})
+            await hub.client.patch(path, {"metadata": as_seen, "spec": {"priority": value}})
         else:
-            marks = {"uid": row.uid, "labels": {PRIORITY_CLASS: wanted}}
+            marks = as_seen | {"labels": {PRIORITY_CLASS: wanted}}
             await hub.client.patch(row.path, {"metadata": marks})
         return Outcome.of(row, "Changed", f"its priority is {wanted}")
 

@@ -2,37 +2,46 @@
 
 from collections import Counter
 
+import msgspec
+
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import will_pass
-from multikueue.cli.client.jobs.outcomes import without_names
+from multikueue.cli.client.jobs.outcomes import without_name
+from multikueue.cli.client.jobs.submissions import Submission
+from multikueue.cli.client.progress import MANY
 from multikueue.cli.text import counted
 from multikueue.model.errors import ApiError, Problem
 
-_NAME_IS_TAKEN = (
-    "if an earlier `submit` sent it, nothing more is needed."
-    " Otherwise rename it, use metadata.generateName, or `kubectl delete` the old one"
-)
+_NAME_IS_TAKEN = "that job is left as it is. Another needs a new name, or metadata.generateName"
+
+
+class Refusal(msgspec.Struct):
+    place: str
+    namespace: str
+    name: str
+    reason: str
 
 
 class Refusals:
-    """In a sweep it gives each reason once, and counts the other jobs."""
+    """Past the first few with one reason, it only counts them."""
 
-    def __init__(self, *, is_sweep: bool) -> None:
-        self._is_sweep = is_sweep
-        self._first_places: dict[str, str] = {}  # by reason
-        self._more_like = Counter[str]()  # by the first's place
+    def __init__(self) -> None:
+        self.all: list[Refusal] = []
+        self._counts = Counter[str]()
+        self._last_told: dict[str, str] = {}  # the place, by reason
 
-    def add(self, place: str, problem: Problem) -> None:
-        reason = without_names(str(problem))
-        if self._is_sweep and reason in self._first_places and not will_pass(problem):
-            self._more_like[self._first_places[reason]] += 1
-        else:
-            self._first_places[reason] = place
-            terminal.complain(f"{place}: {_with_advice(problem)}")
+    def add(self, job: Submission, problem: Problem) -> None:
+        self.all.append(Refusal(job.place, *job.key, str(problem)))
+        self._counts[reason := without_name(str(problem))] += 1
+        if self._counts[reason] <= MANY:
+            self._last_told[reason] = job.place
+            terminal.complain(f"{job.place}: {_with_advice(problem)}")
 
     def sum_up(self) -> None:
-        for place, count in self._more_like.items():
-            terminal.complain(f"{counted(count, 'more job')} refused for the reason of {place}")
+        for reason, count in self._counts.items():
+            if count > MANY:
+                more, place = counted(count - MANY, "more job"), self._last_told[reason]
+                terminal.complain(f"{more} refused for the reason of {place}; -o json lists all")
 
 
 def _with_advice(problem: Problem) -> str:

@@ -64,12 +64,13 @@ async def submit(hub: Hub, manifests: list[Manifest], wait: bool, output: Format
         return completed and len(queued) == len(jobs)
     finally:
         if output is Format.JSON:
-            terminal.show_json({"items": sender.receipts})
+            terminal.show_json({"items": sender.receipts, "refused": sender.refusals.all})
 
 
 class _Sender:
     def __init__(self, hub: Hub, output: Format) -> None:
         self.receipts: list[Receipt] = []
+        self.refusals = Refusals()
         self._hub, self._output = hub, output
         self._warned: set[str] = set()
 
@@ -89,7 +90,6 @@ class _Sender:
     async def send_jobs(self, jobs: list[Submission]) -> list[Receipt]:
         """Those that the hub took. It complains of the others."""
         queued, answered, is_sweep = [], 0, len(jobs) > MANY
-        refusals = Refusals(is_sweep=is_sweep)
         try:
             with progress_bar("Submitting", len(jobs)) as advance:
                 async with aclosing(_answers(self._create, jobs)) as answers:
@@ -99,14 +99,14 @@ class _Sender:
                         if isinstance(answer, dict):
                             queued.append(self._acknowledge(answer, "Submitted", quietly=is_sweep))
                         else:
-                            refusals.add(job.place, answer)
+                            self.refusals.add(job, answer)
         except BaseException as error:
             if not isinstance(error, Exception):  # Ctrl-C, which in an event loop is a cancellation
                 doubt = "`multikueue get` will show whether the next few were stored"
                 terminal.note(f"Interrupted after {answered} of {len(jobs)} jobs; {doubt}.")
             raise
         finally:
-            refusals.sum_up()
+            self.refusals.sum_up()
         if is_sweep and self._output is Format.TEXT:
             terminal.say(f"{len(queued)} of {len(jobs)} jobs submitted")
         if unsent := len(jobs) - answered:

@@ -8,24 +8,21 @@ from contextlib import suppress
 from multikueue.cli.client import terminal
 from multikueue.cli.client.connection import Hub, will_pass
 from multikueue.cli.client.jobs.choices import Choice
-from multikueue.cli.client.jobs.lookup import chosen_rows
+from multikueue.cli.client.jobs.lookup import chosen_rows, find_row
 from multikueue.cli.client.jobs.outcomes import REFUSED, SKIPPED, Outcome, tallies_of, tally_lines
 from multikueue.cli.client.jobs.rows import JobRow
 from multikueue.cli.client.progress import MANY, progress_bar
 from multikueue.cli.formats import Format
 from multikueue.model.errors import ApiError
 
+Act = Callable[[JobRow], Awaitable[Outcome]]
+"""A write that depends on the row's state must be conditional on its version."""
+
 _AT_ONCE = 32
 _LAST_ANSWERS_SECONDS = 2
 
 
-async def sweep(
-    hub: Hub,
-    choice: Choice,
-    output: Format,
-    doing: str,
-    act: Callable[[JobRow], Awaitable[Outcome]],
-) -> bool:
+async def sweep(hub: Hub, choice: Choice, output: Format, doing: str, act: Act) -> bool:
     """Jobs with no cluster go first, or they could start in the room that the others leave."""
     rows, found = await chosen_rows(hub, choice, exactly=True)
     if found and not rows:
@@ -35,12 +32,7 @@ async def sweep(
     outcomes: list[Outcome] = []
 
     async def act_on(row: JobRow) -> None:
-        try:
-            outcomes.append(await act(row))
-        except ApiError as error:
-            if will_pass(error) or error.code in (401, 403):  # the rest would fare no better
-                raise
-            outcomes.append(Outcome.of(row, REFUSED, str(error)))
+        outcomes.append(await _outcome_of(hub, row, act))
         advance()
 
     try:
@@ -50,6 +42,23 @@ async def sweep(
     finally:  # so that it also tells how far it got
         _report(sorted(outcomes, key=lambda outcome: outcome.name), choice, output)
     return found and all(outcome.state != REFUSED for outcome in outcomes)
+
+
+async def _outcome_of(hub: Hub, row: JobRow, act: Act) -> Outcome:
+    """A job may have started or ended since it was listed, and is then judged afresh."""
+    while True:
+        try:
+            return await act(row)
+        except ApiError as error:
+            is_about_caller = error.code in (401, 403) and "name" not in error.details
+            if will_pass(error) or is_about_caller:  # the rest would fare no better
+                raise
+            latest = await find_row(hub.client, row.key) if error.code in (404, 409) else row
+            if latest is None or latest.uid != row.uid:
+                return Outcome.of(row, SKIPPED, "it is gone")
+            if latest.resource_version == row.resource_version:
+                return Outcome.of(row, REFUSED, str(error))
+            row = latest
 
 
 async def _for_each(rows: list[JobRow], act: Callable[[JobRow], Awaitable[None]]) -> None:

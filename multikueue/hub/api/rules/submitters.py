@@ -4,6 +4,7 @@ import re
 
 from multikueue.admission.quota.priorities import Priority
 from multikueue.dispatch.jobs.ask import Constraints, read_ask
+from multikueue.hub.api.serving import statuses
 from multikueue.hub.api.serving.calls import Call
 from multikueue.hub.auth.refusals import Forbidden
 from multikueue.model.errors import FieldError
@@ -44,15 +45,15 @@ def check_classes(call: Call, job: Object, old: Object | None) -> None:
         name = workload_class or next(iter(pod_classes), None)
         what = f"use priority class {name}" if name else "leave out the priority class"
         if not SYSTEM_CLASSES.keys().isdisjoint(pod_classes):
-            raise Forbidden(call.user, what, "it is for a cluster's own pods")
+            raise _refusal(call, what, "it is for a cluster's own pods")
         found = call.leader.dispatcher.world.graph.priorities.resolve(workload_class, pod_classes)
         if not isinstance(found, Priority):
-            raise Forbidden(call.user, what, f"on the hub, {found}")
+            raise _refusal(call, what, f"on the hub, {found}")
         namespace = call.leader.database.latest(NAMESPACE, ("", call.namespace))
         most = max_priority(namespace.object()) if namespace else None
         if most is not None and found.value > most:
             why = f"that gives {found.value}, and namespace {call.namespace} may have {most}"
-            raise Forbidden(call.user, what, why)
+            raise _refusal(call, what, why)
 
 
 def check_priority(call: Call, job: Object, was: int, wanted: int) -> None:
@@ -63,7 +64,11 @@ def check_priority(call: Call, job: Object, was: int, wanted: int) -> None:
     found = priorities.resolve(constraints.workload_class, constraints.pod_classes)
     if wanted > (most := found.value if isinstance(found, Priority) else 0):
         why = f"the job's class gives {most}; change its class, or ask an admin"
-        raise Forbidden(call.user, f"raise a priority to {wanted}", why)
+        raise _refusal(call, f"raise a priority to {wanted}", why)
+
+
+def _refusal(call: Call, what: str, why: str) -> Forbidden:
+    return Forbidden(call.user, what, why, statuses.details(call.resource, call.name))
 
 
 def _constraints(call: Call, job: Object) -> Constraints:
