@@ -1,5 +1,6 @@
 """`multikueue cluster ...` and `drill --evacuate`. The hub reaches gke through a relay."""
 
+import asyncio
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from multikueue.hub.workers.pool import cluster_for_flag
 from multikueue.model import labels
+from multikueue.model.errors import Problem
 from multikueue.model.resources import MULTIKUEUE_CLUSTER
 from multikueue.sandbox.manifests import create_missing
 from multikueue.sandbox.relay import Relay
@@ -121,6 +123,28 @@ async def test_a_drain_asks_then_moves_jobs_and_waits_for_those_tied_there(cli, 
         await line_with(draining.stdout, "cluster/gke drained")
         assert await draining.wait() == 0
     assert await tied.attempts() == [("gke", "Succeeded")]
+
+
+@pytest.mark.parametrize("command", ["drain", "remove"])
+async def test_a_job_that_comes_while_it_asks_is_not_stopped_unasked(
+    cli, team, monkeypatch, command
+):
+    await on_gke(cli, team, {"name": "early"})
+    loop, questions = asyncio.get_running_loop(), []
+
+    async def start_another():
+        await (await team.submit("late", clusters="gke")).until("Running")
+
+    async def agree_only_at_first(question, *, yes):
+        questions.append(question)
+        if questions[1:]:
+            raise Problem("nothing was changed")
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(start_another(), loop))
+
+    monkeypatch.setattr("multikueue.cli.client.clusters.modes.confirm", agree_only_at_first)
+    assert await cli.fails("cluster", command, "gke") == "nothing was changed"
+    assert questions[1] == "Also stop 1 job that came since?"
+    assert (await modes(cli))["gke"] == "Open"
 
 
 async def test_only_a_lost_worker_can_be_declared_dead(cli, fleet, team, relay, typed):

@@ -2,10 +2,13 @@
 
 import base64
 import json
+import socket
 
 import pytest
 
+from multikueue.cli.client.clusters import first_contact
 from multikueue.host.kubeconfigs import write_kubeconfig
+from multikueue.host.ports import LOOPBACK
 from multikueue.model import labels
 from multikueue.model.access.worker_role import ACCOUNT_NAMESPACE
 from multikueue.model.errors import ApiError
@@ -104,6 +107,31 @@ async def test_a_hub_works_in_listed_namespaces_and_says_where_it_may_not(
     assert await hub.client.items(SECRET.path(KUEUE_NAMESPACE)) == []
 
 
+async def test_a_wrong_server_is_undone_and_a_former_account_is_named(
+    hub, worker, command, add, account, monkeypatch
+):
+    team = await new_team(worker.client, hub.client)
+    await command(*add)
+    await until_link_says(hub.client, "gke", "Connected")
+    with monkeypatch.context() as patch, socket.socket() as closed:
+        patch.setattr(first_contact, "_CONNECT_SECONDS", 0)
+        closed.bind((LOOPBACK, 0))
+        wrong = f"https://{LOOPBACK}:{closed.getsockname()[1]}"
+        code, _, err = await command.run(*add, "--server", wrong)
+    assert code == 1 and f"cannot use gke at {wrong}" in err and "as it did before" in err
+    assert await runs_a_job(hub.client, team)
+
+    code, _, err = await command.run(*add[:-1], unique("hub"))
+    assert code == 0 and f"The account {account} keeps its rights on gke" in err
+    await Kubectl(worker.plane.kubeconfig)(*err.split("`")[1].split()[1:])
+    assert await runs_a_job(hub.client, team)
+
+    async def has_no_rights():
+        return not await may_create_jobs(worker, account, team)
+
+    await until(has_no_rights)
+
+
 @pytest.mark.long
 async def test_check_names_what_is_missing_and_add_mends_it(hub, worker, command, add, account):
     first, second = [await new_team(worker.client, hub.client) for _ in range(2)]
@@ -172,6 +200,7 @@ async def test_a_worker_from_a_file_keeps_it_and_its_user_gets_the_rights(
         write_kubeconfig(file, **where, token=issued["status"]["token"])
         assert "the hub cannot get namespaces/kube-system" in await faults(command)
         team = await new_team(worker.client, hub.client)
+        assert "has a kubeconfig file" in await command.fails(*add, "--server", plane.client.server)
         await command(*add, "-n", team)
         assert await runs_a_job(hub.client, team)
         assert await hub.client.items(SECRET.path(KUEUE_NAMESPACE)) == []

@@ -1,12 +1,14 @@
 """`multikueue cluster add`"""
 
-import base64
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from multikueue.cli.client import terminal
 from multikueue.cli.client.clusters import first_contact
 from multikueue.cli.client.clusters.checking import reach_of, read_check, show_findings
 from multikueue.cli.client.clusters.evacuation import read_evacuation
+from multikueue.cli.client.clusters.registration import Terms, register, undone_on_failure
 from multikueue.cli.client.clusters.worker_account import (
     account_kubeconfig,
     apply,
@@ -17,19 +19,18 @@ from multikueue.cli.client.connection import Hub, check_name, is_hub
 from multikueue.cli.client.fleet.capacity import read_top
 from multikueue.cli.client.jobs.submissions import creatable
 from multikueue.cli.client.progress import progress
+from multikueue.dispatch.onboarding.reports import Check
 from multikueue.dispatch.policy import checks_secrets, namespaces_of
+from multikueue.dispatch.reports.fleet_reports import ClusterUse
 from multikueue.kube.access.kubeconfig import Kubeconfig
 from multikueue.kube.client import KubeClient
 from multikueue.model import labels
 from multikueue.model.access.worker_role import ACCOUNT, grants
 from multikueue.model.errors import Problem
-from multikueue.model.objects import Object, annotations_of, dig, key_of, merge_patch
+from multikueue.model.objects import Object, annotations_of, dig, key_of
 from multikueue.model.resources import (
-    BY_KIND,
-    KUEUE_NAMESPACE,
     MULTIKUEUE_CLUSTER,
     NAMESPACE,
-    SECRET,
 )
 
 
@@ -46,53 +47,61 @@ class Wish:
     bootstrap: bool
 
 
-@dataclass(frozen=True)
-class _Terms:
-    name: str
-    account: str
-    namespaces: frozenset[str] | None
-    server: str | None
-    check_secrets: bool
-
-
 async def add(hub: Hub, kubeconfig: Kubeconfig, wish: Wish) -> bool:
     """Rights are granted first and taken away last, so the hub never lacks one that it uses."""
     async with KubeClient(kubeconfig) as worker:
         name = wish.name or _name_from(kubeconfig.context)
         known = await hub.client.find(MULTIKUEUE_CLUSTER.path(name=name))
         terms = _terms(name, wish, known or {})
-        await _check_identity(hub, worker, name)
+        clusters = (await read_top(hub)).clusters
+        await _check_identity(worker, name, clusters)
         if known and terms.namespaces:
             await _check_strands_nothing(hub, name, terms.namespaces)
         user = await _own_user(hub, known)
+        if user and wish.server:
+            raise Problem(f"the hub has a kubeconfig file for {name}; put --server's URL in that")
         kinds = [resource for resource, is_job in (await creatable(hub)).items() if is_job]
         secrets = terms.check_secrets
         wanted = grants(terms.account, terms.namespaces, user, secrets=secrets, kinds=kinds)
         with as_administrator(worker), progress(f"Making the hub's account on {name}"):
             await apply(worker, [*map(NAMESPACE.manifest, sorted(terms.namespaces or ())), *wanted])
             own = None if user else await account_kubeconfig(worker, terms.account, terms.server)
-        await _register(hub, terms, own)
-        with progress(f"Waiting for the hub to reach {name}"):
-            report = await first_contact.once_connected(hub, name)
+        is_in_use = any(each.name == name and not each.trouble for each in clusters)
+        async with undone_on_failure(hub, known) if known and is_in_use else nullcontext():
+            report = await _connect(hub, terms, own)
         with as_administrator(worker):
             await revoke_others(worker, terms.account, wanted)
-        if wish.bootstrap and not report.is_shut_out:
+        if wish.bootstrap:
             report = await first_contact.bootstrap(hub, worker, name)
-    if report.is_shut_out:
-        show_findings(report)
-        raise Problem(f"{name} is registered, but the hub cannot use it; see also --server")
     terminal.say(f"cluster/{name} {'updated' if known else 'added'}, for {reach_of(report)}")
     if report.findings:
         show_findings(report)
+    if (former := annotations_of(known or {}).get(labels.ACCOUNT, terms.account)) != terms.account:
+        terminal.note(
+            f"The account {former} keeps its rights on {name}. Unless another hub uses it, run"
+            f" `kubectl delete clusterrolebindings,rolebindings -A -l {labels.ACCOUNT}={former}`"
+            " there."
+        )
     return True
 
 
-def _terms(name: str, wish: Wish, known: Object) -> _Terms:
+async def _connect(hub: Hub, terms: Terms, kubeconfig: bytes | None) -> Check:
+    await register(hub, terms, kubeconfig)
+    with progress(f"Waiting for the hub to reach {terms.name}"):
+        report = await first_contact.once_connected(hub, terms.name)
+    if report.is_shut_out:
+        show_findings(report)
+        where = f" at {terms.server}" if terms.server and kubeconfig else ""
+        raise Problem(f"the hub cannot use {terms.name}{where}; --server gives it another URL")
+    return report
+
+
+def _terms(name: str, wish: Wish, known: Object) -> Terms:
     notes = annotations_of(known)
     namespaces = None if wish.all_namespaces else wish.namespaces or namespaces_of(known)
     account = check_name(wish.account or notes.get(labels.ACCOUNT, ACCOUNT), "service account")
     secrets = checks_secrets(known) if wish.check_secrets is None else wish.check_secrets
-    return _Terms(name, account, namespaces, wish.server or notes.get(labels.SERVER), secrets)
+    return Terms(name, account, namespaces, wish.server or notes.get(labels.SERVER), secrets)
 
 
 def _name_from(context: str) -> str:
@@ -102,7 +111,7 @@ def _name_from(context: str) -> str:
         raise Problem(f"{problem}; give one, as in `multikueue cluster add gke ...`") from None
 
 
-async def _check_identity(hub: Hub, worker: KubeClient, name: str) -> None:
+async def _check_identity(worker: KubeClient, name: str, clusters: Iterable[ClusterUse]) -> None:
     """Before anything is changed, since a slip here would cut the hub off from a good worker."""
     with as_administrator(worker):
         if await is_hub(worker):
@@ -110,7 +119,7 @@ async def _check_identity(hub: Hub, worker: KubeClient, name: str) -> None:
                 f"{worker.server} is a hub; here --context and --kubeconfig name the worker"
             )
         found = (await worker.get(NAMESPACE.path(name="kube-system")))["metadata"]["uid"]
-    for cluster in (await read_top(hub)).clusters:
+    for cluster in clusters:
         if cluster.name != name and cluster.cluster_id == found:
             raise Problem(f"the hub has that cluster already, as {cluster.name}; use that name")
         if cluster.name == name and cluster.cluster_id not in (None, found):
@@ -134,29 +143,3 @@ async def _own_user(hub: Hub, known: Object | None) -> str | None:
         advice = "mend that file, or take it from the hub and `cluster remove` the worker"
         raise Problem(f"the hub has a kubeconfig file for {report.cluster}, and {why}; {advice}")
     return report.user
-
-
-async def _register(hub: Hub, terms: _Terms, kubeconfig: bytes | None) -> None:
-    cluster = MULTIKUEUE_CLUSTER.manifest(terms.name)
-    cluster["metadata"]["annotations"] = {
-        labels.CLUSTER_NAMESPACES: ",".join(sorted(terms.namespaces or ())) or None,
-        labels.ACCOUNT: terms.account,
-        labels.SERVER: terms.server,
-        labels.CHECK_SECRETS: "true" if terms.check_secrets else None,
-    }
-    if kubeconfig:
-        data = {"kubeconfig": base64.b64encode(kubeconfig).decode()}
-        secret = SECRET.manifest(f"{terms.name}-kubeconfig", KUEUE_NAMESPACE, data=data)
-        secret["metadata"]["labels"] = {labels.ACCOUNT: terms.account}
-        await _put(hub.client, secret)
-        source = {"locationType": "Secret", "location": key_of(secret)[1]}
-        cluster["spec"] = {"clusterSource": {"kubeConfig": source, "clusterProfileRef": None}}
-    await _put(hub.client, cluster)
-
-
-async def _put(client: KubeClient, patch: Object) -> None:
-    resource, (namespace, name) = BY_KIND[patch["kind"]], key_of(patch)
-    if await client.find(resource.path(namespace, name)):
-        await client.patch(resource.path(namespace, name), patch)
-    else:
-        await client.create(resource.path(namespace), merge_patch({}, patch))

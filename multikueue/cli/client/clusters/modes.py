@@ -9,7 +9,7 @@ from multikueue.cli.client.connection import Hub, will_pass
 from multikueue.cli.client.fleet.capacity import cluster_in, read_top
 from multikueue.cli.text import counted
 from multikueue.dispatch.policy import Mode
-from multikueue.dispatch.reports.fleet_reports import ClusterUse
+from multikueue.dispatch.reports.fleet_reports import ClusterUse, Evacuee
 from multikueue.model import labels
 from multikueue.model.errors import Problem
 from multikueue.model.objects import Object, dig, labels_of
@@ -35,7 +35,9 @@ async def uncordon(hub: Hub, name: str) -> bool:
 async def drain(hub: Hub, name: str, yes: bool) -> bool:
     await _alive(hub, name)
     if stopped := await _show_drain(hub, name):
-        await confirm(f"Stop {counted(stopped, 'job')} on {name}?", yes=yes)
+        await confirm(f"Stop {counted(len(stopped), 'job')} on {name}?", yes=yes)
+    if not yes:
+        await _ask_about_latecomers(hub, name, stopped)
     await _set_mode(hub, name, Mode.DRAINING)
     await _until_empty(hub, name, Mode.DRAINING)
     terminal.say(f"cluster/{name} drained; it gets no jobs until `multikueue cluster uncordon`")
@@ -65,8 +67,10 @@ async def remove(hub: Hub, name: str, yes: bool) -> bool:
     if mode is Mode.REMOVING:
         stopped = await _show_drain(hub, name)
         if cluster.jobs or cluster.objects != 0:
-            question = f"Stop {counted(stopped, 'job')} on {name}, and delete its jobs' logs?"
+            question = f"Stop {counted(len(stopped), 'job')} on {name}, and delete its jobs' logs?"
             await confirm(question, yes=yes)
+        if not yes:
+            await _ask_about_latecomers(hub, name, stopped)
         await _set_mode(hub, name, mode)
     await _until_empty(hub, name, mode)
     await hub.client.delete(path, uid=registration["metadata"]["uid"])
@@ -102,11 +106,27 @@ async def _set_mode(hub: Hub, name: str, mode: Mode, *, dry_run: bool = False) -
     await hub.client.patch(path, {"metadata": {"annotations": notes}}, query)
 
 
-async def _show_drain(hub: Hub, name: str) -> int:
-    """Returns how many jobs it would stop."""
+async def _show_drain(hub: Hub, name: str) -> list[Evacuee]:
+    """Returns the jobs that it would stop."""
     jobs = (await read_evacuation(hub, name)).jobs
     show_fates(jobs, spare_tied=True)
-    return sum(not job.is_tied_down for job in jobs)
+    return [job for job in jobs if not job.is_tied_down]
+
+
+async def _ask_about_latecomers(hub: Hub, name: str, agreed: list[Evacuee]) -> None:
+    """Those that came while a question was open. A cordon keeps any more from coming."""
+    if was_open := cluster_in(await read_top(hub), name).mode == Mode.OPEN:
+        await _set_mode(hub, name, Mode.CORDONED)
+    try:
+        known = {(job.namespace, job.name) for job in agreed}
+        jobs = (job for job in (await read_evacuation(hub, name)).jobs if not job.is_tied_down)
+        if late := [job for job in jobs if (job.namespace, job.name) not in known]:
+            show_fates(late, spare_tied=True)
+            await confirm(f"Also stop {counted(len(late), 'job')} that came since?", yes=False)
+    except BaseException:
+        if was_open:
+            await _set_mode(hub, name, Mode.OPEN)
+        raise
 
 
 async def _until_empty(hub: Hub, name: str, mode: Mode) -> None:
