@@ -2,6 +2,7 @@
 
 import shlex
 import stat
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -63,6 +64,7 @@ def restore(
     """Fill an empty etcd from a backup. A hub then starts on it paused, and every token ends."""
     from multikueue.cli.client.loop import run_until_ctrl_c
     from multikueue.hub.leadership.restoring import restore_file
+    from multikueue.model.access.tokens import has_expired
     from multikueue.store.backup import check_backup
 
     where = _one_of(data_dir, etcd_options.endpoint(etcd))
@@ -82,8 +84,8 @@ def restore(
         print(
             "Its tokens have ended, as any may be revoked. The hub writes a new admin.kubeconfig."
         )
-    if ended:
-        print("Make those that are still wanted again:", *map(_remake, ended), sep="\n  ")
+    if unexpired := [token for token in ended if not has_expired(token, time.time())]:
+        print("Make those that are still wanted again:", *map(_remake, unexpired), sep="\n  ")
 
 
 def _remake(token: "Object") -> str:

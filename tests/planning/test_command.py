@@ -59,7 +59,8 @@ def test_a_change_replaces_only_what_it_names_wherever_the_set_up_has_that(cli):
     assert setup.preferred == ("west", "south", "north", "east")
 
 
-def test_a_change_can_turn_a_setting_off():
+def test_a_change_can_turn_a_setting_off(cli):
+    assert not read_setup(EXAMPLE, change(settings="capacity:")).policy.capacity
     assert read_setup(EXAMPLE, CONFIGS / "planning" / "no-preemption").policy.make_way_for is None
 
 

@@ -1,7 +1,9 @@
+import time
+
 import pytest
 
 from multikueue.dispatch.reports.fleet_reports import FLEET, FLEET_NAME
-from multikueue.model.access.tokens import TOKEN
+from multikueue.model.access.tokens import TOKEN, has_expired
 from multikueue.model.resources import CONFIG_MAP
 from multikueue.sandbox import launchers
 from multikueue.sandbox.replicas import etcd_flags
@@ -10,6 +12,7 @@ from tests.hub.builders import manifest
 from tests.support.commands import multikueue
 from tests.support.kubectl import Kubectl
 from tests.support.names import new_namespace
+from tests.support.waiting import until
 
 
 @pytest.mark.long
@@ -19,13 +22,17 @@ async def test_a_backup_of_replicas_comes_up_as_a_restored_hub(cluster, replicas
     kept = await old.client.create(path, manifest(CONFIG_MAP, "kept"))
     spec = {"role": "viewer", "namespaces": ["*"], "lifetime": "1h"}
     await old.client.create(TOKEN.path(), {"metadata": {"name": "monitor"}, "spec": spec})
+    brief = {"metadata": {"name": "brief"}, "spec": spec | {"lifetime": "1s"}}
+    brief = await old.client.create(TOKEN.path(), brief)
     code, out, err = await multikueue("backup", file, *etcd_flags(cluster.endpoint))
     assert (code, err, file.stat().st_mode & 0o777) == (0, "", 0o600)
     lost = await old.client.create(path, manifest(CONFIG_MAP, "lost"))
 
+    await until(lambda: has_expired(brief, time.time()))
     code, out, err = await multikueue("restore", file, "--data-dir", folder)
     assert (code, err) == (0, "") and "will start paused" in out
     assert "multikueue token create monitor --role viewer -n '*' --expires 1h" in out
+    assert "brief" not in out
     async with launchers.hub(folder) as new, (http := Http(new.kubeconfig)).session:
         former = Kubectl(old.kubeconfig)
         assert "logged in" in await former.fails("--server", new.client.server, "get", "fleets")

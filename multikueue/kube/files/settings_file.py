@@ -49,9 +49,10 @@ def read_settings(
 
     The files `beneath` it, which were read without fault before, give the keys that it lacks.
     """
-    types, in_file = dict(_settings_in(inspect.type_info(into))), Object()
+    types, given = dict(_settings_in(inspect.type_info(into))), Object()
     for each in filter(None, (*beneath, file)):
-        in_file |= _without_blanks(_document(each, types), types)
+        given |= _document(each, types)
+    in_file = _without_blanks(given, types)
     # Other variables are left alone: Kubernetes sets some with this prefix, for its Services.
     variables = (Override(_variable(s), s, environment.get(_variable(s)) or None) for s in types)
     overrides = [each for each in (*variables, *flags) if each.given is not None]

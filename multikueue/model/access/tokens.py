@@ -7,6 +7,7 @@ from multikueue.model.access.roles import EVERY_NAMESPACE, USUAL_LIFETIME, Role
 from multikueue.model.decoding import Section
 from multikueue.model.durations import Duration, parse_duration
 from multikueue.model.names import is_dns_label
+from multikueue.model.objects import Object, parse_time
 from multikueue.model.resources import Resource
 
 TOKEN = Resource("multikueue.dev", "v1alpha1", "Token", "tokens")
@@ -43,6 +44,10 @@ class TokenSpec(Grant, frozen=True, kw_only=True):
         super().__post_init__()
         if not parse_duration(_SHORTEST, "") <= self.lifetime <= parse_duration(_LONGEST, ""):
             raise ValueError(f"its lifetime must be between {_SHORTEST} and {_LONGEST}")
+
+
+def has_expired(token: Object, now: float) -> bool:
+    return now >= parse_time(token["status"]["expiresAt"])
 
 
 def spell_token(name: str, secret: str) -> str:

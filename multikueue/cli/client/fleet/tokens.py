@@ -17,10 +17,10 @@ from multikueue.cli.formats import Format, ManifestFormat
 from multikueue.host.files import writing_private
 from multikueue.host.kubeconfigs import cluster_at, kubeconfig_text
 from multikueue.model.access.roles import EVERY_NAMESPACE, Role
-from multikueue.model.access.tokens import ADMIN_TOKEN, TOKEN, TokenSpec, name_in_token
+from multikueue.model.access.tokens import ADMIN_TOKEN, TOKEN, TokenSpec, has_expired, name_in_token
 from multikueue.model.durations import format_duration, parse_duration
 from multikueue.model.errors import ApiError, Problem
-from multikueue.model.objects import Object, parse_time
+from multikueue.model.objects import Object
 from multikueue.model.resources import NAMESPACE
 
 
@@ -117,6 +117,6 @@ def _cluster(hub: Hub, server: str | None) -> Object:
 
 def _cells(token: Object) -> list[Cell]:
     metadata, spec, at = token["metadata"], token["spec"], token["status"]["expiresAt"]
-    expires: Cell = at if time.time() < parse_time(at) else (f"{at} (expired)", "red")
+    expires: Cell = (f"{at} (expired)", "red") if has_expired(token, time.time()) else at
     created, namespaces = metadata["creationTimestamp"], ", ".join(spec["namespaces"])
     return [metadata["name"], spec["role"], created, expires, namespaces]
