@@ -118,13 +118,15 @@ async def test_a_submitter_sets_no_priority_above_its_jobs_class(submitter, call
         assert answer.code == code, (priority, answer.body)
 
 
-async def test_a_sweep_that_is_refused_midway_tells_what_it_changed(submitter, ns, new_class, cli):
+async def test_a_sweep_goes_on_past_a_job_that_is_refused(submitter, ns, new_class, cli):
     sweep, allowed = {"sweep": "lr"}, {labels.PRIORITY_CLASS: await new_class(10)}
     await submitter("POST", JOB.path(ns), job(ns, "a", labels=sweep))
     await submitter("POST", JOB.path(ns), job(ns, "b", labels=sweep | allowed))
     flags = "--kubeconfig", str(submitter.kubeconfig), "-n", ns
-    code, out, err = await cli.run("reprioritize", "-l", "sweep=lr", "--to", "5", *flags)
-    assert (code, out) == (1, "job/b changed\n") and "cannot raise a priority to 5" in err
+    code, out, _ = await cli.run("reprioritize", "-l", "sweep=lr", "--to", "5", *flags)
+    refused, changed = out.splitlines()
+    assert (code, changed) == (1, "job/b changed")
+    assert refused.startswith("job/a refused: ") and "cannot raise a priority to 5" in refused
 
 
 async def test_a_viewers_bench_is_refused_and_has_nothing_to_clean_up(callers, ns, cli):

@@ -7,7 +7,7 @@ import pytest
 from multikueue.cli.client.jobs import sweeps
 from multikueue.cli.client.jobs.outcomes import REFUSED, Outcome, tallies_of
 from multikueue.cli.client.jobs.retrying import successor_of
-from multikueue.model.labels import PRIORITY_CLASS, RETRIED_AS
+from multikueue.model.labels import RETRIED_AS
 from multikueue.model.resources import JOB
 from multikueue.model.resources import WORKLOAD_PRIORITY_CLASS as CLASSES
 from tests.cli.command import saved, table
@@ -117,16 +117,6 @@ async def test_a_job_that_starts_during_a_reprioritize_keeps_its_priority(cli, t
 
     after_listing(meanwhile)
     assert await cli("reprioritize", "next", "--to", 5) == "job/next skipped: it is Running\n"
-
-
-async def test_what_is_forbidden_for_one_job_is_still_done_for_the_others(cli, team):
-    await team.submit("a-usual", cpu=64)
-    await team.submit("b-high", cpu=64, marks={PRIORITY_CLASS: HIGH})
-    await cli("token", "create", team.name, "--role", "submitter", "--output", "team.kubeconfig")
-    wish = "a-usual", "b-high", "--to", 5, "--kubeconfig", "team.kubeconfig"
-    code, out, _ = await cli.run("reprioritize", *wish)
-    refused, changed = out.splitlines()
-    assert (code, changed) == (1, "job/b-high changed") and "a-usual refused: " in refused
 
 
 def test_refusals_that_differ_only_in_the_jobs_name_are_taken_together():

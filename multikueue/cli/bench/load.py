@@ -116,8 +116,8 @@ class Driver:
         timing = self.timings[name] = Timing(time.monotonic())
         creating = asyncio.create_task(self._client.create(JOB.path(self.namespace), job))
         self._creating.add(creating)
-        creating.add_done_callback(self._creating.discard)
         await asyncio.shield(creating)
+        self._creating.remove(creating)  # any other's error is for `clean_up` to take
         timing.accepted = time.monotonic()
 
     def _hear(self, key: Key, job: Object | None) -> None:
