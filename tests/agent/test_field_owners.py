@@ -1,25 +1,38 @@
 """Server-side apply on objects that the agent also writes."""
 
+from itertools import product
+
 import pytest
 
 from multikueue.agent import crds, install
 from multikueue.model.conditions import find_condition
 from multikueue.model.objects import merge_patch
-from multikueue.model.resources import ADMISSION_CHECK, CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD
+from multikueue.model.resources import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    LOCAL_QUEUE,
+    RESOURCE_FLAVOR,
+    WORKLOAD,
+)
 from tests.agent.builders import bare_workload, manifest
 from tests.support.waiting import until
 
 NOW = {"lastTransitionTime": "2026-03-02T09:00:00Z", "message": ""}
 
 
-@pytest.mark.parametrize("resource", [CLUSTER_QUEUE, LOCAL_QUEUE, WORKLOAD], ids=lambda r: r.kind)
-async def test_what_is_left_out_of_a_later_apply_is_removed(shared, tenant, resource):
+@pytest.mark.parametrize(
+    ("resource", "version"),
+    [*product((CLUSTER_QUEUE, LOCAL_QUEUE), ("v1beta1", "v1beta2")), (WORKLOAD, "v1beta2")],
+    ids=lambda each: getattr(each, "kind", each),
+)
+async def test_what_is_left_out_of_a_later_apply_is_removed(shared, tenant, resource, version):
     name, weighted = f"{tenant.name}-applied", {"fairSharing": {"weight": "2"}}
     plain, fields = {
         CLUSTER_QUEUE: (manifest(CLUSTER_QUEUE, name, {"namespaceSelector": {}}), weighted),
         LOCAL_QUEUE: (manifest(LOCAL_QUEUE, name, {"clusterQueue": "any"}), weighted),
         WORKLOAD: (bare_workload(name), {"priority": 5}),
     }[resource]
+    plain["apiVersion"] = f"{resource.group}/{version}"
     marks = {"labels": {"a": "1"}, "annotations": {"b": "2"}}
     apply = "apply", "--server-side", f"-n={tenant.name}", "-f", "-"
 
@@ -32,6 +45,22 @@ async def test_what_is_left_out_of_a_later_apply_is_removed(shared, tenant, reso
     stored = await tenant.get(resource, name)
     assert not marks.keys() & stored["metadata"].keys()
     assert not fields.keys() & stored["spec"].keys()
+
+
+@pytest.mark.parametrize(
+    ("resource", "field", "before"),
+    [
+        (CLUSTER_QUEUE, "namespaceSelector", {"matchLabels": {"team": "a"}}),
+        (RESOURCE_FLAVOR, "nodeLabels", {"pool": "a"}),
+    ],
+    ids=["selector", "labels"],
+)
+async def test_a_later_apply_can_make_a_map_empty(shared, tenant, resource, field, before):
+    name = f"{tenant.name}-applied"
+    for value in (before, {}):
+        applied = manifest(resource, name, {field: value})
+        await shared.kubectl("apply", "--server-side", "-f", "-", stdin=applied)
+    assert (await tenant.get(resource, name))["spec"][field] == {}
 
 
 @pytest.mark.long

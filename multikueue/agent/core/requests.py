@@ -10,7 +10,7 @@ from typing import Literal
 
 from multikueue.model import labels
 from multikueue.model.objects import Key, Object, format_time, key_of, uid_of, version_of
-from multikueue.model.resources import EVENT, Resource
+from multikueue.model.resources import EVENT, WORKLOAD, Resource
 
 _LONGEST_NOTE = 1024
 
@@ -51,11 +51,13 @@ def patch(resource: Resource, obj: Object, change: Object, subresource: str = ""
 
 
 def put_status(resource: Resource, obj: Object, status: Object) -> Request:
-    """Without the spec, which the server would decode only to ignore.
+    """The server stores only the status, but takes what is left out from whoever applied it.
 
-    It ignores the metadata too, but would take any that is left out from whoever applied it.
+    It spares a spec that was applied in the same version. A Workload has only one, and its spec
+    is dear to decode.
     """
-    body = resource.type_meta | {"metadata": obj["metadata"], "status": status}
+    kept = {"metadata": obj["metadata"]} if resource is WORKLOAD else obj
+    body = resource.type_meta | kept | {"status": status}
     return Request("PUT", resource, key_of(obj), body, "status", obj)
 
 

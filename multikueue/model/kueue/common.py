@@ -31,6 +31,9 @@ Opaque = Annotated[
     dict[str, Any], Meta(extra_json_schema={"x-kubernetes-preserve-unknown-fields": True})
 ]
 
+WHOLE = Meta(extra_json_schema={"x-kubernetes-map-type": "atomic"})
+"""Server-side apply replaces such a map, and could otherwise not make it empty."""
+
 
 def keyed_by(*keys: str, most: int, least: int | None = None) -> Meta:
     """Marks a list whose items are told apart by these fields."""

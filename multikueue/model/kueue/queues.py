@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from multikueue.model.kueue.common import (
+    WHOLE,
     CheckName,
     Conditions,
     Fields,
@@ -97,7 +98,7 @@ class ClusterQueueSpec(Fields):
     resource_groups: ResourceGroups = []
     cohort_name: Name | None = None
     queueing_strategy: Literal["StrictFIFO", "BestEffortFIFO"] = "BestEffortFIFO"
-    namespace_selector: LabelSelector | None = None
+    namespace_selector: Annotated[LabelSelector, WHOLE] | None = None
     flavor_fungibility: FlavorFungibility = field(default_factory=FlavorFungibility)
     preemption: Preemption = field(default_factory=Preemption)
     admission_checks_strategy: AdmissionChecksStrategy | None = None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from multikueue.model.kueue.common import (
+    WHOLE,
     Conditions,
     Fields,
     Int32,
@@ -22,7 +23,7 @@ MOST_TOLERATIONS = 8
 
 
 class ResourceFlavorSpec(Fields):
-    node_labels: Annotated[dict[str, str], Meta(max_length=8)] = {}
+    node_labels: Annotated[dict[str, str], Meta(max_length=8), WHOLE] = {}
     node_taints: Annotated[list[Taint], Meta(max_length=8)] = []
     tolerations: Annotated[list[Toleration], Meta(max_length=MOST_TOLERATIONS)] = []
     topology_name: Name | None = None
