@@ -8,6 +8,7 @@ from multikueue.agent.webhook.address import choose_address
 from multikueue.host import certificates
 from multikueue.model import labels
 from multikueue.model.errors import Problem
+from multikueue.model.kinds.builtin.apps import DEPLOYMENT
 from multikueue.model.objects import labels_of
 from multikueue.model.resources import JOB, LOCAL_QUEUE, MUTATING_WEBHOOKS, POD, SECRET
 from tests.agent import builders
@@ -74,6 +75,27 @@ async def test_a_job_without_a_queue_gets_the_default_one_while_that_runs(tenant
 
     await tenant.edit(LOCAL_QUEUE, "default", spec={"stopPolicy": "Hold"})
     await until(lambda: defaults_to(None))
+
+
+async def test_a_job_whose_template_alone_names_a_queue_waits_in_that_one(tenant):
+    job = builders.job("train", queue=None, marks={"app": "train"})
+    job["spec"]["template"]["metadata"] = {"labels": {labels.QUEUE_NAME: "main"}}
+    assert (await tenant.client.create(JOB.path(tenant.name), job))["spec"]["suspend"]
+    await tenant.queue(1)
+    await tenant.started("train")
+
+
+async def test_a_deployments_pods_lose_the_labels_that_it_loses(tenant):
+    own, kept, limit = {"app": "web"}, {labels.QUEUE_NAME: "main"}, {labels.MAX_EXEC_TIME: "60"}
+    pod = {"metadata": {"labels": own}, "spec": {"containers": [{"name": "c", "image": "web"}]}}
+    spec = {"selector": {"matchLabels": own}, "template": pod}
+    metadata = {"name": "web", "labels": kept | limit}
+    await tenant.add(DEPLOYMENT.resource, "web", spec, metadata=metadata)
+
+    for dropped, left in ((limit, own | kept), (kept, own)):
+        change = {"labels": dict.fromkeys(dropped)}
+        edited = await tenant.edit(DEPLOYMENT.resource, "web", metadata=change)
+        assert labels_of(edited["spec"]["template"]) == left
 
 
 async def test_a_stopped_agent_refuses_only_jobs_that_would_run_past_their_queue(spare, guest):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from multikueue.model import labels
 from multikueue.model.kinds.builtin.apps import DEPLOYMENT, STATEFUL_SET, as_one_group, replicas_of
 from multikueue.model.kinds.gates import gated, queue_labels
-from multikueue.model.objects import Object, merge_patch
+from multikueue.model.objects import Object, merge_patch, nest
 from multikueue.model.resources import POD, Resource
 
 POD_IS_READY_TO_WAIT = (
@@ -13,6 +13,13 @@ POD_IS_READY_TO_WAIT = (
     f" && object.metadata.labels[?'{labels.MANAGED}'].orValue('') == 'true'"
 )
 """In CEL."""
+
+
+def without_dropped_labels(job: Object, old: Object | None) -> Object:
+    """Of a Deployment or a StatefulSet. Its pods lose those that it passed on, and has lost."""
+    dropped = dict.fromkeys(queue_labels(old).keys() - queue_labels(job).keys()) if old else {}
+    change = nest(("spec", "template", "metadata", "labels"), dropped)
+    return dict(merge_patch(job, change)) if dropped else job
 
 
 def _pod(pod: Object) -> Object:

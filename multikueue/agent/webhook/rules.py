@@ -16,7 +16,7 @@ from multikueue.model import labels
 from multikueue.model.kinds.table import Kinds
 from multikueue.model.objects import Object, labels_of, merge_patch, nest
 from multikueue.model.paths import Fields
-from multikueue.model.resources import KUEUE_GROUP, POD, Resource
+from multikueue.model.resources import JOB, KUEUE_GROUP, POD, Resource
 
 _QUEUED = [{"key": labels.QUEUE_NAME, "operator": "Exists"}]
 # One that names a Workload, as the hub's held copies do, is not looking for a queue.
@@ -56,6 +56,10 @@ def hooks(
         every = [kind.resource for kind in jobs]
         hook = _hook(every, "default-queue", "CREATE", _UNQUEUED, on_its_own)
         found.append(common | hook | {"namespaceSelector": _namespaces("In", namespaces)})
+    if JOB in kinds:  # Kubernetes copies a template's labels only to a Job that has none at all
+        in_template = f"object.spec.template.?metadata.?labels[?'{labels.QUEUE_NAME}'].hasValue()"
+        asks = f"{in_template} && {on_its_own}"
+        found.append(common | _hook([JOB], "template-queue", "CREATE", _UNQUEUED, asks))
     ungated = f"!({pod_rules.POD_IS_READY_TO_WAIT}) && {on_its_own}"
     found.append(common | _hook([POD], "gate", "CREATE", _QUEUED, ungated))
     makers = [resource for resource in pod_rules.CHANGES if resource is not POD]
@@ -74,7 +78,7 @@ def review(kinds: Kinds, request: Object) -> Object:
         return response | _patch(job, borrowers.as_created(kinds, job))
     for resource, changed in pod_rules.CHANGES.items():
         if (resource.group, resource.kind) == (request["kind"]["group"], request["kind"]["kind"]):
-            return response | _patch(job, changed(job))
+            return response | _patch(job, changed(pod_rules.without_dropped_labels(job, old)))
     if (kind := kinds.named(request["kind"]["kind"])) is None:
         raise LookupError(request["kind"])
     change = nest(kind.suspend_path, True)
@@ -84,9 +88,8 @@ def review(kinds: Kinds, request: Object) -> Object:
     if old:
         response["warnings"] = ["a queued job stays suspended until its Workload is admitted"]
     elif not labels_of(job).get(labels.QUEUE_NAME):
-        change = merge_patch(
-            change, nest(("metadata", "labels", labels.QUEUE_NAME), labels.DEFAULT_QUEUE)
-        )
+        named = kind.resource is JOB and labels_of(job["spec"]["template"]).get(labels.QUEUE_NAME)
+        change |= nest(("metadata", "labels", labels.QUEUE_NAME), named or labels.DEFAULT_QUEUE)
     return response | _patch(job, merge_patch(job, change))
 
 
