@@ -18,7 +18,12 @@ from multikueue.dispatch.placement.displacement import news_from
 from multikueue.dispatch.placement.placer import Placer, placements_of
 from multikueue.dispatch.placement.plans import Placement
 from multikueue.dispatch.placement.reservations import Reservations
-from multikueue.dispatch.placement.room_left import has_room, has_room_without, stopping_under
+from multikueue.dispatch.placement.room_left import (
+    has_room,
+    has_room_without,
+    still_stopping,
+    stopping_under,
+)
 from multikueue.dispatch.world import World
 
 
@@ -45,7 +50,7 @@ class Turns:
     def take(self, tries: int, now: float) -> bool:
         """Cycles until about that many jobs were tried. Returns whether no more are needed."""
         self._tries = 0
-        while self._scheduler.has_work():
+        while self._scheduler.has_work() or self._drop_idle_claims():
             if self._tries >= tries:
                 return False
             before, self._has_taken_room = self._tries, False
@@ -54,6 +59,24 @@ class Turns:
             self._tries = max(self._tries, before + 1)
             self.notice_room()
         return True
+
+    def _drop_idle_claims(self) -> bool:
+        """At rest, one that awaits no victim has had its turn. Returns whether that makes work."""
+        idle = [job for job in self._books.claimants if self._waits_in_vain(job)]
+        for job in idle:
+            self._books.drop_claim(job)
+        if idle:
+            self.notice_room()
+        return bool(idle) and self._scheduler.has_work()
+
+    def _waits_in_vain(self, claimant: Job) -> bool:
+        backlog, claim = self._scheduler.backlog, self._books.claim_of(claimant)
+        if claim is None or claimant.is_placed or claimant not in backlog:
+            return False
+        verdict = backlog.verdict(claimant)
+        preempts = verdict and verdict.waiting.key is claimant and verdict.nomination.victims
+        victims = claim.mirror.making_room[claimant]
+        return not (preempts or any(still_stopping(self._world, victims)))
 
     def notice_room(self) -> None:
         """Wakes the jobs that what has happened on the workers may help."""

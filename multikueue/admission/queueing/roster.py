@@ -54,9 +54,10 @@ class Roster:
         old = self._waiting.get(key)
         if old is not None and (old.shape, old.queued_at) == (shape, queued_at):
             return old.shape
+        self._follow_configuration()
+        preemption = self._group_of(old).preemption if old else None
         if old is not None:
             self._withdraw(old)  # its key stays, or a change for all would double the dict
-        self._follow_configuration()
         lane = self._lanes.get(shape.local_queue) or self._new_lane(shape.local_queue)
         if group := lane.groups.get(shape):
             shape = group.first.shape
@@ -67,6 +68,8 @@ class Roster:
         group = lane.add(waiting, group)
         self._resize(lane, 1)
         if group.first is waiting:
+            if preemption and preemption.has_claim and preemption.preemptor is old:
+                group.preemption = preemption._replace(preemptor=waiting)
             self.parking.enter(group)
             if isinstance(lane.route, Barred):
                 self._newly_barred[group] = None
@@ -75,6 +78,7 @@ class Roster:
     def remove(self, key: WorkloadId) -> Waiting | None:
         waiting = self._waiting.pop(key, None)
         if waiting is not None:
+            self._follow_configuration()  # the waitlist is filed by a tree that may have changed
             self._withdraw(waiting)
         return waiting
 
